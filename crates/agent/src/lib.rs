@@ -1,0 +1,1 @@
+//! The agent: its loop, tools, permissions, prompt and sessions.

@@ -1,0 +1,1 @@
+//! Grammars, highlighting, outlines and structural search.

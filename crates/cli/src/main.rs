@@ -1,0 +1,2 @@
+//! A terminal IDE with a coding agent inside.
+fn main() {}

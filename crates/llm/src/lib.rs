@@ -1,0 +1,1 @@
+//! One conversation type and the wire formats that carry it.

@@ -1,0 +1,1 @@
+//! The project directory: documents, review, rewind, search, watching and git.

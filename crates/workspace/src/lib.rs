@@ -1,0 +1,1 @@
+//! The workspace directory: settings, keys, trust and imported projects.
