@@ -1,0 +1,1 @@
+//! References to places in files (`path:line`), found in any text.

@@ -1,0 +1,1 @@
+//! The terminal pane: a shell on a pseudo-terminal.
