@@ -1,0 +1,1 @@
+//! The review: deciding on hunks and approvals by key or click.
