@@ -1,1 +1,10 @@
-//! The chat pane: the transcript, the input box and the commands that concern the conversation.
+//! The conversation with the agent.
+
+use crate::area::Area;
+
+/// What this area remembers between events.
+#[derive(Default)]
+pub(crate) struct State {}
+
+/// How this area plugs into the workbench.
+pub(crate) const AREA: Area = Area::named("chat");

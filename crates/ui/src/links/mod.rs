@@ -1,1 +1,1 @@
-//! References to places in files (`path:line`), found in any text.
+//! References to files, found in text.

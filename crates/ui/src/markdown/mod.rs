@@ -1,1 +1,1 @@
-//! Markdown laid out as terminal rows, also while it streams in.
+//! Markdown laid out as terminal lines.

@@ -1,1 +1,10 @@
-//! The review: deciding on hunks and approvals by key or click.
+//! Deciding on the agent's hunks and approvals.
+
+use crate::area::Area;
+
+/// What this area remembers between events.
+#[derive(Default)]
+pub(crate) struct State {}
+
+/// How this area plugs into the workbench.
+pub(crate) const AREA: Area = Area::named("review");

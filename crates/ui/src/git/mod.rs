@@ -1,0 +1,10 @@
+//! Git status, staging and commits.
+
+use crate::area::Area;
+
+/// What this area remembers between events.
+#[derive(Default)]
+pub(crate) struct State {}
+
+/// How this area plugs into the workbench.
+pub(crate) const AREA: Area = Area::named("git");
