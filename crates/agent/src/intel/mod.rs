@@ -1,0 +1,1 @@
+//! Code intelligence shared by the agent and the editor.
