@@ -1,0 +1,1 @@
+//! From settings to a model connection, and the list of every model within reach.
