@@ -1,0 +1,1 @@
+//! Git status, diffs, staging and commits.
