@@ -1,1 +1,23 @@
-//! The workspace directory: settings, keys, trust and imported projects.
+//! The workspace directory: everything that benchmate keeps for a user, outside any project.
+//!
+//! [`Workspace`] names its folders, [`Settings`] resolves what the user asked for, and [`Trust`] decides whether a
+//! project's own files count. The crate is synchronous and knows nothing of models, terminals or documents.
+
+mod directory;
+mod error;
+mod files;
+mod keys;
+mod saved;
+mod settings;
+mod trust;
+
+pub use directory::{Folder, Workspace};
+pub use error::{Error, Result};
+pub use files::{StateFile, append_private, create_private_dir, expand_home, read_text, write_private};
+pub use keys::{Key, Secret, key_variables};
+pub use saved::Saved;
+pub use settings::{
+    Connection, Entry, Hook, Hooks, Import, Inputs, McpServer, Mode, ModelOptions, Price, SandboxSettings, Settings,
+    Source, ToolSet, WebSettings, find_imports,
+};
+pub use trust::{Trust, TrustStatus};

@@ -1,0 +1,325 @@
+//! The types of single settings.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+/// Where a value came from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Source {
+    /// The command line.
+    Flag,
+    /// The user's config file, or the one named with `--config`.
+    Config(PathBuf),
+    /// A trusted project's config file.
+    Project(PathBuf),
+    /// The keys file.
+    Keys,
+    /// This environment variable.
+    Environment(String),
+    /// This variable in a trusted project's `.env`.
+    DotEnv(String),
+    /// Nobody set it.
+    #[default]
+    Default,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag => formatter.write_str("flag"),
+            Self::Config(path) => path.file_name().unwrap_or_default().display().fmt(formatter),
+            Self::Project(_) => formatter.write_str("project config"),
+            Self::Keys => formatter.write_str("keys.json"),
+            Self::Environment(name) => write!(formatter, "${name}"),
+            Self::DotEnv(name) => write!(formatter, "{name} in .env"),
+            Self::Default => formatter.write_str("default"),
+        }
+    }
+}
+
+/// How much the agent may do without asking.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", try_from = "String")]
+pub enum Mode {
+    /// Reads only.
+    Plan,
+    /// Asks even before reading.
+    Strict,
+    /// Edits are reviewed before they are written, and commands ask.
+    #[default]
+    Ask,
+    /// Edits are written and then reviewed, and commands run in the sandbox.
+    Auto,
+    /// Every question is answered with yes.
+    Yolo,
+}
+
+impl Mode {
+    /// Every mode, from the most careful.
+    pub const ALL: [Self; 5] = [Self::Plan, Self::Strict, Self::Ask, Self::Auto, Self::Yolo];
+
+    /// The name that users type.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Strict => "strict",
+            Self::Ask => "ask",
+            Self::Auto => "auto",
+            Self::Yolo => "yolo",
+        }
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl FromStr for Mode {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(text.trim()));
+        found.ok_or_else(|| format!("unknown mode `{text}`; choose one of {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}
+
+impl TryFrom<String> for Mode {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// A string where a list of one is meant, or a list.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl From<OneOrMany> for Vec<String> {
+    fn from(value: OneOrMany) -> Self {
+        match value {
+            OneOrMany::One(one) => vec![one],
+            OneOrMany::Many(many) => many,
+        }
+    }
+}
+
+/// Which tools the model is offered.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", from = "OneOrMany")]
+pub enum ToolSet {
+    /// `Lean` for a small context window, else `Full`.
+    #[default]
+    Auto,
+    /// All of them.
+    Full,
+    /// The few that coding needs.
+    Lean,
+    /// Those with these names.
+    #[serde(untagged)]
+    Only(Vec<String>),
+}
+
+impl From<OneOrMany> for ToolSet {
+    fn from(value: OneOrMany) -> Self {
+        let list = Vec::from(value).join(",");
+        match list.trim().to_lowercase().as_str() {
+            "auto" => Self::Auto,
+            "full" => Self::Full,
+            "lean" => Self::Lean,
+            _ => Self::Only(list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()),
+        }
+    }
+}
+
+/// Reads key bindings. TOML takes an unquoted `editor.save` for a nested table, so both spellings mean the same.
+pub(super) fn bindings<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, Vec<String>>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a key such as \"ctrl+s\", or a list of keys")]
+    enum Binding {
+        Keys(OneOrMany),
+        Area(BTreeMap<String, OneOrMany>),
+    }
+    let mut flat = BTreeMap::new();
+    for (name, binding) in BTreeMap::<String, Binding>::deserialize(input)? {
+        match binding {
+            Binding::Keys(keys) => flat.extend([(name, keys.into())]),
+            Binding::Area(area) => {
+                flat.extend(area.into_iter().map(|(id, keys)| (format!("{name}.{id}"), keys.into())))
+            }
+        }
+    }
+    Ok(flat)
+}
+
+/// Reads a count that makes no sense as 0.
+pub(super) fn positive<'de, D: Deserializer<'de>, T: From<u32>>(input: D) -> Result<T, D::Error> {
+    let number = i64::deserialize(input)?;
+    let positive = u32::try_from(number).ok().filter(|&number| number > 0);
+    positive.map(T::from).ok_or_else(|| de::Error::custom(format!("{number} is not between 1 and {}", u32::MAX)))
+}
+
+fn some_positive<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    positive(input).map(Some)
+}
+
+/// Reads a finite number that is not negative.
+pub(super) fn amount<'de, D: Deserializer<'de>, T: From<f64>>(input: D) -> Result<T, D::Error> {
+    match f64::deserialize(input)? {
+        number if number.is_finite() && number >= 0.0 => Ok(number.into()),
+        number => Err(de::Error::custom(format!("{number} is not a number from 0 up"))),
+    }
+}
+
+/// How to talk to a model. `None` leaves the choice to the provider's preset.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelOptions {
+    /// The context window, in tokens.
+    #[serde(deserialize_with = "some_positive")]
+    pub num_ctx: Option<u64>,
+    /// The longest reply, in tokens.
+    #[serde(deserialize_with = "some_positive")]
+    pub max_tokens: Option<u64>,
+    /// The sampling temperature.
+    #[serde(deserialize_with = "amount")]
+    pub temperature: Option<f64>,
+    /// Whether the model reasons before it answers.
+    pub think: Option<bool>,
+    /// How hard it reasons, in the provider's words.
+    pub effort: Option<String>,
+    /// Whether tools go through the server's own interface rather than as text.
+    pub native_tools: Option<bool>,
+    /// Whether the model sees images.
+    pub vision: Option<bool>,
+    /// The wire format, where it isn't the provider's usual one.
+    pub wire: Option<String>,
+    /// The provider's region.
+    pub region: Option<String>,
+    /// How often a failed request is tried again.
+    pub max_retries: Option<u32>,
+    /// Seconds of silence after which a reply counts as stalled.
+    #[serde(deserialize_with = "some_positive")]
+    pub stall_timeout: Option<u64>,
+}
+
+/// What a model costs, in dollars for a million tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Price {
+    /// For the prompt.
+    #[serde(deserialize_with = "amount")]
+    pub input: f64,
+    /// For the reply.
+    #[serde(deserialize_with = "amount")]
+    pub output: f64,
+    /// For prompt tokens read from the cache.
+    #[serde(default, deserialize_with = "amount")]
+    pub cache_read: Option<f64>,
+    /// For prompt tokens written to the cache.
+    #[serde(default, deserialize_with = "amount")]
+    pub cache_write: Option<f64>,
+}
+
+/// What commands in the sandbox may do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SandboxSettings {
+    /// Whether the sandbox is used at all.
+    pub enabled: bool,
+    /// Whether commands in it reach the network.
+    pub network: bool,
+    /// More folders that they may write to.
+    pub writable: Vec<PathBuf>,
+}
+
+impl Default for SandboxSettings {
+    fn default() -> Self {
+        Self { enabled: true, network: false, writable: Vec::new() }
+    }
+}
+
+/// The addresses of the services behind the web tools.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WebSettings {
+    /// Serper, for searches.
+    pub serper_url: String,
+    /// Jina Reader, for pages.
+    pub jina_url: String,
+}
+
+impl Default for WebSettings {
+    fn default() -> Self {
+        Self { serper_url: "https://google.serper.dev".into(), jina_url: "https://r.jina.ai".into() }
+    }
+}
+
+/// An MCP server, in the shape that `.mcp.json` gives it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct McpServer {
+    /// The transport: `stdio` or `http`.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    /// The program to start.
+    pub command: Option<String>,
+    /// Its arguments.
+    pub args: Vec<String>,
+    /// Variables added to its environment.
+    pub env: BTreeMap<String, String>,
+    /// The address of an HTTP server.
+    pub url: Option<String>,
+    /// Headers sent to it.
+    pub headers: BTreeMap<String, String>,
+    /// False keeps the entry without starting the server.
+    pub enabled: bool,
+}
+
+impl Default for McpServer {
+    fn default() -> Self {
+        Self {
+            kind: None,
+            command: None,
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            url: None,
+            headers: BTreeMap::new(),
+            enabled: true,
+        }
+    }
+}
+
+/// The user's commands for points in a turn.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hooks {
+    /// Run before a tool, which they may block.
+    pub before_tool: Vec<Hook>,
+    /// Run after a file was edited.
+    pub after_edit: Vec<Hook>,
+    /// Run when a turn ends.
+    pub turn_end: Vec<Hook>,
+}
+
+/// One hook.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hook {
+    /// A shell command.
+    pub command: String,
+    /// A glob for the tool's name or the file's path.
+    #[serde(rename = "match")]
+    pub matches: Option<String>,
+    /// Seconds after which it is stopped.
+    #[serde(default, deserialize_with = "some_positive")]
+    pub timeout: Option<u64>,
+}
