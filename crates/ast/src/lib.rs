@@ -1,1 +1,21 @@
 //! Grammars, highlighting, outlines and structural search.
+//!
+//! Everything here is synchronous and knows nothing of projects: text and paths are passed in.
+
+mod errors;
+mod files;
+mod highlight;
+mod language;
+mod outline;
+mod prefilter;
+mod search;
+mod syntax;
+mod walk;
+
+pub use errors::SyntaxError;
+pub use files::{Files, Unread};
+pub use highlight::{Highlight, Span, highlight};
+pub use language::Language;
+pub use outline::Symbol;
+pub use search::{Match, PatternError};
+pub use syntax::{MAX_PARSE_BYTES, Syntax};
