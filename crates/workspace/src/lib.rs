@@ -6,16 +6,20 @@
 mod directory;
 mod error;
 mod files;
+mod import;
 mod keys;
 mod saved;
+mod schedule;
 mod settings;
 mod trust;
 
 pub use directory::{Folder, Workspace};
 pub use error::{Error, Result};
 pub use files::{StateFile, append_private, create_private_dir, expand_home, read_text, write_private};
+pub use import::{ImportJob, Imported, ProjectSource};
 pub use keys::{Key, Secret, key_variables};
 pub use saved::Saved;
+pub use schedule::{Claim, LastRun, Schedule};
 pub use settings::{
     Connection, Entry, Hook, Hooks, Import, Inputs, McpServer, Mode, ModelOptions, Price, SandboxSettings, Settings,
     Source, ToolSet, WebSettings, find_imports,

@@ -38,6 +38,13 @@ impl Workspace {
         self.saved_file().load()
     }
 
+    /// The recent projects that still exist, and then the other imported ones.
+    pub fn known_projects(&self, saved: &Saved) -> Vec<PathBuf> {
+        let mut known: Vec<_> = saved.recent.iter().filter(|project| project.is_dir()).cloned().collect();
+        known.extend(self.imported_projects().into_iter().filter(|project| !saved.recent.contains(project)));
+        known
+    }
+
     /// Makes `project`, in Coding mode, what a bare `benchmate` opens.
     pub fn save_project(&self, project: &Path) -> Result<()> {
         self.saved_file().update(|saved| {

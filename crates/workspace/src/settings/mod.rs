@@ -150,6 +150,8 @@ impl Default for Settings {
 #[derive(Default)]
 pub struct Origins {
     inputs: Inputs,
+    /// The project that the run began with, and whether `--trust` was said of it.
+    first: (Option<PathBuf>, bool),
     /// Strongest first.
     layers: Vec<Layer>,
     stored_keys: Vec<StoredKey>,
@@ -203,7 +205,11 @@ impl Settings {
     /// Resolves every setting. The first that gives a value wins: flags, `--config`, a trusted project's config,
     /// the user's config, the environment, a trusted project's `.env` (for keys only), the default.
     pub fn load(workspace: &Workspace, inputs: Inputs) -> Result<Self> {
-        let origins = Origins::read(workspace, inputs)?;
+        Self::resolve(workspace, (inputs.project.clone(), inputs.trust), inputs)
+    }
+
+    fn resolve(workspace: &Workspace, first: (Option<PathBuf>, bool), inputs: Inputs) -> Result<Self> {
+        let origins = Origins { first, ..Origins::read(workspace, inputs)? };
         let mut settings: Self = layer::typed(&layer::merge(&origins.layers))?;
         settings.origins = Arc::new(origins);
         settings.connections = settings.saved_connections()?;
@@ -213,15 +219,19 @@ impl Settings {
 
     /// Resolves them again, after a file or the project's trust changed.
     pub fn reload(&self, workspace: &Workspace) -> Result<Self> {
-        Self::load(workspace, self.inputs().clone())
+        Self::resolve(workspace, self.origins.first.clone(), self.inputs().clone())
     }
 
     /// The same flags applied to another project, or with `None` to Chat mode.
     pub fn for_project(&self, workspace: &Workspace, project: Option<&Path>) -> Result<Self> {
-        let inputs = self.inputs();
-        // `--trust` was said of one project.
-        let trust = inputs.trust && inputs.project.as_deref() == project;
-        Self::load(workspace, Inputs { project: project.map(Path::to_owned), trust, ..inputs.clone() })
+        let trust = self.origins.first.1 && self.first_project() == project;
+        let inputs = Inputs { project: project.map(Path::to_owned), trust, ..self.inputs().clone() };
+        Self::resolve(workspace, self.origins.first.clone(), inputs)
+    }
+
+    /// The project that the run began with, whichever is open now.
+    pub fn first_project(&self) -> Option<&Path> {
+        self.origins.first.0.as_deref()
     }
 
     /// What this run brought to the settings.
