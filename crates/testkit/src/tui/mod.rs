@@ -9,6 +9,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::process::Signal;
@@ -27,9 +28,14 @@ struct Extras {
     /// The last whole frame, while the next is being drawn.
     frozen: Option<vt100::Screen>,
     answers: String,
+    copied: Option<String>,
 }
 
 impl vt100::Callbacks for Extras {
+    fn copy_to_clipboard(&mut self, _: &mut vt100::Screen, _selection: &[u8], encoded: &[u8]) {
+        self.copied = BASE64_STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    }
+
     fn unhandled_csi(
         &mut self,
         screen: &mut vt100::Screen,
@@ -243,6 +249,14 @@ impl Tui {
         self.wait_until(&format!("the bytes {}", bytes.escape_ascii()), written);
     }
 
+    /// Waits until the program has put exactly this text on the clipboard, through OSC 52.
+    #[track_caller]
+    pub fn wait_for_copy(&self, text: &str) {
+        let copied = || self.terminal.lock().parser.callbacks().copied.clone();
+        let found = poll(|| copied().filter(|copied| copied == text)).or_else(copied);
+        assert_eq!(found.as_deref(), Some(text), "timed out waiting for a copy. The screen:\n{}", self.screen());
+    }
+
     /// Whether the terminal echoes and edits lines, as a shell expects to find it.
     pub fn is_cooked(&self) -> bool {
         let flags = self.pty.get_termios().expect("the pty's modes").local_flags.bits();
@@ -282,7 +296,7 @@ mod tests {
     #[test]
     fn a_program_is_seen_and_driven() {
         let sandbox = Sandbox::new("sh");
-        let script = r"printf '\344\270\255 \033[31mname?\033[m'; read name; echo hello $name; stty size; exit 3";
+        let script = r"printf '\344\270\255 \033[31mname?\033[m'; read name; echo hello $name; stty size; printf '\033]52;c;aGk=\a'; exit 3";
         let mut tui = Tui::spawn(&sandbox.command(&["-c", script]), 40, 10);
         assert_eq!(tui.wait_for("name?"), (3, 0));
         assert_eq!(tui.screen().style_of("name?").fg, Color::Idx(1));
@@ -290,6 +304,7 @@ mod tests {
         tui.submit("you");
         assert_eq!(tui.wait_exit(), Some(3));
         assert_eq!(tui.text(), "\u{4e2d} name?you\nhello you\n12 50");
+        tui.wait_for_copy("hi");
         assert!(tui.is_cooked() && tui.screen().is_restored());
     }
 
