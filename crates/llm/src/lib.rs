@@ -1,1 +1,30 @@
-//! One conversation type and the wire formats that carry it.
+//! One conversation type, and the wire formats that carry it to a model.
+//!
+//! A [`Connection`] describes a server, and a [`Client`] talks to it. [`Client::complete`] streams one reply and
+//! hides what differs between servers: retries, parameters that they refuse, and tool calls written as text.
+
+mod client;
+mod connection;
+mod conversation;
+mod discovery;
+mod draft;
+mod endpoint;
+mod error;
+mod exchange;
+mod failure;
+pub mod http;
+mod plan;
+mod presets;
+mod retry;
+mod shown;
+mod text;
+mod turns;
+mod wire;
+
+pub use client::{Client, DebugSink};
+pub use connection::{Connection, Price, Wire};
+pub use conversation::{Assistant, Image, Message, Reasoning, ToolCall, ToolResult, ToolSpec};
+pub use discovery::{ModelInfo, Profile};
+pub use error::{Error, ErrorKind};
+pub use exchange::{CallFault, Reply, Request, Stop, StreamEvent, Usage, estimate_tokens};
+pub use presets::{Preset, Presets};

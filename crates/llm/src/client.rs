@@ -1,0 +1,156 @@
+//! The client: preflight once, then attempts until one succeeds or nothing is left to try.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use crate::{
+    Connection, Error, ErrorKind, ModelInfo, Profile, Reply, Request, StreamEvent, Wire,
+    discovery::{self, Found, Residency},
+    draft::Draft,
+    endpoint::Endpoint,
+    failure::Failure,
+    plan::{self, Plan},
+    retry::Retries,
+    shown::Shown,
+    wire,
+};
+
+/// Receives the lines of the debug log, with keys masked.
+pub type DebugSink = Arc<dyn Fn(&str) + Send + Sync>;
+
+const LOADING_POLL: Duration = Duration::from_millis(500);
+
+/// Talks to one model. Cheap to clone; clones share what they learn about the server.
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    connection: Arc<Connection>,
+    debug: Option<DebugSink>,
+    endpoint: OnceLock<Result<Endpoint, Error>>,
+    model: OnceCell<Arc<Model>>,
+}
+
+struct Model {
+    found: Found,
+    plan: Mutex<Plan>,
+    residency: Residency,
+}
+
+impl Client {
+    /// Does no I/O.
+    pub fn new(connection: Connection, debug: Option<DebugSink>) -> Self {
+        let connection = Arc::new(connection);
+        Self(Arc::new(Shared { connection, debug, endpoint: OnceLock::new(), model: OnceCell::new() }))
+    }
+
+    /// What it was made from.
+    pub fn connection(&self) -> &Connection {
+        &self.0.connection
+    }
+
+    /// Checks the server, chooses the model and learns about it. Success is remembered.
+    pub async fn preflight(&self) -> Result<Profile, Error> {
+        Ok(self.model().await?.found.profile.clone())
+    }
+
+    /// What preflight found, if it has succeeded.
+    pub fn profile(&self) -> Option<Profile> {
+        self.0.model.get().map(|model| model.found.profile.clone())
+    }
+
+    /// The server's chat models; none if it keeps no list.
+    pub async fn models(&self) -> Result<Vec<ModelInfo>, Error> {
+        Ok(discovery::survey(self.endpoint()?).await?.models)
+    }
+
+    /// Gets one reply, through retries and fallbacks. Dropping the future cancels it.
+    pub async fn complete(
+        &self,
+        request: Request<'_>,
+        mut on_event: impl FnMut(StreamEvent) + Send,
+    ) -> Result<Reply, Error> {
+        self.attempts(request, Shown::new(&mut on_event)).await
+    }
+
+    async fn attempts(&self, request: Request<'_>, mut shown: Shown<'_>) -> Result<Reply, Error> {
+        let mut retries = Retries::new(self.0.connection.max_retries);
+        let mut first_way_failed: Option<Failure> = None;
+        let mut loading_since = None;
+        let mut model = self.model().await?;
+        model.residency.before(&model.found, &mut shown).await;
+        loop {
+            let (found, plan) = (&model.found, model.plan.lock().clone());
+            let mut draft = Draft::new(request, &plan);
+            shown.rewind();
+            let mut failure = match wire::exchange(found, &plan, &request, &mut draft, &mut shown).await {
+                Ok(()) => {
+                    let reply = draft.finish(found, &plan, &mut shown);
+                    model.residency.after(found, &mut shown).await;
+                    return Ok(reply);
+                }
+                Err(failure) => failure,
+            };
+            found.endpoint.log(|| format!("attempt failed: {:?}: {}", failure.kind, failure.summary()));
+
+            if failure.is_loading() {
+                let since = loading_since.get_or_insert_with(|| {
+                    shown.notice("The server is loading its model. A large one takes a minute or two.".to_owned());
+                    Instant::now()
+                });
+                if since.elapsed() < found.stall_timeout() {
+                    tokio::time::sleep(LOADING_POLL).await;
+                    model = self.model().await?;
+                    continue;
+                }
+            }
+            if let Some(first) = &first_way_failed {
+                if plan::lacks_tools(&failure) {
+                    model.plan.lock().switch_tools(&failure, found);
+                    return Err(found.explain(first));
+                }
+            } else if !request.tools.is_empty()
+                && let Some(notice) = model.plan.lock().switch_tools(&failure, found)
+            {
+                found.endpoint.log(|| notice.clone());
+                shown.notice(notice);
+                first_way_failed = Some(failure);
+                continue;
+            }
+            if let Some(notice) = model.plan.lock().adapt(&failure, found, &request) {
+                notice.into_iter().for_each(|notice| shown.notice(notice));
+                continue;
+            }
+            // A proxy in front of Ollama refuses a token that it took at preflight, while it restarts.
+            failure.transient |= failure.status == Some(401) && found.profile.wire == Wire::Ollama && retries.made < 2;
+            let Some(wait) = retries.next(&failure) else { return Err(found.explain(&failure)) };
+            let reason = match failure.kind {
+                ErrorKind::RateLimit => format!("rate limit: {}", failure.summary()),
+                _ => failure.summary(),
+            };
+            let reason = found.endpoint.mask(reason);
+            shown.emit(StreamEvent::Retrying { attempt: retries.made, max_attempts: retries.limit, wait, reason });
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    fn endpoint(&self) -> Result<&Endpoint, Error> {
+        let build = || Endpoint::new(self.0.connection.clone(), self.0.debug.clone());
+        self.0.endpoint.get_or_init(build).as_ref().map_err(Error::clone)
+    }
+
+    async fn model(&self) -> Result<Arc<Model>, Error> {
+        let discover = || async {
+            let found = discovery::discover(self.endpoint().map_err(Err)?).await.map_err(Err)?;
+            let model = Arc::new(Model { plan: Mutex::new(Plan::new(&found)), residency: Residency::default(), found });
+            // What a server says while it loads is a guess, to be used but not remembered.
+            if model.found.provisional { Err(Ok(model)) } else { Ok(model) }
+        };
+        self.0.model.get_or_try_init(discover).await.cloned().or_else(|unremembered| unremembered)
+    }
+}

@@ -1,0 +1,68 @@
+//! `GET /models`, with what llama.cpp and LM Studio add elsewhere.
+
+use serde_json::Value;
+
+use super::{ModelInfo, Survey, is_chat_model, items, lists, optional, same_model};
+use crate::{Wire, endpoint::Endpoint, failure::Failure};
+
+pub(super) async fn survey(endpoint: &Endpoint) -> Result<Survey, Failure> {
+    let connection = &endpoint.connection;
+    let mut survey = Survey::new(endpoint, connection.wire);
+    // Anthropic's list comes in pages of 20 unless told otherwise.
+    let paged = connection.wire == Wire::Anthropic && endpoint.base.scheme() == "https";
+    let mut answer = endpoint.get(if paged { "models?limit=1000" } else { "models" }).await;
+    let has_list = |answer: &Result<Value, Failure>| answer.as_ref().is_ok_and(|list| list["data"].is_array());
+    let missed = answer.as_ref().map_or_else(|failure| failure.status == Some(404), |_| !has_list(&answer));
+    if missed && endpoint.base.path() == "/" {
+        let versioned = endpoint.at("/v1");
+        let second = versioned.get("models").await;
+        if has_list(&second) {
+            (survey.endpoint, answer) = (versioned, second);
+        }
+    }
+    survey.loading = answer.as_ref().is_err_and(Failure::is_loading);
+    let list = optional(answer)?.unwrap_or_default();
+    let entries = items(&list["data"]);
+    survey.models = entries.iter().filter_map(|entry| model(entry, connection.model.as_deref())).collect();
+    survey.complete = !entries.is_empty() && !connection.preset.partial_model_list && list["has_more"] != true;
+    match (entries.first().and_then(|entry| entry["owned_by"].as_str()), survey.models.as_mut_slice()) {
+        (Some("llamacpp"), [only]) => llama_cpp(&survey.endpoint.root(), only).await,
+        (Some("organization_owner"), models) => lm_studio(&survey.endpoint.root(), models).await,
+        _ => {}
+    }
+    Ok(survey)
+}
+
+fn model(entry: &Value, wanted: Option<&str>) -> Option<ModelInfo> {
+    let alias = wanted.filter(|wanted| lists(&entry["aliases"], wanted) == Some(true));
+    let name = alias.or(entry["id"].as_str())?;
+    let windows = ["/context_length", "/max_model_len", "/max_input_tokens", "/context_window", "/meta/n_ctx"];
+    (is_chat_model(name) || wanted.is_some_and(|wanted| same_model(name, wanted))).then(|| ModelInfo {
+        name: name.to_owned(),
+        window: windows.iter().find_map(|path| entry.pointer(path)?.as_u64()).filter(|window| *window > 0),
+        vision: lists(&entry["architecture"]["input_modalities"], "image"),
+        tools: lists(&entry["supported_parameters"], "tools"),
+        ..ModelInfo::default()
+    })
+}
+
+/// llama.cpp drops tools without a word where the model's template has none.
+async fn llama_cpp(root: &Endpoint, model: &mut ModelInfo) {
+    model.loaded = true;
+    if let Ok(props) = root.get("props").await {
+        model.window = props["default_generation_settings"]["n_ctx"].as_u64().filter(|n| *n > 0).or(model.window);
+        model.vision = props["modalities"]["vision"].as_bool();
+        model.tools = props["chat_template_caps"]["supports_tool_calls"].as_bool();
+    }
+}
+
+async fn lm_studio(root: &Endpoint, models: &mut [ModelInfo]) {
+    let list = root.get("api/v0/models").await.unwrap_or_default();
+    for entry in items(&list["data"]) {
+        if let Some(model) = models.iter_mut().find(|model| entry["id"] == model.name) {
+            model.loaded = entry["state"] == "loaded";
+            model.window = entry["loaded_context_length"].as_u64().filter(|window| *window > 0);
+            model.vision = entry["type"].as_str().map(|kind| kind == "vlm");
+        }
+    }
+}

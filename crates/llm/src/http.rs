@@ -1,0 +1,55 @@
+//! The one way in which benchmate builds an HTTP client.
+
+use std::{error::Error, time::Duration};
+
+use reqwest::{ClientBuilder, Url};
+use url::Host;
+
+/// A builder for a client that talks to `url`.
+///
+/// The system's root certificates are loaded only for `https`, since that takes milliseconds and fails where there
+/// are none; build another client when a redirect changes the scheme. Loopback addresses bypass any proxy.
+pub fn builder(url: &Url) -> ClientBuilder {
+    // Fails only if a provider is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("benchmate/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(10));
+    if url.scheme() != "https" {
+        builder = builder.tls_certs_only([]);
+    }
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+    }
+    builder
+}
+
+/// The innermost cause of a failed request, such as "Connection refused".
+pub fn cause(error: &reqwest::Error) -> String {
+    innermost(error)
+}
+
+pub(crate) fn innermost(error: &(dyn Error + 'static)) -> String {
+    let text = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string();
+    text.split(" (os error").next().unwrap_or_default().to_owned()
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),
+        None => false,
+    }
+}
+
+/// Whether `url` is this machine or one on its network, where a model may be slow rather than stuck.
+pub(crate) fn is_nearby(url: &Url) -> bool {
+    is_loopback(url)
+        || match url.host() {
+            Some(Host::Domain(name)) => !name.contains('.') || name.ends_with(".local"),
+            Some(Host::Ipv4(address)) => address.is_private(),
+            Some(Host::Ipv6(address)) => address.is_unique_local(),
+            None => false,
+        }
+}

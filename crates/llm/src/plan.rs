@@ -1,0 +1,193 @@
+//! What to put in a request, and what a server's refusals teach about that.
+
+use serde::Deserialize;
+
+use crate::{
+    ErrorKind, Message, Request, Wire,
+    discovery::Found,
+    failure::Failure,
+    text::protocol::{self, Markers},
+};
+
+/// Something that a server needs done differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Quirk {
+    CacheKey,
+    CacheMarks,
+    CompletionTokens,
+    ReasoningRequired,
+    CallSignatures,
+    ShortIds,
+    AlternatingRoles,
+    NoStreamOptions,
+    NoReasoningSummary,
+    ThinkingBudget,
+}
+
+const NO_TOOLS: &[&str] = &[
+    "does not support tools",
+    "tool choice requires",
+    "requires --jinja",
+    "support tool use",
+    "tools is not supported",
+];
+
+/// The adjustable part of every request to one model. It starts from the settings and lasts as long as the client.
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u64>,
+    pub think: Option<bool>,
+    pub effort: Option<String>,
+    pub vision: bool,
+    /// How calls are written, if the server isn't given the tools.
+    pub text_protocol: Option<Markers>,
+    /// Reasoning returns only with the messages from this index on.
+    pub reasoning_from: usize,
+    quirks: Vec<Quirk>,
+}
+
+impl Plan {
+    pub fn new(found: &Found) -> Self {
+        const ANTHROPIC_MAX_TOKENS: u64 = 32_000;
+        let (connection, profile) = (&found.endpoint.connection, &found.profile);
+        let mut quirks = connection.preset.quirks.clone();
+        let marked = connection.preset.cache_marks.iter().any(|start| profile.model.starts_with(start));
+        if marked || profile.wire == Wire::Anthropic {
+            quirks.push(Quirk::CacheMarks);
+        }
+        // Messages is the one format that requires a limit.
+        let required = (profile.wire == Wire::Anthropic).then(|| ANTHROPIC_MAX_TOKENS.min(profile.window / 2));
+        Self {
+            temperature: connection.temperature,
+            max_tokens: connection.max_tokens.or(required),
+            think: connection.think,
+            effort: connection.effort.clone(),
+            vision: profile.vision,
+            text_protocol: (!profile.native_tools).then(|| protocol::markers_for(profile)),
+            reasoning_from: 0,
+            quirks,
+        }
+    }
+
+    pub fn has(&self, quirk: Quirk) -> bool {
+        self.quirks.contains(&quirk)
+    }
+
+    /// Whether this changed anything.
+    fn set(&mut self, quirk: Quirk, on: bool) -> bool {
+        let changed = self.has(quirk) != on;
+        self.quirks.retain(|known| *known != quirk);
+        self.quirks.extend(on.then_some(quirk));
+        changed
+    }
+
+    /// Switches between native tools and the text protocol, if `failure` calls for that and the user leaves the choice
+    /// to us. Returns the notice.
+    pub fn switch_tools(&mut self, failure: &Failure, found: &Found) -> Option<String> {
+        let (model, detail) = (&found.profile.model, &failure.detail);
+        if found.endpoint.connection.native_tools.is_some() || found.profile.wire == Wire::PastaWater {
+            return None;
+        }
+        let unparsed = format!("The server could not parse a tool call from {model} ({detail}).");
+        match (self.text_protocol, failure.kind) {
+            (None, ErrorKind::ToolParse) => {
+                self.text_protocol = Some(protocol::BRACKETS);
+                Some(format!("{unparsed} Switching to the text protocol."))
+            }
+            (Some(_), ErrorKind::ToolParse) => {
+                self.text_protocol = None;
+                Some(format!("{unparsed} Switching to native tools."))
+            }
+            (None, _) if lacks_tools(failure) => {
+                self.text_protocol = Some(protocol::markers_for(&found.profile));
+                Some(format!("{model} has no native tool calls on this server. Switching to the text protocol."))
+            }
+            _ => None,
+        }
+    }
+
+    /// Drops or swaps what the server complained of. `None` if nothing is left to change; else a notice, where the
+    /// user would care.
+    pub fn adapt(&mut self, failure: &Failure, found: &Found, request: &Request<'_>) -> Option<Option<String>> {
+        // llama.cpp reports an image that it can't take, and an error in its template, as its own failure.
+        if !matches!(failure.kind, ErrorKind::Rejected | ErrorKind::Server) {
+            return None;
+        }
+        let (model, wire) = (&found.profile.model, found.profile.wire);
+        let says = |fragments: &[&str]| failure.mentions(fragments);
+        let without = |what: &str| Some(Some(format!("{model} refused {what}, so it is left out: {}", failure.detail)));
+        if says(&["image", "multimodal", "vision"]) && has_images(request) && std::mem::take(&mut self.vision) {
+            return without("an image");
+        }
+        if says(&["must alternate"]) && self.set(Quirk::AlternatingRoles, true) {
+            return Some(None);
+        }
+        if failure.kind == ErrorKind::Server {
+            return None;
+        }
+        if says(&["temperature"]) && self.temperature.take().is_some() {
+            return without("the temperature");
+        }
+        if says(&["function tools with reasoning_effort"]) && self.effort.as_deref() != Some("none") {
+            self.effort = Some("none".to_owned());
+            return Some(Some(format!(
+                "{model} can't both think and use tools here. For both, set wire = \"responses\"."
+            )));
+        }
+        let cured = says(&["must be passed back", "reasoning_content is missing"])
+            && self.set(Quirk::ReasoningRequired, true)
+            || says(&["thought_signature"]) && self.set(Quirk::CallSignatures, true)
+            || says(&["stream_options", "include_usage"]) && self.set(Quirk::NoStreamOptions, true)
+            || says(&["prompt_cache_key"]) && self.set(Quirk::CacheKey, false)
+            || says(&["cache_control", "content must be a string", "expected a string", "valid string"])
+                && self.set(Quirk::CacheMarks, false)
+            || says(&["tool call id", "].id", "tool_call_id"])
+                && says(&["length", "too long"])
+                && self.set(Quirk::ShortIds, true)
+            || wire == Wire::Responses && says(&["reasoning.summary"]) && self.set(Quirk::NoReasoningSummary, true)
+            || wire == Wire::Anthropic && says(&["adaptive"]) && self.set(Quirk::ThinkingBudget, true)
+            || says(&["signature", "different conversation", "encrypted", "reasoning_content", "reasoning_details"])
+                && std::mem::replace(&mut self.reasoning_from, request.messages.len()) != request.messages.len();
+        if cured {
+            return Some(None);
+        }
+        if says(&["max_tokens", "max_completion_tokens", "max_output_tokens"])
+            && let Some(sent) = self.max_tokens
+        {
+            if wire == Wire::Chat && says(&["max_completion_tokens"]) && says(&["max_tokens"]) {
+                return self.set(Quirk::CompletionTokens, true).then_some(None);
+            }
+            let numbers = failure.detail.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+            if let Some(limit) = numbers.filter(|limit| (1024..sent).contains(limit)).max() {
+                self.max_tokens = Some(limit);
+                return Some(Some(format!("{model} writes at most {limit} tokens a reply.")));
+            }
+            if wire != Wire::Anthropic {
+                self.max_tokens = None;
+                return without("the limit on output");
+            }
+        }
+        if says(&["effort", "reasoning", "think"]) && self.effort.take().is_some() {
+            return without("the reasoning effort");
+        }
+        if says(&["think", "reasoning", "chat_template_kwargs"]) && self.think.take().is_some() {
+            return without("the thinking switch");
+        }
+        let refuses_reasoning = wire == Wire::Responses && says(&["reasoning", "encrypted"]);
+        (refuses_reasoning && self.set(Quirk::NoReasoningSummary, true)).then_some(None)
+    }
+}
+
+pub(crate) fn lacks_tools(failure: &Failure) -> bool {
+    failure.mentions(NO_TOOLS)
+}
+
+fn has_images(request: &Request<'_>) -> bool {
+    request.messages.iter().any(|message| match message {
+        Message::User { images, .. } => !images.is_empty(),
+        Message::Tool(result) => !result.images.is_empty(),
+        Message::Assistant(_) => false,
+    })
+}

@@ -1,0 +1,218 @@
+//! The wire formats. Each writes a request and pours the reply into a [`Draft`].
+
+mod anthropic;
+mod chat;
+mod ollama;
+mod pastawater;
+mod responses;
+
+use std::{
+    io,
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+use futures_util::{StreamExt, TryStreamExt, stream, stream::BoxStream};
+use reqwest::{Response, header::CONTENT_TYPE};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use sse_stream::SseByteStream;
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::{
+    codec::{FramedRead, LinesCodec},
+    io::StreamReader,
+};
+
+use crate::{
+    ErrorKind, Request, Wire,
+    discovery::Found,
+    draft::Draft,
+    endpoint::{self, BODY_LIMIT},
+    failure::Failure,
+    http,
+    plan::Plan,
+    shown::Shown,
+    turns::Prompt,
+};
+
+/// What a request is written from.
+struct Outgoing<'a> {
+    found: &'a Found,
+    plan: &'a Plan,
+    prompt: Prompt<'a>,
+    session: &'a str,
+}
+
+/// Reads one wire format's events.
+trait Decoder: Send {
+    /// Takes one event, and says whether it was the last.
+    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<bool, Failure>;
+
+    /// What to keep with the message, once the reply is whole.
+    fn payload(&mut self, draft: &Draft<'_>) -> Option<Value>;
+}
+
+/// One attempt.
+pub(crate) async fn exchange(
+    found: &Found,
+    plan: &Plan,
+    request: &Request<'_>,
+    draft: &mut Draft<'_>,
+    shown: &mut Shown<'_>,
+) -> Result<(), Failure> {
+    let outgoing =
+        Outgoing { found, plan, prompt: Prompt::new(request, plan, &found.author()), session: request.session };
+    let (path, body, mut decoder): (_, _, Box<dyn Decoder>) = match found.profile.wire {
+        Wire::Chat => ("chat/completions", chat::body(&outgoing)?, Box::<chat::Stream>::default()),
+        Wire::Responses => ("responses", responses::body(&outgoing)?, Box::<responses::Stream>::default()),
+        Wire::Anthropic => ("messages", anthropic::body(&outgoing)?, Box::<anthropic::Stream>::default()),
+        Wire::Ollama => ("api/chat", ollama::body(&outgoing)?, Box::<ollama::Stream>::default()),
+        Wire::PastaWater => return pastawater::exchange(&outgoing, draft).await,
+    };
+    let limit = found.stall_timeout();
+    let response = timeout(limit, found.endpoint.send(path, Some(body))).await.map_err(|_| Failure::stall(limit))??;
+    let received = AtomicUsize::new(0);
+    let mut frames = frames(response, found.profile.wire, &received);
+    let mut last_progress = Instant::now();
+    loop {
+        let frame = match timeout_at(last_progress + limit, frames.next()).await {
+            Ok(Some(Ok(frame))) => frame,
+            // Only the token counts can still be missing.
+            _ if draft.stop.is_some() => break,
+            Ok(None) => return Err(Failure::transport("the stream ended before the reply did")),
+            Ok(Some(Err(_))) if received.load(Ordering::Relaxed) > BODY_LIMIT => return Err(endpoint::too_large()),
+            Ok(Some(Err(failure))) => return Err(failure),
+            Err(_) => return Err(Failure::stall(limit)),
+        };
+        found.endpoint.log(|| format!("< {frame}"));
+        let event = match frame.trim() {
+            "" => continue,
+            "[DONE]" => break,
+            frame => endpoint::parse(frame)?,
+        };
+        if !event["error"].is_null() || event["type"] == "error" || event["object"] == "error" {
+            return Err(Failure::reported(&event));
+        }
+        let before = draft.progress();
+        let last = decoder.event(&event, draft)?;
+        draft.show(shown);
+        if last {
+            break;
+        }
+        if draft.progress() > before {
+            last_progress = Instant::now();
+        }
+    }
+    draft.payload = decoder.payload(draft);
+    Ok(())
+}
+
+/// The JSON texts of a reply: server-sent events, lines, or one whole body from a server that doesn't stream.
+fn frames(response: Response, wire: Wire, received: &AtomicUsize) -> BoxStream<'_, Result<String, Failure>> {
+    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    if content_type.starts_with("text/html") {
+        let page = Failure::new(ErrorKind::Rejected, "it sent a web page, so the address is probably wrong");
+        return stream::iter([Err(page)]).boxed();
+    }
+    if wire != Wire::Ollama && content_type.starts_with("application/json") {
+        return stream::once(endpoint::read(response)).boxed();
+    }
+    let bytes = response.bytes_stream().map(|chunk| {
+        let chunk = chunk.map_err(|error| io::Error::other(http::cause(&error)))?;
+        let total = received.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len();
+        if total > BODY_LIMIT { Err(io::Error::from(io::ErrorKind::FileTooLarge)) } else { Ok(chunk) }
+    });
+    fn broke(error: impl std::error::Error + 'static) -> Failure {
+        Failure::transport(format!("the stream broke off ({})", http::innermost(&error)))
+    }
+    match wire {
+        Wire::Ollama => FramedRead::new(StreamReader::new(bytes), LinesCodec::new()).map_err(broke).boxed(),
+        _ => SseByteStream::new(bytes).map_ok(|event| event.data.unwrap_or_default()).map_err(broke).boxed(),
+    }
+}
+
+/// The small fields of a request. The conversation stays out of them, so that it is never copied.
+#[derive(Default, Serialize)]
+struct Fields(Map<String, Value>);
+
+impl Fields {
+    /// Leaves out what is `None`.
+    fn set(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
+        match value.into() {
+            Value::Null => None,
+            value => self.0.insert(key.to_owned(), value),
+        };
+        self
+    }
+
+    /// The request's bytes, with the conversation under `key`.
+    fn encode<T: Serialize>(&self, key: &str, conversation: &[T]) -> Result<Vec<u8>, Failure> {
+        #[derive(Serialize)]
+        struct Body<'a, T> {
+            #[serde(flatten)]
+            fields: &'a Map<String, Value>,
+            #[serde(flatten)]
+            conversation: std::collections::BTreeMap<&'a str, &'a [T]>,
+        }
+        serde_json::to_vec(&Body { fields: &self.0, conversation: [(key, conversation)].into() })
+            .map_err(|error| Failure::new(ErrorKind::Rejected, error.to_string()))
+    }
+}
+
+/// Asks the server to cache the prompt up to here.
+#[derive(Clone, Copy, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum CacheMark {
+    Ephemeral,
+}
+
+impl CacheMark {
+    fn put_on(item: Option<&mut Value>) {
+        if let Some(item) = item {
+            item["cache_control"] = serde_json::json!(Self::Ephemeral);
+        }
+    }
+}
+
+/// In a payload that lists a reply's blocks in order, this stands for the next of its calls.
+const CALL_PLACE: Value = Value::Null;
+
+/// A reply's own blocks with its calls back in their places, or else `text` and then the calls.
+fn in_order<'a, T>(
+    payload: Option<&'a Value>,
+    raw: impl Fn(&'a Value) -> T,
+    text: Option<T>,
+    mut calls: impl Iterator<Item = T>,
+) -> Vec<T> {
+    let mut blocks: Vec<T> = match payload.and_then(Value::as_array) {
+        Some(own) => {
+            own.iter().filter_map(|block| if *block == CALL_PLACE { calls.next() } else { Some(raw(block)) }).collect()
+        }
+        None => text.into_iter().collect(),
+    };
+    blocks.extend(calls);
+    blocks
+}
+
+/// A string field; empty if it is missing or null.
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A token count; 0 if it is missing or absurd.
+fn count(value: &Value) -> u64 {
+    value.as_u64().filter(|count| *count <= u64::from(u32::MAX)).unwrap_or(0)
+}
+
+/// A list field; empty if it is missing or null.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Appends to the string under `key`, if `object` is one.
+fn append(object: &mut Value, key: &str, more: &str) {
+    let Some(fields) = object.as_object_mut() else { return };
+    match fields.entry(key).or_insert(Value::Null) {
+        Value::String(text) => text.push_str(more),
+        other => *other = more.into(),
+    }
+}
