@@ -49,21 +49,24 @@ impl FromStr for Wire {
 }
 
 /// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Price {
     /// Of the prompt.
     pub input: f64,
     /// Of the reply.
     pub output: f64,
     /// Of the prompt, when read from the cache; else as `input`.
-    pub cached: Option<f64>,
+    pub cache_read: Option<f64>,
+    /// Of the prompt, when written to the cache; else as `input`.
+    pub cache_write: Option<f64>,
 }
 
 impl Price {
     pub(crate) fn of(&self, usage: &Usage) -> f64 {
-        let fresh = usage.input.saturating_sub(usage.cached) as f64 * self.input;
-        let cached = usage.cached as f64 * self.cached.unwrap_or(self.input);
-        (fresh + cached + usage.output as f64 * self.output) / 1e6
+        let fresh = usage.input.saturating_sub(usage.cached + usage.cache_written) as f64 * self.input;
+        let read = usage.cached as f64 * self.cache_read.unwrap_or(self.input);
+        let written = usage.cache_written as f64 * self.cache_write.unwrap_or(self.input);
+        (fresh + read + written + usage.output as f64 * self.output) / 1e6
     }
 }
 
@@ -80,6 +83,8 @@ pub struct Connection {
     pub base_url: String,
     /// The key or token.
     pub api_key: Option<String>,
+    /// The environment variable that a key would be read from, for messages.
+    pub key_variable: Option<String>,
     /// The model.
     pub model: Option<String>,
     /// A PastaWater GPU slot.
@@ -116,6 +121,7 @@ impl Connection {
             wire: preset.wire,
             base_url: preset.base_url.clone().unwrap_or_default(),
             api_key: None,
+            key_variable: None,
             model: preset.model.clone(),
             slot: None,
             window: None,

@@ -186,7 +186,7 @@ pub(crate) async fn read(mut response: Response) -> Result<String, Failure> {
 
 fn key_advice(connection: &Connection) -> String {
     let preset = &connection.preset;
-    let set = match preset.key_env.first() {
+    let set = match &connection.key_variable {
         Some(variable) => format!("Set {variable}, or run `benchmate setup`."),
         None => "Run `benchmate setup`.".to_owned(),
     };

@@ -11,6 +11,7 @@ use url::Host;
 /// are none; build another client when a redirect changes the scheme. Loopback addresses bypass any proxy.
 pub fn builder(url: &Url) -> ClientBuilder {
     // Fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc is a far heavier build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("benchmate/", env!("CARGO_PKG_VERSION")))

@@ -24,21 +24,19 @@ pub struct Preset {
     pub base_url: Option<String>,
     /// Its other addresses, by the name that the `region` setting takes.
     pub regions: BTreeMap<String, String>,
-    /// The variables that may hold its key.
-    pub key_env: Vec<String>,
     /// Whether it is useless without a key.
     pub needs_key: bool,
-    /// Whether it runs on the user's own machine, so that the wizard looks for it.
-    pub local: bool,
     /// The default model.
     pub model: Option<String>,
     /// The default temperature.
     pub temperature: Option<f64>,
-    pub(crate) key_hint: Option<String>,
+    /// Where to get a key, or what is special about it.
+    pub key_hint: Option<String>,
     pub(crate) window: Option<u64>,
     pub(crate) blind_models: Vec<String>,
     pub(crate) cache_marks: Vec<String>,
-    pub(crate) partial_model_list: bool,
+    /// Whether it accepts models that it does not list.
+    pub partial_model_list: bool,
     pub(crate) quirks: Vec<Quirk>,
     pub(crate) think: Map<String, Value>,
     pub(crate) no_think: Map<String, Value>,

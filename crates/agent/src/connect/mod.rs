@@ -1,1 +1,72 @@
 //! From settings to a model connection, and the list of every model within reach.
+
+mod choices;
+mod probe;
+
+use std::time::Duration;
+
+use benchmate_llm::{Connection, Error, Preset, Presets, Price};
+use benchmate_workspace::{Connection as Configured, Settings, Workspace, key_variables};
+pub use choices::{Choice, Listing, choose, list};
+pub use probe::{Sighting, probe};
+
+/// The connection that flags, config and environment ask for; `None` if nothing is set up. Uses no network.
+pub fn resolve(workspace: &Workspace, settings: &Settings) -> Result<Option<Connection>, Error> {
+    settings.connection.as_ref().map(|configured| build(&presets(workspace)?, settings, configured)).transpose()
+}
+
+/// The providers, with the user's own.
+pub fn presets(workspace: &Workspace) -> Result<Presets, Error> {
+    let own = workspace.asset_override("providers.toml").map_err(|error| Error::settings(error.to_string()))?;
+    Presets::load(own.as_deref())
+}
+
+/// Joins what the settings say of one connection with what is known of its provider.
+pub fn build(presets: &Presets, settings: &Settings, configured: &Configured) -> Result<Connection, Error> {
+    let options = settings.options_for(configured);
+    let plain = Connection::new(presets.get(&configured.provider)?.clone());
+    let base_url = match (&configured.address, &options.region) {
+        (Some(address), _) => address.clone(),
+        (None, Some(region)) if !plain.preset.regions.is_empty() => in_region(&plain.preset, region)?,
+        (None, _) => plain.base_url,
+    };
+    let connection = Connection {
+        name: configured.name.clone(),
+        wire: options.wire.as_deref().map(str::parse).transpose()?.unwrap_or(plain.wire),
+        api_key: settings.key_for(configured, &base_url).map(|key| key.secret.expose().to_owned()),
+        key_variable: configured.key_variable.clone().or(key_variables(&configured.provider).into_iter().next()),
+        slot: configured.instance,
+        window: options.num_ctx,
+        max_tokens: options.max_tokens,
+        temperature: options.temperature.or(plain.temperature),
+        think: options.think,
+        effort: options.effort,
+        native_tools: options.native_tools,
+        vision: options.vision,
+        detect_ollama: !configured.provider_named && options.wire.is_none(),
+        max_retries: options.max_retries.unwrap_or(plain.max_retries),
+        stall_timeout: options.stall_timeout.map(Duration::from_secs),
+        base_url,
+        ..plain
+    };
+    connection.url()?;
+    Ok(with_model(&connection, configured.model.clone().or(connection.model.clone()), settings))
+}
+
+/// The same server with another model, at that model's price.
+fn with_model(connection: &Connection, model: Option<String>, settings: &Settings) -> Connection {
+    let price = model.as_ref().and_then(|model| settings.prices.get(model)).map(|price| Price {
+        input: price.input,
+        output: price.output,
+        cache_read: price.cache_read,
+        cache_write: price.cache_write,
+    });
+    Connection { model, price, ..connection.clone() }
+}
+
+fn in_region(preset: &Preset, region: &str) -> Result<String, Error> {
+    preset.regions.get(&region.to_lowercase()).cloned().ok_or_else(|| {
+        let regions: Vec<_> = preset.regions.keys().map(String::as_str).collect();
+        Error::settings(format!("'{}' has no region '{region}'. Use one of: {}.", preset.name, regions.join(", ")))
+    })
+}

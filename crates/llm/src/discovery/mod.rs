@@ -184,8 +184,8 @@ fn choose(survey: &Survey) -> Result<ModelInfo, Error> {
     })
 }
 
-/// Ollama's `x` is `x:latest`, and Gemini lists its `x` as `models/x`.
-pub(crate) fn same_model(a: &str, b: &str) -> bool {
+/// Whether two names mean one model: Ollama's `x` is `x:latest`, and Gemini lists its `x` as `models/x`.
+pub fn same_model(a: &str, b: &str) -> bool {
     fn plain(name: &str) -> &str {
         name.trim_start_matches("models/").trim_end_matches(":latest")
     }

@@ -1,0 +1,168 @@
+//! The numbered list behind `/models`, and what the arguments of `/model` and `/use` mean.
+
+use std::time::Duration;
+
+use benchmate_llm::{Client, Connection, Error, ErrorKind, ModelInfo, same_model};
+use benchmate_workspace::{Settings, Workspace};
+use futures_util::future::join_all;
+
+use super::{build, presets, with_model};
+
+/// One slow server must not hold up the whole list.
+const PATIENCE: Duration = Duration::from_secs(12);
+
+/// One line of the list.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    /// What `/use` takes, from 1.
+    pub number: usize,
+    /// With this model and slot filled in.
+    pub connection: Connection,
+    /// What the server says of the model.
+    pub info: ModelInfo,
+}
+
+impl Choice {
+    /// Whether this is `model` on `connection`.
+    pub fn is(&self, connection: &Connection, model: &str) -> bool {
+        same_server(&self.connection, connection)
+            && connection.slot.is_none_or(|slot| self.info.slot == Some(slot))
+            && same_model(&self.info.name, model)
+    }
+
+    /// What there is to say besides the name: whether it is loaded, its size, its window.
+    pub fn description(&self) -> String {
+        let loaded = self.info.loaded.then(|| "loaded".to_owned());
+        let window = self.info.window.map(|tokens| format!("{}k context", tokens / 1024));
+        let detail = Some(self.info.detail.clone()).filter(|detail| !detail.is_empty());
+        [loaded, detail, window].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// The models of every configured connection.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    /// In the order of the settings, so that numbers stay put when the model changes.
+    pub choices: Vec<Choice>,
+    /// The connections that couldn't be asked, by name.
+    pub failures: Vec<(String, Error)>,
+}
+
+impl Listing {
+    /// The connection with this number.
+    pub fn numbered(&self, number: usize) -> Result<&Connection, Error> {
+        let choice = self.choices.iter().find(|choice| choice.number == number);
+        choice.map(|choice| &choice.connection).ok_or_else(|| {
+            Error::settings(format!("There is no model number {number}: /models lists {}.", self.choices.len()))
+        })
+    }
+
+    fn add(&mut self, connection: &Connection, mut models: Vec<ModelInfo>, settings: &Settings) {
+        // A server may keep no list, or a partial one.
+        let unlisted =
+            connection.model.clone().filter(|name| !models.iter().any(|model| same_model(&model.name, name)));
+        let unlisted = unlisted.filter(|_| models.is_empty() || connection.preset.partial_model_list);
+        models.splice(..0, unlisted.map(|name| ModelInfo { name, ..ModelInfo::default() }));
+        for info in models {
+            let model = Some(info.name.clone()).filter(|name| !name.is_empty());
+            let connection = Connection { slot: info.slot, ..with_model(connection, model, settings) };
+            self.choices.push(Choice { number: self.choices.len() + 1, connection, info });
+        }
+    }
+}
+
+/// Asks every configured connection at once: the chosen one, the saved ones, and those that the environment names.
+pub async fn list(workspace: &Workspace, settings: &Settings, current: Option<&Connection>) -> Listing {
+    let mut listing = Listing::default();
+    let mut connections: Vec<Connection> = Vec::new();
+    let presets = match presets(workspace) {
+        Ok(presets) => presets,
+        Err(error) => return Listing { failures: vec![("providers".to_owned(), error)], ..listing },
+    };
+    let ollama = Some(settings.connection_to("ollama")).filter(|ollama| ollama.address.is_some());
+    let saved = settings.connection.iter().chain(settings.connections.values()).cloned();
+    let configured = saved.chain(settings.offered_connections()).chain(ollama);
+    let built =
+        configured.map(|configured| build(&presets, settings, &configured).map_err(|error| (configured.name, error)));
+    for connection in built.chain(current.cloned().map(Ok)) {
+        match connection {
+            Ok(connection) if connections.iter().any(|known| same_server(known, &connection)) => {}
+            Ok(connection) => connections.push(connection),
+            Err(failure) => listing.failures.push(failure),
+        }
+    }
+    for (connection, answer) in connections.iter().zip(join_all(connections.iter().map(models)).await) {
+        match answer {
+            Ok(models) => listing.add(connection, models, settings),
+            Err(error) => listing.failures.push((connection.name.clone(), error)),
+        }
+    }
+    listing
+}
+
+/// The connection that `argument` names, checked by preflight: a number from the list, a model or a unique part of
+/// its name, a connection or provider, or `connection/model`.
+pub async fn choose(
+    workspace: &Workspace,
+    settings: &Settings,
+    current: Option<&Connection>,
+    argument: &str,
+) -> Result<Connection, Error> {
+    let connection = interpret(workspace, settings, current, argument.trim()).await?;
+    Client::new(connection.clone(), None).preflight().await?;
+    Ok(connection)
+}
+
+async fn interpret(
+    workspace: &Workspace,
+    settings: &Settings,
+    current: Option<&Connection>,
+    argument: &str,
+) -> Result<Connection, Error> {
+    if let Ok(number) = argument.parse() {
+        return list(workspace, settings, current).await.numbered(number).cloned();
+    }
+    // The current server comes first, since OpenRouter's `anthropic/x` reads like a provider and its model.
+    if let Some(current) = current
+        && let Some(model) = models(current).await.iter().flatten().find(|model| same_model(&model.name, argument))
+    {
+        return Ok(Connection { slot: model.slot, ..with_model(current, Some(model.name.clone()), settings) });
+    }
+    let presets = presets(workspace)?;
+    let (name, model) = argument.split_once('/').map_or((argument, None), |(name, model)| (name, Some(model)));
+    let provider = || presets.get(name).ok().map(|preset| settings.connection_to(&preset.name));
+    if let Some(configured) = settings.connections.get(name).cloned().or_else(provider) {
+        let connection = build(&presets, settings, &configured)?;
+        // Without a key, `qwen` is more likely the start of a model's name.
+        if connection.api_key.is_some() || !connection.preset.needs_key || configured.address.is_some() {
+            return Ok(with_model(&connection, model.map(str::to_owned).or(connection.model.clone()), settings));
+        }
+    }
+    let choices = list(workspace, settings, current).await.choices;
+    if let Some(exact) = choices.iter().find(|choice| same_model(&choice.info.name, argument)) {
+        return Ok(exact.connection.clone());
+    }
+    let part = argument.to_lowercase();
+    let like: Vec<_> = choices.iter().filter(|choice| choice.info.name.to_lowercase().contains(&part)).collect();
+    match (like.as_slice(), current) {
+        ([only], _) => Ok(only.connection.clone()),
+        ([], Some(current)) => Ok(with_model(current, Some(argument.to_owned()), settings)),
+        ([], None) => Err(Error::settings(format!("No connection has a model '{argument}'. Run /setup to add one."))),
+        (several, _) => {
+            let names: Vec<_> = several.iter().take(8).map(|choice| choice.info.name.as_str()).collect();
+            Err(Error::settings(format!("'{argument}' could be {}. Give the whole name.", names.join(", "))))
+        }
+    }
+}
+
+async fn models(connection: &Connection) -> Result<Vec<ModelInfo>, Error> {
+    let client = Client::new(connection.clone(), None);
+    tokio::time::timeout(PATIENCE, client.models()).await.unwrap_or_else(|_| {
+        let message = format!("{} didn't answer in {} s. Check the server.", connection.address(), PATIENCE.as_secs());
+        Err(Error::new(ErrorKind::Unreachable, message))
+    })
+}
+
+fn same_server(a: &Connection, b: &Connection) -> bool {
+    a.wire == b.wire && a.address() == b.address()
+}
