@@ -1,0 +1,270 @@
+//! Works out, part by part, what a command line could do beyond reading the project.
+
+use std::path::{Path, PathBuf};
+
+use super::options::{operands, possible_paths};
+use super::places::{Zone, resolve};
+use super::programs::{self, RUNNERS, Reads, SHELLS, WRITERS};
+use super::rules::Rules;
+use super::script::{self, Kind};
+use super::words::Word;
+use super::{Gate, git};
+
+const MOST_SHELLS_DEEP: usize = 4;
+const MOST_FOLDERS: usize = 32;
+/// A runner's command is looked for among so many of its first words.
+const MOST_RUNNER_WORDS: usize = 64;
+const STREAMS: &[&str] = &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
+
+pub(super) struct Concern {
+    /// The part of the command line, as it was written.
+    pub part: String,
+    pub cause: Cause,
+}
+
+pub(super) enum Cause {
+    /// It may write or run anything. `action` is what a rule must match; `reason` completes a sentence about the part.
+    Unknown {
+        reason: String,
+        action: Option<String>,
+        rule: Option<String>,
+    },
+    /// A rewind can't undo it.
+    Destructive {
+        action: String,
+    },
+    /// It changes `.git` or benchmate's settings, which the sandbox doesn't allow.
+    Guarded(PathBuf),
+    /// It names the workspace directory or a key store, which the sandbox hides.
+    Closed(PathBuf),
+    Secret(PathBuf),
+    /// It only reads, but outside the project.
+    Outside {
+        path: PathBuf,
+        action: String,
+    },
+}
+
+/// What was found in one command line.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub concerns: Vec<Concern>,
+    /// The refusal by the first deny rule that matched.
+    pub denial: Option<String>,
+    /// Every folder that it may be in at some point. Which `cd` succeeds can't be known beforehand.
+    pub folders: Vec<PathBuf>,
+    pub runs_git: bool,
+}
+
+pub(super) fn find(gate: &Gate, command: &str, rules: &Rules) -> Findings {
+    let findings = Findings { folders: vec![gate.root().to_owned()], ..Findings::default() };
+    let mut finder = Finder { gate, rules, findings, part: String::new() };
+    finder.script(command, 0);
+    finder.findings
+}
+
+struct Finder<'a> {
+    gate: &'a Gate,
+    rules: &'a Rules,
+    findings: Findings,
+    part: String,
+}
+
+impl Finder<'_> {
+    fn note(&mut self, cause: Cause) {
+        self.findings.concerns.push(Concern { part: self.part.clone(), cause });
+    }
+
+    fn note_opaque(&mut self, reason: &str) {
+        self.note(Cause::Unknown { reason: reason.to_owned(), action: None, rule: None });
+    }
+
+    fn deny(&mut self, denial: Option<String>) {
+        self.findings.denial = self.findings.denial.take().or(denial);
+    }
+
+    fn script(&mut self, source: &str, depth: usize) {
+        if depth > MOST_SHELLS_DEEP {
+            return self.note_opaque("is nested too deeply to check");
+        }
+        for part in script::parts(source) {
+            self.part = part.text;
+            match part.kind {
+                Kind::Command { variables, words } => self.command(variables, &words, depth),
+                Kind::Redirect { target, writes } => self.redirect(&target, writes),
+                Kind::Opaque(reason) => self.note_opaque(reason),
+            }
+        }
+    }
+
+    fn command(&mut self, mut variables: Vec<String>, words: &[Word], depth: usize) {
+        let written: Vec<String> = words.iter().map(Word::text).collect();
+        let wrappers = programs::wrapper_length(&written);
+        let (words, inner) = (&words[wrappers..], &written[wrappers..]);
+        let Some(program) = inner.first().map(|program| programs::system_name(program)) else { return };
+
+        let expansions: Vec<_> = words.iter().map(|word| word.expand(&self.findings.folders)).collect();
+        let is_certain = expansions.iter().all(Option::is_some);
+        let expanded: Vec<String> = expansions
+            .into_iter()
+            .zip(inner)
+            .flat_map(|(expansion, text)| expansion.unwrap_or_else(|| vec![text.clone()]))
+            .collect();
+        let arguments = &expanded[1..];
+        variables.retain(|variable| !programs::is_harmless_variable(variable));
+        let action_words = [variables.as_slice(), inner].concat();
+        let action = action_words.join(" ");
+
+        self.deny(self.rules.denial(&written.join(" ")));
+        self.deny(self.rules.denial(&inner.join(" ")));
+        let is_runner = RUNNERS.contains(&base_name(&expanded[0]));
+        for start in 0..if is_runner { expanded.len().min(MOST_RUNNER_WORDS) } else { 1 } {
+            self.possible_command(&expanded[start..], &action, depth);
+        }
+
+        let is_plain_shell =
+            SHELLS.contains(&program) && matches!(arguments, [flag, _] if flag == "-c" || flag == "-lc");
+        let reads = match (variables.first(), programs::read_only(program, arguments)) {
+            (Some(variable), _) => Err(format!("sets {variable}, which can change what a program runs")),
+            _ if is_plain_shell && is_certain => return,
+            (_, Ok(reads)) if !is_certain && reads != Reads::Nothing => {
+                Err("has arguments that are only known when it runs".into())
+            }
+            (_, reads) => reads,
+        };
+        if let Err(reason) = &reads {
+            let rule = programs::rule_for(&action_words);
+            self.note(Cause::Unknown { reason: reason.clone(), action: Some(action.clone()), rule });
+        }
+        self.arguments(program, arguments, reads.unwrap_or(Reads::Contents), &action);
+    }
+
+    /// Checks what must be caught even behind `sudo`, `xargs` or `sh -c`: deny rules and lost work.
+    fn possible_command(&mut self, words: &[String], action: &str, depth: usize) {
+        let (program, arguments) = (base_name(&words[0]), &words[1..]);
+        let denial = |words: &[&str], rest: &[String]| {
+            self.rules
+                .denial(&words.iter().copied().chain(rest.iter().map(String::as_str)).collect::<Vec<_>>().join(" "))
+        };
+        let (_, subcommand, rest) = git::split(arguments);
+        let as_git = || (program == "git").then(|| denial(&["git", subcommand], rest)).flatten();
+        self.deny(denial(&[program], arguments).or_else(as_git));
+
+        if program == "git" {
+            self.findings.runs_git = true;
+            git::folders(arguments).for_each(|folder| self.enter(folder));
+            if git::is_destructive(arguments) {
+                self.note(Cause::Destructive { action: action.to_owned() });
+            }
+        } else if WRITERS.contains(&program) || (program == "find" && arguments.iter().any(|word| word == "-delete")) {
+            if programs::read_only(program, arguments).is_err() {
+                operands(arguments)
+                    .flat_map(possible_paths)
+                    .for_each(|target| self.written_path(target, program == "rm"));
+            }
+        } else if program == "eval" {
+            self.inner_script(&arguments.join(" "), depth);
+        } else if SHELLS.contains(&program)
+            && let Some(pair) = arguments.windows(2).find(|pair| pair[0].starts_with('-') && pair[0].contains('c'))
+        {
+            self.inner_script(&pair[1], depth);
+        }
+    }
+
+    fn inner_script(&mut self, source: &str, depth: usize) {
+        let outer = self.part.clone();
+        self.script(source, depth + 1);
+        self.part = outer;
+    }
+
+    fn arguments(&mut self, program: &str, arguments: &[String], reads: Reads, action: &str) {
+        if reads == Reads::Nothing {
+            return;
+        }
+        let pattern = programs::pattern_position(program, arguments);
+        for (_, argument) in arguments.iter().enumerate().filter(|(position, _)| Some(*position) != pattern) {
+            possible_paths(argument).into_iter().for_each(|path| self.read_path(path, reads, false, action));
+            // `git show HEAD:.env` reads a file that needn't be on disk.
+            if let Some((_, file)) = argument.rsplit_once(':').filter(|_| program == "git") {
+                let file = self.gate.root().join(file);
+                if self.gate.needs_approval_as_secret(&file, Zone::Project) {
+                    self.note(Cause::Secret(file));
+                }
+            }
+        }
+        if matches!(program, "cd" | "pushd") {
+            operands(arguments).for_each(|folder| self.enter(folder));
+        }
+    }
+
+    fn enter(&mut self, folder: &str) {
+        for entered in self.candidates(folder).into_iter().map(|(_, path)| path).filter(|path| path.is_dir()) {
+            if self.findings.folders.len() == MOST_FOLDERS {
+                return self.note_opaque("changes folder too often to follow");
+            }
+            if !self.findings.folders.contains(&entered) {
+                self.findings.folders.push(entered);
+            }
+        }
+    }
+
+    fn redirect(&mut self, target: &Word, writes: bool) {
+        let action = format!("{} {}", if writes { ">" } else { "<" }, target.text());
+        let Some(paths) = target.expand(&self.findings.folders) else {
+            return self.note_opaque("opens a file that is only known when it runs");
+        };
+        for path in paths.iter().filter(|path| !STREAMS.contains(&path.as_str())) {
+            if writes {
+                let rule = programs::exact_rule(&action);
+                self.note(Cause::Unknown { reason: "writes a file".into(), action: Some(action.clone()), rule });
+                self.written_path(path, false);
+            }
+            self.read_path(path, Reads::Contents, !writes, &action);
+        }
+    }
+
+    /// Each file that `text` may name: as it is written, and where it leads.
+    fn candidates(&self, text: &str) -> Vec<(PathBuf, PathBuf)> {
+        let folders = if text.starts_with('/') { &self.findings.folders[..1] } else { &self.findings.folders };
+        folders.iter().map(|folder| folder.join(text)).map(|named| (named.clone(), resolve(&named))).collect()
+    }
+
+    /// An argument that names nothing on disk is taken for text, unless it `is_path` for certain.
+    fn read_path(&mut self, text: &str, reads: Reads, is_path: bool, action: &str) {
+        if STREAMS.contains(&text) || text.len() > libc::PATH_MAX as usize {
+            return;
+        }
+        let candidates = self.candidates(text);
+        let is_path = is_path || (candidates.len() == 1 && text.starts_with("../"));
+        for (named, path) in candidates {
+            let zone = self.gate.0.places.zone(&path);
+            if matches!(zone, Zone::Closed | Zone::KeyStore) {
+                self.note(Cause::Closed(path));
+            } else if is_path || named.symlink_metadata().is_ok() {
+                self.deny(self.gate.denial(self.rules, "read", &path));
+                if reads == Reads::Contents && self.gate.is_unapproved_secret(&named, &path, zone) {
+                    self.note(Cause::Secret(path));
+                } else if zone == Zone::Outside {
+                    self.note(Cause::Outside { path, action: action.to_owned() });
+                }
+            }
+        }
+    }
+
+    fn written_path(&mut self, text: &str, removes_folders: bool) {
+        for (named, path) in self.candidates(text) {
+            self.deny(self.gate.denial(self.rules, "edit", &path));
+            let git = self.gate.root().join(".git");
+            let places = &self.gate.0.places;
+            if places.is_guarded(&path) || places.is_guarded(&named) {
+                self.note(Cause::Guarded(path));
+            } else if removes_folders && git.starts_with(&path) && git.exists() {
+                self.note(Cause::Guarded(git));
+            }
+        }
+    }
+}
+
+fn base_name(program: &str) -> &str {
+    Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or(program)
+}

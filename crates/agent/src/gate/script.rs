@@ -1,0 +1,175 @@
+//! Splits a command line into the parts that the gate judges one by one.
+
+use tree_sitter::{Node, Parser};
+
+use super::words::Word;
+use crate::secrets::is_sensitive_name;
+
+const MOST_DEPTH: usize = 200;
+
+pub(super) struct Part {
+    /// As it was written.
+    pub text: String,
+    pub kind: Kind,
+}
+
+pub(super) enum Kind {
+    /// A program with its arguments, and the `NAME=value` settings before it.
+    Command {
+        variables: Vec<String>,
+        words: Vec<Word>,
+    },
+    Redirect {
+        target: Word,
+        writes: bool,
+    },
+    /// Something whose effect can't be told from its text. The reason completes a sentence about the part.
+    Opaque(&'static str),
+}
+
+/// Every command, wherever it is nested, in the order in which they are written.
+pub(super) fn parts(source: &str) -> Vec<Part> {
+    let mut splitter = Splitter { source, parts: Vec::new(), last_command: None };
+    let mut parser = Parser::new();
+    let tree = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(source, None));
+    if tree.as_ref().is_none_or(|tree| tree.root_node().has_error()) || is_read_differently_by_bash(source) {
+        splitter.parts.push(Part { text: source.to_owned(), kind: Kind::Opaque("could not be parsed with certainty") });
+    }
+    if let Some(tree) = tree {
+        splitter.visit(tree.root_node(), 0);
+    }
+    splitter.parts
+}
+
+/// The grammar takes these for spaces, where bash joins a word or keeps them in it.
+fn is_read_differently_by_bash(source: &str) -> bool {
+    let odd_space = source.chars().any(|c| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c));
+    odd_space || source.match_indices("\\\n").any(|(at, _)| !source[..at].ends_with([' ', '\t']))
+}
+
+struct Splitter<'a> {
+    source: &'a str,
+    parts: Vec<Part>,
+    /// The command that words after a redirection belong to.
+    last_command: Option<usize>,
+}
+
+impl<'a> Splitter<'a> {
+    fn visit(&mut self, node: Node<'_>, depth: usize) {
+        if depth > MOST_DEPTH {
+            return self.push(node, Kind::Opaque("is nested too deeply to check"));
+        }
+        let last_command = match node.kind() {
+            "command" => Some(self.command(node)),
+            "file_redirect" => self.redirect(node),
+            "heredoc_redirect" => self.here_document(node),
+            _ => {
+                if let Some(reason) = self.opacity(node) {
+                    self.push(node, Kind::Opaque(reason));
+                }
+                None
+            }
+        };
+        for child in node.named_children(&mut node.walk()) {
+            self.visit(child, depth + 1);
+        }
+        self.last_command = last_command.or(self.last_command);
+    }
+
+    fn text(&self, node: Node<'_>) -> &'a str {
+        &self.source[node.byte_range()]
+    }
+
+    fn push(&mut self, node: Node<'_>, kind: Kind) {
+        self.parts.push(Part { text: self.text(node).to_owned(), kind });
+    }
+
+    fn words(&self, node: Node<'_>, fields: &[&str]) -> Vec<Word> {
+        let mut nodes = Vec::new();
+        for field in fields {
+            nodes.extend(node.children_by_field_name(field, &mut node.walk()));
+        }
+        Word::all(&nodes, self.source)
+    }
+
+    fn command(&mut self, node: Node<'_>) -> usize {
+        let mut cursor = node.walk();
+        let assignments = node.named_children(&mut cursor).filter(|child| child.kind() == "variable_assignment");
+        let variables = assignments.map(|assignment| self.text(assignment).to_owned()).collect();
+        self.push(node, Kind::Command { variables, words: self.words(node, &["name", "argument"]) });
+        self.parts.len() - 1
+    }
+
+    fn redirect(&mut self, node: Node<'_>) -> Option<usize> {
+        let operator = node.children(&mut node.walk()).find(|child| !child.is_named()).map_or("", |child| child.kind());
+        let mut words = self.words(node, &["destination"]).into_iter();
+        if !operator.ends_with('-')
+            && let Some(target) = words.next()
+        {
+            let is_descriptor =
+                operator.ends_with('&') && target.text().chars().all(|c| c.is_ascii_digit() || c == '-');
+            if !is_descriptor {
+                self.push(node, Kind::Redirect { target, writes: operator.contains('>') });
+            }
+        }
+        self.continue_command(node, words.collect())
+    }
+
+    fn here_document(&mut self, node: Node<'_>) -> Option<usize> {
+        let child = |kind| {
+            node.children(&mut node.walk()).find(|child| child.kind() == kind).map_or("", |child| self.text(child))
+        };
+        let is_literal = child("heredoc_start").contains(['\'', '"', '\\']);
+        // The grammar misses some substitutions in a body.
+        if !is_literal && child("heredoc_body").contains(['`', '$']) {
+            self.push(node, Kind::Opaque("expands text inside a here-document"));
+        }
+        self.continue_command(node, self.words(node, &["argument"]));
+        None
+    }
+
+    /// In `find . 2>/dev/null -delete` the grammar hangs `-delete` on the redirection.
+    fn continue_command(&mut self, redirection: Node<'_>, more: Vec<Word>) -> Option<usize> {
+        if !more.is_empty() {
+            let text = self.text(redirection);
+            match self.last_command.map(|index| &mut self.parts[index]) {
+                Some(Part { text: whole, kind: Kind::Command { words, .. } }) => {
+                    words.extend(more);
+                    *whole = format!("{whole} {text}");
+                }
+                _ => self.push(redirection, Kind::Opaque("has words that belong to no command")),
+            }
+        }
+        self.last_command
+    }
+
+    /// Bash evaluates array subscripts, and with them commands, wherever it does arithmetic on a variable.
+    fn opacity(&self, node: Node<'_>) -> Option<&'static str> {
+        let text = self.text(node);
+        let is_prefix = || node.parent().is_some_and(|parent| parent.kind() == "command");
+        let has_names = || text.contains(|c: char| c.is_alphabetic() || c == '_');
+        match node.kind() {
+            "variable_assignment" if !is_prefix() => Some("sets a variable that later commands may act on"),
+            "declaration_command" | "unset_command" => Some("changes the shell's variables"),
+            "function_definition" => Some("defines a function"),
+            "for_statement" => {
+                let variable = node.child_by_field_name("variable").map_or("", |variable| self.text(variable));
+                variable.contains(char::is_uppercase).then_some("sets a variable that later commands may act on")
+            }
+            "c_style_for_statement" | "arithmetic_expansion" if has_names() => Some("does arithmetic on variables"),
+            "compound_statement" if text.starts_with("((") && has_names() => Some("does arithmetic on variables"),
+            "test_command" => {
+                let evaluates = |word: &str| ["-v", "-eq", "-ne", "-lt", "-le", "-gt", "-ge"].contains(&word);
+                let unquoted = text.replace(['"', '\'', '\\'], "");
+                let mut operators = unquoted.split_whitespace().filter(|word| evaluates(word));
+                let is_risky = operators.any(|operator| operator == "-v" || text.starts_with("[["));
+                (is_risky || unquoted.contains('>')).then_some("is a test that can run commands or write")
+            }
+            "expansion" if text.trim_matches(['$', '{', '}']).contains(|c: char| !c.is_alphanumeric() && c != '_') => {
+                Some("is an expansion that can run commands")
+            }
+            "expansion" | "simple_expansion" if is_sensitive_name(text) => Some("may hold a credential"),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The MCP client: starts the configured servers in the background, and offers their tools.
+
+mod config;
+mod connect;
+mod tool;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use benchmate_workspace::{McpServer, Settings};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::DynTool;
+use crate::gate::Gate;
+use crate::shell::Groups;
+use connect::{Connection, Launcher};
+use tool::McpTool;
+
+/// How long after a server's start the first request still waits for it. The tool list is fixed from then on.
+const FIRST_REQUEST_WAIT: Duration = Duration::from_secs(5);
+
+/// One server, for `/mcp`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServerStatus {
+    /// Its name in the settings.
+    pub name: String,
+    /// How it is doing.
+    pub state: ServerState,
+}
+
+/// How a server is doing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ServerState {
+    /// It comes from the repository, which the user hasn't trusted.
+    NeedsTrust,
+    /// It hasn't answered yet.
+    Starting,
+    /// It is connected.
+    Ready {
+        /// The names of its tools, as it gives them.
+        tools: Vec<String>,
+    },
+    /// It couldn't be started or has gone, for this reason.
+    Failed(String),
+}
+
+impl fmt::Display for ServerStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", self.name)?;
+        match &self.state {
+            ServerState::NeedsTrust => write!(f, "not started until you trust this project (/trust)"),
+            ServerState::Starting => write!(f, "starting"),
+            ServerState::Ready { tools } if tools.is_empty() => write!(f, "connected, with no tools"),
+            ServerState::Ready { tools } => write!(f, "connected, with {}", tools.join(", ")),
+            ServerState::Failed(reason) => write!(f, "failed: {reason}"),
+        }
+    }
+}
+
+/// The MCP servers of one project. Cheap to clone; when the last clone goes, so do the servers.
+#[derive(Clone)]
+pub struct Mcp(Arc<Inner>);
+
+struct Inner {
+    gate: Gate,
+    runtime: Handle,
+    groups: Arc<Groups>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    from_settings: BTreeMap<String, McpServer>,
+    untrusted: BTreeMap<String, McpServer>,
+    file_error: Option<String>,
+    servers: BTreeMap<String, Server>,
+}
+
+/// `None` while it starts.
+type Progress = Option<Result<Connection, String>>;
+
+struct Server {
+    config: McpServer,
+    started: Instant,
+    progress: watch::Receiver<Progress>,
+    _stop: DropGuard,
+}
+
+impl Mcp {
+    /// Starts nothing, and reads nothing.
+    pub fn new(gate: Gate, settings: &Settings, runtime: Handle) -> Self {
+        let state = State { from_settings: settings.mcp_servers.clone(), ..State::default() };
+        Self(Arc::new(Inner { gate, runtime, groups: Arc::default(), state: Mutex::new(state) }))
+    }
+
+    /// Takes up changed settings or trust.
+    pub fn reconfigure(&self, settings: &Settings) {
+        self.0.state.lock().from_settings = settings.mcp_servers.clone();
+        self.start();
+    }
+
+    /// Starts, in the background, each server that should run and doesn't; stops each that no longer should.
+    pub fn start(&self) {
+        let from_file = config::project_servers(self.0.gate.root());
+        let needs_trust =
+            from_file.as_ref().is_ok_and(|servers| !servers.is_empty()) && !self.0.gate.trust().is_trusted();
+        let mut state = self.0.state.lock();
+        state.file_error = from_file.as_ref().err().cloned();
+        // A repository can't replace a server of the user's.
+        let mut from_file = from_file.unwrap_or_default();
+        from_file.retain(|name, server| server.enabled && !state.from_settings.contains_key(name));
+        let (untrusted, mut wanted) =
+            if needs_trust { (from_file, BTreeMap::new()) } else { (BTreeMap::new(), from_file) };
+        wanted.extend(state.from_settings.clone().into_iter().filter(|(_, server)| server.enabled));
+
+        state.untrusted = untrusted;
+        state.servers.retain(|name, server| wanted.get(name) == Some(&server.config));
+        for (name, config) in wanted {
+            state.servers.entry(name).or_insert_with(|| self.launch(config));
+        }
+    }
+
+    fn launch(&self, config: McpServer) -> Server {
+        let (report, progress) = watch::channel(None);
+        let stop = CancellationToken::new();
+        let launcher = Launcher { gate: self.0.gate.clone(), groups: self.0.groups.clone(), config: config.clone() };
+        self.0.runtime.spawn(stop.clone().run_until_cancelled_owned(launcher.run(report)));
+        Server { config, started: Instant::now(), progress, _stop: stop.drop_guard() }
+    }
+
+    /// A line for each server of `.mcp.json` that waits for the user's trust, saying what it would run.
+    pub fn awaiting_trust(&self) -> Vec<String> {
+        self.start();
+        self.0.state.lock().untrusted.iter().map(|(name, server)| config::describe(name, server)).collect()
+    }
+
+    /// The tools of the servers that are connected, after a bounded wait for those that are still starting.
+    pub async fn tools(&self) -> Vec<Arc<dyn DynTool>> {
+        self.start();
+        let watched = |(name, server): (&String, &Server)| (name.clone(), server.started, server.progress.clone());
+        let servers: Vec<_> = self.0.state.lock().servers.iter().map(watched).collect();
+        let mut taken = HashSet::new();
+        let mut tools: Vec<Arc<dyn DynTool>> = Vec::new();
+        for (name, started, mut progress) in servers {
+            let settled = timeout_at(started + FIRST_REQUEST_WAIT, progress.wait_for(Option::is_some)).await;
+            if let Ok(Ok(settled)) = settled
+                && let Some(Ok(connection)) = &*settled
+            {
+                for tool in &connection.tools {
+                    tools.push(Arc::new(McpTool::new(&name, tool.clone(), connection.peer.clone(), &mut taken)));
+                }
+            }
+        }
+        tools
+    }
+
+    /// Every known server. Never waits for one.
+    pub fn status(&self) -> Vec<ServerStatus> {
+        let state = self.0.state.lock();
+        let started = state.servers.iter().map(|(name, server)| {
+            let state = match &*server.progress.borrow() {
+                None => ServerState::Starting,
+                Some(Err(reason)) => ServerState::Failed(reason.clone()),
+                Some(Ok(connection)) => {
+                    ServerState::Ready { tools: connection.tools.iter().map(|tool| tool.name.to_string()).collect() }
+                }
+            };
+            (name.clone(), state)
+        });
+        let untrusted = state.untrusted.keys().map(|name| (name.clone(), ServerState::NeedsTrust));
+        let unreadable = state.file_error.clone().map(|error| (config::FILE.to_owned(), ServerState::Failed(error)));
+        started.chain(untrusted).chain(unreadable).map(|(name, state)| ServerStatus { name, state }).collect()
+    }
+
+    /// Ends every server.
+    pub fn shutdown(&self) {
+        self.0.state.lock().servers.clear();
+        self.0.groups.kill_all();
+    }
+}

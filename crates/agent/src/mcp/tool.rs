@@ -1,0 +1,155 @@
+//! One tool of an MCP server, as the agent sees it.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use benchmate_llm::{Image, ToolSpec};
+use futures_util::future::BoxFuture;
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, ServerResult, Tool,
+};
+use rmcp::service::{Peer, PeerRequestOptions, RoleClient};
+use serde_json::{Value, json};
+
+use crate::shell::ChangeCapture;
+use crate::{Call, DynTool, Effect, Output, ToolResult};
+
+const MOST_TIME: Duration = Duration::from_secs(300);
+/// Providers take names of up to 64 letters, digits, `_` and `-`.
+const LONGEST_NAME: usize = 64;
+const LONGEST_DESCRIPTION: usize = 2000;
+const LONGEST_TITLE: usize = 100;
+
+pub(super) struct McpTool {
+    name: String,
+    server: String,
+    tool: Tool,
+    peer: Peer<RoleClient>,
+}
+
+impl McpTool {
+    /// `taken` holds the names given out so far.
+    pub fn new(server: &str, tool: Tool, peer: Peer<RoleClient>, taken: &mut HashSet<String>) -> Self {
+        Self { name: unique_name(server, &tool.name, taken), server: server.to_owned(), tool, peer }
+    }
+
+    async fn request(&self, input: Value, call: &Call) -> Result<CallToolResult, String> {
+        let failed = |cause: &dyn std::fmt::Display| {
+            format!("The MCP server {} failed: {cause}. /mcp shows its state.", self.server)
+        };
+        let mut parameters = CallToolRequestParams::new(self.tool.name.clone());
+        parameters.arguments = Some(input.as_object().cloned().unwrap_or_default());
+        let sending = self
+            .peer
+            .send_cancellable_request(CallToolRequest::new(parameters).into(), PeerRequestOptions::no_options());
+        let sent = call.cancel.run_until_cancelled(sending).await.ok_or("The user stopped the call.")?;
+        let mut request = sent.map_err(|error| failed(&error))?;
+        let given_up = tokio::select! {
+            answer = &mut request.rx => return match answer.map_err(|error| failed(&error))?.map_err(|error| failed(&error))? {
+                ServerResult::CallToolResult(result) => Ok(result),
+                _ => Err(failed(&"its answer is not a tool's result")),
+            },
+            () = call.cancel.cancelled() => "The user stopped the call.".to_owned(),
+            () = tokio::time::sleep(MOST_TIME) => failed(&format!("no answer in {} s", MOST_TIME.as_secs())),
+        };
+        // A server that is stuck must not hold the turn while it is told.
+        tokio::spawn(request.cancel(Some(given_up.clone())));
+        Err(given_up)
+    }
+}
+
+impl DynTool for McpTool {
+    fn spec(&self) -> ToolSpec {
+        let description = self.tool.description.as_deref().unwrap_or_default().trim();
+        // Providers refuse a schema without these.
+        let mut schema = (*self.tool.input_schema).clone();
+        schema.entry("type").or_insert(json!("object"));
+        schema.entry("properties").or_insert(json!({}));
+        ToolSpec {
+            name: self.name.clone(),
+            description: cut(description, LONGEST_DESCRIPTION),
+            parameters: schema.into(),
+        }
+    }
+
+    fn inspect(&self, input: &Value) -> Result<(Effect, String), String> {
+        if !input.is_object() {
+            return Err(format!("The arguments of {} must be a JSON object.", self.name));
+        }
+        Ok((Effect::Mcp(self.name.clone()), cut(&input.to_string(), LONGEST_TITLE)))
+    }
+
+    fn stops_itself(&self) -> bool {
+        true
+    }
+
+    fn call<'a>(&'a self, input: Value, call: &'a Call) -> BoxFuture<'a, ToolResult> {
+        Box::pin(async move {
+            let capture = ChangeCapture::begin(&call.scope.project, &self.name, false).await;
+            let result = self.request(input, call).await;
+            let changes = capture.finish().await;
+            if !changes.is_empty() {
+                call.wrote();
+            }
+            let result = result?;
+            let is_error = result.is_error == Some(true);
+            let (mut lines, images) = contents(result);
+            lines.extend(changes.iter().map(|note| format!("[{note}]")));
+            let secrets = call.scope.secrets.clone();
+            let masking = tokio::task::spawn_blocking(move || secrets.mask(&lines.join("\n")).into_owned());
+            let text = masking.await.map_err(|error| error.to_string())?;
+            if is_error { Err(text) } else { Ok(Output { text, images }) }
+        })
+    }
+}
+
+fn contents(result: CallToolResult) -> (Vec<String>, Vec<Image>) {
+    let (mut lines, mut images) = (Vec::new(), Vec::new());
+    for block in result.content {
+        match block {
+            ContentBlock::Text(text) => lines.push(text.text),
+            ContentBlock::Image(image) => images.push(Image { media_type: image.mime_type, base64: image.data }),
+            ContentBlock::ResourceLink(resource) => lines.push(format!("[resource {}]", resource.uri)),
+            ContentBlock::Resource(embedded) => match embedded.resource {
+                ResourceContents::TextResourceContents { text, .. } => lines.push(text),
+                _ => lines.push("[binary content left out]".into()),
+            },
+            _ => lines.push("[content other than text or an image left out]".into()),
+        }
+    }
+    if lines.is_empty() {
+        lines.push(result.structured_content.map_or_else(|| "(no text)".into(), |value| value.to_string()));
+    }
+    (lines, images)
+}
+
+fn cut(text: &str, length: usize) -> String {
+    text[..text.floor_char_boundary(length)].to_owned()
+}
+
+fn unique_name(server: &str, tool: &str, taken: &mut HashSet<String>) -> String {
+    let name = format!("mcp__{server}__{tool}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let mut unique = cut(&name, LONGEST_NAME);
+    let mut number = 1;
+    while !taken.insert(unique.clone()) {
+        number += 1;
+        let suffix = format!("_{number}");
+        unique = cut(&name, LONGEST_NAME - suffix.len()) + &suffix;
+    }
+    unique
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_suit_every_provider_and_never_collide() {
+        let mut taken = HashSet::new();
+        assert_eq!(unique_name("my server", "get.é", &mut taken), "mcp__my_server__get__");
+        assert_eq!(unique_name("my_server", "get__", &mut taken), "mcp__my_server__get___2");
+        let long = [1, 2].map(|end| unique_name("s", &format!("{}{end}", "x".repeat(80)), &mut taken));
+        assert_ne!(long[0], long[1]);
+        assert_eq!(long.map(|name| name.len()), [LONGEST_NAME; 2]);
+    }
+}

@@ -1,0 +1,82 @@
+//! The Linux sandbox. Landlock limits files and signals, and seccomp limits sockets. Where namespaces can be had,
+//! mounts protect files inside writable folders, and commands get a loopback network of their own.
+//!
+//! Everything is prepared before the fork. Between fork and exec the child only makes system calls.
+
+mod files;
+mod mounts;
+mod namespaces;
+mod syscalls;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
+
+use super::{Policy, Status};
+use mounts::Mounts;
+use namespaces::Namespaces;
+
+pub(super) fn status() -> Status {
+    if !files::is_supported() {
+        return Status::Unavailable(
+            "the kernel has no Landlock (it needs Linux 5.19 or later, with Landlock on)".into(),
+        );
+    }
+    if let Err(error) = syscalls::architecture() {
+        return Status::Unavailable(error.to_string());
+    }
+    match Namespaces::shared() {
+        Ok(_) => Status::Full,
+        Err(error) => Status::Partial(format!(
+            "without namespaces ({error}) it can't hide secret files in the project or protect .git/hooks"
+        )),
+    }
+}
+
+/// A command that runs `program` under `policy`.
+pub(crate) fn command(program: &Path, policy: &Policy) -> io::Result<Command> {
+    confined(program, policy, Namespaces::shared().ok())
+}
+
+fn confined(program: &Path, policy: &Policy, namespaces: Option<&'static Namespaces>) -> io::Result<Command> {
+    let mut isolation = namespaces.map(|namespaces| Mounts::plan(policy).map(|plan| (namespaces, plan))).transpose()?;
+    let mut ruleset = Some(files::ruleset(policy, isolation.is_some()).map_err(io::Error::other)?);
+    let filter = syscalls::filter(policy.network || isolation.is_some(), files::limits_unix_sockets())?;
+    let keep_network = policy.network;
+
+    let enter = move || {
+        if let Some((namespaces, mounts)) = &mut isolation {
+            namespaces.enter(keep_network)?;
+            mounts.apply()?;
+        }
+        drop_privileges()?;
+        ruleset.take().and_then(|ruleset| ruleset.restrict_self().ok()).ok_or(io::ErrorKind::Unsupported)?;
+        seccompiler::apply_filter(&filter).map_err(|_| io::Error::last_os_error())
+    };
+    let mut command = Command::new(program);
+    // SAFETY: `enter` makes system calls on values built above; it neither allocates nor takes a lock.
+    unsafe { command.pre_exec(enter) };
+    Ok(command)
+}
+
+/// Root keeps its rights over files, which builds in containers rely on, and loses those over the system.
+fn drop_privileges() -> io::Result<()> {
+    let kept = CapabilitySet::CHOWN
+        | CapabilitySet::DAC_OVERRIDE
+        | CapabilitySet::FOWNER
+        | CapabilitySet::FSETID
+        | CapabilitySet::KILL
+        | CapabilitySet::SETGID
+        | CapabilitySet::SETUID
+        | CapabilitySet::NET_BIND_SERVICE;
+    let mut sets = capabilities(None)?;
+    sets.effective &= kept;
+    sets.permitted &= kept;
+    sets.inheritable &= kept;
+    Ok(set_capabilities(None, sets)?)
+}

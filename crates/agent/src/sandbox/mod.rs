@@ -1,0 +1,86 @@
+//! Confines a command with what the operating system offers, with nothing to install.
+
+#[cfg(target_os = "linux")]
+mod linux;
+mod policy;
+// Compiled into the tests everywhere, so that it is checked where no Mac is at hand.
+#[cfg(any(test, not(target_os = "linux")))]
+mod seatbelt;
+
+use std::fmt;
+
+use benchmate_workspace::SandboxSettings;
+
+#[cfg(target_os = "linux")]
+use linux as platform;
+pub(crate) use platform::command;
+pub(crate) use policy::{Access, Policy, key_stores};
+#[cfg(not(target_os = "linux"))]
+use seatbelt as platform;
+
+/// How tightly a command is held.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Confinement {
+    /// Not at all: the user approved it.
+    #[default]
+    None,
+    /// It writes only in a temporary folder of its own.
+    ReadOnly,
+    /// It writes in the project, temporary folders and build caches.
+    Project,
+}
+
+/// What this machine enforces.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Everything.
+    Full,
+    /// Writes, the network and key stores; the text says what is missing.
+    Partial(String),
+    /// Nothing, for this reason.
+    Unavailable(String),
+}
+
+impl Status {
+    /// Whether commands can run unattended.
+    pub fn is_enforced(&self) -> bool {
+        !matches!(self, Self::Unavailable(_))
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Full => write!(f, "on (Landlock, seccomp and mounts)"),
+            Self::Partial(missing) => write!(f, "on, but {missing}"),
+            Self::Unavailable(reason) => write!(f, "off, so commands ask: {reason}"),
+        }
+    }
+}
+
+/// What this machine enforces under these settings. The first call starts a short-lived process to find out.
+pub fn status(settings: &SandboxSettings) -> Status {
+    if settings.enabled { platform::status() } else { Status::Unavailable("sandbox.enabled is false".into()) }
+}
+
+/// Whether a failed command's output reads like a refusal by the sandbox. The kernel doesn't report those to us.
+pub(crate) fn looks_blocked(output: &str) -> bool {
+    const SIGNS: &[&str] = &[
+        "read-only file system",
+        "permission denied",
+        "operation not permitted",
+        "no new privileges",
+        "device or resource busy",
+        "network is unreachable",
+        "connection refused",
+        "could not resolve",
+        "failed to connect",
+        "name resolution",
+        "failed to lookup address",
+        "eai_again",
+        "econnrefused",
+        "enetunreach",
+    ];
+    let output = output.to_lowercase();
+    SIGNS.iter().any(|sign| output.contains(sign))
+}
