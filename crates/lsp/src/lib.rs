@@ -1,1 +1,27 @@
 //! A language server client.
+//!
+//! [`Servers`] finds and starts the server for a file, and gives a [`Client`] to ask. Text is passed in with each
+//! question, and answers come back in characters, whatever encoding the server counts in.
+
+mod client;
+mod diagnostics;
+mod discover;
+mod documents;
+mod error;
+mod incoming;
+mod install;
+mod queries;
+mod servers;
+mod table;
+mod text;
+mod transport;
+
+pub use client::{Client, Event};
+pub use diagnostics::{Diagnostic, Severity};
+pub use discover::Surroundings;
+pub use error::{Error, Result};
+pub use install::install;
+pub use queries::{Answer, Completion, Place, Relation, Symbol, TextEdit};
+pub use servers::{ServerStatus, Servers};
+pub use table::{BUILT_IN_TABLE, Role, ServerSpec, Table};
+pub use text::Position;

@@ -1,0 +1,151 @@
+//! Errors and warnings, whether a server sends them or waits to be asked.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use lsp_types::DiagnosticSeverity;
+use ropey::Rope;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::client::State;
+use crate::{Client, Error, Position, Result};
+
+/// A server that names no version sends syntax errors first and the rest after, so its answer has to settle.
+const SETTLING_TIME: Duration = Duration::from_millis(400);
+const PULL: &str = "textDocument/diagnostic";
+
+/// How bad a diagnostic is, worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// The code is wrong.
+    Error,
+    /// It may be wrong.
+    Warning,
+    /// Worth knowing.
+    Info,
+    /// A suggestion.
+    Hint,
+}
+
+impl Severity {
+    /// The word for it, in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Info => "info",
+            Severity::Hint => "hint",
+        }
+    }
+}
+
+/// Something that a server found.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    /// Where it starts.
+    pub start: Position,
+    /// Where it ends.
+    pub end: Position,
+    /// How bad it is.
+    pub severity: Severity,
+    /// What it is, on one line.
+    pub message: String,
+}
+
+/// A diagnostic as it was sent. `lsp_types::Diagnostic` would refuse it over a loosely written address in a note.
+#[derive(Clone, Deserialize)]
+pub(crate) struct Reported {
+    range: lsp_types::Range,
+    severity: Option<DiagnosticSeverity>,
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct Report {
+    items: Vec<Reported>,
+}
+
+fn pulls(state: &State) -> bool {
+    state.offers("diagnosticProvider", PULL)
+}
+
+impl Client {
+    /// What the server finds in exactly this text. It is never an answer about another version, nor silence.
+    pub async fn check(&self, path: &Path, text: &Rope) -> Result<Vec<Diagnostic>> {
+        self.diagnose(path, text, true).await
+    }
+
+    /// What to show for this text: also what a slower check of the saved file last found.
+    pub async fn diagnostics(&self, path: &Path, text: &Rope) -> Result<Vec<Diagnostic>> {
+        let mut found = self.diagnose(path, text, false).await?;
+        let published = self.state.lock().documents.published.get(path).cloned().unwrap_or_default();
+        let is_known = |new: &Diagnostic| found.iter().any(|it| (it.start, it.severity) == (new.start, new.severity));
+        let more: Vec<_> = self.decode(text, published).into_iter().filter(|it| !is_known(it)).collect();
+        found.extend(more);
+        found.sort_by_key(|it| (it.start, it.severity));
+        Ok(found)
+    }
+
+    async fn diagnose(&self, path: &Path, text: &Rope, only_certain: bool) -> Result<Vec<Diagnostic>> {
+        let deadline = self.deadline();
+        let params = json!({"textDocument": self.present(path, text)});
+        let version = |state: &State| state.documents.open.get(path).map(|document| document.version);
+        let asked_about = version(&self.state.lock());
+        // Whether it pulls may not be known yet: servers register that after they start.
+        let published = self.wait_for(deadline, |state| {
+            if version(state) != asked_about || pulls(state) && !state.activity.is_busy() {
+                return Some(None);
+            }
+            let answered = state.documents.open.get(path).filter(|_| !pulls(state))?.answered?;
+            let is_final = answered.has_version || answered.is_certain && answered.when.elapsed() >= SETTLING_TIME;
+            (is_final || !only_certain).then(|| state.documents.published.get(path).cloned())
+        });
+        let unchanged = || match version(&self.state.lock()) == asked_about {
+            true => Ok(()),
+            false => Err(Error::Outdated),
+        };
+        let reported = match published.await? {
+            Some(reported) => reported,
+            None => {
+                unchanged()?;
+                self.ask(PULL, &params, deadline, |report: &Report| report.items.is_empty()).await?.found.items
+            }
+        };
+        unchanged().map(|()| self.decode(text, reported))
+    }
+
+    /// What the server has said about files that it wasn't given, as after a check of the whole project.
+    pub async fn other_diagnostics(&self, most_files: usize) -> Vec<(PathBuf, Vec<Diagnostic>)> {
+        let published: Vec<_> = {
+            let documents = &self.state.lock().documents;
+            let others =
+                documents.published.iter().filter(|(path, it)| !it.is_empty() && !documents.open.contains_key(*path));
+            others.take(most_files).map(|(path, reported)| (path.clone(), reported.clone())).collect()
+        };
+        let mut files = Vec::new();
+        for (path, reported) in published {
+            let found = self.decode(&self.text_of(&path).await, reported);
+            files.push((path, found));
+        }
+        files
+    }
+
+    fn decode(&self, text: &Rope, reported: Vec<Reported>) -> Vec<Diagnostic> {
+        let encoding = self.encoding();
+        let decode = |reported: Reported| Diagnostic {
+            start: encoding.decode(text, reported.range.start),
+            end: encoding.decode(text, reported.range.end),
+            severity: match reported.severity {
+                Some(DiagnosticSeverity::WARNING) => Severity::Warning,
+                Some(DiagnosticSeverity::INFORMATION) => Severity::Info,
+                Some(DiagnosticSeverity::HINT) => Severity::Hint,
+                _ => Severity::Error,
+            },
+            message: reported.message.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(400).collect(),
+        };
+        let mut found: Vec<_> = reported.into_iter().map(decode).collect();
+        found.sort_by_key(|it| (it.start, it.severity));
+        found
+    }
+}

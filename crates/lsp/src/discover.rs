@@ -1,0 +1,142 @@
+//! Finding a server's program, its root and its environment. Everything here touches the disk.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde_json::Value;
+use tokio::process::Command;
+
+use crate::{Error, Result, ServerSpec};
+
+/// Where servers are looked for, and what they may see.
+#[derive(Clone)]
+pub struct Surroundings {
+    /// The project's root.
+    pub project: PathBuf,
+    /// The folder that [`crate::install`] fills.
+    pub installed: PathBuf,
+    /// Environment variables that no server or installer may inherit.
+    pub hidden_variables: Vec<String>,
+    /// Whether the project's own code may run. Asked at each start, off the async threads.
+    pub is_trusted: Arc<dyn Fn() -> bool + Send + Sync>,
+}
+
+/// One way to start a server.
+#[derive(Clone)]
+pub(crate) struct Launch {
+    pub(crate) spec: Arc<ServerSpec>,
+    pub(crate) root: PathBuf,
+    pub(crate) program: PathBuf,
+    /// Tells a reinstalled program from the one that failed.
+    pub(crate) modified: Option<SystemTime>,
+    /// The table's settings, with placeholders filled in.
+    pub(crate) settings: Value,
+    /// Variables to set, or with `None` to remove.
+    environment: Vec<(OsString, Option<OsString>)>,
+}
+
+impl Launch {
+    pub(crate) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.spec.command[1..]).current_dir(&self.root);
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command.envs(&self.spec.env);
+        command
+    }
+}
+
+impl Surroundings {
+    /// The topmost folder of the project above `file` that holds one of the server's root markers.
+    fn root(&self, spec: &ServerSpec, file: &Path) -> PathBuf {
+        let inside = file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.project));
+        let marked = inside.filter(|folder| spec.roots.iter().any(|marker| folder.join(marker).exists()));
+        marked.last().unwrap_or(&self.project).to_owned()
+    }
+
+    /// The absolute folders of the PATH, without the project's own unless those are wanted.
+    pub(crate) fn search_path(&self, with_project: bool) -> Vec<PathBuf> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let allowed = |folder: &PathBuf| folder.is_absolute() && (with_project || !self.is_project_code(folder));
+        std::env::split_paths(&path).filter(allowed).collect()
+    }
+
+    fn is_project_code(&self, path: &Path) -> bool {
+        let inside = |path: &Path| path.starts_with(&self.project) && !path.starts_with(&self.installed);
+        inside(path) || path.canonicalize().is_ok_and(|real| inside(&real))
+    }
+
+    /// Every copy of the server's program: the project's own, the installed one, then those on the PATH.
+    pub fn programs(&self, spec: &ServerSpec, root: &Path) -> Vec<PathBuf> {
+        let installed = self.installed.join(&spec.name);
+        let mut folders: Vec<_> = self.virtual_environment(root).map(|it| it.join("bin")).into_iter().collect();
+        folders.extend([root, &self.project, &installed].map(|it| it.join("node_modules/.bin")));
+        folders.push(installed.join("bin"));
+        folders.extend(self.search_path(true));
+        let mut programs = Vec::new();
+        for folder in folders {
+            let found = which::which_in(&spec.command[0], Some(folder), root).ok();
+            programs.extend(found.filter(|program| !programs.contains(program)));
+        }
+        programs
+    }
+
+    fn virtual_environment(&self, root: &Path) -> Option<PathBuf> {
+        let mut folders =
+            [root, &self.project].into_iter().flat_map(|it| [".venv", "venv", "env"].map(|name| it.join(name)));
+        folders.find(|folder| folder.join("pyvenv.cfg").is_file())
+    }
+
+    /// The ways to start `spec` for `file`, best first. A copy that may not run is an error in the list.
+    pub(crate) fn launches(&self, spec: &Arc<ServerSpec>, file: &Path) -> Vec<Result<Launch>> {
+        let root = self.root(spec, file);
+        let programs = self.programs(spec, &root);
+        if programs.is_empty() {
+            return Vec::new();
+        }
+        let trusted = (self.is_trusted)();
+        let venv = self.virtual_environment(&root);
+        let python = venv.as_ref().filter(|_| trusted).map(|venv| venv.join("bin/python"));
+        let packages = venv.as_deref().and_then(site_packages);
+        let settings = fill(&spec.settings, &[("{python}", python), ("{site_packages}", packages)]).unwrap_or_default();
+        let mut environment: Vec<_> = self.hidden_variables.iter().map(|name| (name.into(), None)).collect();
+        environment.push(("PATH".into(), std::env::join_paths(self.search_path(trusted)).ok()));
+        environment.extend(venv.map(|venv| ("VIRTUAL_ENV".into(), Some(venv.into()))));
+        let launch = |program: PathBuf| {
+            if !trusted && (spec.needs_trust || self.is_project_code(&program)) {
+                return Err(Error::NeedsTrust(spec.name.clone()));
+            }
+            let modified = program.metadata().and_then(|it| it.modified()).ok();
+            let (settings, environment) = (settings.clone(), environment.clone());
+            Ok(Launch { spec: spec.clone(), root: root.clone(), program, modified, settings, environment })
+        };
+        programs.into_iter().map(launch).collect()
+    }
+
+    /// Whether a server rooted at `root` is the one for `file`. Any will do for a library outside the project.
+    pub(crate) fn serves(&self, spec: &ServerSpec, root: &Path, file: &Path) -> bool {
+        spec.language_id(file).is_some() && (!file.starts_with(&self.project) || self.root(spec, file) == root)
+    }
+}
+
+fn site_packages(venv: &Path) -> Option<PathBuf> {
+    venv.join("lib").read_dir().ok()?.flatten().map(|it| it.path().join("site-packages")).find(|it| it.is_dir())
+}
+
+/// Replaces placeholders, and leaves out those that have no value.
+fn fill(value: &Value, paths: &[(&str, Option<PathBuf>)]) -> Option<Value> {
+    Some(match value {
+        Value::Array(items) => items.iter().filter_map(|item| fill(item, paths)).collect(),
+        Value::Object(fields) => fields.iter().filter_map(|(key, it)| Some((key.clone(), fill(it, paths)?))).collect(),
+        _ => match paths.iter().find(|(placeholder, _)| value == placeholder) {
+            Some((_, path)) => path.as_deref()?.to_str()?.into(),
+            None => value.clone(),
+        },
+    })
+}

@@ -1,0 +1,65 @@
+//! Why a question got no answer.
+
+use std::time::Duration;
+
+/// The result of anything in this crate.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a question got no answer. Each message names the cause and, where there is one, the next step.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    /// The table has no server for this kind of file.
+    #[error("no language server is known for this kind of file")]
+    NoServer,
+    /// None of the servers for this kind of file is installed.
+    #[error("{}", if *installable {
+        format!("no language server is installed; `benchmate lsp install {name}` installs one")
+    } else {
+        format!("no language server is installed; put {name} on the PATH")
+    })]
+    NotInstalled {
+        /// The server to install.
+        name: String,
+        /// Whether [`crate::install`] can do it.
+        installable: bool,
+    },
+    /// The server would run the project's code.
+    #[error("{0} would run code from this project, which is not trusted; use /trust or --trust")]
+    NeedsTrust(String),
+    /// The server did not start, or has ended.
+    #[error("{name} {reason}")]
+    Stopped {
+        /// The server.
+        name: String,
+        /// What happened, with its last words.
+        reason: String,
+    },
+    /// The server is still reading the project, so an empty answer means nothing.
+    #[error("{0} is still indexing the project; ask again in a moment")]
+    Indexing(String),
+    /// The server took too long.
+    #[error("{0} did not answer within {1:?}")]
+    TimedOut(String, Duration),
+    /// The server was given another text before it answered.
+    #[error("the text changed while it was being checked")]
+    Outdated,
+    /// The server does not offer this.
+    #[error("{0} does not offer {1}")]
+    Unsupported(String, &'static str),
+    /// The server answered with an error, or with something that can't be read.
+    #[error("{name} answered: {message}")]
+    Refused {
+        /// The server.
+        name: String,
+        /// The JSON-RPC error code; 0 for an answer that can't be read.
+        code: i64,
+        /// What it said.
+        message: String,
+    },
+    /// The table of servers is malformed.
+    #[error("the language server settings are wrong: {0}")]
+    Table(String),
+    /// An installation failed.
+    #[error("{0}")]
+    Install(String),
+}

@@ -1,0 +1,218 @@
+//! A project's servers: started when first needed, one for each root, and again after a crash.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared, join_all};
+use parking_lot::Mutex;
+
+use crate::client::Listener;
+use crate::discover::Launch;
+use crate::{Client, Error, Event, Result, Role, Surroundings, Table};
+
+/// Past this, the server that was used least recently is ended.
+const MAX_SERVERS: usize = 8;
+/// A server that crashes this often within `CRASH_WINDOW` is not started again.
+const MAX_CRASHES: usize = 3;
+const CRASH_WINDOW: Duration = Duration::from_secs(180);
+
+/// A running server, for display.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ServerStatus {
+    /// Its name in the table.
+    pub name: String,
+    /// What it is doing, if it isn't idle.
+    pub activity: Option<String>,
+}
+
+/// The language servers of one project. Dropping this ends them.
+pub struct Servers {
+    table: Table,
+    surroundings: Surroundings,
+    listener: Listener,
+    pool: Mutex<Pool>,
+}
+
+#[derive(Default)]
+struct Pool {
+    /// The most recently used is last.
+    running: Vec<Slot>,
+    failures: Vec<Failure>,
+    is_closed: bool,
+}
+
+#[derive(Clone)]
+struct Slot {
+    client: Arc<Client>,
+    started: Shared<BoxFuture<'static, Result<()>>>,
+}
+
+struct Failure {
+    identity: Identity,
+    error: Error,
+    /// When it crashed. `None` if it never started, which trying again won't mend.
+    crashed: Option<Instant>,
+}
+
+type Identity = (String, PathBuf, PathBuf, Option<SystemTime>);
+
+fn identity(launch: &Launch) -> Identity {
+    (launch.spec.name.clone(), launch.root.clone(), launch.program.clone(), launch.modified)
+}
+
+impl Pool {
+    /// Moves servers that have ended to the failures.
+    fn sweep(&mut self) {
+        self.failures.retain(|failure| failure.crashed.is_none_or(|when| when.elapsed() < CRASH_WINDOW));
+        self.running.retain(|slot| {
+            let (error, crashed) = match (slot.started.peek(), slot.client.stopped()) {
+                (Some(Err(error)), _) => (error.clone(), None),
+                (Some(Ok(())), Some(error)) => (error, Some(Instant::now())),
+                _ => return true,
+            };
+            self.failures.push(Failure { identity: identity(&slot.client.launch), error, crashed });
+            false
+        });
+    }
+
+    /// Why `launch` shouldn't be tried again, if it shouldn't.
+    fn ruled_out(&self, launch: &Launch) -> Option<Error> {
+        let failures: Vec<_> = self.failures.iter().filter(|failure| failure.identity == identity(launch)).collect();
+        let last = failures.last()?;
+        (last.crashed.is_none() || failures.len() >= MAX_CRASHES).then(|| last.error.clone())
+    }
+}
+
+impl Servers {
+    /// Starts nothing. `listener` is called from async threads, and must be quick.
+    pub fn new(
+        table: Table,
+        surroundings: Surroundings,
+        listener: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Arc<Servers> {
+        Arc::new(Servers { table, surroundings, listener: Arc::new(listener), pool: Mutex::default() })
+    }
+
+    /// The servers that there could be.
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// Where they are looked for.
+    pub fn surroundings(&self) -> &Surroundings {
+        &self.surroundings
+    }
+
+    /// The server for a file, started if need be. It goes on starting if the future is dropped.
+    pub async fn client(self: &Arc<Self>, path: &Path, role: Role) -> Result<Arc<Client>> {
+        self.table.for_file(path, role).next().ok_or(Error::NoServer)?;
+        loop {
+            let (servers, path) = (self.clone(), path.to_owned());
+            let slot =
+                tokio::task::spawn_blocking(move || servers.slot(&path, role)).await.map_err(|_| Error::NoServer)??;
+            // A failure is noted by the next sweep, which makes way for the next candidate.
+            if slot.started.await.is_ok() {
+                return Ok(slot.client);
+            }
+        }
+    }
+
+    /// Looks at the disk, each time that no server runs: so one that was just installed is found.
+    fn slot(&self, path: &Path, role: Role) -> Result<Slot> {
+        let running = {
+            let mut pool = self.pool.lock();
+            pool.sweep();
+            pool.running.clone()
+        };
+        let serves = |slot: &Slot| {
+            slot.client.spec().role == role && self.surroundings.serves(slot.client.spec(), slot.client.root(), path)
+        };
+        let launches: Vec<_> = match running.into_iter().rev().find(serves) {
+            Some(slot) => vec![Ok(slot.client.launch.clone())],
+            None => self.table.for_file(path, role).flat_map(|spec| self.surroundings.launches(spec, path)).collect(),
+        };
+        let mut obstacles = Vec::new();
+        for launch in launches {
+            match launch.and_then(|launch| self.start(launch)) {
+                Ok(slot) => return Ok(slot),
+                Err(error) => obstacles.push(error),
+            }
+        }
+        // Installing is the remedy, unless the server that would be installed is here and fails.
+        let installable = self.table.for_file(path, role).find(|spec| spec.is_installable());
+        let wanted = installable.or_else(|| self.table.for_file(path, role).next()).ok_or(Error::NoServer)?;
+        let missing = Error::NotInstalled { name: wanted.name.clone(), installable: wanted.is_installable() };
+        let can_install = wanted.is_installable() && !self.surroundings.installed.join(&wanted.name).exists();
+        Err(match obstacles.into_iter().next() {
+            Some(Error::Stopped { name, .. }) if can_install && name == wanted.name => missing,
+            obstacle => obstacle.unwrap_or(missing),
+        })
+    }
+
+    fn start(&self, launch: Launch) -> Result<Slot> {
+        let mut pool = self.pool.lock();
+        if pool.is_closed {
+            return Err(Error::Stopped { name: launch.spec.name.clone(), reason: "was shut down".to_owned() });
+        }
+        let same = |slot: &Slot| slot.client.name() == launch.spec.name && slot.client.root() == launch.root;
+        if let Some(index) = pool.running.iter().position(same) {
+            let slot = pool.running.remove(index);
+            pool.running.push(slot.clone());
+            return Ok(slot);
+        }
+        if let Some(error) = pool.ruled_out(&launch) {
+            return Err(error);
+        }
+        let client = Client::spawn(launch, self.listener.clone())?;
+        let starting = client.clone();
+        let started = async move { starting.initialize().await }.boxed().shared();
+        let listener = self.listener.clone();
+        tokio::spawn(started.clone().map(move |_| [Event::Status, Event::Diagnostics].map(&*listener)));
+        if pool.running.len() == MAX_SERVERS {
+            pool.running.remove(0).client.kill();
+        }
+        let slot = Slot { client, started };
+        pool.running.push(slot.clone());
+        drop(pool);
+        (self.listener)(Event::Status);
+        Ok(slot)
+    }
+
+    /// The servers that are ready to be asked.
+    pub fn running(&self) -> Vec<Arc<Client>> {
+        let is_ready = |slot: &&Slot| slot.started.peek() == Some(&Ok(())) && slot.client.stopped().is_none();
+        self.pool.lock().running.iter().filter(is_ready).map(|slot| slot.client.clone()).collect()
+    }
+
+    /// The server that is running or starting for this kind of file. Doesn't touch the disk.
+    pub fn status(&self, path: &Path) -> Option<ServerStatus> {
+        let pool = self.pool.lock();
+        let is_live = |slot: &&Slot| {
+            slot.client.spec().role == Role::General && slot.client.handles(path) && slot.client.stopped().is_none()
+        };
+        let slot = pool.running.iter().filter(is_live).max_by_key(|slot| path.starts_with(slot.client.root()))?;
+        let activity = match slot.started.peek() {
+            None => Some("starting".to_owned()),
+            Some(_) => slot.client.state.lock().activity.describe(),
+        };
+        Some(ServerStatus { name: slot.client.name().to_owned(), activity })
+    }
+
+    /// Ends every server, and starts no more.
+    pub async fn shut_down(&self) {
+        let running = {
+            let mut pool = self.pool.lock();
+            pool.is_closed = true;
+            std::mem::take(&mut pool.running)
+        };
+        join_all(running.iter().map(|slot| slot.client.shut_down())).await;
+    }
+}
+
+impl Drop for Servers {
+    fn drop(&mut self) {
+        self.pool.get_mut().running.iter().for_each(|slot| slot.client.kill());
+    }
+}

@@ -1,0 +1,202 @@
+//! Which servers there are, and how to run them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::{Error, Result};
+
+/// The table that is compiled in.
+pub const BUILT_IN_TABLE: &str = include_str!("../assets/language-servers.toml");
+const VERSION: u32 = 1;
+
+/// One server's row in the table.
+#[derive(Debug, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerSpec {
+    /// Its key in the table.
+    #[serde(skip)]
+    pub name: String,
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// The protocol's language identifier, by file extension.
+    pub files: BTreeMap<String, String>,
+    /// What it is used for.
+    pub role: Role,
+    pub(crate) enabled: bool,
+    pub(crate) roots: Vec<String>,
+    pub(crate) needs_trust: bool,
+    pub(crate) install: Option<Package>,
+    pub(crate) settings: Value,
+    pub(crate) initialization_options: Value,
+    pub(crate) env: BTreeMap<String, String>,
+    request_seconds: f64,
+    verdict_seconds: f64,
+}
+
+/// What a server is used for.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Everything that it offers.
+    General,
+    /// Only formatting, where the general server has none.
+    Formatter,
+}
+
+/// Where a server can be installed from.
+#[derive(Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Package {
+    Pip(String),
+    Npm(String),
+}
+
+impl Default for ServerSpec {
+    fn default() -> Self {
+        ServerSpec {
+            name: String::new(),
+            command: Vec::new(),
+            files: BTreeMap::new(),
+            role: Role::General,
+            enabled: true,
+            roots: Vec::new(),
+            needs_trust: false,
+            install: None,
+            settings: Value::Null,
+            initialization_options: Value::Null,
+            env: BTreeMap::new(),
+            request_seconds: 20.0,
+            verdict_seconds: 3.0,
+        }
+    }
+}
+
+impl ServerSpec {
+    /// How long a question may take, waiting for the index included.
+    pub fn request_limit(&self) -> Duration {
+        Duration::from_secs_f64(self.request_seconds)
+    }
+
+    /// How long an edit waits to hear of its errors.
+    pub fn verdict_limit(&self) -> Duration {
+        Duration::from_secs_f64(self.verdict_seconds)
+    }
+
+    /// Whether [`crate::install`] knows where to get it.
+    pub fn is_installable(&self) -> bool {
+        self.install.is_some()
+    }
+
+    pub(crate) fn language_id(&self, path: &Path) -> Option<&str> {
+        self.files.get(&path.extension()?.to_str()?.to_ascii_lowercase()).map(String::as_str)
+    }
+
+    fn parse(name: &str, row: Value) -> Result<ServerSpec> {
+        let wrong = |what: &dyn std::fmt::Display| Error::Table(format!("[language_servers.{name}]: {what}"));
+        let mut spec: ServerSpec = serde_json::from_value(row).map_err(|error| wrong(&error))?;
+        // The name becomes a folder's when the server is installed.
+        if name.is_empty() || !name.chars().all(|it| it.is_alphanumeric() || "-_".contains(it)) {
+            return Err(wrong(&"a name may hold only letters, digits, - and _"));
+        }
+        if spec.command.is_empty() || spec.files.is_empty() {
+            return Err(wrong(
+                &r#"it needs a command and files, such as command = ["zls"] and files = { zig = "zig" }"#,
+            ));
+        }
+        if ![spec.request_seconds, spec.verdict_seconds].iter().all(|seconds| (0.0..=3600.0).contains(seconds)) {
+            return Err(wrong(&"request_seconds and verdict_seconds must be between 0 and 3600"));
+        }
+        spec.name = name.to_owned();
+        spec.files = spec.files.into_iter().map(|(it, id)| (it.trim_start_matches('.').to_lowercase(), id)).collect();
+        Ok(spec)
+    }
+}
+
+/// The enabled servers, in order of preference.
+#[derive(Debug, PartialEq)]
+pub struct Table {
+    /// The rows.
+    pub servers: Vec<Arc<ServerSpec>>,
+}
+
+impl Table {
+    /// Reads a table, and lays the user's rows over it field by field. Rows that the user adds come first.
+    pub fn parse(text: &str, overrides: &BTreeMap<String, Value>) -> Result<Table> {
+        #[derive(Deserialize)]
+        struct File {
+            version: u32,
+            #[serde(default)]
+            servers: Map<String, Value>,
+        }
+        let file: File =
+            toml_edit::de::from_str(text).map_err(|error| Error::Table(format!("language-servers.toml: {error}")))?;
+        if file.version > VERSION {
+            let version = file.version;
+            return Err(Error::Table(format!("language-servers.toml has version {version}; update benchmate")));
+        }
+        let added = overrides.keys().filter(|name| !file.servers.contains_key(*name));
+        let mut rows: Map<String, Value> = added.map(|name| (name.clone(), Value::Null)).collect();
+        rows.extend(file.servers);
+        let mut servers = Vec::new();
+        for (name, mut row) in rows {
+            if let Some(changes) = overrides.get(&name) {
+                merge(&mut row, changes);
+            }
+            servers.extend(Some(ServerSpec::parse(&name, row)?).filter(|spec| spec.enabled).map(Arc::new));
+        }
+        Ok(Table { servers })
+    }
+
+    /// The servers for this kind of file, best first.
+    pub fn for_file<'a>(&'a self, path: &'a Path, role: Role) -> impl Iterator<Item = &'a Arc<ServerSpec>> {
+        self.servers.iter().filter(move |spec| spec.role == role && spec.language_id(path).is_some())
+    }
+}
+
+fn merge(base: &mut Value, changes: &Value) {
+    match (base, changes) {
+        (Value::Object(base), Value::Object(changes)) => {
+            for (key, change) in changes {
+                merge(base.entry(key).or_insert(Value::Null), change);
+            }
+        }
+        (base, changes) => *base = changes.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn table(overrides: Value) -> Result<Table> {
+        Table::parse(BUILT_IN_TABLE, &serde_json::from_value(overrides).unwrap())
+    }
+
+    #[test]
+    fn users_add_change_and_disable_servers() {
+        let mine = json!({"command": ["mine"], "files": {".PY": "python"}});
+        let changes = json!({"mine": mine, "ty": {"enabled": false}, "pyright": {"settings": {"python": {"a": 1}}}});
+        let table = table(changes).unwrap();
+        let python: Vec<_> = table.for_file(Path::new("a.py"), Role::General).collect();
+        assert_eq!(python.iter().map(|it| it.name.as_str()).collect::<Vec<_>>(), ["mine", "pyright", "pylsp"]);
+        assert_eq!(python[1].settings["python"]["a"], 1);
+        assert_eq!(python[1].settings["python"]["pythonPath"], "{python}");
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        let message = |overrides| table(overrides).unwrap_err().to_string();
+        assert!(message(json!({"ty": {"comand": []}})).contains("[language_servers.ty]: unknown field `comand`"));
+        assert!(message(json!({"zls": {"command": ["zls"]}})).contains("needs a command and files"));
+        assert!(message(json!({"ty": {"request_seconds": -1}})).contains("between 0 and 3600"));
+        assert!(message(json!({"../a": {}})).contains("only letters"));
+        assert!(Table::parse("version = 2", &BTreeMap::new()).unwrap_err().to_string().contains("update benchmate"));
+    }
+}
