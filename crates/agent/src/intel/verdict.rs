@@ -1,0 +1,135 @@
+//! Whether a change to a file brought new errors.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::Path;
+
+use benchmate_ast::Language;
+use benchmate_lsp::{Error, Role, Severity};
+use ropey::Rope;
+use tokio::time::timeout;
+
+use super::problems::syntax_problems;
+use super::{Intel, Problem};
+
+/// More new errors than this are counted, not listed.
+const MAX_LISTED: usize = 8;
+
+/// What a change did to a file. Errors that were there before don't count.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// No new errors.
+    Clean {
+        /// The server that said so; `None` if only the syntax could be checked.
+        server: Option<String>,
+        /// What would make a server available.
+        advice: Option<String>,
+    },
+    /// These errors are new.
+    NewErrors(Vec<Problem>),
+    /// Nobody could tell.
+    NotChecked {
+        /// The reason.
+        why: String,
+    },
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Verdict::Clean { server: Some(server), .. } => write!(out, "Check: clean ({server})."),
+            Verdict::Clean { advice: Some(advice), .. } => write!(out, "Check: clean (syntax only: {advice})."),
+            Verdict::Clean { .. } => write!(out, "Check: clean (syntax only)."),
+            Verdict::NotChecked { why } => write!(out, "Check: not checked ({why})."),
+            Verdict::NewErrors(errors) => {
+                write!(out, "Check: {} new error{}:", errors.len(), if errors.len() == 1 { "" } else { "s" })?;
+                for error in errors.iter().take(MAX_LISTED) {
+                    write!(out, "\nline {}:{}: {}", error.line, error.column, error.message)?;
+                }
+                if errors.len() > MAX_LISTED { write!(out, "\n…") } else { Ok(()) }
+            }
+        }
+    }
+}
+
+impl Intel {
+    /// Judges the change of `path` from `old` to `new`: by its syntax always, and by its server if that is quick.
+    pub async fn verdict(&self, path: &Path, old: &Rope, new: &Rope) -> Verdict {
+        let language = Language::from_path(path).filter(|language| *language != Language::Markdown);
+        let (before, after) = (old.clone(), new.clone());
+        let by_syntax = self.blocking(move |_| {
+            let errors = syntax_problems(language?, &after)?;
+            let earlier = if errors.is_empty() { Vec::new() } else { syntax_problems(language?, &before)? };
+            Some(without_earlier(errors, &after, &earlier, &before))
+        });
+        match tokio::join!(by_syntax, self.new_errors_by_server(path, old, new)) {
+            (_, Ok((_, errors))) | (Some(errors), _) if !errors.is_empty() => Verdict::NewErrors(errors),
+            (_, Ok((server, _))) => Verdict::Clean { server: Some(server), advice: None },
+            (Some(_), Err(Error::NoServer)) => Verdict::Clean { server: None, advice: None },
+            (Some(_), Err(error @ (Error::NotInstalled { .. } | Error::NeedsTrust(_)))) => {
+                Verdict::Clean { server: None, advice: Some(error.to_string()) }
+            }
+            (Some(_), Err(error)) => Verdict::NotChecked { why: format!("the syntax is fine, but {error}") },
+            (None, Err(Error::NoServer)) if language.is_some() => Verdict::NotChecked { why: "too large".to_owned() },
+            (None, Err(Error::NoServer)) => Verdict::NotChecked { why: "no checker for this kind of file".to_owned() },
+            (None, Err(error)) => Verdict::NotChecked { why: error.to_string() },
+        }
+    }
+
+    async fn new_errors_by_server(&self, path: &Path, old: &Rope, new: &Rope) -> Result<(String, Vec<Problem>), Error> {
+        let servers = self.servers()?;
+        let limit = servers
+            .table()
+            .for_file(path, Role::General)
+            .map(|spec| spec.verdict_limit())
+            .max()
+            .ok_or(Error::NoServer)?;
+        let started = tokio::time::Instant::now();
+        let still_starting = |_| Error::TimedOut("the language server, which is starting,".to_owned(), limit);
+        let client = timeout(limit, self.client(path, new)).await.map_err(still_starting)??;
+        let errors_in = async |text: &Rope| -> Result<Vec<Problem>, Error> {
+            let errors = client.check(path, text).await?.into_iter().filter(|it| it.severity == Severity::Error);
+            Ok(errors.map(|error| Problem::reported(error, client.name())).collect())
+        };
+        let compare = async {
+            let _view = client.view.write().await;
+            self.catch_up(&client).await;
+            let errors = errors_in(new).await?;
+            if errors.is_empty() || old.len_bytes() == 0 {
+                return Ok(errors);
+            }
+            Ok(without_earlier(errors, new, &errors_in(old).await?, old))
+        };
+        let limit = client.spec().verdict_limit();
+        let errors = tokio::time::timeout_at(started + limit, compare).await;
+        // The server may have been left with the old text.
+        self.recheck_tabs();
+        let name = client.name().to_owned();
+        match errors {
+            Ok(errors) => Ok((name, errors?)),
+            Err(_) if client.is_indexing() => Err(Error::Indexing(name)),
+            Err(_) => Err(Error::TimedOut(name, limit)),
+        }
+    }
+}
+
+/// Each earlier error excuses one with the same message: first one on an identical line, wherever that has moved.
+fn without_earlier(mut errors: Vec<Problem>, new: &Rope, earlier: &[Problem], old: &Rope) -> Vec<Problem> {
+    let line = |text: &Rope, error: &Problem| -> String {
+        let line: String = text.get_line(error.line - 1).into_iter().flat_map(|it| it.chars()).take(300).collect();
+        line.trim().to_owned()
+    };
+    let mut excuses: HashMap<&str, Vec<String>> = HashMap::new();
+    for error in earlier {
+        excuses.entry(&error.message).or_default().push(line(old, error));
+    }
+    for needs_same_line in [true, false] {
+        errors.retain(|error| {
+            let Some(lines) = excuses.get_mut(error.message.as_str()) else { return true };
+            let own = line(new, error);
+            let excuse = lines.iter().position(|line| !needs_same_line || *line == own);
+            excuse.map(|index| lines.remove(index)).is_none()
+        });
+    }
+    errors
+}
