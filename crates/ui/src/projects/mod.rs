@@ -1,10 +1,60 @@
-//! Choosing and importing projects.
+//! Projects and modes: the project picker, imports, the Code/Chat toggle, settings, trust and schedules.
 
+mod browser;
+mod import;
+mod picker;
+mod schedules;
+mod settings;
+mod switch;
+mod trust;
+
+use std::path::PathBuf;
+
+use benchmate_agent::{ConnectionState, Event};
+
+pub(crate) use self::settings::reload as reload_settings;
+use crate::app::App;
 use crate::area::Area;
+use crate::command::Command;
 
 /// What this area remembers between events.
 #[derive(Default)]
-pub(crate) struct State {}
+pub(crate) struct State {
+    /// The project that was last open in this run, which Code returns to.
+    last_project: Option<PathBuf>,
+    import: Option<import::Running>,
+}
+
+const COMMANDS: &[Command] = &[
+    Command::new("projects.pick", "Open or import a project", picker::open).slash(&["project"], "[name or folder]"),
+    Command::new("projects.code", "Switch to Code", |app, _| switch::to_code(app)).slash(&["code"], ""),
+    Command::new("projects.chat", "Switch to Chat", |app, _| switch::to_chat(app)).slash(&["chat"], ""),
+    Command::new("projects.config", "Show the settings", |app, _| settings::show(app)).slash(&["config"], ""),
+    Command::new("projects.trust", "Trust this project, or take that back", |app, _| trust::review(app))
+        .slash(&["trust"], "")
+        .when(|app| !app.chat_mode()),
+];
 
 /// How this area plugs into the workbench.
-pub(crate) const AREA: Area = Area::named("projects");
+pub(crate) const AREA: Area =
+    Area { commands: COMMANDS, enter, leave: import::abandon, on_agent, ..Area::named("projects") };
+
+fn enter(app: &mut App) {
+    schedules::check(app);
+    if app.chat_mode() {
+        return;
+    }
+    let (workspace, root) = (app.scope.workspace.clone(), app.root().to_owned());
+    app.projects.last_project = Some(root.clone());
+    app.spawn(move || workspace.note_recent(&root), App::report);
+    trust::ask_for_settings(app);
+}
+
+fn on_agent(app: &mut App, event: &Event) {
+    match event {
+        // The turn may have been a `!benchmate cron add`.
+        Event::TurnEnded(_) => schedules::check(app),
+        Event::Connection(ConnectionState::Failed(_)) => trust::mention_keys(app),
+        _ => {}
+    }
+}

@@ -273,7 +273,7 @@ impl Settings {
 
 impl Connection {
     /// The settings that select this connection, with `null` for those that must go.
-    pub(super) fn settings(&self) -> serde_json::Map<String, Value> {
+    pub fn settings(&self) -> serde_json::Map<String, Value> {
         let address_key = match (self.brain, self.provider.as_str()) {
             (true, _) => "brain",
             (_, PASTAWATER) => "api_url",
