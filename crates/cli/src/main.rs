@@ -1,2 +1,97 @@
-//! A terminal IDE with a coding agent inside.
-fn main() {}
+//! The `benchmate` command: it reads the arguments, and hands over to the workbench, a headless run or a subcommand.
+
+mod args;
+mod ast;
+mod cron;
+mod doctor;
+mod headless;
+mod lsp;
+mod manual;
+mod models;
+mod output;
+mod projects;
+mod runtime;
+mod sessions;
+mod settings;
+mod target;
+mod workbench;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use benchmate_workspace::{Settings, Workspace};
+use clap::{CommandFactory, Parser};
+
+use crate::args::{Cli, Command, Format};
+use crate::runtime::block_on;
+use crate::target::Target;
+
+/// The exit code for bad usage, bad settings and whatever else keeps a command from its work.
+const EXIT_ERROR: u8 = 2;
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let arguments: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+            if error.use_stderr() {
+                headless::report_bad_usage(Format::asked_for(&arguments), &error.to_string());
+            }
+            error.exit()
+        }
+    };
+    match run(cli) {
+        Ok(code) => code,
+        Err(error) if output::is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::complain(format_args!("{error:#}"));
+            ExitCode::from(EXIT_ERROR)
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    if let Some(prompt) = &cli.print {
+        return block_on(headless::print(prompt, &cli));
+    }
+    let Cli { path, command, flags, .. } = cli;
+    let Some(command) = command else { return workbench::open(path.as_deref(), &flags, None) };
+    if let Some(path) = path {
+        anyhow::bail!("`{}` can't come before a subcommand. See `benchmate --help`.", path.display());
+    }
+    let settings_here = || -> anyhow::Result<_> {
+        let (workspace, project) = (Workspace::locate()?, Target::here()?.project);
+        let settings = Settings::load(&workspace, flags.inputs(Some(project.clone()))?)?;
+        Ok((workspace, settings, project))
+    };
+    match command {
+        Command::Tui { path } => return workbench::open(Some(&path), &flags, None),
+        Command::Setup => return workbench::open(None, &flags, Some("setup.connect")),
+        Command::Ast(args) => return ast::run(args),
+        Command::Lsp(args) => {
+            let (workspace, settings, _) = settings_here()?;
+            return block_on(lsp::run(args, &workspace, settings.into()));
+        }
+        Command::Project(command) => return projects::run(command, &Workspace::locate()?, &flags),
+        Command::Cron(command) => return cron::run(command, &Workspace::locate()?, &flags),
+        Command::Doctor => {
+            let (workspace, settings, project) = settings_here()?;
+            return block_on(doctor::run(&workspace, &settings, &project));
+        }
+        Command::Models { json } => {
+            let (workspace, settings, _) = settings_here()?;
+            return block_on(models::run(&workspace, &settings, json));
+        }
+        Command::Sessions(args) => sessions::list(&args, &Workspace::locate()?)?,
+        Command::Config => settings::show(&settings_here()?.1)?,
+        Command::Trust { path, revoke } => settings::trust(&Workspace::locate()?, &Target::of(&path)?.project, revoke)?,
+        Command::Completions { shell } => {
+            // The generator panics if its reader leaves, so it writes to memory.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "benchmate", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+        Command::Man => manual::print(Cli::command())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

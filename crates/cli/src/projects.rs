@@ -1,0 +1,106 @@
+//! `benchmate project`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use benchmate_workspace::{Error, ImportJob, ProjectSource, Settings, Workspace};
+
+use crate::args::Flags;
+use crate::output::{excerpt, note, safe, say};
+use crate::runtime::{Interrupts, with_runtime};
+use crate::target::Target;
+use crate::workbench;
+
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Copy a git repository, a folder or a zip into coding_projects/, and make it the saved project
+    Import {
+        /// A git URL, a folder or a zip
+        #[arg(value_hint = clap::ValueHint::AnyPath)]
+        source: String,
+        /// The project's name, if not the source's
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Start an empty repository in coding_projects/, and make it the saved project
+    New {
+        /// The project's name
+        name: String,
+    },
+    /// Make a project the saved one, and open it if there is a terminal
+    Open {
+        /// The name of an imported project, or any folder
+        #[arg(value_hint = clap::ValueHint::DirPath)]
+        project: PathBuf,
+    },
+    /// List recent and imported projects; * marks the saved one
+    List,
+}
+
+pub fn run(command: Command, workspace: &Workspace, flags: &Flags) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Import { source, name } => {
+            let source = ProjectSource::parse(&source)?;
+            import(&source, &name.unwrap_or_else(|| source.default_name()), workspace, flags)
+        }
+        Command::New { name } => import(&ProjectSource::Blank, &name, workspace, flags),
+        Command::Open { project } => open(&project, workspace, flags),
+        Command::List => {
+            let saved = workspace.saved()?;
+            for project in workspace.known_projects(&saved) {
+                let mark = if saved.project.as_ref() == Some(&project) { '*' } else { ' ' };
+                say(format_args!("{mark} {}", project.display()))?;
+            }
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn open(project: &Path, workspace: &Workspace, flags: &Flags) -> anyhow::Result<ExitCode> {
+    let imported = workspace.imported_projects().into_iter().find(|path| path.file_name() == Some(project.as_os_str()));
+    let project = Target::of(imported.as_deref().unwrap_or(project))?.project;
+    workspace.save_project(&project)?;
+    if workbench::has_terminal() {
+        return workbench::open(Some(&project), flags, None);
+    }
+    say(project.display())?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn import(source: &ProjectSource, name: &str, workspace: &Workspace, flags: &Flags) -> anyhow::Result<ExitCode> {
+    let hidden_variables = Settings::load(workspace, flags.inputs(None)?)?.secret_variables();
+    let watched = io::stderr().is_terminal();
+    let show = |line: &str| {
+        if watched {
+            drop(write!(io::stderr(), "{CLEAR_LINE}{}", safe(&excerpt(line, 76))));
+        }
+    };
+    let outcome = with_runtime(|runtime| {
+        let cancel = Arc::new(AtomicBool::new(false));
+        let (mut interrupts, on_interrupt) = (runtime.block_on(async { Interrupts::catch() })?, Arc::clone(&cancel));
+        runtime.spawn(async move {
+            interrupts.next().await;
+            on_interrupt.store(true, Ordering::Relaxed);
+        });
+        let job = ImportJob { cancel: &cancel, progress: &show, hidden_variables: &hidden_variables, may_prompt: watched };
+        Ok(workspace.import_project(source, name, &job))
+    })?;
+    show("");
+    let imported = match outcome {
+        Err(Error::Cancelled) => {
+            note("Cancelled. Nothing was imported.");
+            return Ok(ExitCode::from(Interrupts::EXIT_CODE));
+        }
+        other => other?,
+    };
+    workspace.save_project(&imported.path)?;
+    say(imported.path.display())?;
+    imported.omissions().inspect(|omissions| note(omissions));
+    note("It is now the saved project: `benchmate` opens it.");
+    Ok(ExitCode::SUCCESS)
+}

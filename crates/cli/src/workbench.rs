@@ -1,0 +1,41 @@
+//! Opens the workbench on what the command line, or else the saved state, names.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use benchmate_agent::Options;
+use benchmate_ui::Launch;
+use benchmate_workspace::Workspace;
+
+use crate::args::Flags;
+use crate::runtime::{open_scope, with_runtime};
+use crate::target::Target;
+
+/// Whether there is a terminal to open the workbench on.
+pub fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+/// Runs the workbench until the user quits. `command` runs after the first frame.
+pub fn open(path: Option<&Path>, flags: &Flags, mut command: Option<&'static str>) -> anyhow::Result<ExitCode> {
+    let workspace = Workspace::locate()?;
+    let (project, file) = match path.map(Target::of).transpose()? {
+        Some(Target { project, file }) => (Some(project), file.filter(|_| !flags.chat)),
+        None if flags.chat => (None, None),
+        None => {
+            let saved = workspace.saved()?;
+            let project = saved.project.filter(|project| !saved.chat && project.is_dir());
+            command = command.or((project.is_none() && !saved.chat).then_some("projects.pick"));
+            (project, None)
+        }
+    };
+    with_runtime(|runtime| {
+        let scope = open_scope(&workspace, flags.inputs(project)?, flags.chat, runtime)?;
+        ensure!(has_terminal(), "The workbench needs a terminal. To run without one, give a prompt with -p.");
+        let options = Options { interactive: true, session: flags.session(), ..Options::default() };
+        benchmate_ui::run(Launch { runtime: runtime.clone(), scope, options, file, command })?;
+        Ok(ExitCode::SUCCESS)
+    })
+}
