@@ -1,0 +1,205 @@
+//! From the first frame to the way out: wait, drain a burst of messages, draw once.
+
+use std::io::{self, IsTerminal};
+use std::panic::{self, AssertUnwindSafe};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use benchmate_agent::{Agent, Options, Scope};
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+
+use super::tasks::Message;
+use super::{App, Exit, Handle};
+use crate::area::{AREAS, Focus};
+use crate::keys::Keymap;
+use crate::tty::{self, Output, Tty};
+use crate::{Location, status, theme, workbench};
+
+/// The time between frames while messages keep coming without the user's doing.
+const FRAME: Duration = Duration::from_millis(40);
+/// After a key or a quiet spell, frames come at once until they are this far ahead of that pace.
+const HEAD_START: Duration = Duration::from_millis(320);
+/// The longest that a burst may put off its frame.
+const DRAIN: Duration = Duration::from_millis(6);
+/// The longest that the agent's clean-up may hold up the exit.
+const SHUTDOWN: Duration = Duration::from_secs(5);
+
+type Screen = Terminal<CrosstermBackend<Output>>;
+
+/// What the workbench opens with.
+pub struct Launch {
+    /// Where the agent and the workers run.
+    pub runtime: tokio::runtime::Handle,
+    /// The project, or Chat mode.
+    pub scope: Arc<Scope>,
+    /// How to start the agent.
+    pub options: Options,
+    /// A file to open, which then has the keyboard.
+    pub file: Option<Location>,
+    /// The id of a command to run after the first frame.
+    pub command: Option<&'static str>,
+}
+
+/// Runs the workbench on the calling thread until the user quits. The terminal is restored on every way out; after a
+/// signal, the process then ends by that signal.
+pub fn run(launch: Launch) -> Result<()> {
+    ensure!(
+        io::stdout().is_terminal(),
+        "The workbench needs a terminal, and the output is not one. For scripts, use `benchmate -p PROMPT`."
+    );
+    let (sender, messages) = mpsc::channel();
+    let mut app = App::new(launch.runtime, launch.scope, launch.options, Handle(sender))?;
+    route_panics(app.handle());
+
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<Exit> {
+        app.arrive();
+        if launch.file.is_some() {
+            app.focus = Focus::Editor;
+        }
+        app.tty.listen(&app.handle).context("Cannot read from the terminal")?;
+        app.tty.take().context("Cannot take over the terminal")?;
+        let mut screen = Terminal::new(CrosstermBackend::new(app.tty.output.clone()))?;
+        draw(&mut app, &mut screen)?;
+        app.enter();
+        if let Some(file) = launch.file {
+            app.open(file);
+        }
+        if let Some(id) = launch.command {
+            app.run(id);
+        }
+        serve(&mut app, &mut screen, &messages).context("Cannot write to the terminal")
+    }));
+
+    tty::restore();
+    app.leave();
+    // Past the limit, exiting is still better than hanging.
+    let _ = app.runtime.block_on(async { tokio::time::timeout(SHUTDOWN, app.agent.shutdown()).await });
+    match outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))? {
+        Exit::Quit => Ok(()),
+        Exit::Signal(signal) => Ok(signal_hook::low_level::emulate_default_handler(signal)?),
+    }
+}
+
+/// A panic here ends the workbench, so its message goes to a restored terminal. One on a worker becomes a notice.
+fn route_panics(handle: Handle) {
+    let (print, ui) = (panic::take_hook(), thread::current().id());
+    panic::set_hook(Box::new(move |panic| {
+        if thread::current().id() == ui {
+            tty::restore();
+            print(panic);
+        } else {
+            let message = format!("Internal error, please report it: {panic}");
+            handle.post(|app| app.error(message));
+        }
+    }));
+}
+
+fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io::Result<Exit> {
+    let mut dirty = true;
+    // When the next frame would be due, had every frame since the last key waited its turn.
+    let mut paced = Instant::now();
+    loop {
+        let now = Instant::now();
+        let held = paced.saturating_duration_since(now).saturating_sub(HEAD_START);
+        if dirty && held.is_zero() {
+            draw(app, screen)?;
+            (dirty, paced) = (false, paced.max(now) + FRAME);
+        }
+        if let Some(exit) = app.exit {
+            return Ok(exit);
+        }
+        let first = match app.next_timer().into_iter().chain(dirty.then_some(now + held)).min() {
+            Some(deadline) => messages.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
+            None => messages.recv().ok(),
+        };
+        let woken = Instant::now();
+        for message in first.into_iter().chain(messages.try_iter()) {
+            dirty = true;
+            match message {
+                Message::Call(call) => call(app),
+                Message::Input(event) => {
+                    paced = woken;
+                    app.on_input(event);
+                }
+            }
+            if app.exit.is_some() || woken.elapsed() > DRAIN {
+                break;
+            }
+        }
+        dirty |= app.fire_timers();
+    }
+}
+
+fn draw(app: &mut App, screen: &mut Screen) -> io::Result<()> {
+    if !app.tty.is_taken() {
+        return Ok(());
+    }
+    // Twice, for the overlay that the first one's update opened or uncovered.
+    for _ in 0..2 {
+        app.with_top_overlay(|overlay, app| overlay.update(app));
+    }
+    if std::mem::take(&mut app.tty.stale) {
+        // Unlike `clear`, this doesn't ask the terminal where its cursor is.
+        screen.resize(screen.size()?.into())?;
+    }
+    app.tty.color_cursor(app.theme.accent.fg);
+    screen.draw(|frame| workbench::draw(app, frame))?;
+    app.tty.present()
+}
+
+impl App {
+    fn new(runtime: tokio::runtime::Handle, scope: Arc<Scope>, options: Options, handle: Handle) -> Result<Self> {
+        let settings = scope.settings();
+        let (theme, theme_fault) = theme::commands::initial(&scope.workspace, &settings)?;
+        let (keymap, key_faults) = Keymap::new(&settings.keys);
+        let events = handle.clone();
+        let agent = Agent::start(scope.clone(), options, move |event| {
+            events.post(move |app| {
+                app.status.hear(&event);
+                AREAS.iter().for_each(|area| (area.on_agent)(app, &event));
+            });
+        });
+        let mut app = Self {
+            agent,
+            project: scope.project.clone(),
+            scope,
+            runtime,
+            theme: Rc::new(theme),
+            focus: Focus::Chat,
+            clicks: 0,
+            clipboard: String::new(),
+            status: status::State::new(settings.mode),
+            editor: Default::default(),
+            review: Default::default(),
+            chat: Default::default(),
+            terminal: Default::default(),
+            queue: Default::default(),
+            intel: Default::default(),
+            setup: Default::default(),
+            projects: Default::default(),
+            git: Default::default(),
+            tree: Default::default(),
+            finder: Default::default(),
+            search: Default::default(),
+            layout: Default::default(),
+            notices: Default::default(),
+            keymap,
+            overlays: Vec::new(),
+            input: Default::default(),
+            tty: Tty::new(settings.mouse),
+            exit: None,
+            lifecycle: Default::default(),
+            visit: 0,
+            handle,
+            timers: Vec::new(),
+        };
+        app.report(theme_fault.map_or(Ok(()), Err));
+        key_faults.into_iter().for_each(|fault| app.warn(fault));
+        Ok(app)
+    }
+}

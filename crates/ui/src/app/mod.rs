@@ -1,0 +1,191 @@
+//! The state of the workbench, and the services that every area uses.
+
+mod event_loop;
+mod input;
+mod lifecycle;
+mod tasks;
+
+use std::fmt::Display;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use benchmate_agent::{Agent, Scope};
+use benchmate_project::Project;
+use crossterm::clipboard::CopyToClipboard;
+use ratatui::layout::Rect;
+
+pub use event_loop::{Launch, run};
+pub(crate) use tasks::Handle;
+
+use crate::area::{AREAS, Focus};
+use crate::keys::Keymap;
+use crate::overlay::Overlay;
+use crate::theme::Theme;
+use crate::tty::Tty;
+use crate::workbench::layout::Layout;
+use crate::workbench::notices::Notices;
+use crate::{Location, command, text};
+
+/// The most text to send to the terminal's clipboard. Terminals drop or choke on more.
+const MAX_COPY_BYTES: usize = 750_000;
+
+/// Something to do on the UI thread, once.
+pub(crate) type Action = Box<dyn FnOnce(&mut App)>;
+
+/// Why the workbench ends.
+#[derive(Clone, Copy)]
+pub(crate) enum Exit {
+    Quit,
+    Signal(i32),
+}
+
+/// Everything that the UI thread knows.
+pub(crate) struct App {
+    pub(crate) agent: Agent,
+    pub(crate) scope: Arc<Scope>,
+    pub(crate) project: Project,
+    pub(crate) runtime: tokio::runtime::Handle,
+    /// Replaced whole when the user chooses another.
+    pub(crate) theme: Rc<Theme>,
+    /// Changed by [`Self::set_focus`].
+    pub(crate) focus: Focus,
+    /// Whether the last press of the mouse was a single, double or triple click.
+    pub(crate) clicks: u8,
+    /// The last text copied, as the terminal's clipboard cannot be read.
+    pub(crate) clipboard: String,
+    pub(crate) status: crate::status::State,
+
+    pub(crate) editor: crate::editor::State,
+    pub(crate) review: crate::review::State,
+    pub(crate) chat: crate::chat::State,
+    pub(crate) terminal: crate::terminal::State,
+    pub(crate) queue: crate::queue::State,
+    pub(crate) intel: crate::intel::State,
+    pub(crate) setup: crate::setup::State,
+    pub(crate) projects: crate::projects::State,
+    pub(crate) git: crate::git::State,
+    pub(crate) tree: crate::tree::State,
+    pub(crate) finder: crate::finder::State,
+    pub(crate) search: crate::search::State,
+
+    pub(crate) layout: Layout,
+    pub(crate) notices: Notices,
+    pub(crate) keymap: Keymap,
+    pub(crate) overlays: Vec<Box<dyn Overlay>>,
+    pub(crate) input: input::State,
+    pub(crate) tty: Tty,
+    pub(crate) exit: Option<Exit>,
+    lifecycle: lifecycle::State,
+    /// Counts the switches of project, so that late answers about an earlier one can be dropped.
+    visit: u64,
+    handle: Handle,
+    timers: Vec<tasks::Timer>,
+}
+
+impl App {
+    /// Chat mode, with no project, rather than Code.
+    pub(crate) fn chat_mode(&self) -> bool {
+        self.scope.chat
+    }
+
+    /// The agent is in the middle of a turn.
+    pub(crate) fn busy(&self) -> bool {
+        self.status.busy
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.scope.root
+    }
+
+    /// A path as the user should see it: from the root if it is inside, and sanitised.
+    pub(crate) fn relative(&self, path: &Path) -> String {
+        text::sanitize(&self.project.relative(path).to_string_lossy()).into_owned()
+    }
+
+    /// Gives a pane the keyboard, and shows it if it was hidden.
+    pub(crate) fn set_focus(&mut self, focus: Focus) {
+        self.layout.set_shown(focus, true);
+        let before = std::mem::replace(&mut self.focus, focus);
+        if before != focus {
+            AREAS.iter().for_each(|area| (area.on_focus)(self, before));
+        }
+    }
+
+    /// It has the focus, and no overlay is open.
+    pub(crate) fn has_keyboard(&self, focus: Focus) -> bool {
+        self.focus == focus && self.overlays.is_empty()
+    }
+
+    /// Shows or hides a pane. The keyboard moves only if its pane goes.
+    pub(crate) fn show_pane(&mut self, pane: Focus, shown: bool) {
+        self.layout.set_shown(pane, shown);
+        if !shown && self.focus == pane {
+            self.set_focus(if self.chat_mode() && pane != Focus::Chat { Focus::Chat } else { Focus::Editor });
+        }
+    }
+
+    /// Where a pane was last drawn, if it is on the screen.
+    pub(crate) fn pane_rect(&self, pane: Focus) -> Option<Rect> {
+        self.layout.placed.rect(pane)
+    }
+
+    /// Opens a file in the editor, which takes the keyboard.
+    pub(crate) fn open(&mut self, location: Location) {
+        crate::editor::open(self, location);
+    }
+
+    /// Runs a command by its id, if it applies now.
+    pub(crate) fn run(&mut self, id: &str) {
+        if let Some(command) = command::find(id).filter(|command| (command.when)(self)) {
+            (command.run)(self, "");
+        }
+    }
+
+    /// The key of a command, as the user has bound it. Empty if it has none.
+    pub(crate) fn key_label(&self, id: &str) -> String {
+        self.keymap.keys(id).next().map(|key| key.to_string()).unwrap_or_default()
+    }
+
+    /// Shows the error, if there is one.
+    pub(crate) fn report<E: Display>(&mut self, result: Result<(), E>) {
+        if let Err(error) = result {
+            self.error(error);
+        }
+    }
+
+    /// Copies text for pasting here, and offers it to the terminal, which doesn't say whether it took it.
+    pub(crate) fn copy(&mut self, text: String) {
+        let amount = match text.lines().count() {
+            0 | 1 => text::plural(text.chars().count(), "character"),
+            lines => text::plural(lines, "line"),
+        };
+        if text.len() > MAX_COPY_BYTES {
+            self.warn(format!("{amount} can be pasted here, but are too much for the terminal's clipboard."));
+        } else {
+            let queued = crossterm::queue!(self.tty.output, CopyToClipboard::to_clipboard_from(&text));
+            self.report(queued);
+            let mut notice = format!("Sent {amount} to the terminal's clipboard.");
+            if self.clipboard.is_empty() && self.tty.has_mouse() {
+                let key = self.key_label("workbench.mouse");
+                notice += &format!("\nIf nothing arrives, {key} lets the terminal select.");
+            }
+            self.notify(notice);
+        }
+        self.clipboard = text;
+    }
+
+    /// Rings the bell and asks for a desktop notification, unless the user is known to be looking.
+    pub(crate) fn attention(&mut self, why: &str) {
+        if self.scope.settings().bell && !self.tty.focused {
+            self.tty.send(&format!("\x07\x1b]9;benchmate: {}\x1b\\", text::sanitize(&text::truncate(why, 120))));
+        }
+    }
+
+    /// Hands the real terminal to another program while `work` runs.
+    pub(crate) fn suspend<R>(&mut self, work: impl FnOnce() -> R) -> R {
+        let (result, taken) = self.tty.lend(work);
+        self.report(taken);
+        result
+    }
+}

@@ -1,0 +1,105 @@
+//! Work that happens elsewhere or later, and comes back to the UI thread as a closure.
+
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+use tokio::task::AbortHandle;
+
+use super::{Action, App};
+
+/// What wakes the UI thread.
+pub(super) enum Message {
+    Input(crossterm::event::Event),
+    Call(Box<dyn FnOnce(&mut App) + Send>),
+}
+
+/// Reaches the UI thread from any other.
+#[derive(Clone)]
+pub(crate) struct Handle(pub(super) Sender<Message>);
+
+impl Handle {
+    /// Runs `call` on the UI thread, unless that has ended. A frame follows.
+    pub(crate) fn post(&self, call: impl FnOnce(&mut App) + Send + 'static) {
+        let _ = self.0.send(Message::Call(Box::new(call)));
+    }
+
+    pub(crate) fn input(&self, event: crossterm::event::Event) {
+        let _ = self.0.send(Message::Input(event));
+    }
+
+    /// Like [`Self::post`], but only if the project of that visit is still the open one.
+    pub(super) fn post_during(&self, visit: u64, call: impl FnOnce(&mut App) + Send + 'static) {
+        self.post(move |app| {
+            if app.visit == visit {
+                call(app);
+            }
+        });
+    }
+}
+
+pub(super) struct Timer {
+    name: &'static str,
+    due: Instant,
+    then: Action,
+}
+
+impl App {
+    pub(crate) fn handle(&self) -> Handle {
+        self.handle.clone()
+    }
+
+    /// Runs `work` on a worker, then `then` here. `then` is dropped if the project was switched meanwhile.
+    pub(crate) fn spawn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        then: impl FnOnce(&mut App, T) + Send + 'static,
+    ) {
+        let (handle, visit) = (self.handle(), self.visit);
+        self.runtime.spawn_blocking(move || {
+            let result = work();
+            handle.post_during(visit, move |app| then(app, result));
+        });
+    }
+
+    /// [`Self::spawn`] for a future.
+    pub(crate) fn spawn_async<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+        then: impl FnOnce(&mut App, T) + Send + 'static,
+    ) -> AbortHandle {
+        let (handle, visit) = (self.handle(), self.visit);
+        let task = self.runtime.spawn(async move {
+            let result = work.await;
+            handle.post_during(visit, move |app| then(app, result));
+        });
+        task.abort_handle()
+    }
+
+    /// Runs `then` once, after `delay`. It replaces a waiting timer of the same name.
+    pub(crate) fn after(&mut self, name: &'static str, delay: Duration, then: impl FnOnce(&mut App) + 'static) {
+        self.cancel_timer(name);
+        self.timers.push(Timer { name, due: Instant::now() + delay, then: Box::new(then) });
+    }
+
+    pub(crate) fn has_timer(&self, name: &'static str) -> bool {
+        self.timers.iter().any(|timer| timer.name == name)
+    }
+
+    pub(crate) fn cancel_timer(&mut self, name: &'static str) {
+        self.timers.retain(|timer| timer.name != name);
+    }
+
+    pub(super) fn next_timer(&self) -> Option<Instant> {
+        self.timers.iter().map(|timer| timer.due).min()
+    }
+
+    /// Runs the timers that are due, and says whether there were any.
+    pub(super) fn fire_timers(&mut self) -> bool {
+        let (now, mut fired) = (Instant::now(), false);
+        while let Some(index) = self.timers.iter().position(|timer| timer.due < now) {
+            (self.timers.swap_remove(index).then)(self);
+            fired = true;
+        }
+        fired
+    }
+}

@@ -1,0 +1,91 @@
+//! Dialogs, which lie on a stack over the panes. The topmost has the keyboard.
+
+mod confirm;
+mod feed;
+mod picker;
+mod picker_view;
+mod preview;
+mod prompt;
+mod text_view;
+
+use std::any::Any;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEvent};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+pub(crate) use confirm::Confirm;
+pub(crate) use feed::{Feed, Item};
+pub(crate) use picker::{Fuzzy, Picker};
+pub(crate) use preview::Preview;
+pub(crate) use prompt::Prompt;
+pub(crate) use text_view::TextView;
+
+use crate::app::App;
+
+/// Whether an overlay stays open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Stay,
+    Close,
+}
+
+/// A dialog or panel. While one of its methods runs it is off the stack, and may show others.
+pub(crate) trait Overlay: Any {
+    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect);
+
+    fn key(&mut self, app: &mut App, key: KeyEvent) -> Flow;
+
+    /// Esc or Ctrl+C.
+    fn escape(&mut self, _app: &mut App) -> Flow {
+        Flow::Close
+    }
+
+    fn mouse(&mut self, _app: &mut App, _mouse: MouseEvent) -> Flow {
+        Flow::Stay
+    }
+
+    fn paste(&mut self, _app: &mut App, _text: &str) {}
+
+    /// Before each frame, while it is topmost: takes in what workers have delivered.
+    fn update(&mut self, _app: &mut App) -> Flow {
+        Flow::Stay
+    }
+
+    /// Keys and what they do, for the status bar.
+    fn hints(&self) -> Vec<(&'static str, &'static str)> {
+        Vec::new()
+    }
+}
+
+pub(crate) fn is_escape(key: KeyEvent) -> bool {
+    key.code == KeyCode::Esc || (key.code, key.modifiers) == (KeyCode::Char('c'), KeyModifiers::CONTROL)
+}
+
+impl App {
+    /// Opens an overlay over any others.
+    pub(crate) fn show(&mut self, overlay: impl Overlay) {
+        self.input.clear_targets();
+        self.overlays.push(Box::new(overlay));
+    }
+
+    /// The topmost overlay of a type.
+    pub(crate) fn overlay_mut<T: Overlay>(&mut self) -> Option<&mut T> {
+        self.overlays.iter_mut().rev().find_map(|overlay| (&mut **overlay as &mut dyn Any).downcast_mut())
+    }
+
+    /// Closes the overlays of a type.
+    pub(crate) fn close_overlay<T: Overlay>(&mut self) {
+        self.overlays.retain(|overlay| !(&**overlay as &dyn Any).is::<T>());
+    }
+
+    /// Runs one of the topmost overlay's methods, and closes it if that says so.
+    pub(crate) fn with_top_overlay(&mut self, call: impl FnOnce(&mut dyn Overlay, &mut App) -> Flow) {
+        let Some(mut overlay) = self.overlays.pop() else { return };
+        let depth = self.overlays.len();
+        match call(&mut *overlay, self) {
+            Flow::Stay => self.overlays.insert(depth.min(self.overlays.len()), overlay),
+            Flow::Close => self.input.clear_targets(),
+        }
+    }
+}

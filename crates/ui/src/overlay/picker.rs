@@ -1,0 +1,314 @@
+//! A list to choose from by typing.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::{Config, Matcher, Utf32Str};
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::feed::Intake;
+use super::preview::Shown;
+use super::{Feed, Flow, Item, Overlay, Preview};
+use crate::app::{Action, App};
+use crate::keys::Key;
+use crate::widgets::{Input, ListState};
+
+/// Matches the words of a query, each letter by letter, in any case and any order.
+pub(crate) struct Fuzzy {
+    pattern: Pattern,
+    matcher: Matcher,
+    scratch: Vec<char>,
+}
+
+impl Fuzzy {
+    pub(crate) fn new(query: &str) -> Self {
+        let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+        Self { pattern, matcher: Matcher::new(Config::DEFAULT.match_paths()), scratch: Vec::new() }
+    }
+
+    /// Higher is better; none if the text doesn't match.
+    pub(crate) fn score(&mut self, text: &str) -> Option<u32> {
+        self.pattern.score(Utf32Str::new(text, &mut self.scratch), &mut self.matcher)
+    }
+
+    /// The bytes of the text that match.
+    pub(crate) fn marks(&mut self, text: &str) -> Vec<Range<usize>> {
+        let mut indices = Vec::new();
+        self.pattern.indices(Utf32Str::new(text, &mut self.scratch), &mut self.matcher, &mut indices);
+        let graphemes = (0..).zip(text.grapheme_indices(true)).filter(|(index, _)| indices.contains(index));
+        graphemes.map(|(_, (start, grapheme))| start..start + grapheme.len()).collect()
+    }
+}
+
+type Once<T> = Option<Box<dyn FnOnce(&mut App, T)>>;
+type OnItem<T, R> = Box<dyn Fn(&mut App, &T) -> R>;
+type Search<T> = Box<dyn Fn(&mut App, &str, Feed<T>)>;
+
+/// A query over a list of items, with an optional preview.
+pub(crate) struct Picker<T> {
+    pub(super) title: String,
+    pub(super) input: Input,
+    pub(super) placeholder: String,
+    pub(super) empty: String,
+    pub(super) tabs: &'static [&'static str],
+    pub(super) tab: usize,
+    pub(super) items: Vec<Item<T>>,
+    /// Indices of the items that match, best first.
+    pub(super) matching: Vec<usize>,
+    pub(super) list: ListState,
+    pub(super) failure: Option<String>,
+    pub(super) intake: Option<Intake<T>>,
+    /// The items are not yet those for the present query.
+    pub(super) loading: bool,
+    pub(super) search: Option<Search<T>>,
+    pub(super) preview: Option<OnItem<T, Preview>>,
+    pub(super) shown: Shown,
+    /// Where the box was last drawn.
+    pub(super) frame: Rect,
+    /// The item that the preview and `on_select` last heard of.
+    announced: Option<usize>,
+    /// Enter came before the items did.
+    pick_when_loaded: bool,
+    pick: Once<T>,
+    or_typed: Once<String>,
+    actions: Vec<(&'static str, &'static str, OnItem<T, Flow>)>,
+    on_select: Option<OnItem<T, ()>>,
+    on_cancel: Option<Action>,
+}
+
+impl<T: Send + 'static> Picker<T> {
+    pub(crate) fn new(title: impl Into<String>, pick: impl FnOnce(&mut App, T) + 'static) -> Self {
+        Self {
+            title: title.into(),
+            input: Input::default(),
+            placeholder: "Type to filter".into(),
+            empty: "Nothing matches.".into(),
+            tabs: &[],
+            tab: 0,
+            items: Vec::new(),
+            matching: Vec::new(),
+            list: ListState::default(),
+            failure: None,
+            intake: None,
+            loading: false,
+            search: None,
+            preview: None,
+            shown: Shown::default(),
+            frame: Rect::ZERO,
+            announced: None,
+            pick_when_loaded: false,
+            pick: Some(Box::new(pick)),
+            or_typed: None,
+            actions: Vec::new(),
+            on_select: None,
+            on_cancel: None,
+        }
+    }
+
+    pub(crate) fn items(mut self, items: Vec<Item<T>>) -> Self {
+        self.items = items;
+        self.filter();
+        self
+    }
+
+    /// The picker waits until the returned feed delivers its items.
+    pub(crate) fn feed(&mut self, app: &App) -> Feed<T> {
+        let (intake, feed) = Intake::new(app.handle(), self.tab);
+        (self.intake, self.loading) = (Some(intake), true);
+        feed
+    }
+
+    /// The owner does the filtering: it is called on opening and for each new query, which cancels the feed before.
+    pub(crate) fn search(self, search: impl Fn(&mut App, &str, Feed<T>) + 'static) -> Self {
+        Self { search: Some(Box::new(search)), ..self }
+    }
+
+    /// Kinds of search, which Tab goes through. The feed says which is chosen.
+    pub(crate) fn tabs(self, tabs: &'static [&'static str], tab: usize) -> Self {
+        Self { tabs, tab, ..self }
+    }
+
+    pub(crate) fn preview(self, preview: impl Fn(&mut App, &T) -> Preview + 'static) -> Self {
+        Self { preview: Some(Box::new(preview)), ..self }
+    }
+
+    /// A first query, which typing replaces.
+    pub(crate) fn query(mut self, text: &str) -> Self {
+        self.input = Input::suggesting(text);
+        self.filter();
+        self
+    }
+
+    pub(crate) fn selected(mut self, index: usize) -> Self {
+        self.list.select(index);
+        self
+    }
+
+    pub(crate) fn placeholder(self, text: impl Into<String>) -> Self {
+        Self { placeholder: text.into(), ..self }
+    }
+
+    /// What to say when there are no items.
+    pub(crate) fn empty(self, text: impl Into<String>) -> Self {
+        Self { empty: text.into(), ..self }
+    }
+
+    /// Enter with no match hands over the query.
+    pub(crate) fn or_typed(self, typed: impl FnOnce(&mut App, String) + 'static) -> Self {
+        Self { or_typed: Some(Box::new(typed)), ..self }
+    }
+
+    /// A further key that acts on the selected item.
+    pub(crate) fn action(
+        mut self,
+        key: &'static str,
+        label: &'static str,
+        action: impl Fn(&mut App, &T) -> Flow + 'static,
+    ) -> Self {
+        self.actions.push((key, label, Box::new(action)));
+        self
+    }
+
+    pub(crate) fn on_select(self, on_select: impl Fn(&mut App, &T) + 'static) -> Self {
+        Self { on_select: Some(Box::new(on_select)), ..self }
+    }
+
+    pub(crate) fn on_cancel(self, on_cancel: impl FnOnce(&mut App) + 'static) -> Self {
+        Self { on_cancel: Some(Box::new(on_cancel)), ..self }
+    }
+
+    fn current(&self) -> Option<usize> {
+        self.matching.get(self.list.selected).copied()
+    }
+
+    fn filter(&mut self) {
+        self.matching = (0..self.items.len()).collect();
+        if self.search.is_some() || self.input.text().trim().is_empty() {
+            return;
+        }
+        let mut fuzzy = Fuzzy::new(self.input.text());
+        let ranked = self.items.iter().enumerate().filter_map(|(index, item)| {
+            let in_label = fuzzy.score(&item.label);
+            let score = in_label.or_else(|| fuzzy.score(&format!("{} {}", item.label, item.detail)))?;
+            Some((in_label.is_none(), Reverse(score), item.label.len(), index))
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_unstable();
+        self.matching = ranked.into_iter().map(|(.., index)| index).collect();
+    }
+
+    pub(super) fn query_changed(&mut self) {
+        self.list.select(0);
+        if self.search.is_some() {
+            // The next update searches, so that a burst of keys starts only one search.
+            (self.intake, self.loading) = (None, true);
+        } else {
+            self.filter();
+        }
+    }
+
+    fn choose(&mut self, app: &mut App) -> Flow {
+        if self.loading || (self.search.is_some() && self.intake.is_none()) {
+            self.pick_when_loaded = true;
+            return Flow::Stay;
+        }
+        let typed = self.input.text().trim().to_owned();
+        if let Some(index) = self.current()
+            && let Some(pick) = self.pick.take()
+        {
+            pick(app, self.items.swap_remove(index).value);
+        } else if let Some(or_typed) = self.or_typed.take_if(|_| !typed.is_empty()) {
+            or_typed(app, typed);
+        } else {
+            return Flow::Stay;
+        }
+        Flow::Close
+    }
+}
+
+impl<T: Send + 'static> Overlay for Picker<T> {
+    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
+        self.draw_box(app, frame, screen);
+    }
+
+    fn update(&mut self, app: &mut App) -> Flow {
+        if self.search.is_some() && self.intake.is_none() {
+            let feed = self.feed(app);
+            self.search.iter().for_each(|search| search(app, self.input.text(), feed.clone()));
+        }
+        if let Some(delivery) = self.intake.as_ref().and_then(Intake::take) {
+            (self.items, self.failure) = delivery.map_or_else(|why| (Vec::new(), Some(why)), |items| (items, None));
+            (self.loading, self.announced) = (false, None);
+            self.filter();
+            self.list.selected = self.list.selected.min(self.matching.len().saturating_sub(1));
+            if std::mem::take(&mut self.pick_when_loaded) {
+                return self.choose(app);
+            }
+        }
+        if let Some(index) = self.current().filter(|index| self.announced != Some(*index)) {
+            self.announced = Some(index);
+            let value = &self.items[index].value;
+            self.on_select.iter().for_each(|on_select| on_select(app, value));
+            if let Some(preview) = &self.preview {
+                let preview = preview(app, value);
+                self.shown.set(app, preview);
+            }
+        }
+        Flow::Stay
+    }
+
+    fn key(&mut self, app: &mut App, key: KeyEvent) -> Flow {
+        self.pick_when_loaded = false;
+        let action = self.actions.iter().find(|(name, ..)| Key::parse(name) == Some(key.into()));
+        if let Some((.., action)) = action {
+            return self.current().map_or(Flow::Stay, |index| action(app, &self.items[index].value));
+        }
+        let before = self.input.text().to_owned();
+        match key.code {
+            KeyCode::Enter => return self.choose(app),
+            KeyCode::Tab | KeyCode::BackTab if !self.tabs.is_empty() => {
+                let step = if key.code == KeyCode::Tab { 1 } else { self.tabs.len() - 1 };
+                self.tab = (self.tab + step) % self.tabs.len();
+                self.query_changed();
+            }
+            _ if !self.input.key(key) => _ = self.list.key(key, self.matching.len()),
+            _ if self.input.text() != before => self.query_changed(),
+            _ => {}
+        }
+        Flow::Stay
+    }
+
+    fn escape(&mut self, app: &mut App) -> Flow {
+        self.on_cancel.take().into_iter().for_each(|on_cancel| on_cancel(app));
+        Flow::Close
+    }
+
+    fn mouse(&mut self, app: &mut App, mouse: MouseEvent) -> Flow {
+        if matches!(mouse.kind, MouseEventKind::Down(_)) && !self.frame.contains(Position::new(mouse.column, mouse.row))
+        {
+            return self.escape(app);
+        }
+        if !self.shown.scroll(mouse) && self.list.mouse(mouse, self.matching.len()).is_some() {
+            // The row under the pointer is what the user means, even if newer items are on their way.
+            self.loading &= self.intake.is_none();
+            return self.choose(app);
+        }
+        Flow::Stay
+    }
+
+    fn paste(&mut self, _: &mut App, text: &str) {
+        self.input.paste(text);
+        self.query_changed();
+    }
+
+    fn hints(&self) -> Vec<(&'static str, &'static str)> {
+        let mut hints = vec![("Enter", "choose"), ("↑↓", "move")];
+        hints.extend((!self.tabs.is_empty()).then_some(("Tab", "next kind")));
+        hints.extend(self.actions.iter().map(|(key, label, _)| (*key, *label)));
+        hints
+    }
+}

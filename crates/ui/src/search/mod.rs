@@ -1,0 +1,66 @@
+//! Searching the project, as text, by regular expression or by structure.
+
+mod run;
+
+use crate::app::App;
+use crate::area::Area;
+use crate::command::Command;
+use crate::overlay::{Picker, Preview};
+
+/// The kinds of search. [`run::search`] goes by their order.
+const TABS: &[&str] = &["Text", "Regex", "Structure"];
+/// A longer selection is not offered as the query.
+const MAX_SELECTION_BYTES: usize = 200;
+
+const fn command(id: &'static str, title: &'static str, run: fn(&mut App, &str)) -> Command {
+    Command::new(id, title, run).when(|app| !app.chat_mode())
+}
+
+pub(crate) const AREA: Area = Area {
+    commands: &[
+        command("search.text", "Search the project", |app, query| open(app, app.search.tab, query))
+            .keys(&["ctrl+t", "ctrl+shift+f"])
+            .slash(&["search"], "[text]"),
+        command("search.regex", "Search by regular expression", |app, _| open(app, 1, "")),
+        command("search.structure", "Search by structure, as in f($A)", |app, _| open(app, 2, "")),
+    ],
+    ..Area::named("search")
+};
+
+/// The last search, so that the next one can go on from it.
+#[derive(Default)]
+pub(crate) struct State {
+    query: String,
+    tab: usize,
+    /// Which match was opened.
+    opened: usize,
+}
+
+fn selection(app: &App) -> Option<String> {
+    let current = crate::editor::current(app).filter(|current| current.selection.len() <= MAX_SELECTION_BYTES)?;
+    Some(current.text.get_byte_slice(current.selection)?.to_string())
+        .filter(|text| !text.is_empty() && !text.contains('\n'))
+}
+
+fn open(app: &mut App, tab: usize, query: &str) {
+    let given = Some(query.to_owned()).filter(|query| !query.is_empty()).or_else(|| selection(app));
+    let query = given.unwrap_or_else(|| app.search.query.clone());
+    let selected = if query == app.search.query { app.search.opened } else { 0 };
+    let pick = |app: &mut App, hit: run::Hit| {
+        app.search.opened = hit.index;
+        app.open(hit.location);
+    };
+    let picker = Picker::new("Search the project", pick)
+        .tabs(TABS, tab)
+        .query(&query)
+        .selected(selected)
+        .placeholder("What to find; add in:*.rs to narrow it")
+        .empty("No matches.")
+        .preview(|_, hit| Preview::File(hit.location.clone()))
+        .search(|app, query, feed| {
+            app.search = State { query: query.to_owned(), tab: feed.tab, opened: 0 };
+            let (project, query) = (app.project.clone(), query.to_owned());
+            app.runtime.spawn_blocking(move || run::search(&project, &query, &feed));
+        });
+    app.show(picker);
+}

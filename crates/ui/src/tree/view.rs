@@ -1,0 +1,86 @@
+//! How the tree looks.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::{GitMark, Row, State};
+use crate::app::App;
+use crate::area::Focus;
+use crate::text;
+use crate::theme::Theme;
+use crate::widgets::{self, padded, put, put_line, put_right, row};
+
+pub(super) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
+    let (theme, buf, focused) = (app.theme.clone(), frame.buffer_mut(), app.focus == Focus::Tree);
+    let note = if app.tree.with_ignored { "with ignored" } else { "" };
+    let area = widgets::pane_title(buf, &theme, area, "Files", note, focused);
+    if app.tree.pending.is_none() {
+        app.tree.pending = Some(pending_paths(app));
+    }
+    if app.tree.rows.is_empty() && app.tree.listings.contains_key(&app.tree.root) {
+        let words = format!("No files yet. {} here makes one.", app.key_label("tree.new"));
+        for (index, line) in text::paragraphs(&words, padded(area).width.into()).into_iter().enumerate() {
+            put_line(buf, row(padded(area), index + 1), &line.style(theme.dim));
+        }
+    }
+    let tree = &mut app.tree;
+    let visible = tree.list.visible(area, tree.rows.len());
+    for (offset, index) in visible.clone().enumerate() {
+        let line = row(area, offset);
+        if index == tree.list.selected {
+            buf.set_style(line, if focused { theme.selected } else { theme.selected_blur });
+        }
+        draw_row(buf, &theme, tree, &tree.rows[index], padded(line));
+    }
+    widgets::scrollbar(buf, &theme, area, visible.start, tree.rows.len());
+}
+
+fn pending_paths(app: &App) -> HashSet<PathBuf> {
+    app.project.queue().iter().flat_map(|file| file.path.ancestors().map(Path::to_owned)).collect()
+}
+
+fn git_sign(tree: &State, row: &Row, theme: &Theme) -> Option<(&'static str, Style)> {
+    let own = tree.git.get(&row.path).or_else(|| tree.git_folders.get(&row.path));
+    let inherited =
+        || row.path.ancestors().filter_map(|folder| tree.git.get(folder)).find(|m| **m == GitMark::Untracked);
+    let (letter, style) = match own.or_else(inherited).filter(|_| !row.entry.ignored)? {
+        GitMark::Untracked => ("U", theme.git_untracked),
+        GitMark::Added => ("A", theme.git_added),
+        GitMark::Renamed => ("R", theme.git_added),
+        GitMark::Deleted => ("D", theme.git_deleted),
+        GitMark::Modified => ("M", theme.git_modified),
+        GitMark::Conflicted => ("!", theme.git_conflict),
+    };
+    Some((if row.entry.is_dir { "•" } else { letter }, style))
+}
+
+fn draw_row(buf: &mut Buffer, theme: &Theme, tree: &State, row: &Row, mut line: Rect) {
+    let git = git_sign(tree, row, theme);
+    let pending = tree.pending.as_ref().is_some_and(|pending| pending.contains(&row.path));
+    for (sign, style) in git.into_iter().chain(pending.then_some(("◆", theme.pending))) {
+        line.width = put_right(buf, line, &format!(" {sign}"), style) - line.x;
+    }
+    let mut x = line.x;
+    // Deep in a narrow tree, the name matters more than its indentation.
+    for _ in 0..row.depth.min(line.width / 5) {
+        x = put(buf, line, x, "│ ", theme.border);
+    }
+    let arrow = match row.entry.is_dir {
+        true if tree.open.contains(&row.path) => "▾ ",
+        true => "▸ ",
+        false => "  ",
+    };
+    x = put(buf, line, x, arrow, theme.dim);
+    let style = match git {
+        _ if row.entry.ignored => theme.faint,
+        Some((_, style)) => style,
+        None => theme.text,
+    };
+    let name = format!("{}{}", row.entry.name.to_string_lossy(), if row.entry.is_link { " →" } else { "" });
+    put(buf, line, x, &text::truncate(&name, line.right().saturating_sub(x).into()), style);
+}
