@@ -1,0 +1,17 @@
+//! Editing as pure functions over a rope: nothing here knows the app, the terminal or the disk.
+//!
+//! Offsets are bytes, and lines count from 0. No function looks at more than a bounded part of a line unless it must
+//! change all of it, so a line of several megabytes is as quick to edit as a short one.
+
+pub(crate) mod brackets;
+pub(crate) mod change;
+pub(crate) mod indent;
+pub(crate) mod lines;
+pub(crate) mod motion;
+pub(crate) mod rows;
+pub(crate) mod search;
+pub(crate) mod text;
+pub(crate) mod typing;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,122 @@
+//! What typing, deleting and pasting do at one selection.
+
+use ropey::Rope;
+
+use super::brackets::{closer_of, is_closer};
+use super::change::{Change, Selection};
+use super::indent::Indent;
+use super::motion::is_word;
+use super::text::Text;
+use super::{brackets, lines};
+
+/// The habits of one file.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Habits {
+    /// Its indentation.
+    pub indent: Indent,
+    /// The line break to use until the file has one of its own.
+    pub line_break: &'static str,
+    /// A line that ends in a colon opens a block (Python, YAML).
+    pub colon_opens: bool,
+    /// The marks around a commented line; the second may be empty.
+    pub comment: Option<(&'static str, &'static str)>,
+}
+
+impl Default for Habits {
+    fn default() -> Self {
+        Self { indent: Indent::default(), line_break: "\n", colon_opens: false, comment: None }
+    }
+}
+
+/// Types a character. A bracket or quote wraps the selection, and a closing bracket lines up with its opening one.
+pub(crate) fn character(text: &Rope, selection: Selection, typed: char) -> Change {
+    let range = selection.range();
+    let closer = closer_of(typed).or(matches!(typed, '"' | '\'' | '`').then_some(typed));
+    if let Some(closer) = closer.filter(|_| !range.is_empty()) {
+        let edits = vec![(range.start..range.start, typed.into()), (range.end..range.end, closer.into())];
+        return Change { edits, selection: selection.map(|offset| offset + 1) };
+    }
+    let line = text.byte_to_line(range.start);
+    if is_closer(typed)
+        && range.start == text.indent_end(line)
+        && let Some(opener) = brackets::opener_before(text, range.start, typed)
+    {
+        let indentation = indentation(text, text.byte_to_line(opener), opener);
+        return Change::replace(text.line_start(line)..range.end, format!("{indentation}{typed}"));
+    }
+    Change::replace(range, typed)
+}
+
+/// The blanks that begin `line`, up to `limit` at most.
+fn indentation(text: &Rope, line: usize, limit: usize) -> String {
+    text.string(text.line_start(line)..text.indent_end(line).min(limit)).into_owned()
+}
+
+/// Breaks the line, keeping its indentation, and going one level deeper after something that opens a block.
+pub(crate) fn new_line(text: &Rope, selection: Selection, habits: &Habits) -> Change {
+    let mut range = selection.range();
+    let line = text.byte_to_line(range.start);
+    let line_break = text.line_break_near(range.start, habits.line_break);
+    let outer = format!("{line_break}{}", indentation(text, line, range.start));
+    let last = text.chars_at(text.byte_to_char(range.start)).reversed().find(|c| !matches!(c, ' ' | '\t'));
+    let closer = last.and_then(closer_of);
+    if closer.is_none() && !(habits.colon_opens && last == Some(':')) {
+        if range.start <= text.indent_end(line) {
+            // Only blanks would stay behind on this line.
+            range.start = text.line_start(line);
+        }
+        return Change::replace(range, outer);
+    }
+    let closes_here = closer.is_some() && text.char_after(range.end) == closer;
+    let mut change = Change::replace(range, format!("{outer}{}", habits.indent.unit()));
+    if closes_here {
+        change.edits[0].1.push_str(&outer);
+    }
+    change
+}
+
+/// Tab: indents the selected lines, or fills up to the next level.
+pub(crate) fn tab(text: &Rope, selection: Selection, habits: &Habits) -> Change {
+    let (range, touched) = (selection.range(), selection.lines(text));
+    let whole_line = range.start == text.line_start(touched.start) && range.end >= text.line_end(touched.start);
+    if touched.len() > 1 || (whole_line && !range.is_empty()) {
+        return lines::indent(text, selection, habits);
+    }
+    let Indent { tabs, size, .. } = habits.indent;
+    let column = text.line_and_column(range.start).1;
+    Change::replace(range, if tabs { "\t".to_owned() } else { " ".repeat(size - column % size) })
+}
+
+/// Deletes the selection, or else from the cursor to where `motion` leads.
+pub(crate) fn delete(text: &Rope, selection: Selection, motion: impl Fn(&Rope, usize) -> usize) -> Change {
+    let anchor = if selection.is_empty() { motion(text, selection.head) } else { selection.anchor };
+    Change::replace(Selection { anchor, ..selection }.range(), "")
+}
+
+/// Deletes the selection, else a level of indentation, else the grapheme before the cursor.
+pub(crate) fn backspace(text: &Rope, selection: Selection, habits: &Habits) -> Change {
+    delete(text, selection, |text, offset| {
+        let line = text.byte_to_line(offset);
+        if offset > text.line_start(line) && offset <= text.indent_end(line) {
+            offset - habits.indent.step_back(text, offset)
+        } else {
+            text.previous_grapheme(offset)
+        }
+    })
+}
+
+/// Inserts `pasted` with the file's own line breaks. A `whole_line`, cut with nothing selected, goes above the line.
+pub(crate) fn paste(text: &Rope, selection: Selection, pasted: &str, whole_line: bool, habits: &Habits) -> Change {
+    let line_break = text.line_break_near(selection.head, habits.line_break);
+    let pasted = pasted.replace("\r\n", "\n").replace('\r', "\n").replace('\n', line_break);
+    if whole_line && selection.is_empty() {
+        let start = text.line_start(text.byte_to_line(selection.head));
+        return Change::around(selection, vec![(start..start, pasted)]);
+    }
+    Change::replace(selection.range(), pasted)
+}
+
+/// Whether typing `typed` at `offset` begins a new step of undo: each word is one, with the blank before it.
+pub(crate) fn starts_undo_step(text: &Rope, offset: usize, typed: char) -> bool {
+    typed == ' ' && text.char_before(offset).is_some_and(is_word)
+}

@@ -1,0 +1,150 @@
+//! Draws the editor pane: tabs, the active file, the find bar and the review's banner.
+
+use benchmate_project::HunkId;
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+
+use super::body::{Body, Columns};
+use super::core::rows::Shape;
+use super::layout::{Layout, ScreenRow};
+use super::tab::Load;
+use super::{colours, find, tab_bar};
+use crate::app::App;
+use crate::area::Focus;
+use crate::widgets::{self, put, put_line};
+use crate::{intel, review, text};
+
+/// The narrowest pane that shows old and new lines side by side.
+pub(crate) const SPLIT_WIDTH: u16 = 50;
+
+/// What the last frame showed, for the mouse and the review.
+#[derive(Default)]
+pub(super) struct Drawn {
+    /// The tab that it was of.
+    pub tab: Option<u64>,
+    pub area: Rect,
+    pub columns: Columns,
+    pub cursor: Option<Position>,
+    /// The hunks of which some row was on screen, and whether all were.
+    pub hunks: Vec<(HunkId, bool)>,
+}
+
+/// Takes `rows` off the bottom of `area`, leaving it at least one.
+fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
+    let height = rows.min(area.height.saturating_sub(1));
+    area.height -= height;
+    Rect { y: area.bottom(), height, ..*area }
+}
+
+/// Draws the whole pane.
+pub(crate) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
+    app.editor.drawn = Drawn::default();
+    // Bars come and go at the bottom, where they don't move the text.
+    let mut body = area;
+    let banner = take_bottom(&mut body, review::banner_height(app, area));
+    if app.editor.tab().is_none() {
+        welcome(app, frame.buffer_mut(), body);
+    } else {
+        let find_bar = take_bottom(&mut body, find::height(app));
+        tab_bar::draw(app, frame.buffer_mut(), widgets::row(body, 0));
+        draw_tab(app, frame.buffer_mut(), widgets::below(body, 1));
+        if let Some(cursor) = app.editor.drawn.cursor.filter(|_| app.has_keyboard(Focus::Editor)) {
+            frame.set_cursor_position(cursor);
+        }
+        find::draw(app, frame, find_bar);
+    }
+    review::draw_banner(app, frame.buffer_mut(), area, banner);
+}
+
+fn draw_tab(app: &mut App, buf: &mut Buffer, area: Rect) {
+    let theme = app.theme.clone();
+    let wrap = app.editor.wrap.unwrap_or_else(|| app.scope.settings().soft_wrap);
+    let split = review::is_side_by_side(app) && area.width >= SPLIT_WIDTH;
+    let Some(tab) = app.editor.tab_mut().filter(|_| !area.is_empty()) else { return };
+    tab.follow();
+    tab.split = split && !tab.hunks.is_empty() && tab.can_split();
+    let columns = Columns::new(area, tab);
+    let width = usize::from(columns.text(columns.new).width).saturating_sub(1).max(1);
+    let shape = Shape { width, tab_width: tab.conventions.habits.indent.tab_width, wrap };
+    tab.view.resize(shape, area.height.into());
+    let (view, layout, cursor) = tab.viewing();
+    let mut rows = view.settle(layout, cursor);
+    let hunks = hunks_among(layout, &rows);
+    let layout = Layout { text: &tab.text, hunks: &tab.hunks, shape, split: tab.split };
+    tab.shading.update(layout, &rows, tab.colours.language);
+    let (id, lines) = (tab.id, tab.text.len_lines());
+    match &tab.load {
+        Load::Refused(why) => {
+            rows.retain(|row| matches!(row, ScreenRow::Header(_)));
+            centred(buf, area, &text::wrap(&Line::styled(why.clone(), theme.dim), usize::from(area.width).saturating_sub(8).max(8)));
+        }
+        Load::Later | Load::Running if tab.text.len_bytes() == 0 => rows.clear(),
+        _ => {}
+    }
+
+    let mut shown = rows.iter().filter_map(ScreenRow::text);
+    let first = shown.next();
+    if let (Some(first), Some(last)) = (first, shown.next_back().or(first)) {
+        colours::update(app, first.range.start..last.range.end);
+    }
+    let Some(tab) = app.editor.tab() else { return };
+    let body = Body {
+        tab,
+        theme: &theme,
+        columns,
+        problems: intel::problems(app, &tab.path),
+        pattern: find::pattern(app),
+        current_hunk: review::current_hunk(app),
+        typing: app.focus == Focus::Editor,
+    };
+    let cursor = body.draw(buf, &rows);
+    let top = first.map_or(0, |row| row.line);
+    widgets::scrollbar(buf, &theme, area, top, lines.max(top + rows.len()));
+    app.editor.drawn = Drawn { tab: Some(id), area, columns, cursor, hunks };
+    for (index, row) in rows.iter().enumerate() {
+        if let ScreenRow::Header(hunk) = *row {
+            review::draw_header(app, buf, Rect { width: area.width - 1, ..widgets::row(area, index) }, hunk);
+        }
+    }
+}
+
+/// The hunks that `rows` show, and whether each is whole.
+fn hunks_among(layout: Layout, rows: &[ScreenRow]) -> Vec<(HunkId, bool)> {
+    let mut indexes: Vec<usize> = rows.iter().filter_map(|row| layout.owner(row)).collect();
+    indexes.dedup();
+    let whole = |index| rows.contains(&ScreenRow::Header(index)) && rows.contains(&layout.last_row(index));
+    indexes.into_iter().map(|index| (layout.hunks[index].id, whole(index))).collect()
+}
+
+fn centred(buf: &mut Buffer, area: Rect, lines: &[Line]) {
+    let top = usize::from(area.height).saturating_sub(lines.len()) / 2;
+    for (index, line) in lines.iter().enumerate() {
+        let row = widgets::row(area, top + index);
+        let margin = row.width.saturating_sub(line.width() as u16) / 2;
+        put_line(buf, Rect { x: row.x + margin, width: row.width - margin, ..row }, line);
+    }
+}
+
+/// What an editor without tabs shows: the first keys to know, each of which can be clicked.
+fn welcome(app: &mut App, buf: &mut Buffer, area: Rect) {
+    const STEPS: [(&str, &str); 5] = [
+        ("Open a file", "finder.open"),
+        ("Search the project", "search.open"),
+        ("Review changes", "review.enter"),
+        ("All commands", "workbench.palette"),
+        ("Help", "workbench.help"),
+    ];
+    const WIDTH: u16 = 28;
+    let theme = app.theme.clone();
+    let top = usize::from(area.height).saturating_sub(STEPS.len()) / 2;
+    let margin = area.width.saturating_sub(WIDTH) / 2;
+    let area = Rect { x: area.x + margin, width: WIDTH.min(area.width), ..area };
+    for (index, (title, id)) in STEPS.into_iter().enumerate() {
+        let (row, key) = (widgets::row(area, top + index), app.key_label(id));
+        put(buf, row, row.x, title, theme.dim);
+        widgets::put_right(buf, row, &key, theme.key);
+        app.on_click(row, move |app| app.run(id));
+    }
+}

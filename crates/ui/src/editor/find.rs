@@ -1,0 +1,317 @@
+//! The find and replace bar.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::core::change::{Edit, Selection};
+use super::core::search::{Found, MOST_REPLACEMENTS, Options, Pattern};
+use super::core::text::Text;
+use super::tabs::when_loaded;
+use super::view::Reveal;
+use crate::app::App;
+use crate::area::Focus;
+use crate::text;
+use crate::widgets::{self, Input, fill, put};
+
+/// Texts up to this size are searched at once, larger ones on a worker.
+const QUICK_BYTES: usize = 512 * 1024;
+/// A longer selection doesn't become the query.
+const LONGEST_SEED: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Field {
+    Query,
+    Replacement,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    /// The first match from where the selection starts: the query has changed.
+    Nearest,
+    Next,
+    Previous,
+    /// Only count again: the text has changed.
+    Count,
+    Replace,
+    ReplaceAll,
+}
+
+enum Outcome {
+    Found(Option<Found>),
+    Edits(Vec<Edit>),
+}
+
+#[derive(Default)]
+pub(super) struct Find {
+    open: bool,
+    replacing: bool,
+    /// The field with the keyboard; `None` when the text has it.
+    field: Option<Field>,
+    query: Input,
+    replacement: Input,
+    options: Options,
+    pattern: Option<Result<Pattern, String>>,
+    /// "3 of 17", and the tab and version that it is about.
+    tally: Option<(String, (u64, u64))>,
+    steps: VecDeque<Step>,
+    searching: bool,
+}
+
+pub(super) fn is_open(app: &App) -> bool {
+    app.editor.find.open
+}
+
+/// What to mark in the text.
+pub(super) fn pattern(app: &App) -> Option<&Pattern> {
+    app.editor.find.pattern.as_ref().filter(|_| is_open(app))?.as_ref().ok()
+}
+
+pub(super) fn open(app: &mut App, replacing: bool) {
+    app.set_focus(Focus::Editor);
+    let selected = app.editor.text_tab().and_then(|tab| {
+        let range = Some(tab.selection().range()).filter(|range| (1..=LONGEST_SEED).contains(&range.len()))?;
+        Some(tab.text.string(range).into_owned()).filter(|selected| !selected.contains(['\r', '\n']))
+    });
+    let find = &mut app.editor.find;
+    // A selected match of the present query leaves the query as it is.
+    let is_match = |selected: &String| match &find.pattern {
+        Some(Ok(pattern)) => pattern.matches(selected).next() == Some(0..selected.len()),
+        _ => false,
+    };
+    let seed = selected.filter(|selected| !is_match(selected));
+    let seed = seed.map(|seed| if find.options.regex { regex::escape(&seed) } else { seed });
+    find.query = Input::suggesting(seed.as_deref().unwrap_or(find.query.text()));
+    let has_query = !find.query.text().is_empty();
+    let field = if replacing && has_query && find.open { Field::Replacement } else { Field::Query };
+    (find.open, find.replacing, find.field) = (true, replacing, Some(field));
+    find.compile();
+}
+
+pub(super) fn close(app: &mut App) {
+    app.editor.find.open = false;
+    blur(app);
+}
+
+/// Hands the keyboard back to the text.
+pub(super) fn blur(app: &mut App) {
+    app.editor.find.field = None;
+}
+
+pub(super) fn next(app: &mut App, backwards: bool) {
+    if app.editor.find.pattern.is_none() {
+        return open(app, false);
+    }
+    take_step(app, if backwards { Step::Previous } else { Step::Next });
+}
+
+impl Find {
+    fn compile(&mut self) {
+        let query = self.query.text();
+        self.pattern = (!query.is_empty()).then(|| Pattern::new(query, self.options));
+        self.tally = None;
+    }
+}
+
+fn switch(app: &mut App, which: fn(&mut Options) -> &mut bool) {
+    let find = &mut app.editor.find;
+    *which(&mut find.options) ^= true;
+    find.compile();
+    take_step(app, Step::Nearest);
+}
+
+/// Lets `edit` change the field that has the keyboard.
+fn edit_field(app: &mut App, edit: impl FnOnce(&mut Input) -> bool) -> bool {
+    let find = &mut app.editor.find;
+    if find.field == Some(Field::Replacement) {
+        return edit(&mut find.replacement);
+    }
+    let before = find.query.text().to_owned();
+    let handled = edit(&mut find.query);
+    if find.query.text() != before {
+        find.compile();
+        take_step(app, Step::Nearest);
+    }
+    handled
+}
+
+/// Pastes into the bar, if it has the keyboard.
+pub(super) fn paste(app: &mut App, pasted: &str) -> bool {
+    app.editor.find.field.is_some()
+        && edit_field(app, |input| {
+            input.paste(pasted);
+            true
+        })
+}
+
+/// Takes the keys that are meant for the bar.
+pub(super) fn intercept(app: &mut App, key: KeyEvent) -> bool {
+    let Some(field) = app.editor.find.field.filter(|_| app.focus == Focus::Editor && app.editor.tab().is_some()) else {
+        return false;
+    };
+    let (alt, control) = (key.modifiers == KeyModifiers::ALT, key.modifiers == KeyModifiers::CONTROL);
+    match key.code {
+        KeyCode::Char('a') | KeyCode::Enter if alt && app.editor.find.replacing => take_step(app, Step::ReplaceAll),
+        KeyCode::Enter if field == Field::Replacement => take_step(app, Step::Replace),
+        KeyCode::Enter if key.modifiers.contains(KeyModifiers::SHIFT) => take_step(app, Step::Previous),
+        KeyCode::Enter | KeyCode::Down => take_step(app, Step::Next),
+        KeyCode::Up => take_step(app, Step::Previous),
+        KeyCode::Tab | KeyCode::BackTab => {
+            let other = if field == Field::Query { Field::Replacement } else { Field::Query };
+            (app.editor.find.replacing, app.editor.find.field) = (true, Some(other));
+        }
+        KeyCode::Char('c') if alt => switch(app, |options| &mut options.case),
+        KeyCode::Char('w') if alt => switch(app, |options| &mut options.word),
+        KeyCode::Char('r') if alt => switch(app, |options| &mut options.regex),
+        KeyCode::Char('v') if control => _ = paste(app, &app.clipboard.clone()),
+        KeyCode::Char('a') if control && field == Field::Query => app.editor.find.query = Input::suggesting(app.editor.find.query.text()),
+        KeyCode::Char('f' | 'h') if control => return false,
+        _ => return edit_field(app, |input| input.key(key)),
+    }
+    true
+}
+
+fn take_step(app: &mut App, step: Step) {
+    let steps = &mut app.editor.find.steps;
+    if step != Step::Nearest || steps.back() != Some(&step) {
+        steps.push_back(step);
+    }
+    when_loaded(app, advance);
+}
+
+/// Takes the steps that wait, one search at a time.
+fn advance(app: &mut App) {
+    let find = &mut app.editor.find;
+    let Some(step) = find.steps.pop_front_if(|_| !find.searching) else { return };
+    let (Some(Ok(pattern)), with) = (find.pattern.clone(), find.replacement.text().to_owned()) else {
+        return find.steps.clear();
+    };
+    let Some(tab) = app.editor.text_tab() else { return app.editor.find.steps.clear() };
+    let (text, selected, about) = (tab.text.clone(), tab.selection().range(), (tab.id, tab.version));
+    let line_break = text.line_break_near(selected.start, tab.conventions.habits.line_break);
+    let quick = text.len_bytes() <= QUICK_BYTES;
+    let search = move || {
+        let text = Cow::from(&text);
+        Outcome::Found(match step {
+            Step::Nearest | Step::Count => pattern.find(&text, selected.start, false),
+            // Past an empty match too, or "next" would stay on it.
+            Step::Next => pattern.find(&text, selected.end, false).and_then(|found| match found.range == selected {
+                true => pattern.find(&text, selected.end + 1, false),
+                false => Some(found),
+            }),
+            Step::Previous => pattern.find(&text, selected.start, true),
+            Step::Replace => return Outcome::Edits(pattern.replace(&text, &with, line_break, Some(selected))),
+            Step::ReplaceAll => return Outcome::Edits(pattern.replace(&text, &with, line_break, None)),
+        })
+    };
+    let finish = move |app: &mut App, outcome| {
+        app.editor.find.searching = false;
+        conclude(app, step, about, outcome);
+        advance(app);
+    };
+    app.editor.find.searching = true;
+    if quick { finish(app, search()) } else { app.spawn(search, finish) }
+}
+
+fn conclude(app: &mut App, step: Step, about: (u64, u64), outcome: Outcome) {
+    let Some(tab) = app.editor.text_tab_mut().filter(|tab| (tab.id, tab.version) == about) else {
+        if matches!(outcome, Outcome::Edits(_)) {
+            app.warn("The text changed meanwhile, so nothing was replaced. Try again.");
+        }
+        return;
+    };
+    match outcome {
+        Outcome::Found(found) => {
+            if let Some(found) = found.as_ref().filter(|_| step != Step::Count) {
+                tab.select(Selection::of(found.range.clone()));
+                tab.view.reveal = Some(Reveal::Jump);
+            }
+            let tally = match found {
+                Some(found) if found.range == tab.selection().range() => format!("{} of {}", found.number, found.total),
+                Some(found) => format!("{} found", found.total),
+                None => "No results".to_owned(),
+            };
+            app.editor.find.tally = Some((tally, about));
+        }
+        Outcome::Edits(edits) if edits.len() > MOST_REPLACEMENTS => {
+            app.warn(format!("Nothing was replaced: there are more than {MOST_REPLACEMENTS} matches. Narrow the search."));
+        }
+        Outcome::Edits(edits) if step == Step::Replace => {
+            let after = edits.first().map(|(range, with)| vec![Selection::at(range.start + with.len())]);
+            tab.commit(edits, after, None);
+            app.editor.find.steps.push_front(Step::Next);
+        }
+        Outcome::Edits(edits) => {
+            let count = edits.len();
+            tab.commit(edits, None, None);
+            app.notify(format!("Made {}.", text::plural(count, "replacement")));
+        }
+    }
+}
+
+pub(super) fn height(app: &App) -> u16 {
+    if is_open(app) { 1 + u16::from(app.editor.find.replacing) } else { 0 }
+}
+
+pub(super) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
+    if area.is_empty() {
+        return;
+    }
+    let about = app.editor.text_tab().map(|tab| (tab.id, tab.version));
+    let find = &app.editor.find;
+    if about.is_some() && find.tally.as_ref().map(|tally| tally.1) != about && !find.searching {
+        take_step(app, Step::Count);
+    }
+    let theme = app.theme.clone();
+    fill(frame.buffer_mut(), area, theme.bar);
+    let find = &app.editor.find;
+    let (status, style) = match (&find.pattern, &find.tally) {
+        (Some(Err(why)), _) => (why.clone(), theme.error),
+        (_, Some((tally, _))) => (tally.clone(), theme.dim),
+        _ => (if find.searching { "Searching…" } else { "" }.to_owned(), theme.dim),
+    };
+    let (options, top, second) = (find.options, widgets::row(area, 0), widgets::row(area, 1));
+    let status = text::truncate(&status, usize::from(area.width / 3));
+    let controls = area.right().saturating_sub(text::width(&status).max(10) as u16 + 15).max(area.x);
+    let switches: [(&str, bool, fn(&mut Options) -> &mut bool); 3] = [
+        ("Aa", options.case, |options| &mut options.case),
+        ("ab", options.word, |options| &mut options.word),
+        (".*", options.regex, |options| &mut options.regex),
+    ];
+    let mut x = controls + 1;
+    for (label, on, which) in switches {
+        let (label, style) = if on { (format!("[{label}]"), theme.accent) } else { (format!(" {label} "), theme.dim) };
+        let start = x;
+        x = put(frame.buffer_mut(), top, x, &label, theme.bar.patch(style));
+        app.on_click(Rect { x: start, width: x.saturating_sub(start), ..top }, move |app| switch(app, which));
+    }
+    put(frame.buffer_mut(), top, x + 1, &status, theme.bar.patch(style));
+    widgets::button(app, frame.buffer_mut(), second, controls + 1, "Alt+A", "Replace all", theme.button, |app| {
+        take_step(app, Step::ReplaceAll);
+    });
+    draw_field(app, frame, Rect { width: controls - area.x, ..top }, Field::Query);
+    draw_field(app, frame, Rect { width: controls - area.x, ..second }, Field::Replacement);
+}
+
+fn draw_field(app: &mut App, frame: &mut Frame, row: Rect, field: Field) {
+    let (theme, find) = (&app.theme, &app.editor.find);
+    let (label, input, placeholder) = match field {
+        Field::Query => (" Find    ", &find.query, "Alt+C case, Alt+W word, Alt+R regex"),
+        Field::Replacement => (" Replace ", &find.replacement, "Enter replaces one"),
+    };
+    let x = put(frame.buffer_mut(), row, row.x, label, theme.bar.patch(theme.dim));
+    let inside = Rect { x, width: row.right().saturating_sub(x), ..row };
+    if inside.is_empty() {
+        return;
+    }
+    let focused = find.field == Some(field) && app.has_keyboard(Focus::Editor);
+    fill(frame.buffer_mut(), inside, theme.raised);
+    input.draw(frame, inside, theme, placeholder, focused);
+    app.on_click(row, move |app| {
+        app.set_focus(Focus::Editor);
+        app.editor.find.field = Some(field);
+    });
+}

@@ -1,0 +1,78 @@
+//! The active tab's hunks, as the review needs to see and move among them.
+
+use std::path::Path;
+
+use benchmate_project::{Hunk, HunkId};
+
+use super::core::change::Selection;
+use super::core::text::Text;
+use super::tab::Load;
+use super::view::Reveal;
+use crate::app::App;
+
+/// The active tab, once its file is loaded or refused.
+pub(crate) struct Shown<'a> {
+    /// Its file.
+    pub path: &'a Path,
+    /// Its pending hunks.
+    pub hunks: &'a [Hunk],
+    /// The line with the cursor.
+    pub line: usize,
+}
+
+/// How much of a hunk the user has before their eyes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sight {
+    /// Every row.
+    Whole,
+    /// Some rows.
+    Part,
+    /// None.
+    Hidden,
+}
+
+/// The active tab; `None` while it loads.
+pub(crate) fn shown(app: &App) -> Option<Shown<'_>> {
+    let tab = app.editor.tab().filter(|tab| matches!(tab.load, Load::Text(_) | Load::Refused(_)))?;
+    let line = tab.text.byte_to_line(tab.selection().head);
+    Some(Shown { path: &tab.path, hunks: &tab.hunks, line })
+}
+
+/// How much of a hunk of the active tab the last frame showed.
+pub(crate) fn sight(app: &App, id: HunkId) -> Sight {
+    let drawn = &app.editor.drawn;
+    let same_tab = drawn.tab.is_some() && drawn.tab == app.editor.tab().map(|tab| tab.id);
+    match drawn.hunks.iter().find(|(shown, _)| same_tab && *shown == id) {
+        Some((_, true)) => Sight::Whole,
+        Some((_, false)) => Sight::Part,
+        None => Sight::Hidden,
+    }
+}
+
+/// Whether the next frame is to scroll to that hunk.
+pub(crate) fn is_coming(app: &App, id: HunkId) -> bool {
+    app.editor.tab().is_some_and(|tab| tab.view.reveal == Some(Reveal::Hunk(id)))
+}
+
+/// Scrolls to a hunk of the active tab; with `cursor`, the cursor goes to its first line.
+pub(crate) fn reveal(app: &mut App, id: HunkId, cursor: bool) {
+    let Some(tab) = app.editor.tab_mut() else { return };
+    if let Some(hunk) = tab.hunks.iter().find(|hunk| hunk.id == id && cursor) {
+        let line = hunk.lines.start.min(tab.text.last_line());
+        tab.select(Selection::at(tab.text.indent_end(line)));
+    }
+    tab.view.reveal = Some(Reveal::Hunk(id));
+}
+
+/// The rows of one screen of the active tab.
+pub(crate) fn page(app: &App) -> isize {
+    app.editor.tab().map_or(1, |tab| tab.view.height.saturating_sub(2).max(1) as isize)
+}
+
+/// Why old and new lines can't stand side by side now, if they can't.
+pub(crate) fn why_not_split(app: &App) -> Option<&'static str> {
+    if app.editor.drawn.area.width < super::draw::SPLIT_WIDTH {
+        return Some("The editor is too narrow for two sides. Widen or zoom it.");
+    }
+    app.editor.tab().filter(|tab| !tab.can_split()).map(|_| "This file's lines are too long for two sides.")
+}
