@@ -1,0 +1,71 @@
+//! The review's entries in the command table.
+
+use super::approvals::question;
+use super::decide::{self, Step, is_listening, press, take};
+use super::{is_active, navigate};
+use crate::app::App;
+use crate::area::Focus;
+use crate::command::Command;
+use crate::editor::{self, hunks};
+
+/// A command that exists only inside the review.
+const fn inside(id: &'static str, title: &'static str, keys: &'static [&'static str], run: fn(&mut App, &str)) -> Command {
+    Command::new(id, title, run).keys(keys).on(Focus::Review).when(is_active)
+}
+
+fn on_hunks(app: &App) -> bool {
+    is_active(app) && question(app).is_none()
+}
+
+fn has_pending(app: &App) -> bool {
+    !app.review.files.is_empty()
+}
+
+/// Runs `action` unless the review is deaf.
+fn if_listening(app: &mut App, action: fn(&mut App)) {
+    if is_listening(app) {
+        action(app);
+    }
+}
+
+fn everything(app: &mut App, accept: bool) {
+    let paths = app.review.files.iter().map(|file| file.path.clone()).collect();
+    decide::decide_files(app, paths, accept);
+}
+
+fn toggle_sides(app: &mut App, _: &str) {
+    if let Some(why) = hunks::why_not_split(app).filter(|_| !app.review.side_by_side) {
+        return app.notify(why);
+    }
+    app.review.side_by_side ^= true;
+    if let Some((path, id)) = app.review.current.clone() {
+        navigate::go_to(app, &path, id);
+    }
+}
+
+#[rustfmt::skip]
+pub(super) const COMMANDS: &[Command] = &[
+    Command::new("review.enter", "Review changes", |app, _| navigate::enter(app, None)).keys(&["ctrl+r"]),
+    inside("review.accept", "Accept", &["y"], |app, _| press(app, Step::Hunk { accept: true })).hint("accept"),
+    inside("review.reject", "Reject", &["n"], |app, _| press(app, Step::Hunk { accept: false })).hint("reject"),
+    inside("review.accept_file", "Accept the whole file", &["Y"], |app, _| press(app, Step::File { accept: true })),
+    inside("review.reject_file", "Reject the whole file", &["N"], |app, _| press(app, Step::File { accept: false })),
+    inside("review.edit", "Edit the hunk", &["e"], |app, _| if_listening(app, navigate::edit)).when(|app| on_hunks(app) && !app.chat_mode()),
+    inside("review.comment", "Reject with a comment", &["c"], |app, _| if_listening(app, decide::ask_comment)),
+    inside("review.rule", "Allow by a rule", &["r"], |app, _| press(app, Step::Rule)),
+    inside("review.always", "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)),
+    inside("review.undo", "Undo the last decision", &["u", "ctrl+z"], |app, _| take(app, Step::Undo)).unlisted(),
+    Command::new("review.undo_anywhere", "Undo the last decision", |app, _| take(app, Step::Undo)).keys(&["alt+u"]),
+    inside("review.accept_all", "Accept all files", &["A"], |app, _| everything(app, true)).when(has_pending),
+    inside("review.reject_all", "Reject all files", &["R"], |app, _| everything(app, false)).when(has_pending),
+    inside("review.sides", "Toggle side by side", &["s"], toggle_sides).when(on_hunks),
+    inside("review.next", "Next hunk", &["j", "tab", "right"], |app, _| take(app, Step::Move { forwards: true, by_file: false })).when(on_hunks).hint("next"),
+    inside("review.previous", "Previous hunk", &["k", "shift+tab", "left"], |app, _| take(app, Step::Move { forwards: false, by_file: false })).when(on_hunks),
+    inside("review.next_file", "Next file", &["]"], |app, _| take(app, Step::Move { forwards: true, by_file: true })).when(on_hunks),
+    inside("review.previous_file", "Previous file", &["["], |app, _| take(app, Step::Move { forwards: false, by_file: true })).when(on_hunks),
+    inside("review.scroll_down", "Scroll down", &["down"], |app, _| editor::scroll(app, 1)).when(on_hunks).unlisted(),
+    inside("review.scroll_up", "Scroll up", &["up"], |app, _| editor::scroll(app, -1)).when(on_hunks).unlisted(),
+    inside("review.page_down", "Page down", &["pagedown", "space"], |app, _| editor::scroll(app, hunks::page(app))).when(on_hunks).unlisted(),
+    inside("review.page_up", "Page up", &["pageup"], |app, _| editor::scroll(app, -hunks::page(app))).when(on_hunks).unlisted(),
+    inside("review.leave", "Leave the review", &["esc"], |app, _| navigate::leave(app)).hint("leave"),
+];
