@@ -1,1 +1,146 @@
-//! References to files, found in text.
+//! References to places in files, such as `path:line`, and whether they name real files.
+
+mod find;
+
+use std::collections::HashMap;
+use std::mem;
+use std::path::{Path, PathBuf};
+
+pub(crate) use find::{find, parse};
+
+use crate::Location;
+use crate::app::App;
+
+/// The cache starts afresh past this many paths.
+const MOST_PATHS: usize = 20_000;
+/// How many of the files that the agent touched are remembered.
+const MOST_TOUCHED: usize = 500;
+
+/// A reference as it was written. Lines and columns start at 1.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Target {
+    /// Absolute, or relative to a folder that the reader is expected to know.
+    pub path: String,
+    /// The first line.
+    pub line: Option<usize>,
+    /// The column in that line.
+    pub column: Option<usize>,
+    /// The last line of a range.
+    pub end_line: Option<usize>,
+}
+
+/// Which paths are real files. It answers from memory; [`check`] asks the disk about the rest, off the UI thread.
+#[derive(Default)]
+pub(crate) struct Resolver {
+    known: HashMap<String, Known>,
+    wanted: Vec<String>,
+    generation: u64,
+    touched: Vec<PathBuf>,
+}
+
+struct Known {
+    file: Option<PathBuf>,
+    /// When the disk was last asked.
+    generation: u64,
+}
+
+impl Resolver {
+    /// Where `target` leads, as far as is known now.
+    pub(crate) fn resolve(&mut self, target: &Target) -> Option<Location> {
+        let generation = self.generation;
+        let Some(known) = self.known.get_mut(&target.path) else {
+            self.known.insert(target.path.clone(), Known { file: None, generation });
+            self.wanted.push(target.path.clone());
+            return None;
+        };
+        if mem::replace(&mut known.generation, generation) != generation {
+            self.wanted.push(target.path.clone());
+        }
+        let &Target { line, column, end_line, .. } = target;
+        Some(Location { path: known.file.clone()?, line, column, end_line })
+    }
+
+    /// Files may have come or gone. Old answers stand until new ones arrive, so that links don't flicker.
+    pub(crate) fn refresh(&mut self) {
+        self.generation += 1;
+    }
+
+    /// Notes a file that the agent worked on. Models often name such a file without its folder.
+    pub(crate) fn touch(&mut self, path: &Path) {
+        if !self.touched.iter().any(|touched| touched == path) {
+            if self.touched.len() == MOST_TOUCHED {
+                self.touched.remove(0);
+            }
+            self.touched.push(path.to_owned());
+        }
+    }
+}
+
+/// Looks up what a frame asked the resolver about. Relative paths are tried in each of `folders`, which runs on the
+/// worker, and then in the project.
+pub(crate) fn check(
+    app: &mut App,
+    resolver: fn(&mut App) -> &mut Resolver,
+    folders: impl FnOnce() -> Vec<PathBuf> + Send + 'static,
+) {
+    let state = resolver(app);
+    if state.wanted.is_empty() {
+        return;
+    }
+    if state.known.len() > MOST_PATHS {
+        state.known.clear();
+    }
+    let (wanted, touched, generation) = (mem::take(&mut state.wanted), state.touched.clone(), state.generation);
+    let root = app.root().to_owned();
+    app.spawn(
+        move || {
+            let mut folders = folders();
+            folders.push(root);
+            wanted.into_iter().map(|path| (locate(&path, &folders, &touched), path)).collect::<Vec<_>>()
+        },
+        move |app, answers| {
+            let state = resolver(app);
+            for (file, path) in answers {
+                // A later check may have answered first.
+                if let Some(known) = state.known.get_mut(&path).filter(|known| known.generation == generation) {
+                    known.file = file;
+                }
+            }
+        },
+    );
+}
+
+fn locate(path: &str, folders: &[PathBuf], touched: &[PathBuf]) -> Option<PathBuf> {
+    // `@a.py` is a mention, and `a/x.py` and `b/x.py` are the two sides of a git diff.
+    let shortened = ["@", "a/", "b/"].iter().find_map(|prefix| path.strip_prefix(prefix));
+    let names = [path].into_iter().chain(shortened).map(|name| benchmate_workspace::expand_home(Path::new(name)));
+    let mut namesakes = touched.iter().filter(|file| file.ends_with(path));
+    let only_namesake = namesakes.next().filter(|_| namesakes.next().is_none());
+    let in_folders = names.flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
+    in_folders.chain(only_namesake.cloned()).find(|file| file.is_file())?.canonicalize().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn only_real_files_are_located_and_a_bare_name_only_if_it_is_unambiguous() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let files = ["src/a.py", "src/util.py", "lib/util.py"].map(|name| root.join(name));
+        for file in &files {
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, "").unwrap();
+        }
+        let found = |path| locate(path, std::slice::from_ref(&root), &files);
+        for path in ["src/a.py", "./lib/../src/a.py", "b/src/a.py", "@src/a.py", "a.py", files[0].to_str().unwrap()] {
+            assert_eq!(found(path).as_ref(), Some(&files[0]), "{path}");
+        }
+        for path in ["src", "src/b.py", "util.py"] {
+            assert_eq!(found(path), None, "{path}");
+        }
+    }
+}

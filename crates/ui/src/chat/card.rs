@@ -1,0 +1,195 @@
+//! The card that shows a waiting approval. It can be clicked, but its keys work only inside the review.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use benchmate_agent::{Approval, ApprovalId, Subject};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::widgets::{Block, BorderType, Padding, Widget};
+
+use super::view;
+use crate::app::App;
+use crate::markdown::{Cache, Margin, Row, Rows, Styled};
+use crate::overlay::TextView;
+use crate::review::{self, Answer};
+use crate::theme::Theme;
+use crate::{text, widgets};
+
+/// The cells that the border and its padding take, across and down.
+const FRAME_WIDTH: u16 = 4;
+const FRAME_HEIGHT: u16 = 2;
+/// A click this soon after the card appeared was meant for what was there before, such as the previous card.
+const DEAF: Duration = Duration::from_millis(300);
+
+#[derive(Default)]
+pub(super) struct Card {
+    /// The approval, and when it first appeared.
+    shown: Option<(ApprovalId, Instant)>,
+    rows: Cache,
+    /// The first row shown, when not all fit.
+    top: usize,
+    /// As last drawn.
+    pub area: Rect,
+}
+
+type Choice = (&'static str, &'static str, Option<Answer>);
+
+/// The buttons, in as many rows as they need. Without an answer, a button enters the review.
+fn choices(approval: &Approval, width: u16) -> Vec<Vec<Choice>> {
+    let all = match approval.subject {
+        Subject::Edit(_) => vec![("", "Review", None)],
+        _ => {
+            let rule = approval.rule.as_ref().map(|_| ("r", "Allow by rule", Some(Answer::Rule)));
+            let is_trust = matches!(approval.subject, Subject::Trust(_));
+            let always = (!is_trust).then_some(("a", "Always", Some(Answer::Always)));
+            let yes_and_no = [("y", "Allow", Some(Answer::Yes)), ("n", "Deny", Some(Answer::No))];
+            yes_and_no.into_iter().chain([("c", "Comment", Some(Answer::Comment))]).chain(rule).chain(always).collect()
+        }
+    };
+    let mut rows: Vec<Vec<Choice>> = Vec::new();
+    let mut used = 0;
+    for choice in all {
+        let cells = choice.0.len() + choice.1.len() + 4;
+        match rows.last_mut() {
+            Some(row) if used + cells <= usize::from(width) => row.push(choice),
+            _ => {
+                rows.push(vec![choice]);
+                used = 0;
+            }
+        }
+        used += cells;
+    }
+    rows
+}
+
+/// The question, and the whole of what it is about.
+pub(super) fn describe(app: &App, subject: &Subject) -> (&'static str, String) {
+    match subject {
+        Subject::Edit(path) => ("Review this change", app.relative(path)),
+        Subject::Command(command) => ("Run this command?", command.clone()),
+        Subject::Unsandboxed(command) => ("Run it outside the sandbox?", command.clone()),
+        Subject::Read(path) => ("Read this file?", app.relative(path)),
+        Subject::Write(path) => ("Change this file?", app.relative(path)),
+        Subject::Network(address) => ("Use the network?", address.clone()),
+        Subject::Tool { name, input } => ("Call this tool?", format!("{name} {input}")),
+        Subject::Trust(supplied) => ("Trust this project?", supplied.join("\n")),
+    }
+}
+
+fn lay_out(approval: &Approval, subject: &str, theme: &Theme, width: usize) -> Rows {
+    let mut rows = Rows::new(width);
+    let is_command = matches!(approval.subject, Subject::Command(_) | Subject::Unsandboxed(_));
+    let mut margin = Margin::hanging(if is_command { "$ " } else { "" }, theme.accent);
+    if is_command {
+        // A wrapped row must not pass for a command of its own.
+        margin.rest = Styled::new("↪ ", theme.faint);
+    }
+    // The reason quotes the part that asked.
+    let part = approval.reason.split('`').nth(1).filter(|part| !part.is_empty() && *part != subject);
+    for text in subject.split('\n') {
+        let line = match part.and_then(|part| Some((part, text.split_once(part)?))) {
+            Some((part, (before, after))) => Styled::new(before, theme.text.bold())
+                .with(part, theme.warning.bold().underlined())
+                .with(after, theme.text.bold()),
+            None => Styled::new(text, theme.text.bold()),
+        };
+        rows.push(&margin, line);
+        margin.first = Styled::new(if is_command { "  " } else { "" }, theme.text);
+    }
+    if !matches!(approval.subject, Subject::Edit(_)) {
+        rows.push_text(&Margin::default(), &approval.reason, theme.dim);
+    }
+    if let Some(rule) = &approval.rule {
+        rows.push(&Margin::default(), Styled::new("A rule would allow: ", theme.dim).with(rule, theme.text));
+    }
+    rows
+}
+
+fn rows(app: &mut App, width: u16) -> Option<(Rc<[Row]>, Vec<Vec<Choice>>)> {
+    let approval = review::card(app)?.approval;
+    let (id, width) = (approval.id, width.saturating_sub(FRAME_WIDTH));
+    let epoch = app.chat.view.look(&app.theme).epoch;
+    let choices = choices(approval, width);
+    let is_new = app.chat.card.shown.is_none_or(|(shown, _)| shown != id);
+    if let Some(rows) = app.chat.card.rows.get(epoch).filter(|_| !is_new) {
+        return Some((rows, choices));
+    }
+    let rows = lay_out(approval, &describe(app, &approval.subject).1, &app.theme, width.into());
+    let card = &mut app.chat.card;
+    if is_new {
+        (card.shown, card.top) = (Some((id, Instant::now())), 0);
+    }
+    Some((card.rows.set(epoch, rows), choices))
+}
+
+pub(super) fn height(app: &mut App, width: u16) -> u16 {
+    let needed = rows(app, width).map_or(0, |(rows, choices)| rows.len() + choices.len() + usize::from(FRAME_HEIGHT));
+    u16::try_from(needed).unwrap_or(u16::MAX)
+}
+
+pub(super) fn scroll(app: &mut App, rows: isize) {
+    app.chat.card.top = app.chat.card.top.saturating_add_signed(rows);
+}
+
+pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
+    app.chat.card.area = area;
+    let Some((rows, choices)) = rows(app, area.width) else { return };
+    let Some(card) = review::card(app) else { return };
+    let (has_keyboard, question) = (card.has_keyboard, describe(app, &card.approval.subject).0);
+    let theme = app.theme.clone();
+    let border = if has_keyboard { BorderType::Thick } else { BorderType::Rounded };
+    let mut block = Block::bordered().border_type(border).border_style(theme.warning).padding(Padding::horizontal(1));
+    block = block.title(format!(" {question} ")).title_style(theme.warning.bold());
+    if !has_keyboard {
+        block = block.title_bottom(format!(" {} to answer by key ", app.key_label("review.enter")));
+    }
+    let inner = block.inner(area);
+    block.render(area, buffer);
+    app.on_click(area, |app| review::enter(app, None));
+
+    let room = usize::from(inner.height).saturating_sub(choices.len());
+    let text_rows = if rows.len() > room { room.saturating_sub(1) } else { room };
+    let top = app.chat.card.top.min(rows.len().saturating_sub(text_rows));
+    app.chat.card.top = top;
+    for (index, row) in rows.iter().skip(top).take(text_rows).enumerate() {
+        view::paint(buffer, widgets::row(inner, index), row);
+    }
+    if rows.len() > room {
+        let row = widgets::row(inner, text_rows);
+        let notice = format!("{} not shown: read all", text::plural(rows.len() - text_rows, "row"));
+        widgets::put(buffer, row, row.x, &notice, theme.warning.underlined());
+        app.on_click(row, |app| read_all(app, ""));
+    }
+    for (index, choices) in choices.into_iter().enumerate() {
+        let row = widgets::row(inner, room + index);
+        choices.into_iter().fold(row.x, |x, (key, label, answer)| {
+            let style = match answer {
+                None => theme.button_primary,
+                Some(Answer::Yes) => theme.button_accept,
+                Some(Answer::No) => theme.button_reject,
+                Some(_) => theme.button,
+            };
+            let key = if has_keyboard { key } else { "" };
+            1 + widgets::button(app, buffer, row, x, key, label, style, move |app| press(app, answer))
+        });
+    }
+}
+
+fn press(app: &mut App, answer: Option<Answer>) {
+    let waiting = review::card(app).map(|card| card.approval.id);
+    let was_seen = app.chat.card.shown.is_some_and(|(id, since)| Some(id) == waiting && since.elapsed() >= DEAF);
+    match answer {
+        Some(answer) if was_seen => review::answer(app, answer),
+        Some(_) => {}
+        None => review::enter(app, None),
+    }
+}
+
+/// Shows what is asked in a window of its own, for a command too long for the card.
+pub(super) fn read_all(app: &mut App, _: &str) {
+    let Some(card) = review::card(app) else { return };
+    let (question, subject) = describe(app, &card.approval.subject);
+    let view = TextView::plain(question, &format!("{subject}\n\n{}", card.approval.reason));
+    app.show(view);
+}

@@ -1,0 +1,130 @@
+//! The agent's `*_TODO.md`, as a checklist that follows the file.
+
+use std::path::PathBuf;
+
+use benchmate_project::Event;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use crate::app::App;
+use crate::{Location, text, widgets};
+
+const MOST_ITEMS: usize = 5;
+const MOST_LINES: usize = 2000;
+
+#[derive(Default)]
+pub(super) struct Checklist {
+    path: Option<PathBuf>,
+    items: Vec<Item>,
+    is_folded: bool,
+    /// Counts reads, so that a slow one can't undo a later one.
+    reads: u64,
+}
+
+#[derive(Debug, PartialEq)]
+struct Item {
+    line: usize,
+    is_done: bool,
+    text: String,
+}
+
+fn item(line: usize, text: &str) -> Option<Item> {
+    let text = text.trim_start().trim_start_matches(|character: char| character.is_ascii_digit());
+    let (mark, text) = text.strip_prefix(['-', '*', '+', '.', ')'])?.trim_start().strip_prefix('[')?.split_once(']')?;
+    let is_done = mark.eq_ignore_ascii_case("x");
+    (is_done || mark == " ").then(|| Item { line, is_done, text: text.trim().replace("**", "").replace('`', "") })
+}
+
+pub(super) fn show(app: &mut App, path: Option<PathBuf>) {
+    app.chat.checklist.path = path.map(|path| app.root().join(path));
+    read(app);
+}
+
+pub(super) fn on_project(app: &mut App, event: &Event) {
+    let Some(path) = &app.chat.checklist.path else { return };
+    let is_changed = match event {
+        Event::Text(change) => change.path == *path,
+        Event::Saved(saved) => saved == path,
+        Event::Disk(changed) => changed.iter().any(|changed| path.starts_with(changed)),
+        _ => false,
+    };
+    if is_changed {
+        read(app);
+    }
+}
+
+fn read(app: &mut App) {
+    let checklist = &mut app.chat.checklist;
+    checklist.reads += 1;
+    let Some(path) = checklist.path.clone() else { return checklist.items.clear() };
+    let (project, read) = (app.project.clone(), checklist.reads);
+    app.spawn(
+        // A file that has gone has no items.
+        move || {
+            let text = project.read_text(&path).unwrap_or_default();
+            (1..).zip(text.lines().take(MOST_LINES)).filter_map(|(line, text)| item(line, &text.to_string())).collect()
+        },
+        move |app, items| {
+            if app.chat.checklist.reads == read {
+                app.chat.checklist.items = items;
+            }
+        },
+    );
+}
+
+pub(super) fn height(app: &App) -> u16 {
+    let Checklist { items, is_folded, .. } = &app.chat.checklist;
+    match items.len() {
+        0 => 0,
+        _ if *is_folded || items.iter().all(|item| item.is_done) => 1,
+        count => 1 + count.min(MOST_ITEMS) as u16,
+    }
+}
+
+pub(super) fn toggle(app: &mut App, _: &str) {
+    app.chat.checklist.is_folded ^= true;
+}
+
+pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
+    let Checklist { path: Some(path), items, .. } = &app.chat.checklist else { return };
+    let theme = &app.theme;
+    let head = widgets::row(area, 0);
+    let done = items.iter().filter(|item| item.is_done).count();
+    let style = if done == items.len() { theme.success } else { theme.accent };
+    let x = widgets::put(buffer, head, head.x, &format!("{done}/{} done ", items.len()), style.bold());
+    widgets::put(buffer, head, x, &app.relative(path), theme.dim);
+    let room = usize::from(area.height).saturating_sub(1);
+    let current = items.iter().position(|item| !item.is_done).unwrap_or(0);
+    let first = current.saturating_sub(room / 3).min(items.len().saturating_sub(room));
+    let mut links = Vec::new();
+    for (index, item) in items.iter().enumerate().skip(first).take(room) {
+        let row = widgets::row(area, 1 + index - first);
+        let (mark, mark_style, style) = match item.is_done {
+            true => ("✓ ", theme.success, theme.dim),
+            false if index == current => ("● ", theme.accent, theme.text.bold()),
+            false => ("○ ", theme.dim, theme.text),
+        };
+        let x = widgets::put(buffer, row, row.x, mark, mark_style);
+        widgets::put(buffer, row, x, &text::truncate(&item.text, row.right().saturating_sub(x).into()), style);
+        links.push((row, Location::at(path, item.line, 1)));
+    }
+    app.on_click(head, |app| toggle(app, ""));
+    for (row, location) in links {
+        app.on_click(row, move |app| app.open(location.clone()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn boxes_are_read_in_every_kind_of_list() {
+        let read = |text| item(1, text).map(|item| (item.is_done, item.text));
+        assert_eq!(read("- [ ] Read **it**\r\n"), Some((false, "Read it".to_owned())));
+        assert_eq!(read("  * [X] Fix `f`"), Some((true, "Fix f".to_owned())));
+        assert_eq!(read("12. [x] Test"), Some((true, "Test".to_owned())));
+        assert_eq!(read("- [docs](a.md)"), None);
+        assert_eq!(read("[ ] no list"), None);
+    }
+}

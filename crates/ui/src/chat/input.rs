@@ -1,0 +1,196 @@
+//! The box in which the user writes.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use ratatui::widgets::Widget;
+use ratatui_textarea::{CursorMove, DataCursor, TextArea, WrapMode};
+
+use crate::theme::Theme;
+use crate::{text, widgets};
+
+/// A larger paste stands in the box as a label, so that typing beside it stays quick.
+const SHOWN_BYTES: usize = 4000;
+const SHOWN_LINES: usize = 40;
+
+pub(super) struct Input {
+    field: TextArea<'static>,
+    /// Large pastes, each with the label that stands for it.
+    pastes: Vec<(String, String)>,
+    /// As last drawn.
+    pub area: Rect,
+}
+
+impl Default for Input {
+    fn default() -> Self {
+        let mut field = TextArea::default();
+        field.set_wrap_mode(WrapMode::WordOrGlyph);
+        field.set_cursor_line_style(Style::new());
+        // The terminal's own cursor is used.
+        field.set_cursor_style(Style::new());
+        Self { field, pastes: Vec::new(), area: Rect::default() }
+    }
+}
+
+impl Input {
+    pub(super) fn is_empty(&self) -> bool {
+        self.field.is_empty()
+    }
+
+    /// What the box shows.
+    pub(super) fn shown(&self) -> String {
+        self.field.lines().join("\n")
+    }
+
+    /// What would be sent: the labels of large pastes are replaced by their text.
+    pub(super) fn text(&self) -> String {
+        self.expand(self.shown())
+    }
+
+    fn expand(&self, shown: String) -> String {
+        self.pastes.iter().rev().fold(shown, |text, (label, paste)| text.replace(label, paste))
+    }
+
+    /// Empties the box. Undo brings the text back.
+    pub(super) fn clear(&mut self) {
+        self.field.cancel_selection();
+        self.field.clear();
+    }
+
+    /// Empties the box for good.
+    pub(super) fn reset(&mut self) {
+        self.clear();
+        self.field.set_max_histories(self.field.max_histories());
+        self.pastes.clear();
+    }
+
+    pub(super) fn replace(&mut self, text: &str) {
+        self.clear();
+        self.insert(text);
+    }
+
+    /// Inserts foreign text at the cursor. Line ends become newlines and other controls visible marks.
+    pub(super) fn insert(&mut self, text: &str) {
+        let safe = |character| match character {
+            '\r' | '\n' => '\n',
+            '\t' => '\t',
+            other => text::safe_char(other),
+        };
+        let text: String = text.replace("\r\n", "\n").chars().map(safe).collect();
+        let lines = text.lines().count();
+        if text.len() <= SHOWN_BYTES && lines <= SHOWN_LINES {
+            self.field.insert_str(text);
+        } else {
+            let label = format!("[Paste {}: {}]", self.pastes.len() + 1, text::plural(lines, "line"));
+            self.field.insert_str(&label);
+            self.pastes.push((label, text));
+        }
+    }
+
+    /// Puts `text` before what is there, and leaves the cursor at the end.
+    pub(super) fn prepend(&mut self, text: &str) {
+        let had_text = !self.is_empty();
+        self.field.cancel_selection();
+        self.field.move_cursor(CursorMove::Jump(0, 0));
+        self.insert(text);
+        if had_text {
+            self.field.insert_newline();
+        }
+        self.field.move_cursor(CursorMove::Jump(u16::MAX, u16::MAX));
+    }
+
+    /// The cursor's line up to the cursor.
+    pub(super) fn before_cursor(&self) -> &str {
+        let DataCursor(row, column) = self.field.cursor();
+        let line = &self.field.lines()[row];
+        &line[..line.char_indices().nth(column).map_or(line.len(), |(offset, _)| offset)]
+    }
+
+    /// Replaces the `characters` before the cursor.
+    pub(super) fn complete(&mut self, characters: usize, text: &str) {
+        self.field.cancel_selection();
+        for _ in 0..characters {
+            self.field.delete_char();
+        }
+        self.insert(text);
+    }
+
+    pub(super) fn has_selection(&self) -> bool {
+        self.field.selection_range().is_some_and(|(start, end)| start != end)
+    }
+
+    /// The selected text, which is then no longer selected, or no longer there if it is `cut`.
+    pub(super) fn take_selection(&mut self, cut: bool) -> Option<String> {
+        if !self.has_selection() {
+            return None;
+        }
+        if cut {
+            self.field.cut();
+        } else {
+            self.field.copy();
+        }
+        Some(self.expand(self.field.yank_text()))
+    }
+
+    /// Applies an editing key. False for Up in the first row and Down in the last, which have nowhere to go.
+    pub(super) fn key(&mut self, key: KeyEvent) -> bool {
+        let before = self.field.cursor();
+        match (key.code, key.modifiers) {
+            (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.field.delete_line_by_head(),
+            (KeyCode::Char('z'), KeyModifiers::CONTROL) => self.field.undo(),
+            (KeyCode::Backspace, KeyModifiers::CONTROL) => self.field.delete_word(),
+            (KeyCode::Enter | KeyCode::Tab | KeyCode::BackTab, _) => false,
+            _ => self.field.input(key),
+        };
+        !(matches!(key.code, KeyCode::Up | KeyCode::Down) && key.modifiers.is_empty() && self.field.cursor() == before)
+    }
+
+    pub(super) fn mouse(&mut self, mouse: MouseEvent) {
+        match mouse.kind {
+            MouseEventKind::Down(MouseButton::Left) => self.field.cancel_selection(),
+            MouseEventKind::Drag(MouseButton::Left) if self.field.is_selecting() => {}
+            MouseEventKind::Drag(MouseButton::Left) => self.field.start_selection(),
+            _ => return,
+        }
+        let row = self.field.scroll_offset().0 + mouse.row.saturating_sub(self.area.y);
+        let DataCursor(line, column) =
+            self.field.screen_to_data(row.into(), mouse.column.saturating_sub(self.area.x).into());
+        let narrow = |number: usize| u16::try_from(number).unwrap_or(u16::MAX);
+        self.field.move_cursor(CursorMove::Jump(narrow(line), narrow(column)));
+    }
+
+    /// The rows that the text needs at `width`, up to `most`.
+    pub(super) fn height(&mut self, width: u16, most: u16) -> u16 {
+        if width != self.area.width && width > 0 {
+            // The field wraps for the width at which it was last rendered.
+            self.area = Rect::new(0, 0, width, most.max(1));
+            self.field.render(self.area, &mut Buffer::empty(self.area));
+        }
+        // Rows past the last one map to the last one.
+        let start = |row: u16| self.field.screen_to_data(row.into(), 0);
+        (1..most).find(|&row| start(row) == start(row - 1)).unwrap_or(most)
+    }
+
+    pub(super) fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme, placeholder: &str, focused: bool) {
+        if area.is_empty() {
+            return;
+        }
+        self.area = area;
+        self.field.set_style(theme.text);
+        self.field.set_selection_style(theme.selection);
+        self.field.render(area, frame.buffer_mut());
+        if self.is_empty() {
+            let placeholder = text::truncate(placeholder, area.width.into());
+            widgets::put(frame.buffer_mut(), widgets::row(area, 0), area.x, &placeholder, theme.dim);
+        }
+        if focused {
+            let cursor = self.field.screen_cursor();
+            let row = cursor.row.saturating_sub(self.field.scroll_offset().0.into()).min(usize::from(area.height) - 1);
+            // The cell after the text is the box's padding.
+            let column = cursor.col.min(area.width.into());
+            frame.set_cursor_position(Position::new(area.x + column as u16, area.y + row as u16));
+        }
+    }
+}

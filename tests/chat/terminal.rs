@@ -1,0 +1,70 @@
+//! The terminal pane, with a real shell.
+
+use benchmate_testkit::{Model, Sandbox, sandbox, wait_until};
+
+use super::{Bench, numbered_lines, wait_for_link};
+
+fn open(sandbox: Sandbox) -> Bench {
+    let model = Model::start([]);
+    let sandbox = sandbox.with_env("SHELL", "/bin/sh").with_env("PS1", "ready> ").with_model(&model);
+    let mut tui = sandbox.tui(&["."]);
+    tui.press("alt+4");
+    tui.wait_for("ready>");
+    Bench { tui, model, sandbox }
+}
+
+#[test]
+fn the_shell_runs_in_the_project_without_the_keys() {
+    let Bench { mut tui, sandbox, model: _model } =
+        open(sandbox!().with_env("BENCHMATE_API_KEY", "sk-a-key-of-some-length").with_env("KEPT", "yes"));
+    tui.submit("echo \"key=$BENCHMATE_API_KEY kept=$KEPT\" > seen");
+    sandbox.wait_for_file("seen", "key= kept=yes\n");
+}
+
+#[test]
+fn every_key_but_f6_reaches_the_shell() {
+    let Bench { mut tui, sandbox, model: _model } = open(sandbox!());
+    tui.submit("stty raw -echo; echo raw-$((1 + 1)); dd bs=1 count=8 of=keys 2>/dev/null; stty sane");
+    tui.wait_for("raw-2");
+    tui.press("ctrl+q ctrl+c ctrl+p ctrl+k esc f1");
+    sandbox.wait_for_file("keys", "\x11\x03\x10\x0b\x1b\x1bOP");
+    tui.press("f6");
+    assert_eq!(tui.quit(), Some(0));
+}
+
+#[test]
+fn output_scrolls_back_is_selected_and_has_links_from_the_shells_folder() {
+    let Bench { mut tui, sandbox, model: _model } = open(sandbox!());
+    sandbox.write("sub/a.py", numbered_lines(60));
+    tui.submit("cat sub/a.py");
+    let at = tui.wait_for("value_60 = 60");
+    tui.wheel(at, -30);
+    let (column, row) = tui.wait_for("value_1 = 1");
+    tui.drag((column, row), (column + 6, row + 1));
+    tui.wait_for_copy("value_1 = 1\nvalue_2");
+    tui.submit(if cfg!(target_os = "linux") { "cd sub; echo a.py:$((6 * 7))" } else { "echo sub/a.py:$((6 * 7))" });
+    let link = wait_for_link(&tui, "a.py:42");
+    tui.click(link);
+    tui.wait_for("Ln 42, Col 1");
+}
+
+#[test]
+fn exit_closes_the_pane_and_quitting_ends_the_shell_without_running_its_line() {
+    let Bench { mut tui, sandbox, model: _model } = open(sandbox!());
+    tui.submit("exit");
+    tui.wait_gone("ready>");
+    tui.press("alt+4");
+    tui.wait_for("ready>");
+    tui.submit("echo $$ > pid; echo wrote-$((1 + 1))");
+    tui.wait_for("wrote-2");
+    tui.type_text("touch half-typed");
+    tui.wait_for("touch half-typed");
+    tui.press("f6");
+    tui.quit();
+    let pid = sandbox.read("pid");
+    // A shell that nobody has reaped yet has ended too.
+    let is_running =
+        || std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| !stat.contains(") Z"));
+    wait_until("the shell's end", || !is_running());
+    assert!(!sandbox.exists("half-typed"));
+}
