@@ -64,9 +64,9 @@ impl Client {
         self.0.model.get().map(|model| model.found.profile.clone())
     }
 
-    /// The server's chat models; none if it keeps no list.
+    /// The server's chat models, and the configured one if the server's list is missing or partial.
     pub async fn models(&self) -> Result<Vec<ModelInfo>, Error> {
-        Ok(discovery::survey(self.endpoint()?).await?.models)
+        Ok(discovery::survey(self.endpoint()?).await?.into_choices())
     }
 
     /// Gets one reply, through retries and fallbacks. Dropping the future cancels it.

@@ -30,13 +30,11 @@ pub struct Preset {
     pub model: Option<String>,
     /// The default temperature.
     pub temperature: Option<f64>,
-    /// Where to get a key, or what is special about it.
-    pub key_hint: Option<String>,
+    pub(crate) key_hint: Option<String>,
     pub(crate) window: Option<u64>,
     pub(crate) blind_models: Vec<String>,
     pub(crate) cache_marks: Vec<String>,
-    /// Whether it accepts models that it does not list.
-    pub partial_model_list: bool,
+    pub(crate) partial_model_list: bool,
     pub(crate) quirks: Vec<Quirk>,
     pub(crate) think: Map<String, Value>,
     pub(crate) no_think: Map<String, Value>,

@@ -30,12 +30,9 @@ impl Choice {
             && same_model(&self.info.name, model)
     }
 
-    /// What there is to say besides the name: whether it is loaded, its size, its window.
-    pub fn description(&self) -> String {
-        let loaded = self.info.loaded.then(|| "loaded".to_owned());
-        let window = self.info.window.map(|tokens| format!("{}k context", tokens / 1024));
-        let detail = Some(self.info.detail.clone()).filter(|detail| !detail.is_empty());
-        [loaded, detail, window].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    /// The model's name, or a stand-in for an empty GPU slot.
+    pub fn name(&self) -> &str {
+        self.connection.model.as_deref().unwrap_or("(no model loaded)")
     }
 }
 
@@ -57,12 +54,7 @@ impl Listing {
         })
     }
 
-    fn add(&mut self, connection: &Connection, mut models: Vec<ModelInfo>, settings: &Settings) {
-        // A server may keep no list, or a partial one.
-        let unlisted =
-            connection.model.clone().filter(|name| !models.iter().any(|model| same_model(&model.name, name)));
-        let unlisted = unlisted.filter(|_| models.is_empty() || connection.preset.partial_model_list);
-        models.splice(..0, unlisted.map(|name| ModelInfo { name, ..ModelInfo::default() }));
+    fn add(&mut self, connection: &Connection, models: Vec<ModelInfo>, settings: &Settings) {
         for info in models {
             let model = Some(info.name.clone()).filter(|name| !name.is_empty());
             let connection = Connection { slot: info.slot, ..with_model(connection, model, settings) };
@@ -100,20 +92,9 @@ pub async fn list(workspace: &Workspace, settings: &Settings, current: Option<&C
     listing
 }
 
-/// The connection that `argument` names, checked by preflight: a number from the list, a model or a unique part of
+/// The connection that `argument` names: a number from the list, a model or a unique part of
 /// its name, a connection or provider, or `connection/model`.
 pub async fn choose(
-    workspace: &Workspace,
-    settings: &Settings,
-    current: Option<&Connection>,
-    argument: &str,
-) -> Result<Connection, Error> {
-    let connection = interpret(workspace, settings, current, argument.trim()).await?;
-    Client::new(connection.clone(), None).preflight().await?;
-    Ok(connection)
-}
-
-async fn interpret(
     workspace: &Workspace,
     settings: &Settings,
     current: Option<&Connection>,

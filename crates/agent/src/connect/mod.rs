@@ -2,6 +2,7 @@
 
 mod choices;
 mod probe;
+mod save;
 
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use benchmate_llm::{Connection, Error, Preset, Presets, Price};
 use benchmate_workspace::{Connection as Configured, Settings, Workspace, key_variables};
 pub use choices::{Choice, Listing, choose, list};
 pub use probe::{Sighting, probe};
+pub use save::{save, test};
 
 /// The connection that flags, config and environment ask for; `None` if nothing is set up. Uses no network.
 pub fn resolve(workspace: &Workspace, settings: &Settings) -> Result<Option<Connection>, Error> {

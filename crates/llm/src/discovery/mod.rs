@@ -52,9 +52,19 @@ pub struct ModelInfo {
     pub tools: Option<bool>,
 }
 
+impl ModelInfo {
+    /// What there is to say besides the name: whether it is loaded, its size, its window.
+    pub fn description(&self) -> String {
+        let loaded = self.loaded.then(|| "loaded".to_owned());
+        let window = self.window.map(|tokens| format!("{}k context", tokens / 1024));
+        let detail = Some(self.detail.clone()).filter(|detail| !detail.is_empty());
+        [loaded, detail, window].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
 /// What a server says of itself.
 pub(crate) struct Survey {
-    pub models: Vec<ModelInfo>,
+    models: Vec<ModelInfo>,
     endpoint: Endpoint,
     wire: Wire,
     /// Whether a name that is missing from `models` is known not to work.
@@ -65,6 +75,14 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
+    /// The models, led by the configured one if the server may have it without listing it.
+    pub fn into_choices(mut self) -> Vec<ModelInfo> {
+        let wanted = self.endpoint.connection.model.clone().filter(|_| !self.complete && self.wire != Wire::PastaWater);
+        let unlisted = wanted.filter(|name| !self.models.iter().any(|model| same_model(&model.name, name)));
+        self.models.splice(..0, unlisted.map(|name| ModelInfo { name, ..ModelInfo::default() }));
+        self.models
+    }
+
     fn new(endpoint: &Endpoint, wire: Wire) -> Self {
         Self { models: Vec::new(), endpoint: endpoint.clone(), wire, complete: false, favourite: None, loading: false }
     }
