@@ -1,10 +1,48 @@
-//! Connecting a model.
+//! Connecting a model: the first-run wizard, `/models`, `/model` and `/use`.
 
+mod models;
+mod offers;
+mod wizard;
+
+use std::cell::Cell;
+
+use benchmate_agent::connect::Listing;
+use benchmate_agent::{ConnectionState, Event};
+
+use crate::app::App;
 use crate::area::Area;
+use crate::command::Command;
 
 /// What this area remembers between events.
 #[derive(Default)]
-pub(crate) struct State {}
+pub(crate) struct State {
+    /// The latest list, so that a number means what the user saw beside it.
+    listing: Option<Listing>,
+    /// Whether completion has asked for a list.
+    listing_wanted: Cell<bool>,
+    /// Whether this run has had its chance to open the wizard unasked.
+    offered: bool,
+}
+
+const COMMANDS: &[Command] = &[
+    Command::new("setup.connect", "Connect a model", |app, _| offers::open(app)).slash(&["setup"], ""),
+    Command::new("setup.models", "List the models and switch", models::open).slash(&["models"], "[filter]"),
+    Command::new("setup.model", "Switch to a model", models::switch)
+        .slash(&["model"], "[name or provider/name]")
+        .complete(models::names)
+        .unlisted(),
+    Command::new("setup.use", "Switch to a model by its number", models::switch)
+        .slash(&["use"], "N")
+        .complete(models::numbers)
+        .unlisted(),
+];
 
 /// How this area plugs into the workbench.
-pub(crate) const AREA: Area = Area::named("setup");
+pub(crate) const AREA: Area =
+    Area { commands: COMMANDS, enter: offers::on_first_run, on_agent, ..Area::named("setup") };
+
+fn on_agent(app: &mut App, event: &Event) {
+    if let Event::Connection(ConnectionState::NotSetUp) = event {
+        offers::on_first_run(app);
+    }
+}

@@ -1,0 +1,99 @@
+//! Setting up a model inside the workbench.
+
+use std::os::unix::fs::PermissionsExt;
+
+use benchmate_testkit::{DeadAddress, Model, Reply, Sandbox, Tui, json};
+
+use super::{assert_has, ollama, ollama_says, project};
+
+fn setup(sandbox: &Sandbox) -> Tui {
+    let tui = sandbox.tui(&["setup"]);
+    tui.wait_for("OpenRouter");
+    tui
+}
+
+fn config(sandbox: &Sandbox) -> String {
+    sandbox.read(sandbox.workspace().join("config.toml"))
+}
+
+#[test]
+fn the_first_run_offers_a_server_that_is_running() {
+    let (server, dead) = (ollama(&["completion", "tools"], [ollama_says("Hello there")]), DeadAddress::reserve());
+    let sandbox = project().with_env("BENCHMATE_PROBE_ADDRESSES", format!("{},{}", dead.origin(), server.origin()));
+    let mut tui = sandbox.tui(&["."]);
+    let (_, row) = tui.wait_for(&server.origin());
+    assert_has(tui.screen().row(row), &["Ollama", "running"]);
+    tui.press("enter");
+    tui.wait_for("second:30b");
+    tui.press("down enter");
+    tui.wait_for("Connected to second:30b");
+    tui.submit("Hi");
+    tui.wait_for("Hello there");
+    assert_eq!(sandbox.headless(&["-p", "Hi"]).success().lines()[0]["model"], "second:30b");
+}
+
+#[test]
+fn a_refused_key_is_asked_for_again_and_the_right_one_is_kept_private() {
+    let server = Model::with(|_| Reply::text("Done."));
+    server.route("GET", "/v1/models", |request| match request.header("authorization") {
+        Some("Bearer sk-right-key") => Reply::json(json!({ "data": [{ "id": "guarded" }] })),
+        _ => Reply::error(401, "Bad key"),
+    });
+    let old = Model::start([]);
+    let sandbox = project().with_model(&old).with_config("# My note\nmax_steps = 7");
+    let mut tui = setup(&sandbox);
+    tui.type_text("compatible");
+    tui.wait_gone("OpenRouter");
+    tui.press("enter");
+    tui.wait_for("server's address");
+    tui.submit(&server.base_url());
+    for key in ["sk-wrong-key", "sk-right-key"] {
+        tui.wait_for("Bad key");
+        tui.press("k");
+        tui.wait_for("Key for");
+        tui.submit(key);
+        tui.wait_gone("Key for");
+    }
+    tui.wait_for("guarded");
+    tui.press("enter");
+    tui.wait_for("Connected to guarded");
+    assert!(!String::from_utf8_lossy(&tui.raw_output()).contains("right-key"));
+    assert_has(config(&sandbox), &["# My note", "max_steps = 7", "guarded"]);
+    assert!(!config(&sandbox).contains("sk-right-key"));
+    assert_eq!(sandbox.workspace().join("keys.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    sandbox.headless(&["-p", "Hi"]).success();
+}
+
+#[test]
+fn a_key_in_the_environment_is_offered_tested_and_not_copied() {
+    let (server, old) = (Model::start([Reply::text("OK")]), Model::start([]));
+    let sandbox = project().with_model(&old).with_env("OPENROUTER_API_KEY", "sk-from-env");
+    let table = format!(
+        "[[provider]]\nname = 'openrouter'\ntitle = 'OpenRouter'\nneeds_key = true\nbase_url = '{}'",
+        server.base_url()
+    );
+    sandbox.write(sandbox.workspace().join("providers.toml"), table);
+    let mut tui = setup(&sandbox);
+    tui.wait_for("OPENROUTER_API_KEY");
+    tui.press("enter");
+    tui.wait_for("Choose a model");
+    tui.press("enter");
+    tui.wait_for("Connected to mock-model");
+    assert_eq!(server.wait_for_request(0).header("authorization"), Some("Bearer sk-from-env"));
+    assert!(!sandbox.exists(sandbox.workspace().join("keys.json")));
+    assert_has(sandbox.run(&["models"]).success().stdout, &["openrouter", "compatible"]);
+}
+
+#[test]
+fn another_programs_settings_are_imported() {
+    let server = ollama(&["completion", "tools"], [ollama_says("Done.")]);
+    let sandbox = project();
+    let instance =
+        json!({ "mode": "brain", "brain_url": server.origin(), "model": "second:30b", "token": "pw_secret" });
+    let theirs = json!({ "active": "box", "instances": { "box": instance } });
+    sandbox.write(sandbox.home().join(".config/pw-agent/config.json"), theirs.to_string());
+    let mut tui = setup(&sandbox);
+    tui.wait_for("Import from pw-agent");
+    tui.press("enter");
+    tui.wait_until("the imported model", |screen| screen.last_row().contains("second:30b"));
+}
