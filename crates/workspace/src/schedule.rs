@@ -83,7 +83,14 @@ pub struct Claim {
     /// What to run.
     pub schedule: Schedule,
     file: StateFile<Schedules>,
-    _running: File,
+    running: File,
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // A child that is just being started shares the descriptor, so closing it might not release the lock.
+        drop(self.running.unlock());
+    }
 }
 
 impl Claim {
@@ -143,7 +150,7 @@ impl Workspace {
             schedule.settled = schedule.settled.max(now);
             let running = append_private(&self.root().join(format!("running/{id}.lock")))?;
             let free = running.try_lock().is_ok();
-            Ok(free.then(|| Claim { schedule: schedule.clone(), file: self.schedules_file(), _running: running }))
+            Ok(free.then(|| Claim { schedule: schedule.clone(), file: self.schedules_file(), running }))
         })?
     }
 }

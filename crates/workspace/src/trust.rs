@@ -135,7 +135,11 @@ fn is_routine(name: &str) -> bool {
         (
             "core",
             "repositoryformatversion" | "filemode" | "bare" | "logallrefupdates" | "ignorecase" | "precomposeunicode"
-        ) | ("branch" | "user", _)
+        ) | ("core", "autocrlf" | "symlinks" | "untrackedcache")
+            | ("branch" | "user" | "push" | "status", _)
+            | ("pull", "rebase" | "ff")
+            | ("commit", "gpgsign")
+            | ("lfs", "repositoryformatversion")
             | ("remote", "url" | "pushurl" | "fetch" | "gh-resolved")
             | ("submodule", "url" | "active")
     )

@@ -205,6 +205,10 @@ impl Reply {
             }
             let Some(piece) = pieces.get(sent).filter(|piece| !piece.is_empty()) else { continue };
             thread::sleep(self.pause);
+            if sent + 1 == pieces.len() {
+                // Before the write, since the client's next request may overtake this thread.
+                request.mark_answered();
+            }
             match content_type {
                 Some(_) => stream.write_all(&[format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat())?,
                 None => stream.write_all(piece)?,

@@ -62,7 +62,7 @@ impl Request {
         self.answered.get_or_init(Instant::now);
     }
 
-    /// When the server was done with its reply, whole or not.
+    /// When the server sent the last piece of its reply, or gave up.
     pub fn answered(&self) -> Option<Instant> {
         self.answered.get().copied()
     }

@@ -8,9 +8,10 @@ use std::num::NonZeroU16;
 use std::process::Command;
 use std::sync::Arc;
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::process::Signal;
 use rustix::termios::LocalModes;
@@ -32,6 +33,14 @@ struct Extras {
 }
 
 impl vt100::Callbacks for Extras {
+    fn unhandled_osc(&mut self, _: &mut vt100::Screen, params: &[&[u8]]) {
+        match params {
+            [b"10", b"?"] => self.answers += "\x1b]10;rgb:ffff/ffff/ffff\x1b\\",
+            [b"11", b"?"] => self.answers += "\x1b]11;rgb:0000/0000/0000\x1b\\",
+            _ => {}
+        }
+    }
+
     fn copy_to_clipboard(&mut self, _: &mut vt100::Screen, _selection: &[u8], encoded: &[u8]) {
         self.copied = BASE64_STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     }
@@ -48,6 +57,7 @@ impl vt100::Callbacks for Extras {
             (Some(b'?'), [[SYNCHRONIZED_OUTPUT]], 'h') => self.frozen = Some(screen.clone()),
             (Some(b'?'), [[SYNCHRONIZED_OUTPUT]], 'l') => self.frozen = None,
             (None, _, 'c') => self.answers += "\x1b[?62c",
+            (None, [[5]], 'n') => self.answers += "\x1b[0n",
             (None, [[6]], 'n') => {
                 let (row, column) = screen.cursor_position();
                 self.answers += &format!("\x1b[{};{}R", row + 1, column + 1);
@@ -60,11 +70,19 @@ impl vt100::Callbacks for Extras {
 struct Terminal {
     parser: vt100::Parser<Extras>,
     raw: Vec<u8>,
+    last_read: Instant,
+}
+
+impl Terminal {
+    fn screen(&self) -> Screen {
+        Screen(self.parser.callbacks().frozen.as_ref().unwrap_or(self.parser.screen()).clone())
+    }
 }
 
 /// A program on a terminal. Positions are (column, row), from 0. Dropping it kills the program.
 pub struct Tui {
     terminal: Arc<Mutex<Terminal>>,
+    changed: Arc<Condvar>,
     input: Arc<Mutex<Box<dyn Write + Send>>>,
     pty: Box<dyn MasterPty + Send>,
     child: Box<dyn Child + Send + Sync>,
@@ -90,22 +108,26 @@ impl Tui {
         let pair = native_pty_system().openpty(PtySize { rows, cols: columns, ..PtySize::default() }).expect("a pty");
         let child = pair.slave.spawn_command(builder).expect("the program starts");
         let parser = vt100::Parser::new_with_callbacks(extent(rows), extent(columns), 0, Extras::default());
-        let terminal = Arc::new(Mutex::new(Terminal { parser, raw: Vec::new() }));
+        let terminal = Arc::new(Mutex::new(Terminal { parser, raw: Vec::new(), last_read: Instant::now() }));
+        let changed = Arc::new(Condvar::new());
         let input = Arc::new(Mutex::new(pair.master.take_writer().expect("the pty's input")));
         let reader = read_in_background(pair.master.try_clone_reader().expect("the pty's output"), {
-            let (terminal, input) = (Arc::clone(&terminal), Arc::clone(&input));
+            let (terminal, changed, input) = (Arc::clone(&terminal), Arc::clone(&changed), Arc::clone(&input));
             move |chunk| {
+                let read = Instant::now();
                 let mut terminal = terminal.lock();
+                terminal.last_read = read;
                 terminal.raw.extend(chunk);
                 terminal.parser.process(chunk);
                 let answers = std::mem::take(&mut terminal.parser.callbacks_mut().answers);
                 drop(terminal);
+                changed.notify_all();
                 if !answers.is_empty() {
                     drop(input.lock().write_all(answers.as_bytes()));
                 }
             }
         });
-        Self { terminal, input, pty: pair.master, child, reader }
+        Self { terminal, changed, input, pty: pair.master, child, reader }
     }
 
     /// Sends bytes as they are.
@@ -200,8 +222,7 @@ impl Tui {
 
     /// The screen now. A frame that the program marks as being drawn is not shown.
     pub fn screen(&self) -> Screen {
-        let parser = &self.terminal.lock().parser;
-        Screen(parser.callbacks().frozen.as_ref().unwrap_or(parser.screen()).clone())
+        self.terminal.lock().screen()
     }
 
     /// The screen's text now.
@@ -223,6 +244,22 @@ impl Tui {
             Some(None) => panic!("the program ended while waiting for {what}. The screen:\n{}", self.screen()),
             None => panic!("timed out waiting for {what}. The screen:\n{}", self.screen()),
         }
+    }
+
+    /// For measuring: when the output that made `condition` hold was read. `None` after `limit`, or the program's end.
+    ///
+    /// If it holds already, the answer is the time of the latest output, so call this right after the cause.
+    pub fn seen_at(&self, limit: Duration, mut condition: impl FnMut(&Screen) -> bool) -> Option<Instant> {
+        let deadline = Instant::now() + limit;
+        let mut terminal = self.terminal.lock();
+        while !condition(&terminal.screen()) {
+            if Instant::now() > deadline || self.reader.is_finished() {
+                return None;
+            }
+            // Output wakes this at once. The timeout only serves to notice the end.
+            self.changed.wait_for(&mut terminal, Duration::from_millis(100));
+        }
+        Some(terminal.last_read)
     }
 
     /// Waits for a text within one row, and returns where it starts.
@@ -315,7 +352,9 @@ mod tests {
         let mut tui = Tui::spawn(&sandbox.command(&["-c", script]), 40, 10);
         tui.wait_for_raw(b"new");
         assert_eq!(tui.text(), "old");
+        let pressed = Instant::now();
         tui.press("enter");
-        tui.wait_for("old new");
+        assert!(tui.seen_at(crate::PATIENCE, |screen| screen.contains("old new")).unwrap() >= pressed);
+        assert_eq!(tui.seen_at(crate::PATIENCE, |screen| screen.contains("never")), None);
     }
 }

@@ -87,6 +87,8 @@ pub struct Settings {
     pub web: WebSettings,
     /// MCP servers by name.
     pub mcp_servers: BTreeMap<String, McpServer>,
+    /// Seconds that the first request waits for MCP servers that are still starting.
+    pub mcp_wait: u64,
     /// The user's hooks, then the project's.
     pub hooks: Hooks,
     /// Additions to the table of language servers, as written.
@@ -132,6 +134,7 @@ impl Default for Settings {
             probe_addresses: [11434, 41789, 8080, 1234].map(|port| format!("http://127.0.0.1:{port}")).into(),
             web: WebSettings::default(),
             mcp_servers: BTreeMap::new(),
+            mcp_wait: 5,
             hooks: Hooks::default(),
             language_servers: BTreeMap::new(),
             theme: None,
