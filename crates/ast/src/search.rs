@@ -9,7 +9,7 @@ use ast_grep_core::matcher::{MatcherExt, PatternNode};
 use ast_grep_core::{AstGrep, MatchStrictness, Matcher, Pattern};
 use ast_grep_language::{LanguageExt, SupportLang};
 
-use crate::prefilter::Prefilter;
+use crate::prefilter::{Prefilter, whole_items_through};
 use crate::walk::descend;
 use crate::{Files, Language, Unread};
 
@@ -84,6 +84,8 @@ struct Compiled {
     prefilter: Prefilter,
     /// The pattern has a syntax error. ast-grep tries such patterns all the same, and some do match.
     is_doubtful: bool,
+    /// A match lies within one top-level item, and depends on no other.
+    is_local: bool,
 }
 
 impl Compiled {
@@ -98,7 +100,8 @@ impl Compiled {
                 "it is longer than {MAX_PATTERN_BYTES} bytes or nests deeper than {MAX_PATTERN_DEPTH}."
             ));
         }
-        let (rule, pattern) = if source.trim_start().starts_with("rule:") && language != Language::Yaml {
+        let is_rule = source.trim_start().starts_with("rule:") && language != Language::Yaml;
+        let (rule, pattern) = if is_rule {
             let written: SerializableRuleCore = ast_grep_config::from_str(source).map_err(|error| causes(&error))?;
             let rule = written.get_matcher(DeserializeEnv::new(engine)).map_err(|error| causes(&error))?;
             let top = DeserializeEnv::new(engine).deserialize_rule(written.rule).ok();
@@ -108,8 +111,9 @@ impl Compiled {
             (RuleCore::new(Rule::Pattern(pattern.clone())), Some(pattern))
         };
         let is_doubtful = pattern.as_ref().is_some_and(|pattern| has_error(&pattern.node));
-        let prefilter = pattern.map(|it| Prefilter::new(&it.node, &engine.get_ts_language())).unwrap_or_default();
-        Ok(Compiled { engine, rule, prefilter, is_doubtful })
+        let prefilter = Prefilter::new(pattern.as_ref().map(|pattern| &pattern.node), engine.get_ts_language());
+        let is_local = !is_rule && !is_doubtful && language.is_code() && language != Language::Bash;
+        Ok(Compiled { engine, rule, prefilter, is_doubtful, is_local })
     }
 
     fn find(&self, text: &str) -> Vec<Match> {
@@ -117,8 +121,12 @@ impl Compiled {
         if text.is_empty() || !self.prefilter.passes(text) {
             return matches;
         }
-        let Ok(root) = AstGrep::try_new(text, self.engine) else { return matches };
         let (anchors, kinds) = (self.prefilter.anchors(text), self.rule.potential_kinds());
+        let parse = |text| AstGrep::try_new(text, self.engine).ok();
+        let last_anchor = anchors.as_ref().and_then(|anchors| anchors.last()).filter(|_| self.is_local);
+        let start = last_anchor.and_then(|last| parse(whole_items_through(text, *last)?));
+        let start = start.filter(|start| !start.root().get_inner_node().has_error());
+        let Some(root) = start.or_else(|| parse(text)) else { return matches };
         // Matches come in order, so a column is counted on from the last one: a minified file is one long line.
         let (mut counted_to, mut column) = (0, 1);
         descend(root.root().get_inner_node(), |node, _| {
@@ -240,6 +248,14 @@ mod tests {
         check(L::TypeScript, "await $A.b($$$C)", "async function f() { await a /* x */ .b(1); a.b() }", 1);
         check(L::TypeScript, "$a.b", "$a.b; x$a.b", 1);
         check(L::C, "#include <a.h>\n", "#  include <a.h>\n", 1);
+        check(L::TypeScript, "new A($B)", "new /* c */ A(1); new\nA(2); new A<T>(3); new B(A)", 1);
+        check(L::TypeScript, "a.b()", "a?.b(); a!.b(); a // c\n.b(); a.c.b()", 1);
+        check(L::Python, "a.b(c)", &format!("a.\\\n{}b(c)", " ".repeat(198)), 1);
+        let rest = "\n\nclass B: pass\n".repeat(9);
+        check(L::Python, "f($A)", &format!("f(1)\n'''f(2){rest}'''\nf(3){rest}"), 2);
+        check(L::Python, "f($A)", &format!("f(1)\n'''\nf(2){rest}'''"), 1);
+        check(L::Python, "class A: $$$B", &format!("class A:\n  b\n\n  c\n  # d{rest}"), 1);
+        check(L::JavaScript, "f($A)", &format!("f(1);\n/*a/;\nf(2){rest}*/"), 1);
         check(L::Bash, "echo a", "echo a; echo ab", 1);
     }
 
@@ -265,8 +281,15 @@ mod tests {
     #[test]
     fn only_files_with_the_words_in_order_are_parsed() {
         let filter = Compiled::new("raise os.error($A)", Language::Python).unwrap().prefilter;
-        assert!(filter.passes("raise os . error"));
-        for text in ["raise cos.error", "raise os.errors", "raise error.os", "os.error"] {
+        assert!(filter.passes("raise os . error ("));
+        for text in [
+            "raise cos.error()",
+            "raise os.errors()",
+            "raise error.os",
+            "os.error()",
+            "raise os.x.error()",
+            "raise os.error, x",
+        ] {
             assert!(!filter.passes(text), "{text}");
         }
     }
