@@ -1,0 +1,67 @@
+//! Turning what the user typed into the message that the model gets.
+
+use std::sync::Arc;
+
+use super::{mentions, slash};
+use crate::session::new_id;
+use crate::session::record::UserMessage;
+use crate::text::head_and_tail;
+use crate::tools::read_file::Lines;
+use crate::turn::Context;
+use crate::{EditorContext, Event, Prompt, Scope};
+
+/// A longer selection is named, and left for the model to read.
+const MAX_SELECTED_LINES: usize = 200;
+
+/// A message that is sent exactly as it is.
+pub(crate) fn verbatim(scope: &Scope, text: String) -> UserMessage {
+    UserMessage {
+        id: new_id(),
+        typed: scope.secrets.mask_keys(&text).into_owned(),
+        expanded: None,
+        images: Vec::new(),
+        root: scope.root.to_string_lossy().into_owned(),
+        checkpoint: scope.project.checkpoint(),
+    }
+}
+
+pub(crate) async fn compose(context: &Arc<Context>, prompt: Prompt) -> Result<UserMessage, String> {
+    let scope = &context.scope;
+    let slash::Expanded { mut text, mut added } = slash::expand(context, &prompt.text)?;
+    added.extend(mentions::find(scope, &text));
+    let attached = mentions::attach(context, &added).await;
+    text += &attached.text;
+    if let Some(input) = &prompt.attachment {
+        // Two bytes a token is about half of the window.
+        let limit = context.model().map_or(usize::MAX, |model| model.profile.window as usize * 2);
+        if input.len() > limit {
+            let size = input.len();
+            (context.emit)(Event::warning(format!(
+                "The piped input is {size} bytes and only {limit} fit this model, so its middle is left out."
+            )));
+        }
+        text += &format!("\n\n<input>\n{}\n</input>", head_and_tail(&scope.secrets.mask_keys(input.trim_end()), limit));
+    }
+    if let Some(editor) = prompt.editor.filter(|editor| !scope.chat && scope.gate.is_searchable(&editor.path)) {
+        text += &describe_editor(context, editor).await;
+    }
+    let message = verbatim(scope, prompt.text);
+    let text = scope.secrets.mask_keys(&text).into_owned();
+    Ok(UserMessage { expanded: (text != message.typed).then_some(text), images: attached.images, ..message })
+}
+
+async fn describe_editor(context: &Arc<Context>, EditorContext { path, line, selection }: EditorContext) -> String {
+    let shown = context.scope.shown(&path);
+    let Some((first, last)) = selection else {
+        return format!("\n\n<editor>The user has {shown} open at line {line}.</editor>");
+    };
+    let count = last.saturating_sub(first) + 1;
+    let mut selected = String::new();
+    if count <= MAX_SELECTED_LINES
+        && path.starts_with(&context.scope.root)
+        && let Ok(lines) = mentions::read_for_user(context, path, Lines { first, count: Some(count) }).await
+    {
+        selected = format!("\n{}\n", lines.text.trim_end());
+    }
+    format!("\n\n<editor>The user has selected {shown}:{first}-{last}.{selected}</editor>")
+}

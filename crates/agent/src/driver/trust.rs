@@ -1,0 +1,45 @@
+//! Asking, before the first request, whether what the repository supplies to the agent may be used.
+
+use super::Driver;
+use crate::context::{commands, skills};
+use crate::desk::Query;
+use crate::{Answer, Event, Scope, Subject};
+
+impl Driver {
+    /// Asks once for each project that is opened; a no leaves those things out.
+    pub(super) async fn settle_trust(&mut self) {
+        self.scope.mcp.start();
+        if std::mem::replace(&mut self.asked_for_trust, true) || self.scope.chat {
+            return;
+        }
+        let supplied = supplied(&self.scope);
+        if supplied.is_empty() || self.scope.gate.trust().is_trusted() {
+            return;
+        }
+        let query = Query {
+            call: None,
+            subject: Subject::Trust(supplied.clone()),
+            reason: "This repository supplies programs or instructions, which are used only if you trust it.".into(),
+            rule: None,
+            yolo_answers: false,
+        };
+        match self.desk.ask(query).await {
+            Some(Answer::Yes | Answer::Rule) => self.settings_changed(self.scope.grant_trust()),
+            Some(Answer::No { .. }) => {}
+            None => (self.emit)(Event::warning(format!(
+                "Left out because the project is not trusted (--trust allows it): {}.",
+                supplied.join("; ")
+            ))),
+        }
+    }
+}
+
+fn supplied(scope: &Scope) -> Vec<String> {
+    let folders = |kind: &'static str, names: &'static [&'static str]| {
+        names.iter().filter(|name| scope.root.join(name).is_dir()).map(move |name| format!("{kind} in {name}"))
+    };
+    (scope.mcp.awaiting_trust().into_iter())
+        .chain(folders("skills", skills::PROJECT_FOLDERS))
+        .chain(folders("commands", commands::PROJECT_FOLDERS))
+        .collect()
+}

@@ -1,0 +1,194 @@
+//! Setting a turn up, and accounting for it afterwards.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::{Driver, Work};
+use crate::context::slash::{self, Local};
+use crate::context::{mentions, system};
+use crate::gate::Permit;
+use crate::outcome::End;
+use crate::session::record::{Record, millis};
+use crate::tools::{Toolbox, bash};
+use crate::turn::{Context, Model, Turn};
+use crate::{Call, Ending, Event, Mode, Outcome, Prompt, ToolCall};
+
+impl Driver {
+    /// Does the work, and then the messages that it left queued.
+    pub(super) async fn turns(&mut self, mut work: Work, cancel: &CancellationToken) {
+        loop {
+            let started = Instant::now();
+            let context = self.context(cancel);
+            let end = AssertUnwindSafe(self.attempt(work, &context)).catch_unwind().await;
+            let end = end.unwrap_or_else(|_| {
+                End::new(Ending::Failed, "benchmate hit a bug in this turn. The session is saved.")
+            });
+            let outcome = self.account(end, &context, started);
+            let left = self.inbox.end_work(outcome.ending == Ending::Success && !cancel.is_cancelled());
+            (self.emit)(Event::TurnEnded(outcome));
+            if left.is_empty() {
+                return;
+            }
+            work = Work::Prompts(left);
+        }
+    }
+
+    fn context(&self, cancel: &CancellationToken) -> Arc<Context> {
+        Context::new(self.scope.clone(), self.desk.clone(), self.emit.clone(), self.seen.clone(), cancel.clone())
+    }
+
+    async fn attempt(&mut self, work: Work, context: &Arc<Context>) -> End {
+        if let Some(error) = &self.session_error {
+            return End::new(Ending::Preflight, error);
+        }
+        let result = match work {
+            Work::Shell(command) => Ok(self.user_command(&command, context).await),
+            Work::Compact(focus) => self.compact(focus, context).await,
+            Work::Prompts(prompts) => self.prompts(prompts, context).await,
+            _ => unreachable!("only turns come here"),
+        };
+        result.unwrap_or_else(|end| end)
+    }
+
+    fn account(&mut self, end: End, context: &Context, started: Instant) -> Outcome {
+        let duration = started.elapsed();
+        let result = self.scope.secrets.mask_keys(&end.text).into_owned();
+        let tally = context.tally();
+        if tally.began {
+            self.session.record(Record::Ended {
+                ending: end.ending,
+                result: result.clone(),
+                duration_ms: millis(duration),
+            });
+        }
+        self.session.sync();
+        (self.emit)(self.session.stats_event());
+        Outcome {
+            ending: end.ending,
+            result,
+            turns: tally.steps,
+            has_written: tally.wrote,
+            session_id: self.session.id.clone(),
+            duration,
+            usage: tally.usage,
+        }
+    }
+
+    async fn prompts(&mut self, prompts: Vec<Prompt>, context: &Arc<Context>) -> Result<End, End> {
+        if let [prompt] = &prompts[..] {
+            match slash::local(&prompt.text) {
+                Some(Local::Compact(focus)) => return self.compact(focus, context).await,
+                Some(Local::Add(paths)) => return Ok(self.attach(&paths, context).await),
+                Some(Local::Plan) => {
+                    self.desk.set_mode(Mode::Plan);
+                    return Ok(self.tell("Plan mode: nothing is changed until /build."));
+                }
+                None => {}
+            }
+        }
+        let ready = context.unless_cancelled(self.prepare(context)).await.and_then(|ready| ready);
+        let (model, tools) = ready.inspect_err(|_| {
+            // The message never joined the conversation, so it must not be lost.
+            let texts: Vec<_> = prompts.iter().map(|prompt| prompt.text.as_str()).collect();
+            (self.emit)(Event::Returned(texts.join("\n")));
+        })?;
+        let names: Vec<String> = self.session.conversation.tools().iter().map(|tool| tool.name.clone()).collect();
+        let max_steps = self.scope.settings().max_steps;
+        context.tally().began = true;
+        self.session.record(Record::Started {
+            provider: model.client.connection().preset.name.clone(),
+            model: model.profile.model.clone(),
+            max_steps,
+            tools: names.clone(),
+        });
+        (self.emit)(Event::TurnStarted {
+            session_id: self.session.id.clone(),
+            model: model.profile.model.clone(),
+            cwd: self.scope.root.clone(),
+            tools: names,
+        });
+        let turn = Turn::new(&mut self.session, &tools, context.clone(), model, Some(&self.inbox));
+        let end = turn.run(prompts, max_steps).await;
+        if end.ending != Ending::Interrupted
+            && let Some(problem) = self.scope.hooks().turn_end(&self.scope.project, &context.cancel).await
+        {
+            (self.emit)(Event::warning(problem));
+        }
+        Ok(end)
+    }
+
+    /// Everything that must be settled before a request: trust, the connection, the tools and the system prompt.
+    async fn prepare(&mut self, context: &Context) -> Result<(Model, Toolbox), End> {
+        let unusable = |error: String| End::new(Ending::Preflight, error);
+        self.settle_trust().await;
+        let (client, profile) = self.link.ready().await.map_err(unusable)?;
+        let tools = Toolbox::gather(&self.scope, &self.extra_tools).await;
+        let key = system::Key::new(&self.scope, &profile);
+        if self.session.conversation.needs_prefix(&key) {
+            let prefix = system::prefix(&self.scope, &profile, &tools, key, &self.emit).map_err(unusable)?;
+            self.session.record(Record::Prefix(prefix));
+        }
+        system::check_fit(self.session.conversation.request(""), &profile).map_err(unusable)?;
+        self.session.stats.window = profile.window_known.then_some(profile.window);
+        let model = Model { client, profile, debug: self.link.debug(&self.scope) };
+        context.set_model(model.clone());
+        Ok((model, tools))
+    }
+
+    async fn compact(&mut self, focus: Option<String>, context: &Arc<Context>) -> Result<End, End> {
+        if self.session.conversation.messages.is_empty() {
+            return Ok(self.tell("There is nothing to compact yet."));
+        }
+        let (model, tools) = context.unless_cancelled(self.prepare(context)).await??;
+        let mut turn = Turn::new(&mut self.session, &tools, context.clone(), model, None);
+        Ok(End::new(Ending::Success, turn.summarise(focus.as_deref()).await?))
+    }
+
+    fn tell(&self, text: &str) -> End {
+        (self.emit)(Event::info(text));
+        End::new(Ending::Success, text)
+    }
+
+    pub(super) async fn add(&mut self, paths: &[String], cancel: &CancellationToken) {
+        let context = self.context(cancel);
+        let end = self.attach(paths, &context).await;
+        if end.ending == Ending::Preflight {
+            (self.emit)(Event::error(end.text));
+        }
+    }
+
+    async fn attach(&mut self, paths: &[String], context: &Arc<Context>) -> End {
+        let attached = mentions::attach(context, paths).await;
+        if attached.names.is_empty() {
+            return End::new(Ending::Preflight, "Nothing was added. Name files or folders: /add src/main.py");
+        }
+        let text = format!("The user added these to the conversation.{}", attached.text);
+        self.session.record(Record::Note { text, images: attached.images });
+        self.tell(&format!("Added {}.", attached.names.join(", ")))
+    }
+
+    async fn user_command(&mut self, command: &str, context: &Arc<Context>) -> End {
+        let id = format!("user-{:08x}", fastrand::u32(..));
+        let title = self.scope.secrets.mask_keys(command).into_owned();
+        let input = json!({ "command": title });
+        (self.emit)(Event::ToolStarted(ToolCall {
+            id: id.clone(),
+            name: "bash".into(),
+            input,
+            title: title.clone(),
+            by_user: true,
+        }));
+        let started = Instant::now();
+        let result = bash::run_for_user(command, &Call::new(&id, context.clone(), Permit::default())).await;
+        let is_error = result.is_err();
+        let output = result.map_or_else(|error| error, |output| output.text);
+        self.session.record(Record::Shell { command: title, output: output.clone(), is_error });
+        (self.emit)(Event::ToolFinished { id, content: output.clone(), is_error, duration: started.elapsed() });
+        if context.cancel.is_cancelled() { End::interrupted() } else { End::new(Ending::Success, output) }
+    }
+}

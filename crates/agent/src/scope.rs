@@ -1,0 +1,151 @@
+//! The services of one project, which the agent and the workbench share.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use benchmate_project::Project;
+use benchmate_workspace::{Folder, Settings, Workspace};
+use parking_lot::RwLock;
+use tokio::runtime::Handle;
+
+use crate::context::{commands, memory, skills};
+use crate::gate::Gate;
+use crate::hooks::Hooks;
+use crate::intel::Intel;
+use crate::mcp::Mcp;
+use crate::secrets::Secrets;
+use crate::shell::Shell;
+use crate::{CustomCommand, Skill};
+
+/// Why a scope could not be opened.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The project directory is missing or unreadable.
+    #[error("Can't open the folder {}: {source}. Check the path.", path.display())]
+    Folder {
+        /// As it was given.
+        path: PathBuf,
+        /// What the system said.
+        source: std::io::Error,
+    },
+    /// The workspace directory is unusable.
+    #[error(transparent)]
+    Workspace(#[from] benchmate_workspace::Error),
+    /// A setting has a bad value.
+    #[error("{0}")]
+    Setting(String),
+}
+
+/// Where the agent works.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Place {
+    /// Coding mode, in this folder.
+    Project(PathBuf),
+    /// Chat mode, in a scratch folder of the workspace directory.
+    Chat,
+}
+
+/// The services of one project, or of Chat mode.
+pub struct Scope {
+    /// The workspace directory.
+    pub workspace: Workspace,
+    /// The project directory or Chat mode's scratch folder, with links resolved.
+    pub root: PathBuf,
+    /// Whether this is Chat mode.
+    pub chat: bool,
+    /// Documents and the review queue. Whoever wants the watcher starts it.
+    pub project: Project,
+    /// Judges every effect.
+    pub gate: Gate,
+    /// Runs commands and background jobs.
+    pub shell: Shell,
+    /// Keys and secret files.
+    pub secrets: Secrets,
+    /// Language servers and verdicts.
+    pub intel: Intel,
+    /// MCP servers.
+    pub mcp: Mcp,
+    /// Where the services run their tasks.
+    pub runtime: Handle,
+    settings: RwLock<Arc<Settings>>,
+}
+
+impl Scope {
+    /// Returns at once: nothing is walked, and nothing waits for a process.
+    pub fn open(workspace: Workspace, settings: Settings, place: Place, runtime: Handle) -> Result<Arc<Scope>, Error> {
+        let chat = place == Place::Chat;
+        let folder = match place {
+            Place::Project(folder) => folder,
+            Place::Chat => workspace.ensure(Folder::Scratch)?,
+        };
+        let root = std::fs::read_dir(&folder)
+            .and_then(|_| folder.canonicalize())
+            .map_err(|source| Error::Folder { path: folder, source })?;
+        let project = Project::open(&root, &workspace.project_state(&root));
+        let secrets = Secrets::new(&root, &settings).map_err(Error::Setting)?;
+        let gate = Gate::new(&root, chat, &workspace, &settings, secrets.clone());
+        for folder in &settings.add_dirs {
+            gate.add_dir(folder).map_err(Error::Setting)?;
+        }
+        let shell = Shell::new(gate.clone());
+        let mcp = Mcp::new(gate.clone(), &settings, runtime.clone());
+        let intel = Intel::new(project.clone(), workspace.clone(), &settings, runtime.clone());
+        let settings = RwLock::new(Arc::new(settings));
+        Ok(Arc::new(Scope { workspace, root, chat, project, gate, shell, secrets, intel, mcp, runtime, settings }))
+    }
+
+    /// The settings now in force.
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.read().clone()
+    }
+
+    /// The skills on offer. Reads the disk.
+    pub fn skills(&self) -> Vec<Skill> {
+        skills::find(self).0
+    }
+
+    /// The user's slash commands, each run by a prompt of `/name arguments`. Reads the disk.
+    pub fn custom_commands(&self) -> Vec<CustomCommand> {
+        commands::find(self)
+    }
+
+    /// The notes on the user and the project, and the persona; any that is missing is made, empty.
+    pub fn memory_files(&self) -> Vec<PathBuf> {
+        memory::files(self)
+    }
+
+    pub(crate) fn set_settings(&self, settings: Settings) -> Result<(), String> {
+        self.secrets.reconfigure(&settings)?;
+        self.gate.reconfigure(&settings);
+        self.mcp.reconfigure(&settings);
+        self.intel.reconfigure(&settings);
+        *self.settings.write() = Arc::new(settings);
+        Ok(())
+    }
+
+    /// Stores the user's trust, and takes up the settings that were waiting for it.
+    pub(crate) fn grant_trust(&self) -> Result<(), String> {
+        let settings = self.gate.trust().grant().and_then(|()| self.settings().reload(&self.workspace));
+        self.set_settings(settings.map_err(|error| error.to_string())?)
+    }
+
+    /// Made afresh for each use, so that a project's hooks apply as soon as it is trusted.
+    pub(crate) fn hooks(&self) -> Hooks {
+        Hooks::new(&self.settings(), self.shell.clone())
+    }
+
+    /// A path as the user and the model see it.
+    pub(crate) fn shown(&self, path: &Path) -> String {
+        match self.project.relative(path) {
+            relative if relative.as_os_str().is_empty() => ".".to_owned(),
+            relative => relative.display().to_string(),
+        }
+    }
+
+    /// Ends every process that the services started.
+    pub(crate) async fn shutdown(&self) {
+        self.shell.shutdown();
+        self.mcp.shutdown();
+        self.intel.shutdown().await;
+    }
+}

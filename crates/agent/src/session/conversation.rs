@@ -1,0 +1,215 @@
+//! What the model is sent: a pure function of the records so far, so that a resumed session sends the same bytes.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+
+use benchmate_llm::{Message, Request, ToolResult, ToolSpec, estimate_tokens};
+
+use super::record::{Prefix, Record};
+use crate::Mode;
+use crate::context::system::Key;
+use crate::tools::aliases;
+use crate::turn::INTERRUPTED;
+
+const HIDDEN: &str = "[Old output, hidden to save room. Call again if you need it.]";
+/// Results this short cost hardly more than the note that would replace them.
+const WORTH_HIDING: usize = 200;
+
+#[derive(Default)]
+pub(crate) struct Conversation {
+    pub messages: Vec<Message>,
+    /// Everything that the user typed, which outlives compaction.
+    pub user_words: Vec<String>,
+    /// The rules of the folders touched so far.
+    pub rules: BTreeMap<String, String>,
+    pub checklist: Option<PathBuf>,
+    pub own_checklists: Vec<PathBuf>,
+    /// The permission mode that the model last heard of.
+    pub mode: Option<Mode>,
+    prefix: Option<Prefix>,
+    /// The history was rewritten, so the server's cache is lost anyway and the prefix may be brought up to date.
+    prefix_is_stale: bool,
+    /// Ids and names of the last reply's calls that have no result yet.
+    open_calls: VecDeque<(String, String)>,
+    /// The server's count of tokens, and how many messages it covers.
+    measured: Option<(u64, usize)>,
+}
+
+impl Conversation {
+    pub fn request<'a>(&'a self, session: &'a str) -> Request<'a> {
+        let system = self.prefix.as_ref().map_or("", |prefix| &prefix.system);
+        Request { system, messages: &self.messages, tools: self.tools(), aliases: aliases::TOOLS, session }
+    }
+
+    pub fn tools(&self) -> &[ToolSpec] {
+        self.prefix.as_ref().map_or(&[], |prefix| &prefix.tools)
+    }
+
+    pub fn needs_prefix(&self, key: &Key) -> bool {
+        self.prefix_is_stale || self.prefix.as_ref().is_none_or(|prefix| prefix.key != *key)
+    }
+
+    /// The tokens that the next request will take.
+    pub fn size(&self) -> u64 {
+        match self.measured {
+            Some((counted, messages)) => counted + tokens(&self.messages[messages..]),
+            None => estimate_tokens(&self.request("")),
+        }
+    }
+
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Prefix(prefix) => self.set_prefix(prefix),
+            Record::User(user) => {
+                self.push(Message::User { text: user.sent().to_owned(), images: user.images });
+                self.user_words.push(user.typed);
+            }
+            Record::Note { text, images } => self.push(Message::User { text, images }),
+            Record::Mode { mode } => {
+                if let Some(note) = mode_note(self.mode.replace(mode), mode) {
+                    self.push(Message::user(note));
+                }
+            }
+            Record::Rules { path, text } => {
+                self.push(Message::user(&text));
+                self.rules.insert(path, text);
+            }
+            Record::Shell { command, output, .. } => self.push(Message::user(shell_note(&command, &output))),
+            Record::Reply { message, usage, .. } => {
+                // Servers refuse an assistant message with nothing in it.
+                if !message.text.trim().is_empty() || !message.calls.is_empty() {
+                    let calls = message.calls.iter().map(|call| (call.id.clone(), call.name.clone())).collect();
+                    self.push(Message::Assistant(message));
+                    self.open_calls = calls;
+                }
+                if usage.input > 0 {
+                    self.measured = Some((usage.input + usage.output, self.messages.len()));
+                }
+            }
+            Record::Result { result, .. } => {
+                if let Some(at) = self.open_calls.iter().position(|(id, _)| *id == result.call_id) {
+                    self.interrupt(at);
+                    self.open_calls.pop_front();
+                    self.messages.push(Message::Tool(result));
+                }
+            }
+            Record::Checklist { path, own } => {
+                if own && !self.own_checklists.contains(&path) {
+                    self.own_checklists.push(path.clone());
+                }
+                self.checklist = Some(path);
+            }
+            Record::Hidden { before } => self.hide(before),
+            Record::Summary { text, keep_from } => {
+                self.messages.splice(..keep_from.min(self.messages.len()), [Message::user(text)]);
+                self.rewritten();
+            }
+            Record::Started { .. } | Record::Ended { .. } => self.close_calls(),
+            Record::Spent { .. } | Record::Rewind { .. } | Record::UndoRewind => {}
+        }
+    }
+
+    fn push(&mut self, message: Message) {
+        self.close_calls();
+        self.messages.push(message);
+    }
+
+    /// Gives each call that never got a result one that says so. Such a call is not run again.
+    pub fn close_calls(&mut self) {
+        self.interrupt(self.open_calls.len());
+    }
+
+    fn interrupt(&mut self, count: usize) {
+        for (call_id, name) in self.open_calls.drain(..count) {
+            let result = ToolResult { call_id, name, text: INTERRUPTED.into(), is_error: true, images: Vec::new() };
+            self.messages.push(Message::Tool(result));
+        }
+    }
+
+    fn set_prefix(&mut self, prefix: Prefix) {
+        if self.prefix.as_ref().is_some_and(|old| old.system != prefix.system || old.tools != prefix.tools) {
+            self.rewritten();
+        }
+        self.prefix = Some(prefix);
+        self.prefix_is_stale = false;
+    }
+
+    fn hide(&mut self, before: usize) {
+        for message in self.messages.iter_mut().take(before) {
+            if let Message::Tool(result) = message
+                && is_worth_hiding(result)
+            {
+                (result.text, result.images) = (HIDDEN.into(), Vec::new());
+            }
+        }
+        self.rewritten();
+    }
+
+    /// A thinking signature is bound to everything before it, so none survives a change there.
+    fn rewritten(&mut self) {
+        for message in &mut self.messages {
+            if let Message::Assistant(reply) = message {
+                reply.reasoning = None;
+            }
+        }
+        (self.measured, self.prefix_is_stale) = (None, true);
+    }
+
+    pub fn mode_reminder(&self) -> Option<&'static str> {
+        mode_note(None, self.mode?)
+    }
+
+    pub fn has_replies(&self) -> bool {
+        self.messages.iter().any(|message| matches!(message, Message::Assistant(_)))
+    }
+
+    pub fn has_output_to_hide(&self, before: usize) -> bool {
+        self.messages
+            .iter()
+            .take(before)
+            .any(|message| matches!(message, Message::Tool(result) if is_worth_hiding(result)))
+    }
+
+    /// The index of the last reply, whose results the model has yet to see.
+    pub fn start_of_last_step(&self) -> usize {
+        self.messages.iter().rposition(|message| matches!(message, Message::Assistant(_))).unwrap_or(0)
+    }
+
+    /// The index from which the messages fit in `budget` tokens, never between a call and its result.
+    pub fn start_of_recent(&self, budget: u64) -> usize {
+        let (mut start, mut used) = (self.messages.len(), 0);
+        for (index, message) in self.messages.iter().enumerate().rev() {
+            used += tokens(std::slice::from_ref(message));
+            if used > budget {
+                break;
+            }
+            if !matches!(message, Message::Tool(_)) {
+                start = index;
+            }
+        }
+        start
+    }
+}
+
+fn tokens(messages: &[Message]) -> u64 {
+    estimate_tokens(&Request { messages, ..Request::default() })
+}
+
+fn is_worth_hiding(result: &ToolResult) -> bool {
+    result.text.len() > WORTH_HIDING || !result.images.is_empty()
+}
+
+pub(super) fn shell_note(command: &str, output: &str) -> String {
+    format!("The user ran a command.\n$ {command}\n{output}")
+}
+
+/// What the model is told of a mode. At the start only plan mode is worth the bytes.
+pub(super) fn mode_note(before: Option<Mode>, mode: Mode) -> Option<&'static str> {
+    (before.is_some() || mode == Mode::Plan).then_some(match mode {
+        Mode::Plan => "The permission mode is now plan: read and analyse, change nothing, and end with a plan.",
+        Mode::Strict => "The permission mode is now strict: you may make changes, and the user approves each call.",
+        Mode::Ask => "The permission mode is now ask: you may make changes, and the user approves them first.",
+        Mode::Auto => "The permission mode is now auto: edits are written at once, and commands run in a sandbox.",
+        Mode::Yolo => "The permission mode is now yolo: edits are written and commands run without asking.",
+    })
+}

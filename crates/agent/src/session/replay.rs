@@ -1,0 +1,63 @@
+//! A stored session as the events that showed it the first time.
+
+use std::time::Duration;
+
+use benchmate_llm as llm;
+use serde_json::json;
+
+use super::record::Record;
+use crate::turn::INTERRUPTED;
+use crate::{Ending, Event, Scope, ToolCall};
+
+pub(super) fn events(records: &[Record], scope: &Scope) -> Vec<Event> {
+    let mut events = Vec::new();
+    let mut open: Vec<&llm::ToolCall> = Vec::new();
+    for (index, record) in records.iter().enumerate() {
+        if matches!(record, Record::User(_) | Record::Reply { .. } | Record::Shell { .. }) {
+            interrupt(&mut events, &mut open);
+        }
+        match record {
+            Record::User(user) => events.push(user.event(scope)),
+            Record::Reply { message, .. } => {
+                events.extend((!message.thinking.is_empty()).then(|| Event::Thinking(message.thinking.clone())));
+                events.extend((!message.text.is_empty()).then(|| Event::Text(message.text.clone())));
+                open.extend(&message.calls);
+            }
+            Record::Result { result, tool, title, duration_ms } => {
+                if let Some(at) = open.iter().position(|call| call.id == result.call_id) {
+                    let call = ToolCall { name: tool.clone(), title: title.clone(), ..shown(open.remove(at)) };
+                    events.extend(finished(call, &result.text, result.is_error, *duration_ms));
+                }
+            }
+            Record::Shell { command, output, is_error } => {
+                let (id, input) = (format!("user-{index}"), json!({ "command": command }));
+                let call = ToolCall { id, name: "bash".into(), input, title: command.clone(), by_user: true };
+                events.extend(finished(call, output, *is_error, 0));
+            }
+            Record::Summary { .. } => events.push(Event::info("The conversation up to here was compacted.")),
+            Record::Ended { ending, result, .. } => events.extend(match ending {
+                Ending::Success => None,
+                Ending::Degraded(reason) => Some(Event::warning(reason.explanation())),
+                Ending::Interrupted => Some(Event::info(result)),
+                Ending::Preflight | Ending::Failed => Some(Event::error(result)),
+            }),
+            _ => {}
+        }
+    }
+    interrupt(&mut events, &mut open);
+    events
+}
+
+fn interrupt(events: &mut Vec<Event>, open: &mut Vec<&llm::ToolCall>) {
+    events.extend(open.drain(..).flat_map(|call| finished(shown(call), INTERRUPTED, true, 0)));
+}
+
+fn shown(call: &llm::ToolCall) -> ToolCall {
+    let llm::ToolCall { id, name, arguments } = call.clone();
+    ToolCall { id, name, input: arguments, title: String::new(), by_user: false }
+}
+
+fn finished(call: ToolCall, content: &str, is_error: bool, duration_ms: u64) -> [Event; 2] {
+    let (id, duration) = (call.id.clone(), Duration::from_millis(duration_ms));
+    [Event::ToolStarted(call), Event::ToolFinished { id, content: content.to_owned(), is_error, duration }]
+}

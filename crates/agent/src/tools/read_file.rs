@@ -1,0 +1,178 @@
+//! `read_file`: a file's lines, a folder's listing, or an image.
+
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use benchmate_llm::Image;
+use benchmate_project::search::{self, Walk};
+use benchmate_project::{Error, Rope, tree};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::blocking;
+use crate::text::count;
+use crate::turn::Context;
+use crate::{Call, Effect, Event, Output, Scope, Tool, ToolResult};
+
+const DEFAULT_LINES: usize = 2_000;
+/// Longer lines are minified code or data, of which the start says enough.
+const MAX_LINE_CHARS: usize = 2_000;
+const MAX_ENTRIES: usize = 500;
+/// In base64 this is 5 MB, the least that a provider allows.
+const MAX_IMAGE_BYTES: u64 = 3_750_000;
+
+pub(super) struct ReadFile;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    path: String,
+    /// First line, from 1
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Lines {
+    /// Counting from 1.
+    pub first: usize,
+    pub count: Option<usize>,
+}
+
+impl Lines {
+    pub const ALL: Lines = Lines { first: 1, count: None };
+}
+
+impl Tool for ReadFile {
+    const NAME: &'static str = "read_file";
+    const DESCRIPTION: &'static str = "Read a file (lines come numbered) or an image, or list a folder.";
+    type Args = Args;
+
+    fn effect(args: &Args) -> Effect {
+        Effect::Read(args.path.clone().into())
+    }
+
+    fn title(args: &Args) -> String {
+        args.offset.filter(|line| *line > 1).map_or_else(|| args.path.clone(), |line| format!("{}:{line}", args.path))
+    }
+
+    async fn run(&self, args: Args, call: &Call) -> ToolResult {
+        let lines = Lines { first: args.offset.unwrap_or(1), count: args.limit.filter(|limit| *limit > 0) };
+        let (context, path) = (call.context.clone(), call.path().to_owned());
+        let output = blocking(move || read(&context, &path, lines)).await?;
+        if output.images.is_empty() && call.path().is_file() {
+            (call.context.emit)(Event::Touched { path: call.path().to_owned(), line: lines.first.max(1) });
+        }
+        Ok(output)
+    }
+}
+
+/// Reads a path that the gate has allowed.
+pub(crate) fn read(context: &Context, path: &Path, lines: Lines) -> ToolResult {
+    let scope = &context.scope;
+    let output = match image_type(path).filter(|_| path.is_file()) {
+        Some(media_type) => image(context, path, media_type)?,
+        None => match scope.project.read_text(path) {
+            Ok(text) => {
+                context.seen.note(path, &text);
+                numbered(&text, lines, context.result_limit())?.into()
+            }
+            Err(Error::Folder(_)) => listing(scope, path)?.into(),
+            Err(Error::NotFound(_)) => return Err(not_found(scope, path)),
+            Err(error) => return Err(error.to_string()),
+        },
+    };
+    context.tally().touched.push(path.to_owned());
+    Ok(output)
+}
+
+fn numbered(text: &Rope, lines: Lines, byte_limit: usize) -> Result<String, String> {
+    // A final line break ends the last line; it doesn't start another.
+    let total = text.len_lines() - usize::from(text.line(text.len_lines() - 1).len_chars() == 0);
+    let first = lines.first.max(1);
+    if total == 0 {
+        return Ok("(The file is empty.)".into());
+    }
+    if first > total {
+        return Err(format!("There is no line {first}: the file has {}.", count(total, "line")));
+    }
+    let wanted = lines.count.unwrap_or(DEFAULT_LINES).min(total - first + 1);
+    let (mut out, mut last) = (String::new(), first - 1);
+    for line in text.lines_at(first - 1).take(wanted) {
+        let start: String = line.chars().take(MAX_LINE_CHARS).collect();
+        let more = line.len_chars().saturating_sub(MAX_LINE_CHARS);
+        let rest = if more > 2 {
+            format!("… [{more} more characters]")
+        } else {
+            line.chars().skip(MAX_LINE_CHARS).collect()
+        };
+        let row = format!("{}\t{}\n", last + 1, (start + &rest).trim_end_matches(['\r', '\n']));
+        if !out.is_empty() && out.len() + row.len() > byte_limit {
+            break;
+        }
+        out += &row;
+        last += 1;
+    }
+    if last < total {
+        out += &format!("[Lines {first}-{last} of {total}. Read on with offset {}.]\n", last + 1);
+    }
+    Ok(out)
+}
+
+fn listing(scope: &Scope, folder: &Path) -> Result<String, String> {
+    let entries = tree::list(folder, false).map_err(|error| format!("Can't list {}: {error}.", scope.shown(folder)))?;
+    let names = entries
+        .iter()
+        .take(MAX_ENTRIES)
+        .map(|entry| format!("{}{}\n", entry.name.display(), if entry.is_dir { "/" } else { "" }));
+    Ok(match entries.len() {
+        0 => "(The folder is empty.)".into(),
+        1..=MAX_ENTRIES => names.collect(),
+        all => names.chain([format!("[{} more. Use glob to find what you need.]", all - MAX_ENTRIES)]).collect(),
+    })
+}
+
+/// Models guess folders, so files of the same name elsewhere are the likeliest way out.
+pub(super) fn not_found(scope: &Scope, path: &Path) -> String {
+    let name = globset::escape(&path.file_name().unwrap_or_default().to_string_lossy());
+    let skip = |path: &Path| !scope.gate.is_searchable(path);
+    let same_name = search::glob(&Walk { glob: Some(&name), skip: &skip, limit: 5, ..Walk::new(&scope.root) });
+    let others: Vec<_> = same_name.iter().flat_map(|found| &found.items).map(|path| scope.shown(path)).collect();
+    let way_out = match &others[..] {
+        [] => "Use glob or grep to find the right path.".to_owned(),
+        others => format!("Did you mean {}?", others.join(" or ")),
+    };
+    format!("{} does not exist. {way_out}", scope.shown(path))
+}
+
+fn image_type(path: &Path) -> Option<&'static str> {
+    match path.extension()?.to_str()?.to_lowercase().as_str() {
+        "png" => Some("image/png"),
+        "jpg" | "jpeg" => Some("image/jpeg"),
+        "gif" => Some("image/gif"),
+        "webp" => Some("image/webp"),
+        _ => None,
+    }
+}
+
+fn image(context: &Context, path: &Path, named_type: &str) -> ToolResult {
+    let shown = context.scope.shown(path);
+    if let Some(model) = context.model().filter(|model| !model.profile.vision) {
+        return Err(format!("{shown} is an image, and {} can't see images.", model.profile.model));
+    }
+    let unreadable = |error: std::io::Error| format!("Can't read {shown}: {error}.");
+    let size = path.metadata().map_err(unreadable)?.len();
+    if size > MAX_IMAGE_BYTES {
+        return Err(format!("{shown} is {size} bytes, and an image may have {MAX_IMAGE_BYTES}. Scale it down first."));
+    }
+    let bytes = std::fs::read(path).map_err(unreadable)?;
+    // A server refuses an image that isn't what it claims to be, and would go on refusing the whole history.
+    let media_type = match bytes[..] {
+        [0x89, b'P', b'N', b'G', ..] => "image/png",
+        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
+        [b'G', b'I', b'F', b'8', ..] => "image/gif",
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
+        _ => return Err(format!("{shown} is named like {named_type}, but holds something else.")),
+    };
+    let image = Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(bytes) };
+    Ok(Output { text: format!("The image {shown}."), images: vec![image] })
+}

@@ -1,0 +1,44 @@
+//! `skill`: load a skill's instructions.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::blocking;
+use crate::context::skills;
+use crate::{Call, Effect, Tool, ToolResult};
+
+pub(super) struct LoadSkill;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    name: String,
+}
+
+impl Tool for LoadSkill {
+    const NAME: &'static str = "skill";
+    const DESCRIPTION: &'static str = "Load a skill's instructions.";
+    type Args = Args;
+
+    fn effect(_: &Args) -> Effect {
+        Effect::None
+    }
+
+    fn title(args: &Args) -> String {
+        args.name.clone()
+    }
+
+    async fn run(&self, args: Args, call: &Call) -> ToolResult {
+        let scope = call.scope.clone();
+        blocking(move || {
+            let all = scope.skills();
+            let Some(skill) = all.iter().find(|skill| skill.name.eq_ignore_ascii_case(args.name.trim())) else {
+                let names: Vec<_> = all.iter().map(|skill| skill.name.as_str()).collect();
+                return Err(format!("There is no skill '{}'. There are: {}.", args.name, names.join(", ")));
+            };
+            let folder = scope.shown(skill.path.parent().unwrap_or(&skill.path));
+            Ok(format!("Files that this skill names are in {folder}; read them as needed.\n\n{}", skills::body(skill)?)
+                .into())
+        })
+        .await
+    }
+}

@@ -1,0 +1,155 @@
+//! Which tools exist in a scope, which of them are offered, and which one a call means.
+
+use std::fmt;
+use std::sync::Arc;
+
+use benchmate_llm::{Profile, ToolCall, ToolSpec};
+use benchmate_workspace::ToolSet;
+use serde_json::Value;
+
+use super::{
+    aliases, arguments, bash, edit, glob, grep, json_edit, memory, read_file, skill, subagent, task_done, think,
+    write_file,
+};
+use crate::{DynTool, Effect, Scope, intel, web};
+
+/// Windows smaller than this many tokens get the lean set.
+const SMALL_WINDOW: u64 = 32_000;
+/// The built-in tools that the lean set leaves out.
+const NOT_LEAN: [&str; 8] =
+    ["ast_search", "web_search", "web_fetch", "json_edit", "think", "task_done", "memory", "agent"];
+/// Tools that a list may name although they aren't always there.
+const SOMETIMES_ABSENT: [&str; 3] = ["lsp", "ast_search", "web_search"];
+
+/// The `tools` setting, settled for one model.
+pub(crate) enum Selection {
+    Full,
+    Lean,
+    Only(Vec<String>),
+}
+
+impl Selection {
+    pub fn new(setting: &ToolSet, profile: &Profile) -> Selection {
+        match setting {
+            ToolSet::Auto if profile.window < SMALL_WINDOW => Selection::Lean,
+            ToolSet::Auto | ToolSet::Full => Selection::Full,
+            ToolSet::Lean => Selection::Lean,
+            ToolSet::Only(names) => Selection::Only(names.clone()),
+        }
+    }
+
+    fn includes(&self, tool: &str) -> bool {
+        match self {
+            Selection::Full => true,
+            Selection::Lean => !NOT_LEAN.contains(&tool),
+            Selection::Only(names) => names.iter().any(|name| covers(name, tool)),
+        }
+    }
+}
+
+/// `mcp__server` stands for all of that server's tools.
+fn covers(name: &str, tool: &str) -> bool {
+    tool.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with("__"))
+}
+
+impl fmt::Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Selection::Full => f.write_str("full"),
+            Selection::Lean => f.write_str("lean"),
+            Selection::Only(names) => f.write_str(&names.join(",")),
+        }
+    }
+}
+
+pub(crate) struct Toolbox(Vec<(ToolSpec, Arc<dyn DynTool>)>);
+
+/// A call that is ready for the gate.
+pub(crate) struct Prepared {
+    pub tool: Arc<dyn DynTool>,
+    pub name: String,
+    pub input: Value,
+    /// Arguments that the tool doesn't have.
+    pub ignored: Vec<String>,
+    pub effect: Effect,
+    pub title: String,
+}
+
+impl Toolbox {
+    /// Every tool that could run here. Waits a bounded time for MCP servers that are still starting.
+    pub async fn gather(scope: &Scope, extra: &[Arc<dyn DynTool>]) -> Toolbox {
+        let mut tools = readers(scope);
+        tools
+            .splice(1..1, [Arc::new(write_file::WriteFile) as _, Arc::new(edit::Edit) as _, Arc::new(bash::Bash) as _]);
+        tools.extend(scope.settings().serper_key().map(|_| Arc::new(web::WebSearch) as _));
+        tools.extend([
+            Arc::new(web::WebFetch) as Arc<dyn DynTool>,
+            Arc::new(json_edit::JsonEdit),
+            Arc::new(think::Think),
+            Arc::new(task_done::TaskDone),
+            Arc::new(memory::Memory),
+            Arc::new(skill::LoadSkill),
+            Arc::new(subagent::Subagent),
+        ]);
+        tools.extend(extra.iter().cloned());
+        tools.extend(scope.mcp.tools().await);
+        Toolbox::of(tools)
+    }
+
+    /// The tools of a subagent, none of which can change anything.
+    pub fn read_only(scope: &Scope) -> Toolbox {
+        Toolbox::of(readers(scope))
+    }
+
+    fn of(tools: Vec<Arc<dyn DynTool>>) -> Toolbox {
+        Toolbox(tools.into_iter().map(|tool| (tool.spec(), tool)).collect())
+    }
+
+    pub fn specs(&self, selection: &Selection) -> Result<Vec<ToolSpec>, String> {
+        let all = || self.0.iter().map(|(spec, _)| spec);
+        let unknown = |name: &&String| {
+            !name.starts_with("mcp__")
+                && !SOMETIMES_ABSENT.contains(&name.as_str())
+                && all().all(|spec| spec.name != **name)
+        };
+        if let Selection::Only(wanted) = selection
+            && let Some(name) = wanted.iter().find(unknown)
+        {
+            return Err(format!("There is no tool '{name}'. Choose full, lean, or some of: {}.", names(all())));
+        }
+        Ok(all().filter(|spec| selection.includes(&spec.name)).cloned().collect())
+    }
+
+    /// Finds the tool among those `offered`, and checks the arguments. The error is for the model.
+    pub fn prepare(&self, call: &ToolCall, offered: &[ToolSpec]) -> Result<Prepared, String> {
+        let lower = call.name.trim_start_matches("functions.").to_lowercase();
+        let alias = aliases::TOOLS.iter().find(|(alias, _)| *alias == lower).map(|(_, name)| *name);
+        let name = [Some(call.name.as_str()), Some(&lower), alias]
+            .into_iter()
+            .flatten()
+            .find(|name| offered.iter().any(|spec| spec.name == *name))
+            .ok_or_else(|| format!("There is no tool '{}'. Use one of: {}.", call.name, names(offered.iter())))?;
+        let (spec, tool) = (self.0.iter().find(|(spec, _)| spec.name == name))
+            .ok_or_else(|| format!("The tool '{name}' is not available any more. Use another."))?;
+        // An MCP server's schema may allow more than it lists, and its server does the checking.
+        let (input, ignored) = match name.starts_with("mcp__") {
+            true => (call.arguments.clone(), Vec::new()),
+            false => arguments::normalise(&call.arguments, &spec.parameters),
+        };
+        let (effect, title) = tool.inspect(&input)?;
+        Ok(Prepared { tool: tool.clone(), name: name.to_owned(), input, ignored, effect, title })
+    }
+}
+
+fn readers(scope: &Scope) -> Vec<Arc<dyn DynTool>> {
+    let mut tools: Vec<Arc<dyn DynTool>> =
+        vec![Arc::new(read_file::ReadFile), Arc::new(grep::Grep), Arc::new(glob::Glob)];
+    if !scope.chat {
+        tools.extend([Arc::new(intel::Lsp) as Arc<dyn DynTool>, Arc::new(intel::AstSearch)]);
+    }
+    tools
+}
+
+fn names<'a>(specs: impl Iterator<Item = &'a ToolSpec>) -> String {
+    specs.map(|spec| spec.name.as_str()).collect::<Vec<_>>().join(", ")
+}

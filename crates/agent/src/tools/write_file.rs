@@ -1,0 +1,39 @@
+//! `write_file`: create a file, or replace all of its text.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::blocking;
+use super::change::submit;
+use crate::{Call, Effect, Tool, ToolResult};
+
+pub(super) struct WriteFile;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    path: String,
+    content: String,
+}
+
+impl Tool for WriteFile {
+    const NAME: &'static str = "write_file";
+    const DESCRIPTION: &'static str = "Create a file, or replace all of its text.";
+    const STOPS_ITSELF: bool = true;
+    type Args = Args;
+
+    fn effect(args: &Args) -> Effect {
+        Effect::Write(args.path.clone().into())
+    }
+
+    fn title(args: &Args) -> String {
+        args.path.clone()
+    }
+
+    async fn run(&self, args: Args, call: &Call) -> ToolResult {
+        let (context, path) = (call.context.clone(), call.path().to_owned());
+        let change = blocking(move || {
+            context.scope.project.prepare_write(&path, &args.content, &context.seen).map_err(|error| error.to_string())
+        });
+        submit(call, change.await?).await
+    }
+}

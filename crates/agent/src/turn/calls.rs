@@ -1,0 +1,114 @@
+//! Running the calls of one reply. Every call gets a result, in the order of the calls.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use benchmate_llm::{self as llm, Reply};
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use serde_json::Value;
+
+use super::{Context, INTERRUPTED, Turn};
+use crate::session::record::{Record, millis};
+use crate::text::{head_and_tail, headline};
+use crate::tools::Prepared;
+use crate::{Call, Effect, Event, Output, ToolCall, ToolResult};
+
+/// How many calls that only read may run at once.
+const PARALLEL_CALLS: usize = 8;
+
+/// A call, and either the tool that will run it or why none will.
+struct Planned<'a> {
+    call: &'a llm::ToolCall,
+    shown: ToolCall,
+    prepared: Result<Prepared, String>,
+}
+
+impl Planned<'_> {
+    fn only_reads(&self) -> bool {
+        self.prepared
+            .as_ref()
+            .is_ok_and(|prepared| matches!(prepared.effect, Effect::None | Effect::Read(_) | Effect::Network(_)))
+    }
+}
+
+impl Turn<'_> {
+    pub(super) async fn run_calls(&mut self, reply: &Reply) -> Vec<llm::ToolResult> {
+        let planned: Vec<_> = reply.message.calls.iter().map(|call| self.plan(call, reply)).collect();
+        let mut results = Vec::new();
+        let batches = planned.chunk_by(|one, next| one.only_reads() && next.only_reads());
+        for batch in batches.flat_map(|batch| batch.chunks(PARALLEL_CALLS)) {
+            let finished = join_all(batch.iter().map(|planned| run(&self.context, planned))).await;
+            for (planned, (result, duration)) in batch.iter().zip(finished) {
+                results.push(result.clone());
+                self.log(planned, result, duration);
+            }
+        }
+        results
+    }
+
+    fn plan<'a>(&self, call: &'a llm::ToolCall, reply: &Reply) -> Planned<'a> {
+        let prepared = match reply.fault(&call.id) {
+            Some(fault) => Err(fault.to_string()),
+            None => self.tools.prepare(call, self.session.conversation.tools()),
+        };
+        let (name, input, title) = match &prepared {
+            Ok(prepared) => (prepared.name.clone(), prepared.input.clone(), headline(&prepared.title, 200)),
+            Err(_) => (call.name.clone(), call.arguments.clone(), String::new()),
+        };
+        Planned { call, shown: ToolCall { id: call.id.clone(), name, input, title, by_user: false }, prepared }
+    }
+
+    fn log(&mut self, planned: &Planned<'_>, result: llm::ToolResult, duration: Duration) {
+        let ToolCall { name, title, .. } = planned.shown.clone();
+        self.session.record(Record::Result { result, tool: name, title, duration_ms: millis(duration) });
+    }
+}
+
+async fn run(context: &Arc<Context>, planned: &Planned<'_>) -> (llm::ToolResult, Duration) {
+    let started = Instant::now();
+    (context.emit)(Event::ToolStarted(planned.shown.clone()));
+    let result = match &planned.prepared {
+        _ if context.cancel.is_cancelled() => Err("Interrupted before it started. It was not run.".to_owned()),
+        Ok(prepared) => AssertUnwindSafe(execute(context, &planned.call.id, prepared))
+            .catch_unwind()
+            .await
+            .unwrap_or_else(|_| Err("The tool crashed, which is a bug in benchmate. Try another way.".into())),
+        Err(error) => Err(error.clone()),
+    };
+    let result = to_result(context, planned, result);
+    let duration = started.elapsed();
+    let (id, content, is_error) = (result.call_id.clone(), result.text.clone(), result.is_error);
+    (context.emit)(Event::ToolFinished { id, content, is_error, duration });
+    (result, duration)
+}
+
+async fn execute(context: &Arc<Context>, id: &str, prepared: &Prepared) -> ToolResult {
+    let Prepared { tool, name, input, effect, .. } = prepared;
+    let permit = context.authorize(Some(id), effect, input, context.desk.mode()).await?;
+    context.scope.hooks().before_tool(name, input, &context.cancel).await?;
+    let call = Call::new(id, context.clone(), permit);
+    let running = tool.call(Value::clone(input), &call);
+    if tool.stops_itself() {
+        return running.await;
+    }
+    context.unless_cancelled(running).await.unwrap_or_else(|_| Err(INTERRUPTED.into()))
+}
+
+fn to_result(context: &Context, planned: &Planned<'_>, result: ToolResult) -> llm::ToolResult {
+    let is_error = result.is_err();
+    let Output { text, images } = result.unwrap_or_else(Output::from);
+    // Masked before it is cut, so that a cut can't leave half a key behind. The slack is for the tools' own footers.
+    let masked = context.scope.secrets.mask_keys(&text);
+    let mut text = head_and_tail(&masked, context.result_limit() + 1_000).into_owned();
+    if text.trim().is_empty() {
+        text = "(no output)".into();
+    }
+    if let Ok(Prepared { ignored, .. }) = &planned.prepared
+        && !ignored.is_empty()
+    {
+        text += &format!("\n(Ignored, since this tool has no such argument: {}.)", ignored.join(", "));
+    }
+    llm::ToolResult { call_id: planned.call.id.clone(), name: planned.call.name.clone(), text, is_error, images }
+}

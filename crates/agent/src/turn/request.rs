@@ -1,0 +1,95 @@
+//! One request to the model.
+
+use benchmate_llm::{Assistant, Error, ErrorKind, Reply, Stop, StreamEvent, Usage};
+
+use super::Turn;
+use crate::outcome::End;
+use crate::session::record::{Record, millis};
+use crate::{Degraded, Ending, Event};
+
+impl Turn<'_> {
+    /// Sends the conversation, compacting it where it doesn't fit, and logs the reply.
+    pub(super) async fn request(&mut self) -> Result<Reply, End> {
+        self.compact_if_nearly_full().await?;
+        let mut overflows = 0;
+        let reply = loop {
+            match self.stream().await? {
+                Ok(reply) => break reply,
+                Err(error) if error.kind == ErrorKind::Overflow => {
+                    overflows = self.compact_harder(overflows).await?.ok_or_else(|| {
+                        End::new(
+                            Ending::Failed,
+                            format!("The conversation doesn't fit the model even after compaction. {error}"),
+                        )
+                    })?;
+                }
+                Err(error) => return Err(self.failure(&error)),
+            }
+        };
+        self.context.tally().usage += reply.usage;
+        self.context.tally().steps += 1;
+        self.session.record(Record::Reply {
+            message: reply.message.clone(),
+            stop: Some(reply.stop),
+            usage: reply.usage,
+            first_token_ms: reply.first_token.map(millis),
+            duration_ms: millis(reply.duration),
+        });
+        (self.context.emit)(Event::Replied);
+        (self.context.emit)(self.session.stats_event());
+        if reply.stop == Stop::Refusal {
+            return Err(End::degraded(Degraded::Refusal, reply.message.text.trim()));
+        }
+        Ok(reply)
+    }
+
+    async fn stream(&mut self) -> Result<Result<Reply, Error>, End> {
+        let emit = &self.context.emit;
+        emit(Event::Requesting);
+        let mut shown = String::new();
+        let completion = self.model.client.complete(self.session.conversation.request(&self.session.id), |event| {
+            match &event {
+                StreamEvent::Text(text) => shown.push_str(text),
+                StreamEvent::Discard => shown.clear(),
+                _ => {}
+            }
+            emit(forward(event));
+        });
+        let result = self.context.unless_cancelled(completion).await;
+        match &result {
+            Ok(Ok(_)) => {}
+            _ if shown.trim().is_empty() => {}
+            Ok(Err(error)) if error.kind == ErrorKind::Overflow => emit(Event::Discard),
+            // What the user has read stays in the conversation, so that "go on" means something.
+            _ => self.session.record(Record::Reply {
+                message: Assistant { text: shown, ..Assistant::default() },
+                stop: None,
+                usage: Usage::default(),
+                first_token_ms: None,
+                duration_ms: 0,
+            }),
+        }
+        result
+    }
+
+    pub(super) fn failure(&self, error: &Error) -> End {
+        let ending = match error.kind {
+            ErrorKind::ToolParse => Ending::Degraded(Degraded::ToolCallParseFailed),
+            ErrorKind::Refused => Ending::Degraded(Degraded::Refusal),
+            _ if error.is_setup() && self.context.tally().steps == 0 => Ending::Preflight,
+            _ => Ending::Failed,
+        };
+        End::new(ending, error)
+    }
+}
+
+pub(super) fn forward(event: StreamEvent) -> Event {
+    match event {
+        StreamEvent::Text(text) => Event::Text(text),
+        StreamEvent::Thinking(text) => Event::Thinking(text),
+        StreamEvent::CallBegun { name } => Event::Writing(name),
+        StreamEvent::Retrying { attempt, wait, reason, .. } => Event::Retry { attempt, wait, reason },
+        StreamEvent::Discard => Event::Discard,
+        StreamEvent::Notice(text) => Event::info(text),
+    }
+}
