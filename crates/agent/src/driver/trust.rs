@@ -8,7 +8,6 @@ use crate::{Answer, Event, Scope, Subject};
 impl Driver {
     /// Asks once for each project that is opened; a no leaves those things out.
     pub(super) async fn settle_trust(&mut self) {
-        self.scope.mcp.start();
         if std::mem::replace(&mut self.asked_for_trust, true) || self.scope.chat {
             return;
         }

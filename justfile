@@ -1,0 +1,39 @@
+# List the recipes
+default:
+    @just --list
+
+# Open the workbench on a folder
+run folder=".":
+    cargo run --release -p benchmate -- {{ quote(folder) }}
+
+# Run the tests, or those whose names hold a word
+test *filter:
+    cargo test --workspace --locked {{ filter }}
+
+# Format the code
+fmt:
+    cargo fmt --all
+
+# Lint the code, tests too
+lint:
+    cargo clippy --workspace --all-targets -- -D warnings
+
+# Everything that CI checks
+ci:
+    .ci/run
+
+# A read-and-edit task on a running Ollama, through each wire format
+live *arguments:
+    scripts/live {{ arguments }}
+
+# Install the programs that the benchmark compares with
+peers:
+    scripts/install-peers
+
+# Time the release binary beside its peers
+bench *measures:
+    scripts/bench {{ measures }}
+
+# Build the archive, with completions and a man page
+dist:
+    scripts/dist

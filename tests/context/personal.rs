@@ -1,0 +1,79 @@
+use benchmate_testkit::{Model, Reply, json, sandbox};
+
+use super::agreeable;
+
+#[test]
+fn a_skill_costs_its_description_until_it_is_loaded() {
+    let model = Model::start([Reply::call("skill", json!({"name": "release"}))]);
+    let sandbox = sandbox!().with_model(&model);
+    let folder = sandbox.home().join(".claude/skills/release");
+    sandbox.write(folder.join("SKILL.md"), "\u{feff}---\r\nname: release\r\ndescription: Use when: shipping.\r\n---\r\nSee steps.md.\r\n");
+    sandbox.write(folder.join("steps.md"), "Tag it.\n");
+    sandbox.write(sandbox.workspace().join("skills/folded/SKILL.md"), "---\ndescription: >\n  Two\n  lines.\n---\nBody.");
+    sandbox.write(sandbox.workspace().join("skills/bare/SKILL.md"), "No front matter.");
+    model.push(Reply::call("read_file", json!({"path": folder.join("steps.md")})));
+    model.push(Reply::text("Done."));
+    let run = sandbox.headless(&["-p", "ship"]).success();
+    let requests = model.requests();
+    assert!(requests[0].system().contains("- folded: Two lines.\n- release: Use when: shipping.\n"));
+    assert!(!requests[0].body.contains("steps.md"));
+    let results = requests[2].tool_results();
+    assert!(results[0].ends_with("See steps.md.") && results[1].contains("Tag it."), "{results:?}");
+    assert!(run.stderr.contains("needs a `description`"), "{}", run.stderr);
+}
+
+#[test]
+fn a_repositorys_skills_and_commands_need_trust() {
+    let model = agreeable();
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write(".agents/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Deploys.\n---\nGo.");
+    sandbox.write(".claude/commands/ship.md", "Ship it all.");
+    assert!(sandbox.headless(&["-y", "-p", "/ship"]).success().stderr.contains("not trusted"));
+    sandbox.headless(&["--trust", "-p", "/ship"]).success();
+    let [untrusted, trusted] = &model.requests()[..] else { panic!("two requests") };
+    assert!(!untrusted.body.contains("Deploys.") && !untrusted.body.contains("Ship it all."));
+    assert!(!untrusted.tool_names().contains(&"skill".to_owned()));
+    assert!(trusted.system().contains("Deploys.") && trusted.last_message() == "Ship it all.");
+}
+
+#[test]
+fn a_custom_command_is_filled_with_its_arguments() {
+    let model = agreeable();
+    let sandbox = sandbox!().with_model(&model);
+    let commands = sandbox.workspace().join("commands");
+    sandbox.write(commands.join("fix.md"), "---\ndescription: Fix\n---\nFix $ARGUMENTS, starting with $1.");
+    sandbox.write(commands.join("team/explain.md"), "Explain this.");
+    for (typed, sent) in [
+        ("/fix bug $1", "Fix bug $1, starting with bug."),
+        ("/explain the loop", "Explain this.\n\nthe loop"),
+        ("/usr/bin is missing", "/usr/bin is missing"),
+    ] {
+        sandbox.headless(&["--chat", "-p", typed]).success();
+        assert_eq!(model.requests().pop().expect("a request").last_message(), sent);
+    }
+}
+
+#[test]
+fn notes_outlive_the_session_by_user_and_by_project_and_have_a_cap() {
+    let note = |action: &str, about: &str, text: &str| json!({"action": action, "about": about, "text": text});
+    let model = agreeable();
+    model.push(
+        Reply::call("memory", note("add", "user", "Likes tabs."))
+            .and_call("memory", note("add", "project", "Tests run with tox."))
+            .and_call("memory", note("add", "project", "A passing fancy."))
+            .and_call("memory", note("add", "project", &"x".repeat(9_000))),
+    );
+    model.push(Reply::call("memory", note("remove", "project", "fancy")));
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write(sandbox.workspace().join("persona.md"), "Speak plainly.");
+    let results = sandbox.headless(&["-p", "remember"]).success().tool_results();
+    assert_eq!(results.iter().filter(|result| result["is_error"] == true).count(), 1, "{results:?}");
+
+    sandbox.headless(&["-p", "hi"]).success();
+    sandbox.headless(&["--chat", "-p", "hi"]).success();
+    let [.., coding, chat] = &model.requests()[..] else { panic!("requests") };
+    assert!(["Speak plainly.", "- Likes tabs.", "- Tests run with tox."].iter().all(|text| coding.system().contains(text)));
+    assert!(!coding.system().contains("fancy"));
+    assert!(chat.system().contains("Speak plainly.") && chat.system().contains("Likes tabs.") && !chat.system().contains("tox"));
+    assert!(sandbox.files_under(sandbox.project()).is_empty());
+}

@@ -1,0 +1,141 @@
+use benchmate_testkit::{Model, Reply, Sandbox, json, sandbox};
+
+use super::call_each;
+
+fn small_project(sandbox: &Sandbox) {
+    sandbox.write("src/app.py", "import os\r\n\r\ndef parse(text):\r\n    return text\r\n");
+    sandbox.write("src/deep/util.py", "parse(1)\n");
+    sandbox.write("notes.txt", "one\ntwo\nthree");
+    sandbox.write("empty.txt", "");
+    sandbox.write("blob.bin", b"\0\x01\x02");
+    sandbox.write(".gitignore", "build/\n");
+    sandbox.write("build/out.py", "parse(2)\n");
+}
+
+#[test]
+fn read_file_numbers_lines_pages_and_lists_folders() {
+    let (_, told) = call_each(small_project, &[
+        ("read_file", json!({"path": "src/app.py"})),
+        ("read_file", json!({"path": "notes.txt", "offset": 2, "limit": 1})),
+        ("read_file", json!({"path": "src"})),
+        ("read_file", json!({"path": "empty.txt"})),
+    ]);
+    told[0].is("1\timport os\n2\t\n3\tdef parse(text):\n4\t    return text");
+    told[1].is("2\ttwo\n[Lines 2-2 of 3. Read on with offset 3.]");
+    told[2].is("deep/\napp.py");
+    told[3].is("(The file is empty.)");
+}
+
+#[test]
+fn a_failed_read_shows_the_way_out() {
+    let (_, told) = call_each(small_project, &[
+        ("read_file", json!({"path": "util.py"})),
+        ("read_file", json!({"path": "notes.txt", "offset": 9})),
+        ("read_file", json!({"path": "blob.bin"})),
+        ("read_file", json!({})),
+        ("read_file", json!("{\"path\": [")),
+        ("teleport", json!({})),
+    ]);
+    told[0].fails_with("Did you mean src/deep/util.py?");
+    told[1].fails_with("the file has 3 lines");
+    told[2].fails_with("binary");
+    told[3].fails_with("missing field `path`. Call it as read_file(path: string, offset?: integer, limit?: integer)");
+    assert!(told[4].failed, "{:?}", told[4]);
+    told[5].fails_with("There is no tool 'teleport'. Use one of: read_file, write_file, edit, bash");
+}
+
+#[test]
+fn large_files_and_long_lines_are_capped() {
+    let prepare = |sandbox: &Sandbox| {
+        sandbox.write("long.txt", "a line of text\n".repeat(100_000));
+        sandbox.write("wide.txt", format!("{}needle{}\n", "x".repeat(2_500_000), "y".repeat(2_500_000)));
+    };
+    let (_, told) = call_each(prepare, &[
+        ("read_file", json!({"path": "long.txt", "limit": 100_000})),
+        ("read_file", json!({"path": "wide.txt"})),
+        ("grep", json!({"pattern": "needle"})),
+        ("grep", json!({"pattern": "line"})),
+    ]);
+    told[0].has("of 100000. Read on with offset");
+    told[1].has("more characters]");
+    told[2].has("xxneedleyy");
+    told[3].has("there are more");
+    assert!(told.iter().all(|told| told.text.len() < 41_000));
+}
+
+#[test]
+fn grep_and_glob_respect_ignore_files() {
+    let (_, told) = call_each(small_project, &[
+        ("grep", json!({"pattern": "parse\\("})),
+        ("grep", json!({"pattern": "parse(", "path": "src/deep"})),
+        ("grep", json!({"pattern": "(?i)THREE", "glob": "*.txt"})),
+        ("grep", json!({"pattern": "absent"})),
+        ("glob", json!({"pattern": "*.py"})),
+        ("glob", json!({"pattern": "src/*.py"})),
+        ("glob", json!({"pattern": "./src/**/*.py"})),
+    ]);
+    told[0].is("src/app.py:3: def parse(text):\nsrc/deep/util.py:1: parse(1)");
+    told[1].has("src/deep/util.py:1: parse(1)\n[The pattern is not a valid regex");
+    told[2].is("notes.txt:3: three");
+    told[3].is("No matches.");
+    told[4].is("src/app.py\nsrc/deep/util.py");
+    told[5].is("src/app.py");
+    told[6].is("src/app.py\nsrc/deep/util.py");
+}
+
+#[test]
+fn names_from_other_agents_are_understood() {
+    let (sandbox, told) = call_each(small_project, &[
+        ("view", json!({"file_path": "notes.txt", "offset": "3"})),
+        ("str_replace", json!({"path": "notes.txt", "old_str": "two", "new_str": "2"})),
+        ("Write", json!({"filePath": "a.json", "content": {"a": 1}})),
+        ("grep", json!({"query": "one", "case_sensitive": false})),
+    ]);
+    told[0].is("3\tthree");
+    told[1].has("Edited notes.txt:2 (+1 -1).");
+    told[3].has("no such argument: case_sensitive");
+    assert_eq!(sandbox.read("notes.txt"), "one\n2\nthree");
+    assert_eq!(sandbox.read("a.json").trim_end(), "{\n  \"a\": 1\n}");
+}
+
+#[test]
+fn headless_edits_are_denied_unless_the_mode_allows_them() {
+    let model = Model::start([Reply::call("write_file", json!({"path": "a.txt", "content": "x\n"})), Reply::text("No luck.")]);
+    let sandbox = sandbox!().with_model(&model);
+    let result = sandbox.headless(&["-p", "go"]).expect_code(3).result();
+    assert_eq!((&result["degraded_reason"], &result["has_written"]), (&json!("approval_required"), &json!(false)));
+    assert!(!sandbox.exists("a.txt"));
+}
+
+#[test]
+fn ticking_its_own_checklist_needs_no_approval_and_other_edits_to_it_do() {
+    let edit = |path, old, new| Reply::call("edit", json!({"path": path, "old_string": old, "new_string": new}));
+    let model = Model::start([
+        Reply::call("write_file", json!({"path": "FIX_TODO.md", "content": "- [ ] read\n- [ ] fix\n"})),
+        Reply::text("Planned."),
+        edit("FIX_TODO.md", "[ ] read", "[x] read"),
+        edit("FIX_TODO.md", "fix", "rewrite"),
+        edit("MY_TODO.md", "[ ]", "[x]"),
+        Reply::text("Stopped."),
+    ]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("MY_TODO.md", "- [ ] mine\n");
+    sandbox.headless(&["-y", "-p", "plan"]).success();
+    sandbox.headless(&["-c", "-p", "go on"]).expect_code(3);
+    assert_eq!(sandbox.read("FIX_TODO.md"), "- [x] read\n- [ ] fix\n");
+    assert_eq!(sandbox.read("MY_TODO.md"), "- [ ] mine\n");
+}
+
+#[test]
+fn an_image_goes_to_a_model_that_sees_and_a_fake_one_to_none() {
+    let model = Model::start([
+        Reply::call("read_file", json!({"path": "a.png"})).and_call("read_file", json!({"path": "fake.png"})),
+        Reply::text("A dot."),
+    ]);
+    let sandbox = sandbox!().with_model(&model).with_config("vision = true");
+    sandbox.write("a.png", b"\x89PNG\r\n\x1a\n");
+    sandbox.write("fake.png", "<html>");
+    let results = sandbox.headless(&["-p", "look"]).success().tool_results();
+    assert_eq!(results[1]["is_error"], true);
+    assert_eq!(model.requests()[1].body.matches("data:image/png;base64,iVBORw0KGgo=").count(), 1);
+}
