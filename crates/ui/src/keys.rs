@@ -194,4 +194,13 @@ mod tests {
             assert!(command.keys.iter().all(|name| Key::parse(name).is_some()), "{}", command.id);
         }
     }
+
+    #[test]
+    fn a_global_key_means_one_thing_everywhere() {
+        let (keymap, _) = Keymap::new(&BTreeMap::new());
+        let layered = ["esc", "ctrl+c", "ctrl+y"].map(Key::parse);
+        for (key, command) in keymap.0.iter().filter(|(key, c)| c.focus.is_none() && !layered.contains(&Some(*key))) {
+            assert_eq!(keymap.commands(*key).map(|command| command.id).collect::<Vec<_>>(), [command.id], "{key}");
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! From the first frame to the way out: wait, drain a burst of messages, draw once.
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use benchmate_agent::{Agent, Options, Scope};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
@@ -48,10 +48,6 @@ pub struct Launch {
 /// Runs the workbench on the calling thread until the user quits. The terminal is restored on every way out; after a
 /// signal, the process then ends by that signal.
 pub fn run(launch: Launch) -> Result<()> {
-    ensure!(
-        io::stdout().is_terminal(),
-        "The workbench needs a terminal, and the output is not one. For scripts, use `benchmate -p PROMPT`."
-    );
     let (sender, messages) = mpsc::channel();
     let mut app = App::new(launch.runtime, launch.scope, launch.options, Handle(sender))?;
     route_panics(app.handle());

@@ -53,7 +53,7 @@ const COMMANDS: &[Command] = &[
     Command::new("workbench.toggle_chat", "Show or hide the chat", |app, _| toggle(app, Focus::Chat))
         .when(|app| !app.chat_mode()),
     Command::new("workbench.toggle_terminal", "Show or hide the terminal", |app, _| toggle(app, Focus::Terminal))
-        .keys(&["f4", "ctrl+`"]),
+        .keys(&["f7", "ctrl+`"]),
     Command::new("workbench.zoom", "Zoom the pane, or stop zooming", |app, _| app.layout.zoomed ^= true)
         .keys(&["alt+z", "f11"]),
     Command::new("workbench.grow", "Make the pane larger", |app, _| app.layout.grow(app.focus, 1)).keys(&["alt+="]),
