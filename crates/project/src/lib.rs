@@ -1,1 +1,35 @@
 //! The project directory: documents, review, rewind, search, watching and git.
+//!
+//! [`Project`] is the one owner of text. Offsets are bytes and lines start at 0. Paths that come back are absolute,
+//! with links resolved. A function whose documentation says that it blocks touches the disk or computes a diff, and
+//! belongs on a worker thread; the others only take short locks.
+
+mod capture;
+mod change;
+mod disk;
+mod document;
+mod error;
+mod event;
+pub mod git;
+mod project;
+mod review;
+pub mod search;
+mod store;
+mod text;
+pub mod tree;
+mod watch;
+
+pub use capture::{Capture, Captured};
+pub use change::{Change, Seen};
+pub use disk::{MAX_FILE_BYTES, preview};
+pub use document::{Document, Snapshot};
+pub use error::{Error, Result};
+pub use event::{Author, Event, TextChange};
+pub use project::Project;
+pub use review::{
+    Badge, Checkpoint, Decision, FileKind, Hunk, HunkId, Outcome, PendingFile, ProposalId, RewindFile, RewindPreview,
+    Target, Tone,
+};
+pub use ropey::Rope;
+pub use text::diff::{line_changes, unified_diff};
+pub use text::edit::{Bias, Edit, map_offset};

@@ -1,0 +1,289 @@
+//! Reading files as they are, and replacing them so that a crash or a full disk leaves the old content whole.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Metadata, OpenOptions, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use ropey::Rope;
+use rustix::fs::{Access, OFlags};
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Blob, Store, path_key};
+use crate::text::encoding::{self, Format};
+use crate::{Error, Result};
+
+/// Larger files are not opened.
+pub const MAX_FILE_BYTES: u64 = 512 << 20;
+const PREVIEW_BYTES: u64 = 64 << 10;
+const MAX_LINK_DEPTH: usize = 40;
+const TEMPORARY_SUFFIX: &str = ".benchmate-tmp";
+
+/// What a file is, apart from its text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Body {
+    Text(Format),
+    Binary(Blob),
+    Link(#[serde(with = "crate::store::any_path")] PathBuf),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Shape {
+    pub body: Body,
+    pub mode: u32,
+}
+
+impl Shape {
+    /// That of a new text file.
+    pub fn new(format: Format) -> Self {
+        // The umask can't be read without setting it, which would race with other threads.
+        static MODE: LazyLock<u32> = LazyLock::new(|| {
+            let probe = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile();
+            probe.and_then(|probe| probe.as_file().metadata()).map_or(0o644, |metadata| metadata.mode() & 0o666)
+        });
+        Self { body: Body::Text(format), mode: *MODE }
+    }
+
+    /// The format, if there is a file and it is text.
+    pub fn format(shape: Option<&Self>) -> Option<Format> {
+        match shape?.body {
+            Body::Text(format) => Some(format),
+            _ => None,
+        }
+    }
+}
+
+/// Everything about a file that can be put back. The text is empty unless the shape is that of a text file.
+#[derive(Clone, Default)]
+pub(crate) struct Content {
+    pub text: Rope,
+    /// `None` if there is no file.
+    pub shape: Option<Shape>,
+}
+
+impl Content {
+    /// Binary bytes are named by their hash; `store` keeps them, if there is one.
+    pub fn from_bytes(bytes: &[u8], mode: u32, known: Option<Format>, store: Option<&Store>) -> Result<Self> {
+        let (text, body) = match encoding::decode(bytes, known) {
+            Some((text, format)) => (Rope::from_str(&text), Body::Text(format)),
+            None => (Rope::new(), Body::Binary(store.map_or_else(|| Ok(Blob::of(bytes)), |store| store.put(bytes))?)),
+        };
+        Ok(Self { text, shape: Some(Shape { body, mode }) })
+    }
+
+    pub fn link(target: PathBuf) -> Self {
+        Self { text: Rope::new(), shape: Some(Shape { body: Body::Link(target), mode: 0o777 }) }
+    }
+}
+
+/// What changes whenever a file does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Stamp {
+    pub size: u64,
+    pub mode: u32,
+    pub inode: u64,
+    pub modified: (i64, i64),
+    pub changed: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self {
+            size: metadata.len(),
+            mode: metadata.mode() & 0o7777,
+            inode: metadata.ino(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().map(|metadata| Self::of(&metadata))
+    }
+
+    /// Whether the file is so fresh that another write could still get the same times from the file system's clock.
+    pub fn is_racy(&self) -> bool {
+        let (seconds, nanoseconds) = self.changed;
+        let resolution = if nanoseconds == 0 { Duration::from_secs(2) } else { Duration::from_millis(30) };
+        UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32) + resolution > SystemTime::now()
+    }
+}
+
+/// `path` with its links resolved, even if it or its folders don't exist.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    fn follow(path: &Path, depth: usize) -> PathBuf {
+        if let Ok(real) = path.canonicalize() {
+            return real;
+        }
+        let Some(parent) = path.parent() else { return path.to_owned() };
+        let mut folder = follow(parent, depth);
+        match (path.components().next_back(), path.read_link()) {
+            (_, Ok(target)) if depth < MAX_LINK_DEPTH => return follow(&folder.join(target), depth + 1),
+            (Some(Component::ParentDir), _) => drop(folder.pop()),
+            (name, _) => folder.extend(name),
+        }
+        folder
+    }
+    follow(path, 0)
+}
+
+/// The file's own metadata, or `None` if there is no file.
+fn metadata(path: &Path) -> Result<Option<Metadata>> {
+    match path.symlink_metadata() {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some).map_err(Error::reading(path)),
+    }
+}
+
+/// Up to `limit` bytes. Never waits, even if the file has just been swapped for a pipe.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)?;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Reads a file or a link, without following it. The stamp is `None` if it can't vouch for the content.
+pub(crate) fn read(path: &Path, known: Option<Format>, store: Option<&Store>) -> Result<(Content, Option<Stamp>)> {
+    let Some(metadata) = metadata(path)? else { return Ok((Content::default(), None)) };
+    let stamp = Stamp::of(&metadata);
+    let trusted = Some(stamp).filter(|stamp| !stamp.is_racy());
+    let content = if metadata.is_symlink() {
+        Content::link(path.read_link().map_err(Error::reading(path))?)
+    } else if metadata.is_dir() {
+        return Err(Error::Folder(path.to_owned()));
+    } else if !metadata.is_file() {
+        return Err(Error::Special(path.to_owned()));
+    } else if stamp.size > MAX_FILE_BYTES {
+        return Err(Error::TooLarge { path: path.to_owned(), size: stamp.size });
+    } else {
+        let bytes = read_bytes(path, MAX_FILE_BYTES).map_err(Error::reading(path))?;
+        Content::from_bytes(&bytes, stamp.mode, known, store)?
+    };
+    Ok((content, trusted))
+}
+
+/// The first whole lines of a text file, to show while the rest loads. Blocks briefly.
+pub fn preview(path: &Path) -> Option<Rope> {
+    path.metadata().ok().filter(Metadata::is_file)?;
+    let mut bytes = read_bytes(path, PREVIEW_BYTES).ok()?;
+    if bytes.len() as u64 == PREVIEW_BYTES {
+        bytes.truncate(memchr::memrchr(b'\n', &bytes)? + 1);
+    }
+    encoding::decode(&bytes, None).map(|(text, _)| Rope::from_str(&text))
+}
+
+pub(crate) fn encode(path: &Path, text: &Rope, format: Format) -> Result<Vec<u8>> {
+    let encoding = format.encoding.name();
+    format.encode(text).map_err(|character| Error::Unencodable { path: path.to_owned(), encoding, character })
+}
+
+/// Refuses a read-only file. A rename would replace it all the same, and root may write anything.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    let denied = |metadata: Metadata| {
+        metadata.is_file() && (metadata.permissions().readonly() || rustix::fs::access(path, Access::WRITE_OK).is_err())
+    };
+    if metadata(path)?.is_some_and(denied) { Err(Error::ReadOnly(path.to_owned())) } else { Ok(()) }
+}
+
+/// Where the next content of `path` is prepared. The name is fixed so that a crash's leftover can be found.
+pub(crate) fn temporary(path: &Path) -> PathBuf {
+    let mut name = OsString::from(".");
+    name.extend([path_key(path)[..12].as_ref(), TEMPORARY_SUFFIX.as_ref()] as [&std::ffi::OsStr; 2]);
+    path.with_file_name(name)
+}
+
+pub(crate) fn is_temporary(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(TEMPORARY_SUFFIX.as_bytes())
+}
+
+/// Makes `path` hold `content`, which may mean removing it.
+pub(crate) fn write(path: &Path, content: &Content, store: &Store) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    if resolve(folder) != folder {
+        let message = format!("{} has become a link, so nothing was written through it.", folder.display());
+        return Err(Error::Refused(message));
+    }
+    let mut existing = metadata(path)?;
+    let Some(shape) = &content.shape else {
+        return existing
+            .filter(|old| !old.is_dir())
+            .map_or(Ok(()), |_| fs::remove_file(path).map_err(Error::writing(path)));
+    };
+    if existing.take_if(|old| old.is_dir()).is_some() {
+        fs::remove_dir(path).map_err(|_| Error::Folder(path.to_owned()))?;
+    }
+    let existing = existing.filter(Metadata::is_file);
+    if existing.as_ref().is_some_and(|old| Stamp::of(old).mode == shape.mode) {
+        check_writable(path)?;
+    }
+    let bytes = match &shape.body {
+        Body::Text(format) => encode(path, &content.text, *format)?,
+        Body::Binary(blob) => store.get(blob)?,
+        Body::Link(target) => {
+            return replace(path, |new| std::os::unix::fs::symlink(target, new)).map_err(Error::writing(path));
+        }
+    };
+    if existing.as_ref().is_some_and(|old| old.nlink() > 1) {
+        return overwrite(path, &bytes, shape.mode, store);
+    }
+    let replaced = replace(path, |new| {
+        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(new)?;
+        if let Some(old) = &existing {
+            std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()))?;
+        }
+        file.write_all(&bytes)?;
+        file.set_permissions(Permissions::from_mode(shape.mode))?;
+        file.sync_all()
+    });
+    match replaced {
+        // The folder is closed to us, the file has another owner, or it is a mount point of its own.
+        Err(error)
+            if existing.is_some() && matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) =>
+        {
+            overwrite(path, &bytes, shape.mode, store)
+        }
+        other => other.map_err(Error::writing(path)),
+    }
+}
+
+/// Has `create` make a file beside `path`, and renames it over `path`.
+fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+    let (folder, new) = (path.parent().unwrap_or(path), temporary(path));
+    fs::create_dir_all(folder)?;
+    let _ = fs::remove_file(&new);
+    create(&new).and_then(|()| fs::rename(&new, path)).inspect_err(|_| drop(fs::remove_file(&new)))?;
+    sync(folder);
+    Ok(())
+}
+
+/// Syncs a file or folder that is already in place. Some file systems can't, which is no reason to fail.
+pub(crate) fn sync(path: &Path) {
+    let _ = File::open(path).and_then(|file| file.sync_all());
+}
+
+/// Writes into the file itself, for when a rename would part it from its other names or its owner.
+fn overwrite(path: &Path, bytes: &[u8], mode: u32, store: &Store) -> Result<()> {
+    let old = read_bytes(path, u64::MAX).map_err(Error::reading(path))?;
+    store.begin_overwrite(path, &old, bytes)?;
+    if Stamp::at(path).is_some_and(|stamp| stamp.mode != mode) {
+        fs::set_permissions(path, Permissions::from_mode(mode)).map_err(Error::writing(path))?;
+    }
+    let written = fill(path, bytes);
+    if written.is_ok() || fill(path, &old).is_ok() {
+        store.end_overwrite(path);
+    }
+    written.map_err(Error::writing(path))
+}
+
+/// Truncates last, so that the old bytes' room is still there if the new ones don't fit.
+pub(crate) fn fill(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let file = OpenOptions::new().write(true).open(path)?;
+    file.write_all_at(bytes, 0)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_all()
+}

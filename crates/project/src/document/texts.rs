@@ -1,0 +1,369 @@
+//! The versions of one file, and what each kind of change does to each of them. Nothing here touches the disk.
+//!
+//! The hub is the *settled* text: the document without undecided proposals, which is what the agent reads and a save
+//! writes. Four sides are aligned with it.
+//!
+//! | side | is | its gaps are |
+//! |---|---|---|
+//! | `shown` | the document on screen | proposed hunks |
+//! | `base` | the file if every pending hunk were rejected | pending hunks |
+//! | `disk` | the file as last read or written | unsaved text |
+//! | `told` | the file as the agent believes it to be | hand edits that it hasn't heard of |
+
+use std::collections::HashSet;
+
+use ropey::Rope;
+
+use crate::disk::{Content, Shape};
+use crate::text::edit::{Edit, applied};
+use crate::text::encoding::Format;
+use crate::text::merge::merge;
+use crate::text::side::{End, Gap, Mark, Policy, Side};
+use crate::text::{diff, same, tick};
+
+/// An edit that isn't the user's, and so doesn't mark a hunk as touched.
+pub(crate) const QUIETLY: Policy = Policy::Carry { touch: false };
+const BY_HAND: Policy = Policy::Carry { touch: true };
+
+/// One batch of edits of the shown text.
+#[derive(Clone)]
+pub(crate) struct Step {
+    pub before: Rope,
+    pub after: Rope,
+    pub edits: Vec<Edit>,
+}
+
+/// How each side follows an edit of the hub. `None` is for the side that the edit came from.
+#[derive(Clone, Copy)]
+pub(crate) struct Spread {
+    shown: Option<Policy>,
+    base: Option<Policy>,
+    disk: Option<Policy>,
+    told: Policy,
+}
+
+impl Spread {
+    /// An edit that goes to the disk at once, and that the agent knows of.
+    pub fn written(base: Policy) -> Self {
+        Self { shown: Some(QUIETLY), base: Some(base), disk: Some(Policy::Force), told: Policy::Force }
+    }
+
+    /// The same, but it will be news to the agent.
+    pub fn untold(self) -> Self {
+        Self { told: recorded(), ..self }
+    }
+}
+
+fn recorded() -> Policy {
+    Policy::Record(Mark::default())
+}
+
+/// Cheap to clone, since the ropes share their text.
+#[derive(Clone)]
+pub(crate) struct Texts {
+    pub hub: Rope,
+    pub shape: Option<Shape>,
+    pub shown: Side,
+    pub base: Side,
+    pub base_shape: Option<Shape>,
+    pub disk: Side,
+    /// Only for files that the agent has changed.
+    pub told: Option<Side>,
+    /// The mark of the hunk that stands for a change of shape, when there are no changed lines to do so.
+    pub whole: Mark,
+    /// A proposal to create the file empty, which has no lines either.
+    pub proposed_empty: Option<Mark>,
+    /// Someone else removed the file. Its texts stay, because editors and git often put it back a moment later.
+    pub gone: bool,
+    /// The changes of the shown text that haven't been announced yet.
+    pub steps: Vec<Step>,
+}
+
+impl Texts {
+    pub fn new(Content { text, shape }: Content) -> Self {
+        let side = Side::equal_to(&text);
+        Self {
+            hub: text,
+            base_shape: shape.clone(),
+            shape,
+            shown: side.clone(),
+            base: side.clone(),
+            disk: side,
+            told: None,
+            whole: Mark::new(),
+            proposed_empty: None,
+            gone: false,
+            steps: Vec::new(),
+        }
+    }
+
+    pub fn settled(&self) -> Content {
+        Content { text: self.hub.clone(), shape: self.shape.clone() }
+    }
+
+    pub fn on_disk(&self) -> Content {
+        Content { text: self.disk.text.clone(), shape: self.shape.clone() }
+    }
+
+    pub fn format(&self) -> Option<Format> {
+        Shape::format(self.shape.as_ref())
+    }
+
+    pub fn exists(&self) -> bool {
+        self.shape.is_some() && !self.gone
+    }
+
+    pub fn is_dirty(&self) -> bool {
+        !self.disk.gaps.is_empty()
+    }
+
+    /// Whether a change that is on disk waits for review.
+    pub fn is_pending(&self) -> bool {
+        !self.base.gaps.is_empty() || self.base_shape != self.shape
+    }
+
+    pub fn proposed(&self) -> impl Iterator<Item = &Mark> {
+        self.shown.gaps.iter().map(|gap| &gap.mark).chain(&self.proposed_empty)
+    }
+
+    pub fn has_hunks(&self) -> bool {
+        self.is_pending() || self.proposed().next().is_some()
+    }
+
+    /// Starts noting hand edits for the agent.
+    pub fn keep_told(&mut self) {
+        self.told.get_or_insert_with(|| Side::equal_to(&self.hub));
+    }
+
+    fn note_step(&mut self, before: Rope, edits: Vec<Edit>) {
+        if !edits.is_empty() {
+            self.steps.push(Step { before, after: self.shown.text.clone(), edits });
+        }
+    }
+
+    /// Applies a batch to the hub, and has the sides follow.
+    fn spread(&mut self, edits: &[Edit], spread: Spread) {
+        let before = self.hub.clone();
+        self.hub = applied(&before, edits);
+        if let Some(policy) = spread.shown {
+            let shown = self.shown.text.clone();
+            let edits = self.shown.follow(&before, &self.hub, edits, policy);
+            self.note_step(shown, edits);
+        }
+        let sides = [
+            (Some(&mut self.base), spread.base),
+            (Some(&mut self.disk), spread.disk),
+            (self.told.as_mut(), Some(spread.told)),
+        ];
+        for (side, policy) in sides {
+            if let (Some(side), Some(policy)) = (side, policy) {
+                side.follow(&before, &self.hub, edits, policy);
+            }
+        }
+    }
+
+    fn refine(&mut self) {
+        for side in [&mut self.shown, &mut self.base, &mut self.disk].into_iter().chain(&mut self.told) {
+            side.refine(&self.hub);
+        }
+    }
+
+    /// Applies a batch to the hub for anyone but the typing user.
+    fn change(&mut self, edits: &[Edit], spread: Spread) {
+        let base = self.base.text.clone();
+        self.spread(edits, spread);
+        // Among equal lines a diff may pick others than the hunk's, which would leave a full revert looking pending.
+        if spread.base.is_some() && !self.base.gaps.is_empty() && same(&base, &self.hub) {
+            self.base = Side::equal_to(&self.hub);
+        }
+        self.refine();
+    }
+
+    /// The user's batch on the shown text. Computes no diff.
+    pub fn typed(&mut self, edits: Vec<Edit>) {
+        let before = self.shown.text.clone();
+        let settled = self.shown.edit(&self.hub, &edits, Policy::Typed);
+        self.note_step(before, edits);
+        self.spread(
+            &settled,
+            Spread { shown: None, base: Some(Policy::Typed), disk: Some(recorded()), told: recorded() },
+        );
+        for side in [&mut self.shown, &mut self.base, &mut self.disk].into_iter().chain(&mut self.told) {
+            side.tidy(&self.hub);
+        }
+        self.shown.freeze();
+        self.base.freeze();
+    }
+
+    /// Makes the hub `text`, as unsaved work of the user's.
+    pub fn set_unsaved(&mut self, text: &Rope) {
+        let spread = Spread { disk: Some(recorded()), ..Spread::written(BY_HAND).untold() };
+        self.change(&diff::edits(&self.hub, text), spread);
+    }
+
+    /// Drops the unsaved text.
+    pub fn discard(&mut self) {
+        let edits = self.disk.close(&self.hub, End::Side, |_| true);
+        self.change(&edits, Spread { disk: None, ..Spread::written(QUIETLY).untold() });
+    }
+
+    pub fn save(&mut self) {
+        self.disk = Side::equal_to(&self.hub);
+        self.become_text(Format::default(), None);
+    }
+
+    /// Makes the hub `text` on the way to the disk.
+    pub fn write(&mut self, text: &Rope, spread: Spread) {
+        self.refine();
+        self.change(&diff::edits(&self.hub, text), spread);
+    }
+
+    /// Makes sure that there is a text file. Its creation is a hunk if there is a mark for one.
+    pub fn become_text(&mut self, format: Format, mark: Option<Mark>) {
+        self.gone = false;
+        if self.format().is_none() {
+            self.set_shape(Some(Shape::new(format)), mark);
+        }
+    }
+
+    /// Changes the shape: as a hunk if there is a mark for one, else for the base as well.
+    pub fn set_shape(&mut self, shape: Option<Shape>, mark: Option<Mark>) {
+        if shape == self.shape {
+            return;
+        }
+        let was_pending = self.base_shape != self.shape;
+        match mark {
+            Some(mark) if was_pending => self.whole = Mark { id: tick(), ..self.whole.joined(mark) },
+            Some(mark) => self.whole = mark,
+            None if was_pending => self.whole = Mark { id: tick(), touched: true, ..self.whole },
+            None => self.base_shape = shape.clone(),
+        }
+        self.shape = shape;
+    }
+
+    /// Puts an earlier shape back, unless there is text that it couldn't hold.
+    pub fn restore_shape(&mut self, shape: Option<Shape>) {
+        if Shape::format(shape.as_ref()).is_some() || self.hub.len_bytes() == 0 {
+            if self.format().is_none() {
+                // Unsaved text outlives its file's removal. What comes back must not be the remainder.
+                self.disk = Side::equal_to(&self.hub);
+            }
+            self.shape = shape;
+        } else if self.format().is_none() {
+            self.shape = Some(Shape::new(Format::default()));
+        }
+    }
+
+    /// Before the agent works on a file that someone else removed: takes the removal as final.
+    pub fn forget_if_gone(&mut self) {
+        if self.gone && !self.is_dirty() {
+            self.base = Side::equal_to(&self.hub);
+            self.write(&Rope::new(), Spread::written(QUIETLY));
+            (self.shape, self.base_shape, self.gone) = (None, None, false);
+        }
+    }
+
+    /// Takes in what is on disk now, as a hunk if there is a mark for one. Returns whether some of it was left out of
+    /// the document because the user has unsaved text in the same lines.
+    pub fn reload(&mut self, content: &Content, mark: Option<Mark>) -> bool {
+        if content.shape.is_none() && (mark.is_none() || self.gone) {
+            self.gone = self.shape.is_some();
+            return false;
+        }
+        if mark.is_some() {
+            self.forget_if_gone();
+            self.keep_told();
+        }
+        self.gone = false;
+        self.set_shape(content.shape.clone(), mark);
+        if same(&content.text, &self.hub) {
+            self.disk = Side::equal_to(&self.hub);
+            return false;
+        }
+        self.refine();
+        self.disk.gaps.iter_mut().for_each(|gap| gap.mark.touched = false);
+        let edits = self.disk.edit(&self.hub, &diff::edits(&self.disk.text, &content.text), BY_HAND);
+        let spread = mark.map_or(Spread::written(BY_HAND).untold(), |mark| Spread::written(Policy::Record(mark)));
+        self.change(&edits, Spread { disk: None, ..spread });
+        self.disk.gaps.iter().any(|gap| gap.mark.touched)
+    }
+
+    /// Shows `text`, which was derived from the hub, as proposed hunks.
+    pub fn propose(&mut self, text: &Rope, mark: Mark) {
+        let before = self.shown.text.clone();
+        let edits = diff::edits(&before, &merge(&self.hub, text, &before).text);
+        self.shown.edit(&self.hub, &edits, Policy::Record(mark));
+        self.note_step(before, edits);
+        self.shown.refine(&self.hub);
+        if text.len_bytes() == 0 && self.shape.is_none() {
+            self.proposed_empty = Some(mark);
+        }
+    }
+
+    /// Replaces the proposals wholesale.
+    pub fn show(&mut self, shown: Side) {
+        let before = std::mem::replace(&mut self.shown, shown).text;
+        let edits = diff::edits(&before, &self.shown.text);
+        self.note_step(before, edits);
+    }
+
+    /// Writes the chosen proposed hunks. They stay pending if there is a mark for that.
+    pub fn accept_proposed(&mut self, ids: &HashSet<u64>, format: Format, pending: Option<Mark>, awaited: bool) {
+        self.disk.refine(&self.hub);
+        let edits = self.shown.close(&self.hub, End::Side, among(ids));
+        if self.proposed_empty.take_if(|mark| ids.contains(&mark.id)).is_some() || !edits.is_empty() {
+            let spread = Spread { shown: None, ..Spread::written(pending.map_or(QUIETLY, Policy::Record)) };
+            self.change(&edits, if awaited { spread } else { spread.untold() });
+            self.become_text(format, pending);
+        }
+    }
+
+    pub fn reject_proposed(&mut self, ids: &HashSet<u64>) {
+        self.proposed_empty.take_if(|mark| ids.contains(&mark.id));
+        let before = self.shown.text.clone();
+        let edits = self.shown.close(&self.hub, End::Hub, among(ids));
+        self.note_step(before, edits);
+    }
+
+    pub fn accept_pending(&mut self, ids: &HashSet<u64>) {
+        let closed = !self.base.close(&self.hub, End::Hub, among(ids)).is_empty();
+        let has_old_lines = Shape::format(self.base_shape.as_ref()).is_some();
+        if ids.contains(&self.whole.id) || (closed && (self.base.gaps.is_empty() || !has_old_lines)) {
+            self.base_shape = self.shape.clone();
+        }
+    }
+
+    pub fn reject_pending(&mut self, ids: &HashSet<u64>) {
+        self.disk.refine(&self.hub);
+        let edits = self.base.close(&self.hub, End::Side, among(ids));
+        if edits.is_empty() && !ids.contains(&self.whole.id) {
+            return;
+        }
+        self.change(&edits, Spread { base: None, ..Spread::written(QUIETLY) });
+        if self.base.gaps.is_empty() || self.format().is_none() {
+            self.restore_shape(self.base_shape.clone());
+            self.base_shape = self.shape.clone();
+        }
+    }
+
+    /// Takes over a stored review, made when the hub was `then`. What changed since is the user's.
+    pub fn adopt(&mut self, then: &Content, base: Side, base_shape: Option<Shape>, whole: Mark) {
+        if then.shape.is_none() {
+            self.forget_if_gone();
+        }
+        let removed_since = self.shape.is_none() && then.shape.is_some();
+        if removed_since || same(&base.text, &self.hub) {
+            self.base = Side::equal_to(&self.hub);
+        } else {
+            self.base = base;
+            self.base.follow(&then.text, &self.hub, &diff::edits(&then.text, &self.hub), BY_HAND);
+            self.base.refine(&self.hub);
+        }
+        self.base_shape = if removed_since || base_shape == then.shape { self.shape.clone() } else { base_shape };
+        self.whole = Mark { touched: whole.touched || then.shape != self.shape, ..whole };
+    }
+}
+
+fn among(ids: &HashSet<u64>) -> impl Fn(&Gap) -> bool {
+    |gap| ids.contains(&gap.mark.id)
+}

@@ -1,0 +1,155 @@
+//! The one way in which anything but typing changes a file: in memory first, then in the store and on disk.
+
+use super::File;
+use super::history::Filing;
+use super::texts::Texts;
+use crate::disk::{self, Content};
+use crate::project::Io;
+use crate::text::same;
+use crate::text::side::Side;
+use crate::{Author, Event, Result};
+
+/// How often a change is computed beside the typing user before it takes the document's lock to do so.
+const OPTIMISTIC_TRIES: usize = 3;
+
+/// Why a file changes. A time in it says which rewinds take the change back: those to a checkpoint before that time.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Cause {
+    Save,
+    /// Hunks appear on disk: the agent's edit, or the undoing of a decision.
+    Adding(Author, u64),
+    /// Hunks are decided or rewound.
+    Deciding(u64),
+    /// The disk changed while a command ran.
+    Command(u64),
+    /// Nothing is written: an outside change, a proposal, something read from the store.
+    Noting(Author),
+}
+
+/// A finished transaction.
+pub(crate) struct Done<T> {
+    pub before: Texts,
+    pub after: Texts,
+    pub value: T,
+}
+
+fn differs(a: &Content, b: &Content) -> bool {
+    a.shape != b.shape || !same(&a.text, &b.text)
+}
+
+impl<T> Done<T> {
+    /// Whether the settled text or the shape changed.
+    pub fn changed(&self) -> bool {
+        differs(&self.before.settled(), &self.after.settled())
+    }
+}
+
+impl Io<'_> {
+    /// Runs `work` on the file's texts, possibly more than once, and makes the result real. If the file can't be
+    /// written, the document is put back.
+    pub fn transact<T>(&mut self, file: &File, cause: Cause, work: impl Fn(&mut Texts) -> T) -> Result<Done<T>> {
+        self.try_transact(file, cause, |texts| Ok(work(texts)))
+    }
+
+    /// As [`Io::transact`], for work that may refuse.
+    pub fn try_transact<T>(
+        &mut self,
+        file: &File,
+        cause: Cause,
+        work: impl Fn(&mut Texts) -> Result<T>,
+    ) -> Result<Done<T>> {
+        let author = match cause {
+            Cause::Save => Author::User,
+            Cause::Adding(author, _) | Cause::Noting(author) => author,
+            Cause::Deciding(_) => Author::Review,
+            Cause::Command(_) => Author::Command,
+        };
+        let mut tries = 0;
+        let (done, revision) = loop {
+            tries += 1;
+            let mut state = file.lock();
+            let (before, revision) = (state.texts.clone(), state.revision);
+            let mut after = before.clone();
+            let value = if tries > OPTIMISTIC_TRIES {
+                work(&mut after)
+            } else {
+                parking_lot::MutexGuard::unlocked(&mut state, || work(&mut after))
+            }?;
+            if state.revision == revision {
+                state.install(after, author, Filing::Other, &self.project.feed);
+                break (Done { before, after: state.texts.clone(), value }, state.revision);
+            }
+        };
+        let stored = self.make_real(file, cause, &done);
+        if stored.is_err() {
+            self.roll_back(file, &done.before, revision);
+        }
+        if done.before.is_dirty() || done.after.is_dirty() || done.before.proposed().any(|mark| mark.touched) {
+            self.project.wake_keeper();
+        }
+        self.project.feed.deliver();
+        stored.map(|()| done)
+    }
+
+    /// The order of the writes leaves the queue whole after a kill between any two: a stored hunk that isn't in the
+    /// file vanishes when it is loaded, whereas a change with no stored hunk would pass for the user's.
+    fn make_real<T>(&mut self, file: &File, cause: Cause, done: &Done<T>) -> Result<()> {
+        let path = file.lock().path.clone();
+        let project = self.project;
+        let journal = |at| match done.changed() {
+            true => project.store.journal_change(
+                at,
+                &path,
+                &done.before.settled(),
+                &done.after.settled(),
+                cause == Cause::Command(at),
+            ),
+            false => Ok(()),
+        };
+        let write = || {
+            let revived = done.before.gone && !done.after.gone && done.after.shape.is_some();
+            if revived || differs(&done.before.on_disk(), &done.after.on_disk()) {
+                disk::write(&path, &done.after.on_disk(), &project.store)?;
+                file.lock().stamp = None;
+                project.feed.queue(Event::Saved(path.clone()));
+            }
+            Ok(())
+        };
+        match cause {
+            Cause::Noting(_) => return Ok(()),
+            Cause::Adding(_, at) => {
+                journal(at)?;
+                self.store_review(file, &done.after, true)?;
+                return write();
+            }
+            Cause::Command(_) if !done.changed() => return Ok(()),
+            Cause::Command(at) => project.report(journal(at)),
+            Cause::Deciding(at) => {
+                project.report(journal(at));
+                write()?;
+            }
+            Cause::Save => write()?,
+        }
+        project.report(self.store_review(file, &done.after, !matches!(cause, Cause::Command(_))));
+        Ok(())
+    }
+
+    fn roll_back(&mut self, file: &File, before: &Texts, revision: u64) {
+        let mut state = file.lock();
+        let mut texts = state.texts.clone();
+        if state.revision == revision {
+            texts.show(before.shown.clone());
+            texts = Texts { steps: texts.steps, ..before.clone() };
+        } else {
+            // The user has typed since. Their text stays, and what didn't reach the disk is unsaved with it.
+            texts.disk = Side::aligned(&texts.hub, before.disk.text.clone());
+            texts.set_shape(before.shape.clone(), None);
+            texts.gone = before.gone;
+        }
+        state.install(texts, Author::Review, Filing::Other, &self.project.feed);
+        let texts = state.texts.clone();
+        drop(state);
+        // The caller reports the failure that led here, which most likely is this one's cause too.
+        let _ = self.store_review(file, &texts, true);
+    }
+}

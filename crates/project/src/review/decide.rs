@@ -1,0 +1,137 @@
+//! Accepting and rejecting hunks.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::hunk::{Hunk, HunkId, hunks_of};
+use super::undo::{FileUndo, Undoable};
+use super::{FileKind, Note};
+use crate::document::File;
+use crate::document::transaction::Cause;
+use crate::project::Io;
+use crate::text::tick;
+use crate::{Error, Project, Result};
+
+/// The hunks that a decision is about.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    /// One of them.
+    Hunk(PathBuf, HunkId),
+    /// Those of one file.
+    File(PathBuf),
+    /// Those of several files, as one decision to undo.
+    Files(Vec<PathBuf>),
+    /// The whole queue.
+    All,
+}
+
+/// What the user makes of a hunk.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decision {
+    /// It stays, and is written if it was only proposed.
+    Accept,
+    /// The old lines come back.
+    Reject {
+        /// What the agent is told about it.
+        comment: Option<String>,
+    },
+}
+
+/// One decision, as it goes from file to file.
+struct Deciding<'a> {
+    decision: &'a Decision,
+    at: u64,
+    notes: Vec<Note>,
+    undo: Vec<FileUndo>,
+    count: usize,
+}
+
+impl Project {
+    /// Decides the hunks that the target has now, and returns how many that was. If one file fails, the others are
+    /// still decided. Asking the user first is the caller's job. Blocks.
+    pub fn decide(&self, target: &Target, decision: &Decision) -> Result<usize> {
+        let (paths, only) = match target {
+            Target::Hunk(path, id) => (vec![path.clone()], Some(*id)),
+            Target::File(path) => (vec![path.clone()], None),
+            Target::Files(paths) => (paths.clone(), None),
+            Target::All => {
+                // What was created goes first, since it may stand where a deleted file or folder has to return.
+                let mut queue = self.queue();
+                queue.sort_by_key(|file| file.kind != FileKind::Created);
+                (queue.into_iter().map(|file| file.path).collect(), None)
+            }
+        };
+        // The hunks are named before the disk is looked at again, so one that changes meanwhile is not decided unseen.
+        let named = |path: &PathBuf| {
+            let hunks = self.hunks(path);
+            let ids = hunks.iter().map(|hunk| hunk.id).filter(|id| only.is_none_or(|only| only == *id));
+            Some((self.loaded(path)?, ids.chain(only).collect::<HashSet<_>>()))
+        };
+        let chosen: Vec<_> = paths.iter().filter_map(named).collect();
+        let mut io = self.io();
+        let mut deciding = Deciding { decision, at: tick(), notes: Vec::new(), undo: Vec::new(), count: 0 };
+        let results: Vec<_> = chosen.iter().map(|(file, ids)| io.decide_in(file, ids, &mut deciding)).collect();
+        io.tell_agent(deciding.notes);
+        io.remember(Undoable { files: deciding.undo });
+        results.into_iter().collect::<Result<()>>().map(|()| deciding.count)
+    }
+}
+
+impl Io<'_> {
+    fn decide_in(&mut self, file: &File, ids: &HashSet<HunkId>, deciding: &mut Deciding) -> Result<()> {
+        self.sync(file)?;
+        let (path, texts) = {
+            let state = file.lock();
+            (state.path.clone(), state.texts.clone())
+        };
+        let hunks: Vec<Hunk> = hunks_of(&texts).into_iter().filter(|hunk| ids.contains(&hunk.id)).collect();
+        if hunks.len() < ids.len() {
+            let name = self.project.relative(&path).display();
+            return Err(Error::Refused(format!("{name} has just changed, so nothing in it was decided. Look again.")));
+        }
+        if hunks.is_empty() {
+            return Ok(());
+        }
+        let named = |proposed| hunks.iter().filter(|hunk| hunk.proposed == proposed).map(|hunk| hunk.id.0).collect();
+        let (proposed, pending): (HashSet<_>, HashSet<_>) = (named(true), named(false));
+        let accept = *deciding.decision == Decision::Accept;
+        let awaited = hunks.iter().find_map(|hunk| self.open_proposal(hunk).map(|open| open.format));
+        if !accept
+            && texts.shape.is_some()
+            && hunks.iter().any(|hunk| !hunk.proposed && (hunk.touched || hunk.during_command))
+        {
+            self.keep_copy(deciding.at, &path, &texts.settled())?;
+        }
+        // A rejection belongs with the change that it takes back: a rewind has to include both or neither.
+        let at = hunks.iter().map(|hunk| hunk.mark.since).min().filter(|_| !accept).unwrap_or(deciding.at);
+        let done = self.transact(file, Cause::Deciding(at), |texts| {
+            texts.keep_told();
+            if accept {
+                texts.accept_pending(&pending);
+                texts.accept_proposed(&proposed, awaited.unwrap_or_default(), None, awaited.is_some());
+            } else {
+                texts.reject_proposed(&proposed);
+                texts.reject_pending(&pending);
+            }
+        })?;
+        let name = self.project.relative(&path);
+        let mut notes = Vec::new();
+        for hunk in &hunks {
+            let note = Note::about(name, &path, &texts, hunk, deciding.decision);
+            self.state.rejected.set(note.key, !accept);
+            match self.open_proposal(hunk) {
+                Some(open) => open.record(hunk, (!accept).then_some(note)),
+                None if accept => {}
+                None => notes.push(note),
+            }
+        }
+        if accept && awaited.is_some() {
+            self.note_accepted(file, &done.before.hub, &done.after.hub);
+        }
+        deciding.count += hunks.len();
+        deciding.notes.extend(notes);
+        deciding.undo.push(FileUndo { file: file.clone(), at, before: done.before, after: done.after, hunks });
+        self.conclude_proposals(file);
+        Ok(())
+    }
+}

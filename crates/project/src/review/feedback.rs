@@ -1,0 +1,183 @@
+//! What the agent is told of the review: rejections, comments and hand edits.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use ropey::RopeSlice;
+use serde::{Deserialize, Serialize};
+
+use super::hunk::{Hunk, lines_of, slice_lines};
+use crate::document::texts::Texts;
+use crate::project::Io;
+use crate::text::diff::{numbered_diff, shortened};
+use crate::text::side::Side;
+use crate::{Decision, Project};
+
+/// Feedback stops showing diffs after this many bytes.
+const FEEDBACK_BYTES: usize = 6000;
+/// After that it names this many more changes, and then only counts them.
+const NAMED_WITHOUT_DIFF: usize = 30;
+
+/// One rejected hunk, in words for the agent.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Note {
+    pub hunk: u64,
+    /// Identifies the change, so that it is recognised if it is made again.
+    pub key: u64,
+    title: String,
+    diff: String,
+    comment: Option<String>,
+}
+
+impl Note {
+    pub fn about(name: &Path, path: &Path, texts: &Texts, hunk: &Hunk, decision: &Decision) -> Self {
+        let new = slice_lines(&texts.shown.text, &hunk.lines);
+        let key = change_key(path, hunk.old(), new);
+        let Decision::Reject { comment } = decision else {
+            return Self { hunk: hunk.id.0, key, title: String::new(), diff: String::new(), comment: None };
+        };
+        let fate = match (hunk.proposed, &texts.base_shape, &texts.shape) {
+            (true, ..) => "it was not applied",
+            (false, None, _) => "the file was removed",
+            (false, _, None) => "the file is back",
+            (false, ..) => "it was undone",
+        };
+        let diff = match &hunk.whole {
+            Some(words) => format!("({words})\n"),
+            None => shortened(&numbered_diff(
+                &String::from(hunk.old()),
+                &String::from(new),
+                0,
+                (hunk.old_lines.start, hunk.lines.start),
+            )),
+        };
+        let title = format!("The user rejected this change to {}, and {fate}", name.display());
+        Self {
+            hunk: hunk.id.0,
+            key,
+            title,
+            diff,
+            comment: comment.clone().filter(|comment| !comment.trim().is_empty()),
+        }
+    }
+
+    pub fn hand_edits(name: &Path, diff: String) -> Self {
+        let title = format!("The user edited {}. From your version to the file as it is now", name.display());
+        Self { hunk: 0, key: 0, title, diff: shortened(&diff), comment: None }
+    }
+}
+
+/// The notes as one text of bounded size. A comment is never left out, and is given once for the hunks that share it.
+pub(super) fn render(notes: &[Note]) -> String {
+    let mut text = String::new();
+    let mut without_diff = 0;
+    for group in notes.chunk_by(|a, b| a.comment == b.comment) {
+        for note in group {
+            if text.len() < FEEDBACK_BYTES {
+                let _ = write!(text, "{}:\n{}", note.title, note.diff);
+                continue;
+            }
+            without_diff += 1;
+            if without_diff <= NAMED_WITHOUT_DIFF {
+                let _ = writeln!(text, "{}: (diff left out; read the file)", note.title);
+            }
+        }
+        if let Some(comment) = &group[0].comment {
+            let _ = writeln!(text, "The user's comment: {comment}");
+        }
+    }
+    if without_diff > NAMED_WITHOUT_DIFF {
+        let _ =
+            writeln!(text, "[and {} more; read files again before you change them]", without_diff - NAMED_WITHOUT_DIFF);
+    }
+    text
+}
+
+fn change_key(path: &Path, old: RopeSlice, new: RopeSlice) -> u64 {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(path.as_os_str().as_encoded_bytes());
+    for text in [old, new] {
+        hasher.update(b"\0").update(String::from(text).as_bytes());
+    }
+    let hash = hasher.finalize();
+    u64::from_le_bytes(std::array::from_fn(|index| hash.as_bytes()[index]))
+}
+
+/// The changes that the user has rejected. Cheap to clone.
+#[derive(Clone, Default)]
+pub(crate) struct Rejected(Arc<HashSet<u64>>);
+
+impl Rejected {
+    pub fn set(&mut self, key: u64, rejected: bool) {
+        let keys = Arc::make_mut(&mut self.0);
+        if rejected {
+            keys.insert(key)
+        } else {
+            keys.remove(&key)
+        };
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn contains(&self, path: &Path, old: RopeSlice, new: RopeSlice) -> bool {
+        !self.is_empty() && self.0.contains(&change_key(path, old, new))
+    }
+
+    /// Marks the hunks made since `started` that repeat one of them.
+    pub fn flag(&self, path: &Path, texts: &mut Texts, started: u64) {
+        for gap in texts.base.gaps.iter_mut().filter(|gap| gap.mark.id > started) {
+            let (old, new) = (texts.base.text.byte_slice(gap.side.clone()), texts.hub.byte_slice(gap.hub.clone()));
+            gap.mark.repeated = self.contains(path, old, new);
+        }
+        for gap in texts.shown.gaps.iter_mut().filter(|gap| gap.mark.id > started) {
+            let (old, new) = (texts.hub.byte_slice(gap.hub.clone()), texts.shown.text.byte_slice(gap.side.clone()));
+            gap.mark.repeated = self.contains(path, old, new);
+        }
+    }
+}
+
+impl Io<'_> {
+    /// Keeps notes for the agent's next step, which may be in another run.
+    pub fn tell_agent(&mut self, notes: Vec<Note>) {
+        if !notes.is_empty() {
+            self.project.report(self.project.store.change_notes(|stored| stored.extend(notes)));
+        }
+    }
+}
+
+impl Project {
+    /// What the user has rejected, commented on or edited by hand in the agent's files since the last call, as text
+    /// for the model. Blocks, though hardly when there is nothing.
+    pub fn take_feedback(&self) -> Option<String> {
+        let followed: Vec<_> = self.all_loaded().into_iter().filter(|file| file.lock().texts.told.is_some()).collect();
+        if followed.is_empty() && !self.store.has_notes() {
+            return None;
+        }
+        let mut io = self.io();
+        let mut notes = self
+            .store
+            .change_notes(std::mem::take)
+            .inspect_err(|error| self.notice(error.to_string()))
+            .unwrap_or_default();
+        notes.iter().for_each(|note| io.state.rejected.set(note.key, true));
+        for file in followed {
+            let mut state = file.lock();
+            let (path, hub) = (state.path.clone(), state.texts.hub.clone());
+            let Some(mut told) = state.texts.told.replace(Side::equal_to(&hub)) else { continue };
+            drop(state);
+            told.refine(&hub);
+            let diffs = told.gaps.iter().map(|gap| {
+                let first_lines = (lines_of(&told.text, &gap.side).start, lines_of(&hub, &gap.hub).start);
+                let (old, new) = (told.text.byte_slice(gap.side.clone()), hub.byte_slice(gap.hub.clone()));
+                numbered_diff(&String::from(old), &String::from(new), 0, first_lines)
+            });
+            let diff: String = diffs.collect();
+            notes.extend((!diff.is_empty()).then(|| Note::hand_edits(self.relative(&path), diff)));
+        }
+        (!notes.is_empty()).then(|| render(&notes))
+    }
+}

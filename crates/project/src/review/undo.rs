@@ -1,0 +1,142 @@
+//! Undoing a decision or a rewind, around whatever has been typed since.
+
+use std::path::PathBuf;
+
+use ropey::Rope;
+
+use super::Note;
+use super::hunk::Hunk;
+use crate::document::File;
+use crate::document::texts::{QUIETLY, Spread, Texts};
+use crate::document::transaction::Cause;
+use crate::project::Io;
+use crate::text::merge::merge_cleanly;
+use crate::text::same;
+use crate::text::side::{Mark, Side};
+use crate::{Author, Decision, Error, Project, Result};
+
+const UNDOABLE_DECISIONS: usize = 500;
+
+/// What a decision or rewind did to one file.
+pub(crate) struct FileUndo {
+    pub file: File,
+    /// Its time in the journal.
+    pub at: u64,
+    pub before: Texts,
+    pub after: Texts,
+    /// The hunks that were decided.
+    pub hunks: Vec<Hunk>,
+}
+
+pub(crate) struct Undoable {
+    pub files: Vec<FileUndo>,
+}
+
+impl Undoable {
+    pub fn earlier_texts(&self) -> impl Iterator<Item = &Texts> {
+        self.files.iter().map(|undo| &undo.before)
+    }
+}
+
+/// Aligns `text` with `hub`. Each gap takes the marks of the known gaps that share some of its text.
+fn realigned(hub: &Rope, text: Rope, known: [(&Rope, &Side); 2]) -> Side {
+    let mut side = Side::aligned(hub, text);
+    for (then, earlier) in known {
+        if same(then, hub) && same(&earlier.text, &side.text) {
+            return earlier.clone();
+        }
+    }
+    let mut unclaimed: Vec<_> =
+        known.iter().flat_map(|(then, earlier)| earlier.gaps.iter().map(move |gap| (*then, *earlier, gap))).collect();
+    // With nothing to go by, a hunk counts as the user's too, so that rejecting it asks first.
+    let fallback = unclaimed.iter().map(|(.., gap)| gap.mark).reduce(Mark::joined).unwrap_or_default();
+    for gap in &mut side.gaps {
+        let (ours, theirs) = (hub.byte_slice(gap.hub.clone()), side.text.byte_slice(gap.side.clone()));
+        let twin = unclaimed.iter().position(|(then, earlier, known)| {
+            then.byte_slice(known.hub.clone()) == ours && earlier.text.byte_slice(known.side.clone()) == theirs
+        });
+        gap.mark = twin.map_or(Mark { id: gap.mark.id, touched: true, ..fallback }, |twin| unclaimed[twin].2.mark);
+        unclaimed.retain(|(.., known)| known.mark.id != gap.mark.id);
+    }
+    side
+}
+
+/// Takes `texts` back by the difference between `after` and `before`. `None` if a later change is in the way.
+fn take_back(texts: &mut Texts, FileUndo { before, after, .. }: &FileUndo, spread: Spread) -> Option<()> {
+    let hub = merge_cleanly(&after.hub, &texts.hub, &before.hub)?;
+    let shown = merge_cleanly(&after.shown.text, &texts.shown.text, &before.shown.text)?;
+    let base = merge_cleanly(&after.base.text, &texts.base.text, &before.base.text)?;
+    if before.shape != after.shape && texts.shape != after.shape {
+        return None;
+    }
+    let shown = realigned(&hub, shown, [(&before.hub, &before.shown), (&texts.hub, &texts.shown)]);
+    let base = realigned(&hub, base, [(&before.hub, &before.base), (&texts.hub, &texts.base)]);
+    texts.write(&hub, spread);
+    texts.show(shown);
+    texts.base = base;
+    if before.shape != after.shape {
+        texts.restore_shape(before.shape.clone());
+    }
+    if before.base_shape != after.base_shape || before.shape != after.shape {
+        (texts.base_shape, texts.whole) = (before.base_shape.clone(), before.whole);
+    }
+    texts.proposed_empty = texts.proposed_empty.or(before.proposed_empty);
+    Some(())
+}
+
+impl Project {
+    /// Undoes the last decision or rewind, and returns the files that it was about: none if there is nothing to undo.
+    /// Blocks.
+    pub fn undo_decision(&self) -> Result<Vec<PathBuf>> {
+        let mut io = self.io();
+        let Some(undoable) = io.state.undo.pop() else { return Ok(Vec::new()) };
+        let (mut paths, mut failure, mut retry) = (Vec::new(), None, Vec::new());
+        for undo in undoable.files.into_iter().rev() {
+            match io.undo_in(&undo) {
+                Ok(()) => paths.push(undo.file.lock().path.clone()),
+                Err(error) => {
+                    // A full disk can be mended; a later edit in the way would block every older undo for good.
+                    retry.extend((!matches!(error, Error::Refused(_))).then_some(undo));
+                    failure.get_or_insert(error);
+                }
+            }
+        }
+        io.remember(Undoable { files: retry });
+        paths.sort();
+        failure.map_or(Ok(paths), Err)
+    }
+}
+
+impl Io<'_> {
+    pub fn remember(&mut self, undoable: Undoable) {
+        if !undoable.files.is_empty() {
+            self.state.undo.push(undoable);
+        }
+        if self.state.undo.len() > UNDOABLE_DECISIONS {
+            self.state.undo.remove(0);
+        }
+    }
+
+    fn undo_in(&mut self, undo: &FileUndo) -> Result<()> {
+        self.sync(&undo.file)?;
+        let (project, path) = (self.project, undo.file.lock().path.clone());
+        let name = project.relative(&path);
+        let about_it = |note: &Note| undo.hunks.iter().any(|hunk| hunk.id.0 == note.hunk);
+        let unheard = project.store.change_notes(|notes| notes.iter().any(about_it))?
+            || undo.hunks.iter().any(|hunk| self.open_proposal(hunk).is_some());
+        // If the agent has heard of the decision, it has to hear of its undoing too.
+        let spread = if unheard { Spread::written(QUIETLY) } else { Spread::written(QUIETLY).untold() };
+        let in_the_way = || {
+            Error::Refused(format!("{} has changed in the same lines since, so that can't be undone.", name.display()))
+        };
+        let done = self.try_transact(&undo.file, Cause::Adding(Author::Review, undo.at), |texts| {
+            take_back(texts, undo, spread).ok_or_else(in_the_way)
+        })?;
+        for hunk in &undo.hunks {
+            self.state.rejected.set(Note::about(name, &path, &undo.before, hunk, &Decision::Accept).key, false);
+            self.open_proposal(hunk).into_iter().for_each(|open| open.forget(hunk));
+        }
+        self.note_accepted(&undo.file, &done.before.hub, &done.after.hub);
+        project.store.change_notes(|notes| notes.retain(|note| !about_it(note)))
+    }
+}

@@ -1,0 +1,153 @@
+//! Unsaved text on disk, so that it outlives a kill. Each instance has a folder for its own.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use ropey::Rope;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Blob, INSTANCES, Store, any_path, children, damaged, read_record, record_path, records_in, remove_file,
+    write_record,
+};
+use crate::disk::Content;
+use crate::document::texts::Texts;
+use crate::document::transaction::Cause;
+use crate::project::Io;
+use crate::text::edit::{applied, fit};
+use crate::text::merge::merge;
+use crate::text::side::Mark;
+use crate::text::{same, tick};
+use crate::{Author, Edit, Event, Result};
+
+/// Only the changed lines are written each time; the text that they apply to is a blob.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    #[serde(with = "any_path")]
+    path: PathBuf,
+    disk: Blob,
+    /// From the disk's text to the settled one.
+    unsaved: Vec<Edit>,
+    /// From there to the proposed hunks that the user typed in.
+    proposed: Vec<Edit>,
+}
+
+struct Written {
+    revision: u64,
+    disk: (Rope, Blob),
+}
+
+/// What this instance has stored, by path.
+#[derive(Default)]
+pub(crate) struct UnsavedRecords {
+    written: HashMap<PathBuf, Written>,
+    failing: bool,
+}
+
+impl Store {
+    pub(super) fn unsaved_blobs(&self) -> Result<Vec<Blob>> {
+        let records = children(&self.folder.join(INSTANCES)).into_iter().flat_map(|folder| records_in(&folder));
+        records.filter_map(|path| Some(read_record(&path).transpose()?.map(|record: Record| record.disk))).collect()
+    }
+
+    /// Removes the folders of instances that ended with nothing unsaved.
+    pub(super) fn remove_ended_instances(&self) {
+        for folder in self.other_instances().1.into_iter().filter(|folder| records_in(folder).next().is_none()) {
+            let _ = std::fs::remove_dir_all(folder);
+        }
+    }
+}
+
+impl Io<'_> {
+    /// Makes this instance's records say what is unsaved now. Returns whether they do.
+    pub fn store_unsaved(&mut self) -> bool {
+        let stored = self.try_store_unsaved();
+        let was_failing = std::mem::replace(&mut self.state.unsaved.failing, stored.is_err());
+        if let (Err(error), false) = (&stored, was_failing) {
+            self.project.notice(format!("Unsaved text would not survive a crash. {error}"));
+        }
+        stored.is_ok()
+    }
+
+    fn try_store_unsaved(&mut self) -> Result<()> {
+        let store = &self.project.store;
+        let written = &mut self.state.unsaved.written;
+        let mut stale: Vec<_> = written.keys().cloned().collect();
+        for file in self.project.all_loaded() {
+            let state = file.lock();
+            if !state.texts.is_dirty() && !state.texts.proposed().any(|mark| mark.touched) {
+                continue;
+            }
+            let (path, revision, texts) = (state.path.clone(), state.revision, state.texts.clone());
+            drop(state);
+            stale.retain(|stale| *stale != path);
+            let disk = match written.get(&path) {
+                Some(last) if last.revision == revision => continue,
+                Some(Written { disk: (text, blob), .. }) if text.is_instance(&texts.disk.text) => *blob,
+                _ => store.put_text(&texts.disk.text).inspect(|blob| store.make_durable(blob))?,
+            };
+            let unsaved = texts.disk.gaps.iter();
+            let unsaved =
+                unsaved.map(|gap| Edit { range: gap.side.clone(), text: texts.hub.byte_slice(gap.hub.clone()).into() });
+            let proposed = texts.shown.gaps.iter().filter(|gap| gap.mark.touched).map(|gap| texts.shown.edit_of(gap));
+            let record = Record { path: path.clone(), disk, unsaved: unsaved.collect(), proposed: proposed.collect() };
+            write_record(&record_path(store.instance_folder(), &path), &record, true)?;
+            written.insert(path, Written { revision, disk: (texts.disk.text, disk) });
+        }
+        for path in stale {
+            remove_file(&record_path(store.instance_folder(), &path))?;
+            written.remove(&path);
+        }
+        Ok(())
+    }
+
+    /// Brings back what instances that have ended left unsaved.
+    pub fn recover_unsaved(&mut self) {
+        let mut ended = self.project.store.other_instances().1;
+        ended.sort();
+        let mut recovered = Vec::new();
+        for record in ended.iter().flat_map(|folder| records_in(folder)) {
+            let result = self.recover(&record).inspect(|()| recovered.push(record));
+            self.project.report(result);
+        }
+        if self.store_unsaved() {
+            recovered.iter().for_each(|record| self.project.report(remove_file(record)));
+        }
+        self.project.store.remove_ended_instances();
+    }
+
+    fn recover(&mut self, record: &Path) -> Result<()> {
+        let Some(Record { path, disk, unsaved, proposed }) = read_record(record)? else { return Ok(()) };
+        let disk = self.project.store.text(&disk).map_err(|_| damaged(record))?;
+        let settled = applied(&disk, &fit(&disk, unsaved));
+        let shown = applied(&settled, &fit(&settled, proposed));
+        let name = self.project.relative(&path).display().to_string();
+        let file = match self.load_text(&path) {
+            Ok(file) => file,
+            Err(error) => {
+                let copy = self.keep_copy(tick(), &path, &Content { text: shown, shape: None })?;
+                self.project.notice(format!("{error} Your unsaved text for it is in {}.", copy.display()));
+                return Ok(());
+            }
+        };
+        let done = self.transact(&file, Cause::Noting(Author::User), |texts: &mut Texts| {
+            let merged = merge(&disk, &settled, if texts.exists() { &texts.hub } else { &disk });
+            texts.set_unsaved(&merged.text);
+            if !same(&settled, &shown) {
+                texts.propose(&merge(&settled, &shown, &texts.hub).text, Mark { touched: true, ..Mark::new() });
+            }
+            !merged.conflicts.is_empty()
+        })?;
+        if done.value {
+            let copy = self.keep_copy(tick(), &path, &done.before.settled())?;
+            self.project.notice(format!(
+                "{name} changed in lines that you had left unsaved. Your text is back; the other version is in {}.",
+                copy.display()
+            ));
+        }
+        if !same(&done.before.shown.text, &done.after.shown.text) {
+            self.project.feed.emit(Event::Recovered(path));
+        }
+        Ok(())
+    }
+}

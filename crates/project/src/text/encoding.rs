@@ -1,0 +1,97 @@
+//! Bytes to text and back, without changing a byte that wasn't edited.
+
+use std::borrow::Cow;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use ropey::Rope;
+use serde::{Deserialize, Serialize};
+
+/// As in git, a NUL this near the start makes a file binary.
+const BINARY_PROBE: usize = 8000;
+/// How much is given to the detector, from the first line that isn't ASCII.
+const DETECTOR_SAMPLE: usize = 64 << 10;
+const BOM_SUFFIX: &str = " with BOM";
+
+/// How a text is written as bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct Format {
+    pub encoding: &'static Encoding,
+    pub bom: bool,
+}
+
+impl Default for Format {
+    fn default() -> Self {
+        Self { encoding: UTF_8, bom: false }
+    }
+}
+
+impl From<Format> for String {
+    fn from(format: Format) -> Self {
+        format!("{}{}", format.encoding.name(), if format.bom { BOM_SUFFIX } else { "" })
+    }
+}
+
+impl TryFrom<String> for Format {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let label = name.trim_end_matches(BOM_SUFFIX);
+        let encoding = Encoding::for_label(label.as_bytes()).ok_or_else(|| format!("unknown encoding {name}"))?;
+        Ok(Self { encoding, bom: label != name })
+    }
+}
+
+impl Format {
+    /// The bytes of `text`, or the first character that this format can't hold.
+    pub fn encode(self, text: &Rope) -> Result<Vec<u8>, char> {
+        let mut bytes = Vec::with_capacity(text.len_bytes() + 3);
+        let bom = if self.bom { "\u{feff}" } else { "" };
+        if self.encoding == UTF_16LE || self.encoding == UTF_16BE {
+            // encoding_rs has no encoder for UTF-16.
+            let unit = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            bytes.extend([bom].into_iter().chain(text.chunks()).flat_map(str::encode_utf16).flat_map(unit));
+            return Ok(bytes);
+        }
+        bytes.extend_from_slice(bom.as_bytes());
+        for chunk in text.chunks() {
+            let (encoded, _, lossy) = self.encoding.encode(chunk);
+            if lossy {
+                let unmappable = |character: &char| self.encoding.encode(character.encode_utf8(&mut [0; 4])).2;
+                return Err(chunk.chars().find(unmappable).unwrap_or(char::REPLACEMENT_CHARACTER));
+            }
+            bytes.extend_from_slice(&encoded);
+        }
+        Ok(bytes)
+    }
+}
+
+/// The text in `bytes`, unless they are binary. `known` is the format that the file had before: a guess could change
+/// with every edit, and with it the characters.
+pub(crate) fn decode(bytes: &[u8], known: Option<Format>) -> Option<(Cow<'_, str>, Format)> {
+    let (declared, bom_length) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let bytes = &bytes[bom_length..];
+    if declared == UTF_8 && memchr::memchr(0, &bytes[..bytes.len().min(BINARY_PROBE)]).is_some() {
+        return None;
+    }
+    let format = |encoding| Format { encoding, bom: bom_length > 0 };
+    if let Some(text) = declared.decode_without_bom_handling_and_without_replacement(bytes) {
+        return Some((text, format(declared)));
+    }
+    if declared != UTF_8 {
+        return None;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let ascii = Encoding::ascii_valid_up_to(bytes);
+    let start = memchr::memrchr(b'\n', &bytes[..ascii]).unwrap_or(0);
+    let end = bytes.len().min(ascii + DETECTOR_SAMPLE);
+    detector.feed(&bytes[start..end], end == bytes.len());
+    // Windows-1252 has a character for every byte, so any text survives a trip through it.
+    let candidates = [detector.guess(None, Utf8Detection::Deny), WINDOWS_1252];
+    known.map(|format| format.encoding).into_iter().chain(candidates).find_map(|encoding| {
+        let text = encoding.decode_without_bom_handling_and_without_replacement(bytes)?;
+        let round_trips = encoding.encode(&text).0 == bytes;
+        round_trips.then(|| (text, format(encoding)))
+    })
+}

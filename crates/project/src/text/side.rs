@@ -1,0 +1,325 @@
+//! A second version of a text, kept aligned with the first as either is edited.
+//!
+//! The first version is the *hub*, the second a *side*. Between their *gaps* the two are equal byte for byte. An edit
+//! moves the gaps instead of causing a diff, so typing costs the same in a file of any size.
+
+use std::ops::Range;
+
+use ropey::Rope;
+use serde::{Deserialize, Serialize};
+
+use super::edit::Edit;
+use super::{diff, tick};
+
+/// Gaps that cancel each other out are noticed if they lie within this many bytes.
+const CANCELLING_REACH: usize = 1 << 20;
+
+/// What is known about a gap.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    pub id: u64,
+    /// When the earliest change in it was made.
+    pub since: u64,
+    pub touched: bool,
+    pub during_command: bool,
+    pub repeated: bool,
+    #[serde(skip)]
+    pub proposal: Option<u64>,
+}
+
+impl Mark {
+    pub fn new() -> Self {
+        let now = tick();
+        Self { id: now, since: now, ..Self::default() }
+    }
+
+    pub fn joined(self, later: Self) -> Self {
+        Self {
+            id: self.id,
+            since: self.since.min(later.since),
+            touched: self.touched || later.touched,
+            during_command: self.during_command || later.during_command,
+            repeated: self.repeated || later.repeated,
+            proposal: later.proposal.or(self.proposal),
+        }
+    }
+}
+
+/// One of the two texts.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum End {
+    Hub,
+    Side,
+}
+
+impl End {
+    fn other(self) -> Self {
+        if self == Self::Hub { Self::Side } else { Self::Hub }
+    }
+}
+
+/// Whole lines that differ between the two texts.
+#[derive(Clone, Debug)]
+pub(crate) struct Gap {
+    pub hub: Range<usize>,
+    pub side: Range<usize>,
+    pub mark: Mark,
+    /// It was edited since its two halves were last compared line by line.
+    rough: bool,
+}
+
+impl Gap {
+    pub fn new(hub: Range<usize>, side: Range<usize>, mark: Mark) -> Self {
+        Self { hub, side, mark, rough: false }
+    }
+
+    fn at(&self, end: End) -> &Range<usize> {
+        if end == End::Hub { &self.hub } else { &self.side }
+    }
+}
+
+/// What an edit of one text does to the other.
+#[derive(Clone, Copy)]
+pub(crate) enum Policy {
+    /// The user's typing: as [`Policy::Carry`], but a gap that it falls in keeps its identity and its extent.
+    Typed,
+    /// The other text gets the edit too. An edit in a gap only widens that gap, and may mark it as touched.
+    Carry { touch: bool },
+    /// The other text gets the edit too, and with it the whole of any gap that it falls in.
+    Force,
+    /// The other text stays as it is, so the edit becomes a gap.
+    Record(Mark),
+}
+
+#[derive(Clone)]
+pub(crate) struct Side {
+    pub text: Rope,
+    pub gaps: Vec<Gap>,
+}
+
+impl Side {
+    pub fn equal_to(hub: &Rope) -> Self {
+        Self { text: hub.clone(), gaps: Vec::new() }
+    }
+
+    /// Aligns two texts by a diff.
+    pub fn aligned(hub: &Rope, text: Rope) -> Self {
+        let gap = Gap { rough: true, ..Gap::new(0..hub.len_bytes(), 0..text.len_bytes(), Mark::new()) };
+        let mut side = Self { gaps: if hub.is_instance(&text) { Vec::new() } else { vec![gap] }, text };
+        side.refine(hub);
+        side
+    }
+
+    /// The side that `edits` make of `hub`, with a gap for each. `None` if they don't fit it.
+    pub fn rebuilt(hub: &Rope, edits: Vec<(Edit, Mark)>) -> Option<Self> {
+        let (edits, marks): (Vec<_>, Vec<_>) = edits.into_iter().unzip();
+        if super::edit::fit(hub, edits.clone()) != edits {
+            return None;
+        }
+        let sides = super::edit::inverse(hub, &edits).into_iter().map(|edit| edit.range);
+        let gaps = edits.iter().zip(sides).zip(marks);
+        let gaps = gaps.map(|((edit, side), mark)| Gap::new(edit.range.clone(), side, mark)).collect();
+        Some(Self { text: super::edit::applied(hub, &edits), gaps })
+    }
+
+    /// The edit of the hub that closes a gap.
+    pub fn edit_of(&self, gap: &Gap) -> Edit {
+        Edit { range: gap.hub.clone(), text: self.text.byte_slice(gap.side.clone()).into() }
+    }
+
+    /// Follows a batch that turns the hub from `before` into `after`. Returns the edits of the side, which are a batch
+    /// as well unless the policy is [`Policy::Force`].
+    pub fn follow(&mut self, before: &Rope, after: &Rope, edits: &[Edit], policy: Policy) -> Vec<Edit> {
+        if self.gaps.is_empty() && !matches!(policy, Policy::Record(_)) {
+            self.text = after.clone();
+            return edits.to_vec();
+        }
+        pass(&mut self.gaps, End::Hub, &mut before.clone(), &mut self.text, edits, policy)
+    }
+
+    /// Applies a batch to the side. Returns the batch that the hub has to get.
+    pub fn edit(&mut self, hub: &Rope, edits: &[Edit], policy: Policy) -> Vec<Edit> {
+        pass(&mut self.gaps, End::Side, &mut self.text, &mut hub.clone(), edits, policy)
+    }
+
+    /// Closes the chosen gaps with the text of `winner`. Returns the batch for the other text; if that is the hub, the
+    /// caller applies it.
+    pub fn close(&mut self, hub: &Rope, winner: End, chosen: impl Fn(&Gap) -> bool) -> Vec<Edit> {
+        let source = if winner == End::Hub { hub } else { &self.text };
+        let mut edits = Vec::new();
+        let mut growth = 0;
+        self.gaps.retain_mut(|gap| {
+            if !chosen(gap) {
+                shift(std::slice::from_mut(gap), winner.other(), growth);
+                return true;
+            }
+            let text = source.byte_slice(gap.at(winner).clone()).into();
+            let edit = Edit { range: gap.at(winner.other()).clone(), text };
+            growth += edit.growth();
+            edits.push(edit);
+            false
+        });
+        if winner == End::Hub {
+            self.text = super::edit::applied(&self.text, &edits);
+        }
+        edits
+    }
+
+    /// Drops the gaps whose halves have become equal. Cheap enough for every keystroke.
+    pub fn tidy(&mut self, hub: &Rope) {
+        let text = &self.text;
+        let equal = |from: Range<usize>, to: Range<usize>| {
+            from.len() == to.len() && hub.byte_slice(from) == text.byte_slice(to)
+        };
+        self.gaps.retain(|gap| !gap.rough || !equal(gap.hub.clone(), gap.side.clone()));
+        if let [first, .., last] = self.gaps.as_slice()
+            && last.hub.end - first.hub.start <= CANCELLING_REACH
+            && equal(first.hub.start..last.hub.end, first.side.start..last.side.end)
+        {
+            self.gaps.clear();
+        }
+        if self.gaps.is_empty() {
+            self.text = hub.clone();
+        }
+    }
+
+    /// Fixes the gaps as they are, so that no later refining splits one under the user's hands.
+    pub fn freeze(&mut self) {
+        self.gaps.iter_mut().for_each(|gap| gap.rough = false);
+    }
+
+    /// Narrows every edited gap to the lines that differ.
+    pub fn refine(&mut self, hub: &Rope) {
+        for gap in std::mem::take(&mut self.gaps) {
+            if !gap.rough {
+                self.gaps.push(gap);
+                continue;
+            }
+            let ours = String::from(hub.byte_slice(gap.hub.clone()));
+            let theirs = String::from(self.text.byte_slice(gap.side.clone()));
+            let within = |part: Range<usize>, whole: &Range<usize>| whole.start + part.start..whole.start + part.end;
+            self.gaps.extend(diff::byte_changes(&ours, &theirs).into_iter().map(|(ours, theirs)| {
+                Gap::new(within(ours, &gap.hub), within(theirs, &gap.side), Mark { id: tick(), ..gap.mark })
+            }));
+        }
+        self.tidy(hub);
+    }
+
+    /// Where a range of the hub lies in the side, unless it meets a gap.
+    pub fn locate(&self, range: &Range<usize>) -> Option<Range<usize>> {
+        let before = self.gaps.partition_point(|gap| gap.hub.end <= range.start);
+        if self.gaps.get(before).is_some_and(|gap| gap.hub.start < range.end) {
+            return None;
+        }
+        let start = across(&self.gaps[..before], End::Hub, range.start);
+        Some(start..start + range.len())
+    }
+}
+
+/// The offset in the other text of one that lies behind all of `earlier`, and in front of any later gap.
+fn across(earlier: &[Gap], from: End, offset: usize) -> usize {
+    earlier.last().map_or(offset, |gap| offset - gap.at(from).end + gap.at(from.other()).end)
+}
+
+fn shift(gaps: &mut [Gap], end: End, by: isize) {
+    for gap in gaps {
+        let range = if end == End::Hub { &mut gap.hub } else { &mut gap.side };
+        *range = range.start.saturating_add_signed(by)..range.end.saturating_add_signed(by);
+    }
+}
+
+/// Applies a batch to `source`, and whatever the policy says to `target`. Returns the edits of `target`.
+fn pass(
+    gaps: &mut Vec<Gap>,
+    from: End,
+    source: &mut Rope,
+    target: &mut Rope,
+    edits: &[Edit],
+    policy: Policy,
+) -> Vec<Edit> {
+    let mut passed = Vec::new();
+    for edit in edits.iter().rev() {
+        let span = LineSpan::of(source, edit);
+        let met = span.meets(gaps, from, target);
+        edit.apply(source);
+        shift(&mut gaps[met.end..], from, edit.growth());
+        let carried = if met.is_empty() && !matches!(policy, Policy::Record(_)) {
+            let start = across(&gaps[..met.start], from, edit.range.start);
+            Edit { range: start..start + edit.range.len(), text: edit.text.clone() }
+        } else {
+            let inside = &gaps[met.clone()];
+            let start = inside.first().map_or(span.bytes.start, |gap| gap.at(from).start.min(span.bytes.start));
+            let end = inside.last().map_or(span.bytes.end, |gap| gap.at(from).end.max(span.bytes.end));
+            let near = start..end.saturating_add_signed(edit.growth());
+            let far = across(&gaps[..met.start], from, start)..across(&gaps[..met.end], from, end);
+            let Some(mark) = widened(inside, policy) else {
+                let forced = Edit { range: far, text: source.byte_slice(near).into() };
+                shift(&mut gaps[met.end..], from.other(), forced.growth());
+                gaps.drain(met);
+                forced.apply(target);
+                passed.push(forced);
+                continue;
+            };
+            let (hub, side) = if from == End::Hub { (near, far) } else { (far, near) };
+            gaps.splice(met, [Gap { hub, side, mark, rough: true }]);
+            continue;
+        };
+        shift(&mut gaps[met.end..], from.other(), carried.growth());
+        carried.apply(target);
+        passed.push(carried);
+    }
+    passed.reverse();
+    passed
+}
+
+/// The mark of the gap that an edit makes of those it met, or `None` if it closes them.
+fn widened(met: &[Gap], policy: Policy) -> Option<Mark> {
+    let mark = met.iter().map(|gap| gap.mark).reduce(Mark::joined);
+    match policy {
+        Policy::Force => None,
+        Policy::Typed => mark.map(|mark| Mark { touched: true, ..mark }),
+        Policy::Carry { touch } => mark.map(|mark| Mark { touched: mark.touched || touch, ..mark }),
+        Policy::Record(new) => Some(mark.map_or(new, |mark| mark.joined(new))),
+    }
+}
+
+/// The whole lines that an edit changes. Empty when it only inserts lines between others.
+struct LineSpan {
+    bytes: Range<usize>,
+    /// It reaches the end of the text without a line ending, so anything that came after it would join its line.
+    open: bool,
+}
+
+impl LineSpan {
+    fn of(text: &Rope, edit: &Edit) -> Self {
+        let start = text.line_to_byte(text.byte_to_line(edit.range.start));
+        let last = text.byte_to_line(edit.range.end);
+        let ends_line =
+            if edit.text.is_empty() { start == edit.range.start } else { edit.text.ends_with(['\n', '\r']) };
+        if ends_line && text.line_to_byte(last) == edit.range.end {
+            return Self { bytes: start..edit.range.end, open: false };
+        }
+        Self { bytes: start..text.line_to_byte(last + 1), open: last + 1 == text.len_lines() }
+    }
+
+    /// The indexes of the gaps that share lines with it. If there are none, the empty range is where it lies.
+    fn meets(&self, gaps: &[Gap], from: End, other: &Rope) -> Range<usize> {
+        let Range { start, end } = self.bytes;
+        let meets = |gap: &Gap| {
+            let (near, far) = (gap.at(from), gap.at(from.other()));
+            let unended = !far.is_empty() && !matches!(other.byte(far.end - 1), b'\n' | b'\r');
+            let both_points = near.is_empty() && start == end && near.start == start;
+            both_points || (start < near.end + usize::from(unended) && near.start < end + usize::from(self.open))
+        };
+        let near =
+            gaps.partition_point(|gap| gap.at(from).end < start)..gaps.partition_point(|gap| gap.at(from).start <= end);
+        let mut met = near.filter(|&index| meets(&gaps[index]));
+        match met.next() {
+            Some(first) => first..met.next_back().unwrap_or(first) + 1,
+            None => {
+                let before = gaps.partition_point(|gap| gap.at(from).end <= start);
+                before..before
+            }
+        }
+    }
+}
