@@ -9,7 +9,7 @@ use benchmate_lsp::{Diagnostic, Error, Position, ServerStatus, Severity};
 use benchmate_project::{Bias, TextChange, map_offset};
 use ropey::Rope;
 use tokio::sync::Notify;
-use tokio_util::task::AbortOnDropHandle;
+use tokio::task::JoinSet;
 
 use super::{Intel, Update};
 
@@ -90,7 +90,8 @@ pub(super) struct Tab {
     obstacle: Option<Error>,
     is_active: bool,
     signals: Arc<Signals>,
-    _checker: AbortOnDropHandle<()>,
+    /// Its task ends with the tab.
+    _checker: JoinSet<()>,
 }
 
 #[derive(Default)]
@@ -109,7 +110,7 @@ impl Intel {
         let tab = tabs.entry(path.to_owned()).or_insert_with(|| {
             let signals = Arc::new(Signals::default());
             let (weak, path, heard) = (self.downgrade(), path.to_owned(), signals.clone());
-            let checker = self.0.runtime.spawn(async move {
+            let check_when_stale = async move {
                 loop {
                     heard.stale.notified().await;
                     let Some(intel) = Intel::upgrade(&weak) else { return };
@@ -119,9 +120,10 @@ impl Intel {
                         () = intel.check_tab(&path) => {}
                     }
                 }
-            });
-            let _checker = AbortOnDropHandle::new(checker);
-            Tab { problems: Arc::new([]), obstacle: None, is_active: true, signals, _checker }
+            };
+            let mut checker = JoinSet::new();
+            checker.spawn_on(check_when_stale, &self.0.runtime);
+            Tab { problems: Arc::new([]), obstacle: None, is_active: true, signals, _checker: checker }
         });
         tab.is_active = true;
         tab.signals.stale.notify_one();
