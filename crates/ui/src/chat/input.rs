@@ -15,7 +15,8 @@ use crate::{text, widgets};
 const SHOWN_BYTES: usize = 4000;
 const SHOWN_LINES: usize = 40;
 
-pub(super) struct Input {
+/// A field of several lines that wraps, with undo, selection and safe pasting.
+pub(crate) struct Input {
     field: TextArea<'static>,
     /// Large pastes, each with the label that stands for it.
     pastes: Vec<(String, String)>,
@@ -35,7 +36,8 @@ impl Default for Input {
 }
 
 impl Input {
-    pub(super) fn is_empty(&self) -> bool {
+    /// Whether nothing is written.
+    pub(crate) fn is_empty(&self) -> bool {
         self.field.is_empty()
     }
 
@@ -45,7 +47,7 @@ impl Input {
     }
 
     /// What would be sent: the labels of large pastes are replaced by their text.
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         self.expand(self.shown())
     }
 
@@ -66,13 +68,14 @@ impl Input {
         self.pastes.clear();
     }
 
-    pub(super) fn replace(&mut self, text: &str) {
+    /// Replaces everything with `text`.
+    pub(crate) fn replace(&mut self, text: &str) {
         self.clear();
         self.insert(text);
     }
 
     /// Inserts foreign text at the cursor. Line ends become newlines and other controls visible marks.
-    pub(super) fn insert(&mut self, text: &str) {
+    pub(crate) fn insert(&mut self, text: &str) {
         let safe = |character| match character {
             '\r' | '\n' => '\n',
             '\t' => '\t',
@@ -135,7 +138,7 @@ impl Input {
     }
 
     /// Applies an editing key. False for Up in the first row and Down in the last, which have nowhere to go.
-    pub(super) fn key(&mut self, key: KeyEvent) -> bool {
+    pub(crate) fn key(&mut self, key: KeyEvent) -> bool {
         let before = self.field.cursor();
         match (key.code, key.modifiers) {
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.field.delete_line_by_head(),
@@ -147,7 +150,8 @@ impl Input {
         !(matches!(key.code, KeyCode::Up | KeyCode::Down) && key.modifiers.is_empty() && self.field.cursor() == before)
     }
 
-    pub(super) fn mouse(&mut self, mouse: MouseEvent) {
+    /// Moves the cursor, or selects.
+    pub(crate) fn mouse(&mut self, mouse: MouseEvent) {
         match mouse.kind {
             MouseEventKind::Down(MouseButton::Left) => self.field.cancel_selection(),
             MouseEventKind::Drag(MouseButton::Left) if self.field.is_selecting() => {}
@@ -173,7 +177,8 @@ impl Input {
         (1..most).find(|&row| start(row) == start(row - 1)).unwrap_or(most)
     }
 
-    pub(super) fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme, placeholder: &str, focused: bool) {
+    /// Draws the text, and the terminal's cursor if `focused`.
+    pub(crate) fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme, placeholder: &str, focused: bool) {
         if area.is_empty() {
             return;
         }

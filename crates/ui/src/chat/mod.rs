@@ -26,6 +26,7 @@ use std::time::Duration;
 use benchmate_agent::{Event, Level, Queued};
 
 use self::entry::Body;
+pub(crate) use self::input::Input;
 use self::tool::Progress;
 use self::transcript::Transcript;
 use crate::app::App;
@@ -58,7 +59,7 @@ pub(crate) struct State {
     /// A message that has left the input and not yet joined the conversation.
     sent: Option<String>,
     queue: Vec<Queued>,
-    input: input::Input,
+    input: Input,
     /// Whether the mouse went down below the transcript.
     is_input_pressed: bool,
     history: history::History,
