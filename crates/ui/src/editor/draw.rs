@@ -17,7 +17,7 @@ use crate::widgets::{self, put, put_line};
 use crate::{intel, review, text};
 
 /// The narrowest pane that shows old and new lines side by side.
-pub(crate) const SPLIT_WIDTH: u16 = 50;
+const SPLIT_WIDTH: u16 = 40;
 
 /// What the last frame showed, for the mouse and the review.
 #[derive(Default)]
@@ -131,7 +131,7 @@ fn centred(buf: &mut Buffer, area: Rect, lines: &[Line]) {
 fn welcome(app: &mut App, buf: &mut Buffer, area: Rect) {
     const STEPS: [(&str, &str); 5] = [
         ("Open a file", "finder.open"),
-        ("Search the project", "search.open"),
+        ("Search the project", "search.text"),
         ("Review changes", "review.enter"),
         ("All commands", "workbench.palette"),
         ("Help", "workbench.help"),

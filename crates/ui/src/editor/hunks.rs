@@ -6,7 +6,7 @@ use benchmate_project::{Hunk, HunkId};
 
 use super::core::change::Selection;
 use super::core::text::Text;
-use super::tab::Load;
+use super::tab::{Load, Tab};
 use super::view::Reveal;
 use crate::app::App;
 
@@ -69,10 +69,7 @@ pub(crate) fn page(app: &App) -> isize {
     app.editor.tab().map_or(1, |tab| tab.view.height.saturating_sub(2).max(1) as isize)
 }
 
-/// Why old and new lines can't stand side by side now, if they can't.
-pub(crate) fn why_not_split(app: &App) -> Option<&'static str> {
-    if app.editor.drawn.area.width < super::draw::SPLIT_WIDTH {
-        return Some("The editor is too narrow for two sides. Widen or zoom it.");
-    }
-    app.editor.tab().filter(|tab| !tab.can_split()).map(|_| "This file's lines are too long for two sides.")
+/// Whether the active tab's old and new lines can stand side by side.
+pub(crate) fn can_split(app: &App) -> bool {
+    app.editor.tab().is_none_or(Tab::can_split)
 }

@@ -126,7 +126,7 @@ fn paste(app: &mut App, pasted: &str) {
 }
 
 fn status(app: &App, items: &mut Vec<StatusItem>) {
-    let Some(tab) = app.editor.text_tab().filter(|_| !app.chat_mode()) else { return };
+    let Some(tab) = app.editor.text_tab() else { return };
     let (text, selection) = (&tab.text, tab.selection());
     let (line, column) = text.line_and_column(selection.head);
     let extent = match (tab.selections().len(), text.byte_slice(selection.range()).len_chars()) {

@@ -2,7 +2,7 @@
 
 use super::approvals::question;
 use super::decide::{self, Step, is_listening, press, take};
-use super::{is_active, navigate};
+use super::{is_active, make_room, navigate};
 use crate::app::App;
 use crate::area::Focus;
 use crate::command::Command;
@@ -34,10 +34,11 @@ fn everything(app: &mut App, accept: bool) {
 }
 
 fn toggle_sides(app: &mut App, _: &str) {
-    if let Some(why) = hunks::why_not_split(app).filter(|_| !app.review.side_by_side) {
-        return app.notify(why);
+    if !app.review.side_by_side && !hunks::can_split(app) {
+        return app.notify("This file's lines are too long to show side by side.");
     }
     app.review.side_by_side ^= true;
+    make_room(app);
     if let Some((path, id)) = app.review.current.clone() {
         navigate::go_to(app, &path, id);
     }
@@ -50,7 +51,7 @@ pub(super) const COMMANDS: &[Command] = &[
     inside("review.reject", "Reject", &["n"], |app, _| press(app, Step::Hunk { accept: false })).hint("reject"),
     inside("review.accept_file", "Accept the whole file", &["Y"], |app, _| press(app, Step::File { accept: true })),
     inside("review.reject_file", "Reject the whole file", &["N"], |app, _| press(app, Step::File { accept: false })),
-    inside("review.edit", "Edit the hunk", &["e"], |app, _| if_listening(app, navigate::edit)).when(|app| on_hunks(app) && !app.chat_mode()),
+    inside("review.edit", "Edit the hunk", &["e"], |app, _| if_listening(app, navigate::edit)).when(on_hunks),
     inside("review.comment", "Reject with a comment", &["c"], |app, _| if_listening(app, decide::ask_comment)),
     inside("review.rule", "Allow by a rule", &["r"], |app, _| press(app, Step::Rule)),
     inside("review.always", "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)),

@@ -16,8 +16,6 @@ use std::time::{Duration, Instant};
 
 use benchmate_agent::Approval;
 use benchmate_project::{Event, HunkId, PendingFile};
-use ratatui::Frame;
-use ratatui::layout::Rect;
 
 pub(crate) use self::approvals::{Answer, Card, answer, card};
 pub(crate) use self::banner::{draw as draw_banner, height as banner_height};
@@ -25,17 +23,17 @@ pub(crate) use self::decide::decide_files;
 pub(crate) use self::header::draw as draw_header;
 pub(crate) use self::navigate::{current_hunk, enter};
 use crate::app::App;
-use crate::area::{Area, Focus, Pane};
-use crate::editor::{self, diff::DiffView};
-use crate::widgets::fill;
+use crate::area::{Area, Focus};
+use crate::editor::diff::DiffView;
 
 /// How long something that arrives under the review's keys ignores them.
 const DEAF: Duration = Duration::from_millis(300);
+/// The columns in which two sides of code can be read.
+const ROOMY: u16 = 140;
 
 /// How this area plugs into the workbench.
 pub(crate) const AREA: Area = Area {
     commands: commands::COMMANDS,
-    pane: Some(Pane { draw, ..Pane::new(Focus::Review) }),
     leave: |app| app.review = State::default(),
     on_agent: approvals::on_agent,
     on_project,
@@ -68,6 +66,8 @@ pub(crate) struct State {
     /// The pane that gets the keyboard back.
     came_from: Option<Focus>,
     side_by_side: bool,
+    /// The editor was zoomed for the sake of the two sides.
+    zoomed: bool,
 }
 
 /// Whether the review has the keyboard.
@@ -107,12 +107,14 @@ fn on_focus(app: &mut App, before: Focus) {
         app.review.came_from = Some(before);
         app.review.deaf_until = None;
     }
+    make_room(app);
 }
 
-/// Chat mode has no editor, so there hunks are reviewed in the chat's place.
-fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
-    if app.chat_mode() && current_hunk(app).is_some() {
-        fill(frame.buffer_mut(), area, app.theme.base);
-        editor::draw(app, frame, area);
+/// Two sides need room, so a narrow editor is zoomed for as long as they are shown.
+fn make_room(app: &mut App) {
+    if !is_side_by_side(app) {
+        app.layout.zoomed &= !std::mem::take(&mut app.review.zoomed);
+    } else if !app.layout.zoomed && app.pane_rect(Focus::Editor).is_none_or(|pane| pane.width < ROOMY) {
+        (app.layout.zoomed, app.review.zoomed) = (true, true);
     }
 }
