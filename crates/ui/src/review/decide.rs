@@ -155,7 +155,7 @@ fn decide(app: &mut App, subject: Subject, decision: Decision) {
         None => format!("You typed in {} of this file. Rejecting drops your typing there too.", plural(touched, "hunk")),
     };
     let target = only.map_or(Target::File(path.clone()), |id| Target::Hunk(path.clone(), id));
-    let go = move |app: &mut App| carry_out(app, vec![target], decision, unseen, (path, index));
+    let go = move |app: &mut App| carry_out(app, target, decision, unseen, (path, index));
     if must_ask {
         app.review.steps.clear();
         app.show(Confirm::new("Reject your own typing?", body).choice('r', "Reject", go).danger());
@@ -187,11 +187,11 @@ fn in_turn<T: Send + 'static>(
     });
 }
 
-/// Decides `targets`, of whose hunks `unseen` weren't wholly on screen, and moves on from that file and index.
-fn carry_out(app: &mut App, targets: Vec<Target>, decision: Decision, unseen: usize, from: (PathBuf, usize)) {
+/// Decides `target`, of whose hunks `unseen` weren't wholly on screen, and moves on from that file and index.
+fn carry_out(app: &mut App, target: Target, decision: Decision, unseen: usize, from: (PathBuf, usize)) {
     let verb = if matches!(decision, Decision::Accept) { "Accepted" } else { "Rejected" };
-    let work = move |project: &Project| targets.iter().map(|target| project.decide(target, &decision)).sum();
-    in_turn(app, work, move |app, count: usize| {
+    let work = move |project: &Project| project.decide(&target, &decision);
+    in_turn(app, work, move |app, count| {
         let undo = app.key_label("review.undo_anywhere");
         match (count, unseen) {
             (0, _) => app.notify("That hunk has changed meanwhile. Look at it again."),
@@ -240,14 +240,8 @@ pub(crate) fn decide_files(app: &mut App, paths: Vec<PathBuf>, accept: bool) {
     }
     let verb = if accept { "Accept" } else { "Reject" };
     let title = format!("{verb} {} in {}?", plural(files.iter().map(|file| file.hunks).sum(), "hunk"), plural(files.len(), "file"));
-    // One decision is one step of undo, so the whole queue is named as such, unless it has grown since the question.
-    let asked: Vec<_> = files.into_iter().map(|file| (file.path, file.hunks)).collect();
-    let go = move |app: &mut App| {
-        let now: Vec<_> = app.project.queue().into_iter().map(|file| (file.path, file.hunks)).collect();
-        let everything = now.len() == asked.len() && now.iter().all(|file| asked.contains(file));
-        let targets = if everything { vec![Target::All] } else { asked.into_iter().map(|(path, _)| Target::File(path)).collect() };
-        carry_out(app, targets, decision(accept), 0, (first, 0));
-    };
+    let target = Target::Files(files.into_iter().map(|file| file.path).collect());
+    let go = move |app: &mut App| carry_out(app, target, decision(accept), 0, (first, 0));
     let question = Confirm::new(title, lines.join("\n")).choice(if accept { 'a' } else { 'r' }, verb, go);
     app.show(if accept { question } else { question.danger() });
 }
