@@ -146,7 +146,13 @@ pub(super) fn paste(app: &mut App, pasted: &str) {
         let (cursors, lines) = (tab.selections().to_vec(), pasted.split('\n').collect::<Vec<_>>());
         tab.change(None, |text, selection, habits| {
             let own = cursors.iter().position(|other| *other == selection).filter(|_| cursors.len() == lines.len());
-            typing::paste(text, selection, own.map_or(&pasted, |index| lines[index]), whole_line && own.is_none(), habits)
+            typing::paste(
+                text,
+                selection,
+                own.map_or(&pasted, |index| lines[index]),
+                whole_line && own.is_none(),
+                habits,
+            )
         });
     });
 }
@@ -215,7 +221,9 @@ pub(super) fn go_to_line(app: &mut App) {
             tabs::open(app, Location::at(path, line, column));
         }
     };
-    let check = |_: &App, typed: &str| parse_place(typed).map(drop).ok_or_else(|| "Type a number, such as 12 or 12:4.".to_owned());
+    let check = |_: &App, typed: &str| {
+        parse_place(typed).map(drop).ok_or_else(|| "Type a number, such as 12 or 12:4.".to_owned())
+    };
     app.show(Prompt::new("Go to line", go).help(help).validate(check));
 }
 

@@ -9,6 +9,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::{Modifier, Style};
 
+use super::MarkKind;
 use super::core::brackets;
 use super::core::rows::Row;
 use super::core::search::Pattern;
@@ -17,7 +18,6 @@ use super::diff::covering;
 use super::layout::ScreenRow;
 use super::paint::{self, Painted};
 use super::tab::Tab;
-use super::MarkKind;
 use crate::theme::Theme;
 use crate::widgets::{fill, put, row as row_of};
 
@@ -95,7 +95,8 @@ impl Body<'_> {
     fn brackets(&self) -> Option<(usize, usize)> {
         let (selection, spans) = (self.tab.selection(), &self.tab.colours.spans);
         let is_prose = |offset: usize| {
-            covering(spans, offset, |span| &span.range).is_some_and(|span| matches!(span.kind, Highlight::String | Highlight::Comment))
+            covering(spans, offset, |span| &span.range)
+                .is_some_and(|span| matches!(span.kind, Highlight::String | Highlight::Comment))
         };
         brackets::pair_at(&self.tab.text, selection.head, is_prose).filter(|_| self.typing && selection.is_empty())
     }
@@ -134,11 +135,22 @@ impl Body<'_> {
         let above = hunks[..hunks.partition_point(|hunk| hunk.lines.end <= row.line)].last();
         let line = above.map_or(row.line, |hunk| row.line - hunk.lines.end + hunk.old_lines.end);
         self.gutter(buf, side, row.first.then_some((line, self.theme.line_number)), None);
-        self.paint(buf, side, &self.tab.text.string(row.range.clone()), row).colour(&self.tab.colours.spans, 0, self.theme);
+        self.paint(buf, side, &self.tab.text.string(row.range.clone()), row).colour(
+            &self.tab.colours.spans,
+            0,
+            self.theme,
+        );
     }
 
     /// Draws a row of the document; returns the cursor's column if it is there.
-    fn text(&self, buf: &mut Buffer, side: Rect, row: &Row, hunk: Option<usize>, brackets: Option<(usize, usize)>) -> Option<u16> {
+    fn text(
+        &self,
+        buf: &mut Buffer,
+        side: Rect,
+        row: &Row,
+        hunk: Option<usize>,
+        brackets: Option<(usize, usize)>,
+    ) -> Option<u16> {
         let (tab, theme, main) = (self.tab, self.theme, self.tab.selection());
         let has_cursor = self.current_hunk.is_none() && row.line == tab.text.byte_to_line(main.head);
         if hunk.is_some() {
@@ -181,7 +193,9 @@ impl Body<'_> {
         // The cell after the text stands for the line break, which only a line's last row has.
         let on_row = |range: Range<usize>| range.start..range.end.min(row.range.end + usize::from(row.last));
         let first = tab.selections().partition_point(|selection| selection.range().end < row.range.start);
-        for selection in tab.selections()[first..].iter().take_while(|selection| selection.range().start <= row.range.end) {
+        for selection in
+            tab.selections()[first..].iter().take_while(|selection| selection.range().start <= row.range.end)
+        {
             painted.mark(on_row(selection.range()), theme.selection);
             // The terminal has one cursor; the others are drawn.
             if *selection != tab.selection() && row.holds(selection.head) {
@@ -200,7 +214,8 @@ impl Body<'_> {
         let first = self.problems.partition_point(|problem| problem.line <= row.line);
         let here = self.problems[first..].iter().take_while(|problem| problem.line == row.line + 1);
         for problem in here.clone() {
-            let at = |line: usize, column: usize| self.tab.text.offset_at(line.saturating_sub(1), column.saturating_sub(1));
+            let at =
+                |line: usize, column: usize| self.tab.text.offset_at(line.saturating_sub(1), column.saturating_sub(1));
             let start = at(problem.line, problem.column);
             let end = at(problem.end_line, problem.end_column).min(row.range.end).max(start + 1);
             painted.mark(start..end, Style::new().add_modifier(Modifier::UNDERLINED));

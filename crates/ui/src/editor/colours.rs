@@ -25,7 +25,12 @@ impl Colours {
     }
 
     /// Brings `spans` up to date, and returns the parse that is now due, if any.
-    fn refresh(&mut self, text: &Rope, version: u64, visible: Range<usize>) -> Option<impl FnOnce() -> Option<Syntax> + use<>> {
+    fn refresh(
+        &mut self,
+        text: &Rope,
+        version: u64,
+        visible: Range<usize>,
+    ) -> Option<impl FnOnce() -> Option<Syntax> + use<>> {
         let language = self.language.filter(|_| !self.given_up)?;
         let wanted = Some((version, visible.clone()));
         if let Some(syntax) = self.syntax.as_mut().filter(|_| self.cached != wanted) {

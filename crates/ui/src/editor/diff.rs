@@ -52,7 +52,9 @@ impl DiffView {
     pub(crate) fn new(path: &Path, old: &str, new: &str) -> Self {
         let side = |text: &str| Side {
             text: Rope::from_str(text),
-            spans: Language::from_path(path).map(|language| benchmate_ast::highlight(language, text)).unwrap_or_default(),
+            spans: Language::from_path(path)
+                .map(|language| benchmate_ast::highlight(language, text))
+                .unwrap_or_default(),
             words: Vec::new(),
         };
         let mut view = Self { old: side(old), new: side(new), rows: Vec::new(), hunk_rows: Vec::new() };
@@ -110,13 +112,18 @@ impl DiffView {
     fn line(&self, row: Row, theme: &Theme) -> Line<'static> {
         let digits = (self.old.text.len_lines().max(self.new.text.len_lines()).ilog10() as usize + 1).max(3);
         let (side, number, sign, background) = match row {
-            Row::Gap(count) => return Line::styled(format!("{:>digits$}   {}", "⋯", plural(count, "unchanged line")), theme.faint),
+            Row::Gap(count) => {
+                return Line::styled(format!("{:>digits$}   {}", "⋯", plural(count, "unchanged line")), theme.faint);
+            }
             Row::Same(line) => (&self.new, line, ("   ", theme.dim), Style::new()),
             Row::Removed(line) => (&self.old, line, (" - ", theme.removed), theme.removed_line),
             Row::Added(line) => (&self.new, line, (" + ", theme.added), theme.added_line),
         };
         let mut line = Line::default().style(background);
-        line.push_span(ratatui::text::Span::styled(format!("{:>digits$}", number + 1), background.patch(theme.line_number)));
+        line.push_span(ratatui::text::Span::styled(
+            format!("{:>digits$}", number + 1),
+            background.patch(theme.line_number),
+        ));
         line.push_span(ratatui::text::Span::styled(sign.0, background.patch(sign.1)));
         let start = side.text.line_start(number);
         let end = side.text.line_end(number).min(side.text.clamp_offset(start + LONG_LINE));

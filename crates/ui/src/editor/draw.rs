@@ -78,7 +78,11 @@ fn draw_tab(app: &mut App, buf: &mut Buffer, area: Rect) {
     match &tab.load {
         Load::Refused(why) => {
             rows.retain(|row| matches!(row, ScreenRow::Header(_)));
-            centred(buf, area, &text::wrap(&Line::styled(why.clone(), theme.dim), usize::from(area.width).saturating_sub(8).max(8)));
+            centred(
+                buf,
+                area,
+                &text::wrap(&Line::styled(why.clone(), theme.dim), usize::from(area.width).saturating_sub(8).max(8)),
+            );
         }
         Load::Later | Load::Running if tab.text.len_bytes() == 0 => rows.clear(),
         _ => {}

@@ -60,7 +60,8 @@ pub(super) fn on_agent(app: &mut App, event: &benchmate_agent::Event) {
         let offset = tab.text.offset_at(line, 0);
         let changed = tab.hunks.iter().find(|hunk| (hunk.lines.start..=hunk.lines.end).contains(&line));
         // In a tab of the user's own, the cursor stays, and only a change is worth scrolling for.
-        tab.view.reveal = changed.map(|hunk| Reveal::Hunk(hunk.id)).or(tab.transient.then_some(Reveal::Jump)).or(tab.view.reveal);
+        tab.view.reveal =
+            changed.map(|hunk| Reveal::Hunk(hunk.id)).or(tab.transient.then_some(Reveal::Jump)).or(tab.view.reveal);
         if tab.transient {
             tab.select(Selection::at(offset));
         }

@@ -22,6 +22,9 @@ const QUICK_BYTES: usize = 512 * 1024;
 /// A longer selection doesn't become the query.
 const LONGEST_SEED: usize = 200;
 
+/// Picks one of the bar's switches.
+type Switch = fn(&mut Options) -> &mut bool;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Field {
     Query,
@@ -116,7 +119,7 @@ impl Find {
     }
 }
 
-fn switch(app: &mut App, which: fn(&mut Options) -> &mut bool) {
+fn switch(app: &mut App, which: Switch) {
     let find = &mut app.editor.find;
     *which(&mut find.options) ^= true;
     find.compile();
@@ -167,7 +170,9 @@ pub(super) fn intercept(app: &mut App, key: KeyEvent) -> bool {
         KeyCode::Char('w') if alt => switch(app, |options| &mut options.word),
         KeyCode::Char('r') if alt => switch(app, |options| &mut options.regex),
         KeyCode::Char('v') if control => _ = paste(app, &app.clipboard.clone()),
-        KeyCode::Char('a') if control && field == Field::Query => app.editor.find.query = Input::suggesting(app.editor.find.query.text()),
+        KeyCode::Char('a') if control && field == Field::Query => {
+            app.editor.find.query = Input::suggesting(app.editor.find.query.text())
+        }
         KeyCode::Char('f' | 'h') if control => return false,
         _ => return edit_field(app, |input| input.key(key)),
     }
@@ -237,7 +242,9 @@ fn conclude(app: &mut App, step: Step, about: (u64, u64), outcome: Outcome) {
             app.editor.find.tally = Some((tally, about));
         }
         Outcome::Edits(edits) if edits.len() > MOST_REPLACEMENTS => {
-            app.warn(format!("Nothing was replaced: there are more than {MOST_REPLACEMENTS} matches. Narrow the search."));
+            app.warn(format!(
+                "Nothing was replaced: there are more than {MOST_REPLACEMENTS} matches. Narrow the search."
+            ));
         }
         Outcome::Edits(edits) if step == Step::Replace => {
             let after = edits.first().map(|(range, with)| vec![Selection::at(range.start + with.len())]);
@@ -276,7 +283,7 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
     let (options, top, second) = (find.options, widgets::row(area, 0), widgets::row(area, 1));
     let status = text::truncate(&status, usize::from(area.width / 3));
     let controls = area.right().saturating_sub(text::width(&status).max(10) as u16 + 15).max(area.x);
-    let switches: [(&str, bool, fn(&mut Options) -> &mut bool); 3] = [
+    let switches: [(&str, bool, Switch); 3] = [
         ("Aa", options.case, |options| &mut options.case),
         ("ab", options.word, |options| &mut options.word),
         (".*", options.regex, |options| &mut options.regex),

@@ -188,9 +188,12 @@ impl<'a> Layout<'a> {
                 let below = rows::below(old_text, row).filter(|_| !row.last || row.line + 1 < old_lines.end);
                 below.map(|offset| self.old_row(index, offset)).or_else(|| self.after(index))
             }
-            ScreenRow::Pair { hunk, index, depth, .. } => {
-                self.pair(hunk, index).skip(depth + 1).chain(self.pair(hunk, index + 1)).next().or_else(|| self.after(hunk))
-            }
+            ScreenRow::Pair { hunk, index, depth, .. } => self
+                .pair(hunk, index)
+                .skip(depth + 1)
+                .chain(self.pair(hunk, index + 1))
+                .next()
+                .or_else(|| self.after(hunk)),
             ScreenRow::Text(ref row) if row.last => self.entering(row.line + 1, 0),
             ScreenRow::Text(ref row) => Some(ScreenRow::Text(self.row_at(row.range.end))),
         }
@@ -295,7 +298,8 @@ mod tests {
         for case in 0..150 {
             let (path, old, seen) = (root.join(case.to_string()), random_text(&mut random), Seen::default());
             std::fs::write(&path, &old).unwrap();
-            let change = project.prepare_replace(&path, &Rope::from_str(&old), &random_text(&mut random), &seen).unwrap();
+            let change =
+                project.prepare_replace(&path, &Rope::from_str(&old), &random_text(&mut random), &seen).unwrap();
             project.propose(&change, |_| {}).unwrap();
             let snapshot = project.open_document(&path).unwrap().snapshot();
             let (text, hunks) = (&snapshot.text, &snapshot.hunks[..]);
@@ -308,10 +312,12 @@ mod tests {
                 assert!(rows.iter().all(|row| layout.resolve(layout.anchor(row)) == *row));
                 assert!((0..hunks.len()).all(|hunk| rows.contains(&layout.last_row(hunk))));
 
-                let new: String = rows.iter().filter_map(ScreenRow::text).map(|row| text.string(row.range.clone())).collect();
+                let new: String =
+                    rows.iter().filter_map(ScreenRow::text).map(|row| text.string(row.range.clone())).collect();
                 assert_eq!(new, text.to_string().replace(['\r', '\n'], ""));
                 let removed = rows.iter().filter_map(ScreenRow::old);
-                let removed: String = removed.map(|(hunk, row)| hunks[hunk].old_text.string(row.range.clone())).collect();
+                let removed: String =
+                    removed.map(|(hunk, row)| hunks[hunk].old_text.string(row.range.clone())).collect();
                 let expected: String = hunks.iter().map(|hunk| hunk.old().to_string()).collect();
                 assert_eq!(removed, expected.replace(['\r', '\n'], ""));
             }

@@ -136,7 +136,10 @@ fn status(app: &App, items: &mut Vec<StatusItem>) {
     };
     let place = format!("Ln {}, Col {}{extent}", line + 1, column + 1);
     items.push(StatusItem::new(place, app.theme.text, 200).command("editor.go_to_line"));
-    let unusual = [(tab.encoding != "UTF-8").then_some(tab.encoding), (text.line_break_near(0, "\n") == "\r\n").then_some("CRLF")];
+    let unusual = [
+        (tab.encoding != "UTF-8").then_some(tab.encoding),
+        (text.line_break_near(0, "\n") == "\r\n").then_some("CRLF"),
+    ];
     items.extend(unusual.into_iter().flatten().map(|note| StatusItem::new(note, app.theme.dim, 40)));
 }
 

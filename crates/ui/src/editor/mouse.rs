@@ -144,7 +144,11 @@ fn drag(app: &mut App, at: Position) {
     let offset = offset_under(tab, columns.text(columns.new), at);
     let (from, to) = (unit.around(&tab.text, tab.text.clamp_offset(origin)), unit.around(&tab.text, offset));
     let backwards = to.start < from.start;
-    tab.select(if backwards { Selection { anchor: from.end, head: to.start } } else { Selection::of(from.start..to.end.max(from.end)) });
+    tab.select(if backwards {
+        Selection { anchor: from.end, head: to.start }
+    } else {
+        Selection::of(from.start..to.end.max(from.end))
+    });
     if scrolls {
         app.after(DRAG_TIMER, DRAG_PACE, move |app| drag(app, at));
     } else {

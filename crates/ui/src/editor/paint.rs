@@ -25,7 +25,14 @@ pub(super) struct Painted<'a> {
 }
 
 /// Writes `content`, which starts at byte `start` of its file, into the one-row `area`, without its first `left` cells.
-pub(super) fn row<'a>(buf: &'a mut Buffer, area: Rect, content: &str, start: usize, left: usize, tab_width: usize) -> Painted<'a> {
+pub(super) fn row<'a>(
+    buf: &'a mut Buffer,
+    area: Rect,
+    content: &str,
+    start: usize,
+    left: usize,
+    tab_width: usize,
+) -> Painted<'a> {
     let right = left + usize::from(area.width);
     let x = |column: usize| area.x + (column.clamp(left, right) - left) as u16;
     let mut cells = Vec::with_capacity(content.len().min(area.width.into()) + 1);

@@ -90,7 +90,10 @@ pub(super) fn revert(app: &mut App) {
 
 /// Saves the active file and opens it in `$VISUAL` or `$EDITOR`, at the cursor's line.
 pub(super) fn open_elsewhere(app: &mut App) {
-    let named = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| std::env::var(name).ok()).find(|value| !value.trim().is_empty());
+    let named = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .filter_map(|name| std::env::var(name).ok())
+        .find(|value| !value.trim().is_empty());
     let Some(words) = named.and_then(|command| shlex::split(&command)).filter(|words| !words.is_empty()) else {
         return app.warn("Set $VISUAL or $EDITOR to the editor's command, such as \"vim\" or \"code --wait\".");
     };

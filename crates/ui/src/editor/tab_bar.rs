@@ -41,7 +41,8 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
             (format!(" {} ", title(tab, &editor.tabs)), pending)
         })
         .collect();
-    let widths: Vec<usize> = labels.iter().map(|(name, pending)| text::width(name) + text::width(pending) + 2).collect();
+    let widths: Vec<usize> =
+        labels.iter().map(|(name, pending)| text::width(name) + text::width(pending) + 2).collect();
     let crowded = widths.iter().sum::<usize>() > row.width.into();
     let strip = Rect { width: row.width.saturating_sub(if crowded { 2 * OVERFLOW } else { 0 }), ..row };
     let fits = |tabs: &[usize]| tabs.iter().sum::<usize>() <= strip.width.into();
@@ -79,6 +80,6 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
         let side = |arrow: &str, count: usize| if count == 0 { String::new() } else { format!("{arrow}{count}") };
         let counts = format!("{:>3} {:<3}", side("‹", first), side("›", widths.len() - end));
         put(buf, row, strip.right() + 1, &counts, theme.bar.patch(theme.dim));
-        app.on_click(Rect { x: strip.right(), width: row.width - strip.width, ..row }, |app| tabs::list(app));
+        app.on_click(Rect { x: strip.right(), width: row.width - strip.width, ..row }, tabs::list);
     }
 }

@@ -129,7 +129,8 @@ pub(super) fn jump(app: &mut App, location: Location) {
 
 /// Starts to read the file of a tab that hasn't got it yet.
 pub(super) fn load(app: &mut App, index: usize) {
-    let Some(tab) = app.editor.tabs.get_mut(index).filter(|tab| matches!(tab.load, Load::Later | Load::Refused(_))) else {
+    let Some(tab) = app.editor.tabs.get_mut(index).filter(|tab| matches!(tab.load, Load::Later | Load::Refused(_)))
+    else {
         return;
     };
     tab.load = Load::Running;
@@ -253,15 +254,20 @@ pub(super) fn remember(app: &mut App) {
 pub(super) fn travel(app: &mut App, forwards: bool) {
     let here = current(app).map(|current| current.location());
     let editor = &mut app.editor;
-    let (from, to) = if forwards { (&mut editor.forward, &mut editor.back) } else { (&mut editor.back, &mut editor.forward) };
-    let Some(location) = std::iter::from_fn(|| from.pop()).find(|location| Some(location) != here.as_ref()) else { return };
+    let (from, to) =
+        if forwards { (&mut editor.forward, &mut editor.back) } else { (&mut editor.back, &mut editor.forward) };
+    let Some(location) = std::iter::from_fn(|| from.pop()).find(|location| Some(location) != here.as_ref()) else {
+        return;
+    };
     to.extend(here);
     visit(app, location);
 }
 
 /// Follows a file or folder that was renamed or moved.
 pub(crate) fn renamed(app: &mut App, from: &Path, to: &Path) {
-    let moved = |path: &Path| path.strip_prefix(from).ok().map(|rest| to.components().chain(rest.components()).collect::<PathBuf>());
+    let moved = |path: &Path| {
+        path.strip_prefix(from).ok().map(|rest| to.components().chain(rest.components()).collect::<PathBuf>())
+    };
     let mut renames = Vec::new();
     for tab in &mut app.editor.tabs {
         if let Some(path) = moved(&tab.path) {

@@ -24,7 +24,8 @@ fn tokens(text: &str) -> (Vec<&str>, Vec<usize>) {
     let mut starts = Vec::new();
     let mut previous = None;
     for (offset, character) in text.char_indices() {
-        let continues = previous.is_some_and(|last| (is_word(last) && is_word(character)) || (last, character) == (' ', ' '));
+        let continues =
+            previous.is_some_and(|last| (is_word(last) && is_word(character)) || (last, character) == (' ', ' '));
         if !continues {
             starts.push(offset);
         }
@@ -69,7 +70,9 @@ pub(super) fn changed(old: &str, new: &str) -> Words {
     }
     let ((old_tokens, old_starts), (new_tokens, new_starts)) = (tokens(old), tokens(new));
     let (mut words, mut common) = (Words::default(), 0);
-    for step in capture_diff_slices_deadline(Algorithm::Myers, &old_tokens, &new_tokens, Some(Instant::now() + PATIENCE)) {
+    for step in
+        capture_diff_slices_deadline(Algorithm::Myers, &old_tokens, &new_tokens, Some(Instant::now() + PATIENCE))
+    {
         let (tag, from, to) = step.as_tag_tuple();
         let (from, to) = (old_starts[from.start]..old_starts[from.end], new_starts[to.start]..new_starts[to.end]);
         if tag == DiffTag::Equal {

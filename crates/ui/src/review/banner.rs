@@ -12,9 +12,9 @@ use super::approvals::question;
 use super::{current_hunk, header, is_active, navigate};
 use crate::app::App;
 use crate::area::Focus;
+use crate::editor;
 use crate::editor::diff::DiffView;
 use crate::editor::hunks::{self, Sight};
-use crate::editor;
 use crate::text::{self, plural};
 use crate::widgets::{self, fill, put, put_line};
 
@@ -82,7 +82,8 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
     if let Some(approval) = question(app).filter(|_| app.pane_rect(Focus::Chat).is_none()) {
         let asked = text::sanitize_block(&describe(app, approval).1).into_owned();
         let rule = approval.rule.iter().map(|rule| format!("Rule: {rule}"));
-        let remarks = std::iter::once(approval.reason.clone()).chain(rule).map(|remark| Line::styled(remark, theme.dim));
+        let remarks =
+            std::iter::once(approval.reason.clone()).chain(rule).map(|remark| Line::styled(remark, theme.dim));
         let lines = asked.lines().map(|line| Line::styled(line.to_owned(), theme.text)).chain(remarks);
         content.details = lines.flat_map(|line| text::wrap(&line, width)).collect();
     } else if let Some((index, shown)) = current_hunk(app).zip(hunks::shown(app)) {
@@ -94,7 +95,9 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
     }
     if content.details.len() > most_rows.max(1) {
         let hidden = content.details.split_off(most_rows.saturating_sub(1)).len();
-        content.details.push(Line::styled(format!("… and {} that don't fit here", plural(hidden, "row")), theme.warning));
+        content
+            .details
+            .push(Line::styled(format!("… and {} that don't fit here", plural(hidden, "row")), theme.warning));
     }
     if !is_active(app) {
         content.peek_rows = peek(app).map_or(0, |view| view.rows().min(most_rows * 2 / 3));
@@ -120,7 +123,8 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
 
 /// The rows that the banner takes at the bottom of `pane`.
 pub(crate) fn height(app: &App, pane: Rect) -> u16 {
-    content(app, pane).map_or(0, |content| (1 + content.details.len() + content.peek_rows + content.key_rows.len()) as u16)
+    content(app, pane)
+        .map_or(0, |content| (1 + content.details.len() + content.peek_rows + content.key_rows.len()) as u16)
 }
 
 /// ", 2 off screen", if some of the active tab's hunks aren't wholly in view.
@@ -169,7 +173,13 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, pane: Rect, area: Rect) {
     } else {
         let invitation = format!(" {} review ", app.key_label("review.enter"));
         let left = Rect { width: top.width.saturating_sub(text::width(&invitation) as u16), ..top };
-        put(buf, left, left.x, &text::truncate(&format!(" ± {title}"), left.width.into()), theme.raised.patch(theme.pending));
+        put(
+            buf,
+            left,
+            left.x,
+            &text::truncate(&format!(" ± {title}"), left.width.into()),
+            theme.raised.patch(theme.pending),
+        );
         put(buf, top, left.right(), &invitation, theme.button_primary);
         let waiting = question(app).is_some() || proposed(app).is_some();
         let file = editor::current_path(app).filter(|_| !waiting).map(Path::to_owned);

@@ -9,7 +9,12 @@ use crate::command::Command;
 use crate::editor::{self, hunks};
 
 /// A command that exists only inside the review.
-const fn inside(id: &'static str, title: &'static str, keys: &'static [&'static str], run: fn(&mut App, &str)) -> Command {
+const fn inside(
+    id: &'static str,
+    title: &'static str,
+    keys: &'static [&'static str],
+    run: fn(&mut App, &str),
+) -> Command {
     Command::new(id, title, run).keys(keys).on(Focus::Review).when(is_active)
 }
 

@@ -9,8 +9,8 @@ use super::approvals::{self, question};
 use super::navigate::{self, current_hunk};
 use super::{is_active, is_deaf};
 use crate::app::App;
-use crate::editor::hunks::{self, Sight};
 use crate::editor;
+use crate::editor::hunks::{self, Sight};
 use crate::overlay::{Confirm, Prompt};
 use crate::text::plural;
 
@@ -21,15 +21,22 @@ const LISTED_FILES: usize = 8;
 #[derive(Clone)]
 pub(super) enum Step {
     /// Decide the question, or else the current hunk.
-    Hunk { accept: bool },
+    Hunk {
+        accept: bool,
+    },
     /// Decide the question, or else all of the file's hunks.
-    File { accept: bool },
+    File {
+        accept: bool,
+    },
     Rule,
     /// Note what the comment that is now being typed is about.
     BeginComment,
     Comment(String),
     Undo,
-    Move { forwards: bool, by_file: bool },
+    Move {
+        forwards: bool,
+        by_file: bool,
+    },
 }
 
 impl Step {
@@ -111,7 +118,9 @@ fn perform(app: &mut App, step: Step) {
         },
         Step::BeginComment => app.review.commenting = subject(app, false),
         Step::Comment(text) => match app.review.commenting.take() {
-            Some(subject) => decide(app, subject, Decision::Reject { comment: Some(text).filter(|text| !text.trim().is_empty()) }),
+            Some(subject) => {
+                decide(app, subject, Decision::Reject { comment: Some(text).filter(|text| !text.trim().is_empty()) })
+            }
             None => app.warn("Nothing was rejected: what you commented on is gone."),
         },
         Step::Undo => undo(app),
@@ -152,7 +161,9 @@ fn decide(app: &mut App, subject: Subject, decision: Decision) {
     let must_ask = touched > 0 && !matches!(decision, Decision::Accept);
     let body = match only {
         Some(_) => "You typed in this hunk. Rejecting it drops your typing too.".to_owned(),
-        None => format!("You typed in {} of this file. Rejecting drops your typing there too.", plural(touched, "hunk")),
+        None => {
+            format!("You typed in {} of this file. Rejecting drops your typing there too.", plural(touched, "hunk"))
+        }
     };
     let target = only.map_or(Target::File(path.clone()), |id| Target::Hunk(path.clone(), id));
     let go = move |app: &mut App| carry_out(app, target, decision, unseen, (path, index));
@@ -172,19 +183,22 @@ fn in_turn<T: Send + 'static>(
 ) {
     app.review.working += 1;
     let project = app.project.clone();
-    app.spawn(move || work(&project), move |app, result| {
-        app.review.working = app.review.working.saturating_sub(1);
-        app.review.files = app.project.queue();
-        match result {
-            Ok(value) => then(app, value),
-            Err(error) => {
-                app.review.steps.clear();
-                app.error(error);
+    app.spawn(
+        move || work(&project),
+        move |app, result| {
+            app.review.working = app.review.working.saturating_sub(1);
+            app.review.files = app.project.queue();
+            match result {
+                Ok(value) => then(app, value),
+                Err(error) => {
+                    app.review.steps.clear();
+                    app.error(error);
+                }
             }
-        }
-        pump(app);
-        navigate::settle(app);
-    });
+            pump(app);
+            navigate::settle(app);
+        },
+    );
 }
 
 /// Decides `target`, of whose hunks `unseen` weren't wholly on screen, and moves on from that file and index.
@@ -239,7 +253,11 @@ pub(crate) fn decide_files(app: &mut App, paths: Vec<PathBuf>, accept: bool) {
         lines.push(format!("and {} more{warning}", rest.len()));
     }
     let verb = if accept { "Accept" } else { "Reject" };
-    let title = format!("{verb} {} in {}?", plural(files.iter().map(|file| file.hunks).sum(), "hunk"), plural(files.len(), "file"));
+    let title = format!(
+        "{verb} {} in {}?",
+        plural(files.iter().map(|file| file.hunks).sum(), "hunk"),
+        plural(files.len(), "file")
+    );
     let target = Target::Files(files.into_iter().map(|file| file.path).collect());
     let go = move |app: &mut App| carry_out(app, target, decision(accept), 0, (first, 0));
     let question = Confirm::new(title, lines.join("\n")).choice(if accept { 'a' } else { 'r' }, verb, go);

@@ -21,8 +21,13 @@ pub(super) fn notes(app: &App, shown: &Shown, hunk: &Hunk) -> Vec<(String, Style
         Some(FileKind::Deleted) => Some("deleted file"),
         Some(FileKind::Modified) | None => None,
     };
-    let flags = [(hunk.repeated, "rejected before"), (hunk.touched, "you typed here"), (hunk.during_command, "changed during a command")];
-    let mut notes: Vec<_> = hunk.whole.as_deref().or(whole_file).map(|what| (what.to_owned(), theme.info)).into_iter().collect();
+    let flags = [
+        (hunk.repeated, "rejected before"),
+        (hunk.touched, "you typed here"),
+        (hunk.during_command, "changed during a command"),
+    ];
+    let mut notes: Vec<_> =
+        hunk.whole.as_deref().or(whole_file).map(|what| (what.to_owned(), theme.info)).into_iter().collect();
     notes.extend(flags.into_iter().filter(|(set, _)| *set).map(|(_, flag)| (flag.to_owned(), theme.warning)));
     if hunk.whole.is_none() {
         let badge = intel::badge(app, shown.path, hunk.lines.clone());
@@ -50,7 +55,9 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, row: Rect, index: usize) {
     let marker = if is_current { "▶" } else { " " };
     let mut parts = vec![(format!("{marker}{}/{}", index + 1, shown.hunks.len()), title)];
     let sizes = [("+", hunk.lines.len(), theme.added), ("-", hunk.old_lines.len(), theme.removed)];
-    parts.extend(sizes.into_iter().filter(|size| size.1 > 0).map(|(sign, lines, style)| (format!(" {sign}{lines}"), style)));
+    parts.extend(
+        sizes.into_iter().filter(|size| size.1 > 0).map(|(sign, lines, style)| (format!(" {sign}{lines}"), style)),
+    );
     parts.extend(notes(app, &shown, hunk).into_iter().map(|(note, style)| (format!("  {note}"), style)));
     parts.iter().fold(room.x, |x, (part, style)| {
         put(buf, room, x, &text::truncate(part, room.right().saturating_sub(x).into()), theme.raised.patch(*style))
@@ -62,6 +69,8 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, row: Rect, index: usize) {
     for (label, style, accept) in [(labels[0], theme.button_accept, true), (labels[1], theme.button_reject, false)] {
         let (start, path) = (x + 1, path.clone());
         x = put(buf, row, start, label, style);
-        app.on_click(Rect { x: start, width: x.saturating_sub(start), ..row }, move |app| decide::click(app, path.clone(), id, accept));
+        app.on_click(Rect { x: start, width: x.saturating_sub(start), ..row }, move |app| {
+            decide::click(app, path.clone(), id, accept)
+        });
     }
 }

@@ -19,7 +19,9 @@ pub(crate) fn current_hunk(app: &App) -> Option<usize> {
     let shown = hunks::shown(app).filter(|_| is_active(app) && question(app).is_none())?;
     let chosen = app.review.current.as_ref().filter(|(path, _)| path == shown.path);
     let by_id = chosen.and_then(|(_, id)| shown.hunks.iter().position(|hunk| hunk.id == *id));
-    by_id.or_else(|| Some(shown.hunks.partition_point(|hunk| hunk.lines.end < shown.line).min(shown.hunks.len().checked_sub(1)?)))
+    by_id.or_else(|| {
+        Some(shown.hunks.partition_point(|hunk| hunk.lines.end < shown.line).min(shown.hunks.len().checked_sub(1)?))
+    })
 }
 
 /// Where the review of a file begins: at a hunk that the agent waits for, else at the first.
@@ -35,9 +37,11 @@ fn is_pending(app: &App, (path, id): &(PathBuf, HunkId)) -> bool {
 pub(crate) fn enter(app: &mut App, path: Option<&Path>) {
     app.review.files = app.project.queue();
     let files = &app.review.files;
-    let file = path.or_else(|| files.iter().find(|file| file.proposed).or(files.first()).map(|file| file.path.as_path()));
+    let file =
+        path.or_else(|| files.iter().find(|file| file.proposed).or(files.first()).map(|file| file.path.as_path()));
     let first = file.and_then(|path| Some((path.to_owned(), first_of(&app.project.hunks(path))?)));
-    let edited = app.review.editing.take().filter(|edited| path.is_none_or(|path| path == edited.0) && is_pending(app, edited));
+    let edited =
+        app.review.editing.take().filter(|edited| path.is_none_or(|path| path == edited.0) && is_pending(app, edited));
     match edited.or(first) {
         Some((path, id)) => enter_at(app, &path, id),
         None if question(app).is_some() => app.set_focus(Focus::Review),
@@ -127,7 +131,8 @@ fn peek(app: &mut App, path: &Path, hunk: &Hunk) {
 fn neighbour(app: &App, path: &Path, forwards: bool) -> Option<PathBuf> {
     let mut paths = app.review.files.iter().map(|file| &file.path);
     let (first, last) = (paths.clone().next(), paths.clone().next_back());
-    if forwards { paths.find(|other| *other > path).or(first) } else { paths.rfind(|other| *other < path).or(last) }.cloned()
+    if forwards { paths.find(|other| *other > path).or(first) } else { paths.rfind(|other| *other < path).or(last) }
+        .cloned()
 }
 
 /// Goes to the next hunk, or the one before, across files; with `by_file`, straight to the next file.

@@ -17,9 +17,16 @@ pub(crate) fn is_closer(character: char) -> bool {
 }
 
 /// The first of `bytes` that is a `wanted` with no `nested` of its own before it.
-fn unbalanced(bytes: impl Iterator<Item = (usize, u8)>, nested: u8, wanted: u8, counts: impl Fn(usize) -> bool) -> Option<usize> {
+fn unbalanced(
+    bytes: impl Iterator<Item = (usize, u8)>,
+    nested: u8,
+    wanted: u8,
+    counts: impl Fn(usize) -> bool,
+) -> Option<usize> {
     let mut depth = 0usize;
-    for (offset, byte) in bytes.take(REACH).filter(|&(offset, byte)| (byte == nested || byte == wanted) && counts(offset)) {
+    for (offset, byte) in
+        bytes.take(REACH).filter(|&(offset, byte)| (byte == nested || byte == wanted) && counts(offset))
+    {
         match (byte == wanted, depth) {
             (true, 0) => return Some(offset),
             (true, _) => depth -= 1,

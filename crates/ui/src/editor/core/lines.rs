@@ -55,7 +55,10 @@ pub(crate) fn toggle_comment(text: &Rope, selection: Selection, (open, close): (
             let Range { start, end } = code(line);
             edits.push((start..start + open.len() + usize::from(inside.starts_with(' ')), String::new()));
             if !close.is_empty() {
-                edits.push((end - close.len() - usize::from(inside.len() > 1 && inside.ends_with(' '))..end, String::new()));
+                edits.push((
+                    end - close.len() - usize::from(inside.len() > 1 && inside.ends_with(' '))..end,
+                    String::new(),
+                ));
             }
         }
     } else {

@@ -121,7 +121,13 @@ impl Shape {
         loop {
             let end = start + fitting(&content[start - piece.start..], self.width, self.tab_width, !long);
             if offset < end || end == piece.end {
-                return Row { range: start..end, line, first: start == whole.start, last: end == whole.end, wrapped: true };
+                return Row {
+                    range: start..end,
+                    line,
+                    first: start == whole.start,
+                    last: end == whole.end,
+                    wrapped: true,
+                };
             }
             start = end;
         }

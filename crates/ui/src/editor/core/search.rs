@@ -48,7 +48,8 @@ impl Pattern {
             source = query.to_owned();
         }
         if options.word {
-            let edge = |character: Option<char>| if options.regex || character.is_some_and(is_word) { "\\b" } else { "" };
+            let edge =
+                |character: Option<char>| if options.regex || character.is_some_and(is_word) { "\\b" } else { "" };
             source = format!("{}(?:{source}){}", edge(query.chars().next()), edge(query.chars().next_back()));
         }
         match RegexBuilder::new(&source).case_insensitive(!options.case).multi_line(true).crlf(true).build() {
@@ -91,7 +92,9 @@ impl Pattern {
             (groups.get_match().range(), replacement)
         };
         match only {
-            Some(range) => self.regex.captures_at(text, range.start).map(edit).filter(|edit| edit.0 == range).into_iter().collect(),
+            Some(range) => {
+                self.regex.captures_at(text, range.start).map(edit).filter(|edit| edit.0 == range).into_iter().collect()
+            }
             None => self.regex.captures_iter(text).take(MOST_REPLACEMENTS + 1).map(edit).collect(),
         }
     }

@@ -33,8 +33,29 @@ fn apply(text: &Rope, edits: &[super::change::Edit]) -> Rope {
 }
 
 const KEYS: &[&str] = &[
-    "left", "right", "word-left", "word-right", "home", "end", "enter", "tab", "outdent", "backspace", "delete", "comment",
-    "markup-comment", "move-up", "move-down", "duplicate", "delete-line", "join", "paste", "paste-line", "}", "(", "x",
+    "left",
+    "right",
+    "word-left",
+    "word-right",
+    "home",
+    "end",
+    "enter",
+    "tab",
+    "outdent",
+    "backspace",
+    "delete",
+    "comment",
+    "markup-comment",
+    "move-up",
+    "move-down",
+    "duplicate",
+    "delete-line",
+    "join",
+    "paste",
+    "paste-line",
+    "}",
+    "(",
+    "x",
 ];
 
 fn change(text: &Rope, at: Selection, key: &str) -> Change {
@@ -208,7 +229,8 @@ fn search_goes_round_the_end_and_replacements_name_groups() {
     let found = pattern("A.", false).find("a. ab a.", 7, false).unwrap();
     assert_eq!((found.range, found.number, found.total), (0..2, 1, 2));
     assert_eq!(pattern("a", false).find("a a a", 0, true).unwrap().number, 3);
-    let replace = |query, regex, text: &str, with| apply(&text.into(), &pattern(query, regex).replace(text, with, "\r\n", None));
+    let replace =
+        |query, regex, text: &str, with| apply(&text.into(), &pattern(query, regex).replace(text, with, "\r\n", None));
     assert_eq!(replace(r"(\w+)=(\d)$", true, "a=1\r\nb=2", r"$2_$1\n$"), "1_a\r\n$\r\n2_b\r\n$");
     assert_eq!(replace("x", false, "x", r"$1\n"), r"$1\n");
     assert_eq!(replace(r"a\nb", true, "a\r\nb", "c"), "c");
@@ -218,10 +240,12 @@ fn search_goes_round_the_end_and_replacements_name_groups() {
 /// Whatever the text and the cursors, a key makes edits that a document can take, and leaves cursors that it can hold.
 #[test]
 fn any_key_on_any_text_gives_a_valid_change() {
-    const PIECES: &[&str] = &["a", " ", "  ", "\t", "\n", "\r\n", "\r", "日", "e\u{301}", "{", "}", "# ", ":", "<!--", "-->"];
+    const PIECES: &[&str] =
+        &["a", " ", "  ", "\t", "\n", "\r\n", "\r", "日", "e\u{301}", "{", "}", "# ", ":", "<!--", "-->"];
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..4_000 {
-        let text = Rope::from_str(&(0..random.usize(..10)).map(|_| *random.choice(PIECES).unwrap()).collect::<String>());
+        let text =
+            Rope::from_str(&(0..random.usize(..10)).map(|_| *random.choice(PIECES).unwrap()).collect::<String>());
         let mut place = || text.clamp_offset(random.usize(..=text.len_bytes()));
         let (selections, _) = normalize(vec![Selection { anchor: place(), head: place() }, Selection::at(place())], 0);
         let key = *random.choice(KEYS).unwrap();
