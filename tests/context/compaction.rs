@@ -42,7 +42,9 @@ fn old_tool_output_is_hidden_before_anything_is_summarised() {
 fn a_useless_summary_loses_neither_rules_nor_task_nor_checklist() {
     let model = worker(14, |number| match number {
         0 => Reply::call("write_file", json!({"path": "sub/JOB_TODO.md", "content": "- [ ] the open item\n"})),
-        _ => Reply::call("glob", json!({"pattern": format!("*.{number}")})).and_text("Pondering at length. ".repeat(120)),
+        _ => {
+            Reply::call("glob", json!({"pattern": format!("*.{number}")})).and_text("Pondering at length. ".repeat(120))
+        }
     });
     let sandbox = sandbox!().with_model(&model);
     sandbox.write("AGENTS.md", "The top rule.");
@@ -89,7 +91,8 @@ fn a_window_smaller_than_the_prompt_is_an_error_with_both_sizes() {
 
 #[test]
 fn compact_summarises_on_request() {
-    let model = Model::start([Reply::text("A long answer. ".repeat(400)), Reply::text("The gist."), Reply::text("Yes.")]);
+    let model =
+        Model::start([Reply::text("A long answer. ".repeat(400)), Reply::text("The gist."), Reply::text("Yes.")]);
     let sandbox = sandbox!().with_model(&model);
     sandbox.headless(&["-p", "my question"]).success();
     sandbox.headless(&["-c", "-p", "/compact the numbers"]).success();

@@ -99,7 +99,8 @@ fn plan_changes_nothing_and_build_carries_it_out() {
 fn init_asks_for_a_rules_file_and_prompts_can_be_overridden() {
     let model = agreeable();
     let sandbox = sandbox!().with_model(&model);
-    sandbox.write(sandbox.workspace().join("prompts/coding.md"), "Work in {project}.\n[nothing] Dropped.\n[grep] Kept.");
+    sandbox
+        .write(sandbox.workspace().join("prompts/coding.md"), "Work in {project}.\n[nothing] Dropped.\n[grep] Kept.");
     sandbox.headless(&["-p", "/init"]).success();
     let request = &model.requests()[0];
     assert_eq!(request.system(), format!("Work in {}.\nKept.", sandbox.project().display()));

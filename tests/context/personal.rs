@@ -7,9 +7,13 @@ fn a_skill_costs_its_description_until_it_is_loaded() {
     let model = Model::start([Reply::call("skill", json!({"name": "release"}))]);
     let sandbox = sandbox!().with_model(&model);
     let folder = sandbox.home().join(".claude/skills/release");
-    sandbox.write(folder.join("SKILL.md"), "\u{feff}---\r\nname: release\r\ndescription: Use when: shipping.\r\n---\r\nSee steps.md.\r\n");
+    sandbox.write(
+        folder.join("SKILL.md"),
+        "\u{feff}---\r\nname: release\r\ndescription: Use when: shipping.\r\n---\r\nSee steps.md.\r\n",
+    );
     sandbox.write(folder.join("steps.md"), "Tag it.\n");
-    sandbox.write(sandbox.workspace().join("skills/folded/SKILL.md"), "---\ndescription: >\n  Two\n  lines.\n---\nBody.");
+    sandbox
+        .write(sandbox.workspace().join("skills/folded/SKILL.md"), "---\ndescription: >\n  Two\n  lines.\n---\nBody.");
     sandbox.write(sandbox.workspace().join("skills/bare/SKILL.md"), "No front matter.");
     model.push(Reply::call("read_file", json!({"path": folder.join("steps.md")})));
     model.push(Reply::text("Done."));
@@ -72,8 +76,14 @@ fn notes_outlive_the_session_by_user_and_by_project_and_have_a_cap() {
     sandbox.headless(&["-p", "hi"]).success();
     sandbox.headless(&["--chat", "-p", "hi"]).success();
     let [.., coding, chat] = &model.requests()[..] else { panic!("requests") };
-    assert!(["Speak plainly.", "- Likes tabs.", "- Tests run with tox."].iter().all(|text| coding.system().contains(text)));
+    assert!(
+        ["Speak plainly.", "- Likes tabs.", "- Tests run with tox."].iter().all(|text| coding.system().contains(text))
+    );
     assert!(!coding.system().contains("fancy"));
-    assert!(chat.system().contains("Speak plainly.") && chat.system().contains("Likes tabs.") && !chat.system().contains("tox"));
+    assert!(
+        chat.system().contains("Speak plainly.")
+            && chat.system().contains("Likes tabs.")
+            && !chat.system().contains("tox")
+    );
     assert!(sandbox.files_under(sandbox.project()).is_empty());
 }

@@ -59,7 +59,8 @@ fn a_call_cut_short_by_a_kill_is_answered_as_interrupted_and_not_run_again() {
     running.wait();
 
     let log = log_of(&sandbox, "killed");
-    let before = [sandbox.read(&log).as_bytes(), b"{\"time\":\"2027-01-01T00:00:00Z\",\"record\":{\"note\":{\"te\xc3"].concat();
+    let before =
+        [sandbox.read(&log).as_bytes(), b"{\"time\":\"2027-01-01T00:00:00Z\",\"record\":{\"note\":{\"te\xc3"].concat();
     sandbox.write(&log, &before);
     sandbox.headless(&["-c", "-p", "again"]).success();
     assert!(model.requests()[1].tool_results()[0].contains("Interrupted"));
@@ -92,7 +93,8 @@ fn a_session_in_use_a_newer_format_and_a_bad_id_are_refused() {
     let hold = Hold::new();
     let model = Model::start([Reply::text("Slow.").held(0, &hold), Reply::text("Quick.")]);
     let sandbox = sandbox!().with_model(&model);
-    let refusal = |id: &str| sandbox.headless(&["--session-id", id, "-p", "hi"]).expect_code(2).result()["result"].to_string();
+    let refusal =
+        |id: &str| sandbox.headless(&["--session-id", id, "-p", "hi"]).expect_code(2).result()["result"].to_string();
 
     let mut first = sandbox.spawn(&["--session-id", "busy", "-p", "go"]);
     first.close_input();
@@ -122,7 +124,8 @@ fn yolo_is_not_restored_by_a_resume() {
 #[test]
 fn an_interrupted_reply_keeps_what_was_shown() {
     let hold = Hold::new();
-    let model = Model::start([Reply::text("First half. Second half.").chunked(12).held(1, &hold), Reply::text("Sure.")]);
+    let model =
+        Model::start([Reply::text("First half. Second half.").chunked(12).held(1, &hold), Reply::text("Sure.")]);
     let sandbox = sandbox!().with_model(&model);
     let mut running = sandbox.spawn(&["-p", "talk"]);
     running.close_input();
@@ -141,7 +144,10 @@ fn trajectories(sandbox: &Sandbox) -> Vec<PathBuf> {
 
 #[test]
 fn a_trajectory_holds_every_step_and_only_new_messages() {
-    let model = Model::start([Reply::call("read_file", json!({"path": "a.txt"})).usage(100, 10), Reply::text("It says a.").usage(120, 5)]);
+    let model = Model::start([
+        Reply::call("read_file", json!({"path": "a.txt"})).usage(100, 10),
+        Reply::text("It says a.").usage(120, 5),
+    ]);
     let sandbox = sandbox!().with_model(&model);
     sandbox.write("a.txt", "a\n");
     let id = sandbox.headless(&["-p", "What does it say?"]).success().session_id();
@@ -155,7 +161,10 @@ fn a_trajectory_holds_every_step_and_only_new_messages() {
         ("/total_tokens", json!(235)),
         ("/llm_interactions/0/input_messages/0/role", json!("system")),
         ("/llm_interactions/0/response/tool_calls/0/name", json!("read_file")),
-        ("/llm_interactions/1/input_messages", json!([{"role": "tool", "content": "1\ta\n", "tool_call_id": "call_1"}])),
+        (
+            "/llm_interactions/1/input_messages",
+            json!([{"role": "tool", "content": "1\ta\n", "tool_call_id": "call_1"}]),
+        ),
         ("/agent_steps/0/tool_results/0/result", json!("1\ta\n")),
         ("/agent_steps/1/state", json!("completed")),
     ] {

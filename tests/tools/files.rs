@@ -14,12 +14,15 @@ fn small_project(sandbox: &Sandbox) {
 
 #[test]
 fn read_file_numbers_lines_pages_and_lists_folders() {
-    let (_, told) = call_each(small_project, &[
-        ("read_file", json!({"path": "src/app.py"})),
-        ("read_file", json!({"path": "notes.txt", "offset": 2, "limit": 1})),
-        ("read_file", json!({"path": "src"})),
-        ("read_file", json!({"path": "empty.txt"})),
-    ]);
+    let (_, told) = call_each(
+        small_project,
+        &[
+            ("read_file", json!({"path": "src/app.py"})),
+            ("read_file", json!({"path": "notes.txt", "offset": 2, "limit": 1})),
+            ("read_file", json!({"path": "src"})),
+            ("read_file", json!({"path": "empty.txt"})),
+        ],
+    );
     told[0].is("1\timport os\n2\t\n3\tdef parse(text):\n4\t    return text");
     told[1].is("2\ttwo\n[Lines 2-2 of 3. Read on with offset 3.]");
     told[2].is("deep/\napp.py");
@@ -28,14 +31,17 @@ fn read_file_numbers_lines_pages_and_lists_folders() {
 
 #[test]
 fn a_failed_read_shows_the_way_out() {
-    let (_, told) = call_each(small_project, &[
-        ("read_file", json!({"path": "util.py"})),
-        ("read_file", json!({"path": "notes.txt", "offset": 9})),
-        ("read_file", json!({"path": "blob.bin"})),
-        ("read_file", json!({})),
-        ("read_file", json!("{\"path\": [")),
-        ("teleport", json!({})),
-    ]);
+    let (_, told) = call_each(
+        small_project,
+        &[
+            ("read_file", json!({"path": "util.py"})),
+            ("read_file", json!({"path": "notes.txt", "offset": 9})),
+            ("read_file", json!({"path": "blob.bin"})),
+            ("read_file", json!({})),
+            ("read_file", json!("{\"path\": [")),
+            ("teleport", json!({})),
+        ],
+    );
     told[0].fails_with("Did you mean src/deep/util.py?");
     told[1].fails_with("the file has 3 lines");
     told[2].fails_with("binary");
@@ -50,12 +56,15 @@ fn large_files_and_long_lines_are_capped() {
         sandbox.write("long.txt", "a line of text\n".repeat(100_000));
         sandbox.write("wide.txt", format!("{}needle{}\n", "x".repeat(2_500_000), "y".repeat(2_500_000)));
     };
-    let (_, told) = call_each(prepare, &[
-        ("read_file", json!({"path": "long.txt", "limit": 100_000})),
-        ("read_file", json!({"path": "wide.txt"})),
-        ("grep", json!({"pattern": "needle"})),
-        ("grep", json!({"pattern": "line"})),
-    ]);
+    let (_, told) = call_each(
+        prepare,
+        &[
+            ("read_file", json!({"path": "long.txt", "limit": 100_000})),
+            ("read_file", json!({"path": "wide.txt"})),
+            ("grep", json!({"pattern": "needle"})),
+            ("grep", json!({"pattern": "line"})),
+        ],
+    );
     told[0].has("of 100000. Read on with offset");
     told[1].has("more characters]");
     told[2].has("xxneedleyy");
@@ -65,15 +74,18 @@ fn large_files_and_long_lines_are_capped() {
 
 #[test]
 fn grep_and_glob_respect_ignore_files() {
-    let (_, told) = call_each(small_project, &[
-        ("grep", json!({"pattern": "parse\\("})),
-        ("grep", json!({"pattern": "parse(", "path": "src/deep"})),
-        ("grep", json!({"pattern": "(?i)THREE", "glob": "*.txt"})),
-        ("grep", json!({"pattern": "absent"})),
-        ("glob", json!({"pattern": "*.py"})),
-        ("glob", json!({"pattern": "src/*.py"})),
-        ("glob", json!({"pattern": "./src/**/*.py"})),
-    ]);
+    let (_, told) = call_each(
+        small_project,
+        &[
+            ("grep", json!({"pattern": "parse\\("})),
+            ("grep", json!({"pattern": "parse(", "path": "src/deep"})),
+            ("grep", json!({"pattern": "(?i)THREE", "glob": "*.txt"})),
+            ("grep", json!({"pattern": "absent"})),
+            ("glob", json!({"pattern": "*.py"})),
+            ("glob", json!({"pattern": "src/*.py"})),
+            ("glob", json!({"pattern": "./src/**/*.py"})),
+        ],
+    );
     told[0].is("src/app.py:3: def parse(text):\nsrc/deep/util.py:1: parse(1)");
     told[1].has("src/deep/util.py:1: parse(1)\n[The pattern is not a valid regex");
     told[2].is("notes.txt:3: three");
@@ -85,12 +97,15 @@ fn grep_and_glob_respect_ignore_files() {
 
 #[test]
 fn names_from_other_agents_are_understood() {
-    let (sandbox, told) = call_each(small_project, &[
-        ("view", json!({"file_path": "notes.txt", "offset": "3"})),
-        ("str_replace", json!({"path": "notes.txt", "old_str": "two", "new_str": "2"})),
-        ("Write", json!({"filePath": "a.json", "content": {"a": 1}})),
-        ("grep", json!({"query": "one", "case_sensitive": false})),
-    ]);
+    let (sandbox, told) = call_each(
+        small_project,
+        &[
+            ("view", json!({"file_path": "notes.txt", "offset": "3"})),
+            ("str_replace", json!({"path": "notes.txt", "old_str": "two", "new_str": "2"})),
+            ("Write", json!({"filePath": "a.json", "content": {"a": 1}})),
+            ("grep", json!({"query": "one", "case_sensitive": false})),
+        ],
+    );
     told[0].is("3\tthree");
     told[1].has("Edited notes.txt:2 (+1 -1).");
     told[3].has("no such argument: case_sensitive");
@@ -100,7 +115,8 @@ fn names_from_other_agents_are_understood() {
 
 #[test]
 fn headless_edits_are_denied_unless_the_mode_allows_them() {
-    let model = Model::start([Reply::call("write_file", json!({"path": "a.txt", "content": "x\n"})), Reply::text("No luck.")]);
+    let model =
+        Model::start([Reply::call("write_file", json!({"path": "a.txt", "content": "x\n"})), Reply::text("No luck.")]);
     let sandbox = sandbox!().with_model(&model);
     let result = sandbox.headless(&["-p", "go"]).expect_code(3).result();
     assert_eq!((&result["degraded_reason"], &result["has_written"]), (&json!("approval_required"), &json!(false)));

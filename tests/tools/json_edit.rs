@@ -14,15 +14,18 @@ fn call(operation: &str, json_path: &str, value: Value) -> (&'static str, Value)
 
 #[test]
 fn changes_keep_comments_layout_and_line_endings() {
-    let (sandbox, told) = call_each(with_config, &[
-        call("view", "$.old", Value::Null),
-        call("set", "$.port", json!(8080)),
-        call("set", "$.users[*].on", json!("true")),
-        call("add", "$.tags", json!("c")),
-        call("set", "tags[0]", json!("\"1\"")),
-        call("remove", "$.old", Value::Null),
-        call("add", "$['new-key']", json!([1, 2])),
-    ]);
+    let (sandbox, told) = call_each(
+        with_config,
+        &[
+            call("view", "$.old", Value::Null),
+            call("set", "$.port", json!(8080)),
+            call("set", "$.users[*].on", json!("true")),
+            call("add", "$.tags", json!("c")),
+            call("set", "tags[0]", json!("\"1\"")),
+            call("remove", "$.old", Value::Null),
+            call("add", "$['new-key']", json!([1, 2])),
+        ],
+    );
     told[0].is("$['old'] = 1.50");
     assert!(told.iter().all(|told| !told.failed), "{told:?}");
     assert_eq!(
@@ -38,16 +41,27 @@ fn mistakes_are_named_and_change_nothing() {
         sandbox.write("bad.json", "{\"a\": }");
         sandbox.write("deep.json", "[".repeat(100_000));
     };
-    let (sandbox, told) = call_each(prepare, &[
-        call("set", "$.missing", json!(1)),
-        call("add", "$.port", json!(1)),
-        call("set", "$.port", json!("{broken")),
-        call("view", "$.[", Value::Null),
-        call("remove", "$", Value::Null),
-        ("json_edit", json!({"operation": "view", "path": "bad.json"})),
-        ("json_edit", json!({"operation": "view", "path": "deep.json"})),
-    ]);
-    let expected = ["Nothing matches", "Use set", "not valid JSON", "not a JSONPath", "whole document", "line 1", "not valid JSON"];
+    let (sandbox, told) = call_each(
+        prepare,
+        &[
+            call("set", "$.missing", json!(1)),
+            call("add", "$.port", json!(1)),
+            call("set", "$.port", json!("{broken")),
+            call("view", "$.[", Value::Null),
+            call("remove", "$", Value::Null),
+            ("json_edit", json!({"operation": "view", "path": "bad.json"})),
+            ("json_edit", json!({"operation": "view", "path": "deep.json"})),
+        ],
+    );
+    let expected = [
+        "Nothing matches",
+        "Use set",
+        "not valid JSON",
+        "not a JSONPath",
+        "whole document",
+        "line 1",
+        "not valid JSON",
+    ];
     told.iter().zip(expected).for_each(|(told, text)| told.fails_with(text));
     assert_eq!(sandbox.read("c.json"), CONFIG);
 }

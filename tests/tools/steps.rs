@@ -34,7 +34,9 @@ fn the_step_limit_is_fifty_unless_it_is_set() {
 
 #[test]
 fn a_cycle_of_two_steps_gets_one_nudge() {
-    let model = Model::with(|request| Reply::call("glob", json!({"pattern": format!("*.{}", request.tool_results().len() % 2)})));
+    let model = Model::with(|request| {
+        Reply::call("glob", json!({"pattern": format!("*.{}", request.tool_results().len() % 2)}))
+    });
     assert_eq!(degraded_reason(&model, &["-p", "go"]), "loop");
     let requests = model.requests();
     assert_eq!(requests.len(), 7);
@@ -54,8 +56,11 @@ fn a_promise_without_a_call_is_nudged_and_is_no_success() {
 
 #[test]
 fn the_spending_cap_stops_the_run() {
-    let model = Model::with(|request| Reply::call("think", json!({"thought": request.body.len().to_string()})).usage(1_000, 0));
-    let sandbox = sandbox!().with_model(&model).with_config("spending_cap = 0.25\n[prices.mock-model]\ninput = 100.0\noutput = 0.0");
+    let model =
+        Model::with(|request| Reply::call("think", json!({"thought": request.body.len().to_string()})).usage(1_000, 0));
+    let sandbox = sandbox!()
+        .with_model(&model)
+        .with_config("spending_cap = 0.25\n[prices.mock-model]\ninput = 100.0\noutput = 0.0");
     assert_eq!(sandbox.headless(&["-p", "go"]).expect_code(3).result()["degraded_reason"], "budget");
     assert_eq!(model.requests().len(), 3);
 }
@@ -73,11 +78,14 @@ fn task_done_ends_the_turn_unless_a_call_beside_it_failed() {
 
 #[test]
 fn thoughts_are_numbered_and_can_be_revised() {
-    let (_, told) = call_each(|_| {}, &[
-        ("think", json!({"thought": "a"})),
-        ("sequentialthinking", json!({"thought": "b", "thought_number": 2, "revises_thought": 1})),
-        ("think", json!({"thought": "c", "revises": 7})),
-    ]);
+    let (_, told) = call_each(
+        |_| {},
+        &[
+            ("think", json!({"thought": "a"})),
+            ("sequentialthinking", json!({"thought": "b", "thought_number": 2, "revises_thought": 1})),
+            ("think", json!({"thought": "c", "revises": 7})),
+        ],
+    );
     told[1].is("Thought 2 noted, in place of thought 1.");
     told[2].fails_with("no thought 7");
 }
@@ -87,7 +95,8 @@ fn first_requests_stay_within_their_budgets() {
     let model = Model::with(|_| Reply::text("Hello."));
     let sandbox = sandbox!().with_model(&model).with_env("SERPER_API_KEY", "a-search-key-for-the-test");
     sandbox.headless(&["-p", "hi", "--num-ctx", "8192"]).success();
-    sandbox.write(sandbox.workspace().join("skills/tidy/SKILL.md"), "---\nname: tidy\ndescription: Tidy up.\n---\nSweep.");
+    sandbox
+        .write(sandbox.workspace().join("skills/tidy/SKILL.md"), "---\nname: tidy\ndescription: Tidy up.\n---\nSweep.");
     sandbox.headless(&["-p", "hi"]).success();
     sandbox.headless(&["-p", "hi", "--tools", "grep,read_file"]).success();
     sandbox.headless(&["-p", "hi", "--chat"]).success();

@@ -82,6 +82,9 @@ impl Scope {
             .and_then(|_| folder.canonicalize())
             .map_err(|source| Error::Folder { path: folder, source })?;
         let project = Project::open(&root, &workspace.project_state(&root));
+        if !root.starts_with(workspace.root()) {
+            project.leave_out(workspace.root());
+        }
         let secrets = Secrets::new(&root, &settings).map_err(Error::Setting)?;
         let gate = Gate::new(&root, chat, &workspace, &settings, secrets.clone());
         for folder in &settings.add_dirs {

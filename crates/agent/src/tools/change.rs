@@ -99,8 +99,11 @@ async fn review(call: &Call, change: &Change) -> Result<Outcome, String> {
     };
     let project = call.scope.project.clone();
     blocking(move || {
-        let accepted =
-            if matches!(answer, Some(Answer::Yes | Answer::Rule)) { project.accept_proposal(proposal) } else { Ok(()) };
+        let accepted = if matches!(answer, Some(Answer::Yes | Answer::Rule)) {
+            project.release_proposal(proposal)
+        } else {
+            Ok(())
+        };
         project.withdraw(proposal);
         accepted
     })
@@ -112,7 +115,7 @@ async fn review(call: &Call, change: &Change) -> Result<Outcome, String> {
 async fn verdict(call: &Call, change: &Change) -> String {
     let (project, path) = (call.scope.project.clone(), change.path.clone());
     let now = blocking(move || project.read_text(&path)).await.unwrap_or_else(|_| change.new.clone());
-    call.scope.intel.verdict(&change.path, &change.old.to_string(), &now.to_string()).await.to_string()
+    call.scope.intel.verdict(&change.path, &change.old, &now).await.to_string()
 }
 
 fn is_checklist(path: &Path) -> bool {
