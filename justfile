@@ -37,3 +37,7 @@ bench *measures:
 # Build the archive, with completions and a man page
 dist:
     scripts/dist
+
+# Run the task suite on a real model: just eval benchmate MODEL
+eval *arguments:
+    scripts/eval {{ arguments }}

@@ -1,0 +1,91 @@
+//! The programs that are timed, and where `scripts/install-peers` puts them.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use benchmate_testkit::{Running, Sandbox};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Program {
+    Benchmate,
+    Aider,
+    Codex,
+    Opencode,
+    Qwen,
+    Termesh,
+    Neovim,
+    AstGrep,
+    Ripgrep,
+}
+
+pub fn peers_folder() -> PathBuf {
+    std::env::var_os("BENCHMATE_PEERS").expect("BENCHMATE_PEERS names the peers' folder").into()
+}
+
+impl Program {
+    pub const ALL: [Program; 9] = [
+        Self::Benchmate,
+        Self::Aider,
+        Self::Codex,
+        Self::Opencode,
+        Self::Qwen,
+        Self::Termesh,
+        Self::Neovim,
+        Self::AstGrep,
+        Self::Ripgrep,
+    ];
+
+    /// `None` if it isn't installed.
+    pub fn binary(self) -> Option<PathBuf> {
+        let arch = std::env::consts::ARCH;
+        let path = match self {
+            Self::Benchmate => return Some(std::env::current_exe().ok()?.with_file_name("benchmate")),
+            // The native binary, without the Node script that would start it.
+            Self::Codex => {
+                let package = if arch == "x86_64" { "x64" } else { "arm64" };
+                &format!("node/node_modules/@openai/codex-linux-{package}/vendor/{arch}-unknown-linux-musl/bin/codex")
+            }
+            Self::Aider => "aider/bin/aider",
+            Self::Opencode => "node/node_modules/.bin/opencode",
+            Self::Qwen => "node/node_modules/.bin/qwen",
+            Self::Termesh => "termesh/bin/termesh",
+            Self::Neovim => "tools/bin/nvim",
+            Self::AstGrep => "ast-grep/bin/ast-grep",
+            Self::Ripgrep => "tools/bin/rg",
+        };
+        Some(peers_folder().join(path)).filter(|path| path.exists())
+    }
+
+    /// A scratch home and project for it. The peers' own Node comes first on the path.
+    pub fn sandbox(self) -> Sandbox {
+        let path =
+            format!("{}:{}", peers_folder().join("tools/bin").display(), std::env::var("PATH").unwrap_or_default());
+        Sandbox::new(self.binary().expect("an installed program")).with_env("PATH", path)
+    }
+
+    pub fn version(self) -> String {
+        if self.binary().is_none() {
+            return "not installed".into();
+        }
+        let sandbox = self.sandbox();
+        let mut running = Running::start(sandbox.command(&["--version"]));
+        running.close_input();
+        running.wait().stdout.lines().next().unwrap_or_default().to_owned()
+    }
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Benchmate => "benchmate",
+            Self::Aider => "aider",
+            Self::Codex => "Codex CLI",
+            Self::Opencode => "opencode",
+            Self::Qwen => "Qwen Code",
+            Self::Termesh => "termesh",
+            Self::Neovim => "Neovim",
+            Self::AstGrep => "ast-grep",
+            Self::Ripgrep => "ripgrep",
+        })
+    }
+}

@@ -1,0 +1,251 @@
+//! One program, set up against the scripted server in a scratch home.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use benchmate_testkit::{Hold, Model, Reply, Request, Running, Sandbox, Screen, Tui, Value, json};
+
+use crate::processes::Processes;
+use crate::programs::{Program, peers_folder};
+use crate::{median, millis};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+const DELTA_BYTES: usize = 20;
+
+/// One reply of the model, whichever agent asks.
+#[derive(Clone)]
+pub enum Step {
+    Read(String),
+    Shell(String),
+    /// A call of one of benchmate's own tools.
+    Call(&'static str, Value),
+    /// With the pause between deltas.
+    Say(String, Duration),
+    /// A last word that waits to be released.
+    Held(Hold),
+}
+
+pub struct Rig {
+    pub program: Program,
+    pub sandbox: Sandbox,
+    model: Model,
+}
+
+impl Rig {
+    pub fn new(program: Program, steps: Vec<Step>) -> Rig {
+        let next = AtomicUsize::new(0);
+        let answer = Arc::new(move |request: &Request| {
+            // Requests without tools are on the side, for a title or a suggestion.
+            let step = has_tools(request).then(|| steps.get(next.fetch_add(1, Ordering::SeqCst))).flatten();
+            let step = step.cloned().unwrap_or_else(|| Step::Say("Done.".into(), Duration::ZERO));
+            if program == Program::Codex { responses_reply(step, request) } else { chat_reply(program, step) }
+        });
+        let model = Model::start([]);
+        for path in ["/v1/chat/completions", "/v1/responses"] {
+            let answer = answer.clone();
+            model.route("POST", path, move |request| answer(request));
+        }
+        Rig { program, sandbox: configure(program, &model), model }
+    }
+
+    /// The requests of the conversation itself.
+    pub fn requests(&self) -> Vec<Request> {
+        self.model.all_requests().into_iter().filter(has_tools).collect()
+    }
+
+    /// The median time from the end of a reply to the next request.
+    pub fn turnaround(&self, steps: usize) -> f64 {
+        let requests = self.requests();
+        assert_eq!(requests.len(), steps + 1, "{} made a request for each step", self.program);
+        median(requests.windows(2).map(|pair| millis(pair[0].answered().expect("a reply"), pair[1].received)).collect())
+    }
+
+    pub fn start_headless(&self, folder: &Path, extra: &[&str]) -> Running {
+        let args: &[&str] = match self.program {
+            Program::Codex => &["exec", "--skip-git-repo-check", "--sandbox", "workspace-write", "go"],
+            Program::Opencode => &["run", "go"],
+            Program::Benchmate => &["--mode", "auto", "-p", "go"],
+            _ => &["-p", "go"],
+        };
+        let mut command = self.sandbox.command(&[args, extra].concat());
+        command.current_dir(folder).env("PWD", folder);
+        let mut running = Running::start(command);
+        running.close_input();
+        running
+    }
+
+    pub fn headless(&self) {
+        self.start_headless(&self.sandbox.project(), &[]).wait().success();
+    }
+
+    /// Starts it on a terminal, and gives the instant just before.
+    pub fn open(&self, folder: &Path, args: &[&str]) -> (Tui, Instant) {
+        let mut command = self.sandbox.command(args);
+        command.current_dir(folder).env("PWD", folder);
+        let start = Instant::now();
+        (Tui::spawn(&command, 120, 40), start)
+    }
+
+    /// An agent on a terminal, once it takes a message.
+    pub fn open_agent(&self) -> Tui {
+        let (args, ready): (&[&str], _) = match self.program {
+            Program::Benchmate => (&["."], Model::NAME),
+            Program::Opencode => (&[], "Ask anything"),
+            Program::Qwen => (&[], "Type your message"),
+            _ => (&[], Model::NAME),
+        };
+        let (tui, _) = self.open(&self.sandbox.project(), args);
+        seen(&tui, ready, |screen| screen.contains(ready));
+        std::thread::sleep(Duration::from_secs(2));
+        tui
+    }
+
+    pub fn processes(&self) -> Processes {
+        Processes::with_home(&self.sandbox.home())
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        self.processes().kill();
+    }
+}
+
+/// When the screen came to satisfy `condition`. Call it right after the cause.
+pub fn seen(tui: &Tui, what: &str, condition: impl FnMut(&Screen) -> bool) -> Instant {
+    tui.seen_at(PATIENCE, condition).unwrap_or_else(|| panic!("never saw {what}. The screen:\n{}", tui.text()))
+}
+
+/// Sends a message. Some agents take an Enter right behind the text for part of a paste.
+pub fn send(tui: &mut Tui, text: &str) {
+    tui.type_text(text);
+    std::thread::sleep(Duration::from_millis(500));
+    tui.press("enter");
+}
+
+/// The time from each of some keys to its echo, in milliseconds.
+pub fn echoes(tui: &mut Tui) -> Vec<f64> {
+    let mut typed = String::new();
+    let mut times = Vec::new();
+    for key in "qzjxqkzvjqxzkvqjzxkqv".chars() {
+        std::thread::sleep(Duration::from_millis(80));
+        typed.push(key);
+        let start = Instant::now();
+        tui.type_text(&key.to_string());
+        // One or two letters may be on the screen by chance.
+        if typed.len() > 2 {
+            times.push(millis(start, seen(tui, &typed, |screen| screen.contains(&typed))));
+        }
+    }
+    times
+}
+
+fn has_tools(request: &Request) -> bool {
+    request.method == "POST" && request.body.contains("\"tools\":[{")
+}
+
+fn chat_reply(program: Program, step: Step) -> Reply {
+    match (step, program) {
+        (Step::Read(path), Program::Qwen) => Reply::call("read_file", json!({ "file_path": path })),
+        (Step::Read(path), _) => Reply::call("read_file", json!({ "path": path })),
+        (Step::Shell(command), _) => Reply::call("bash", json!({ "command": command, "timeout": 120 })),
+        (Step::Call(name, arguments), _) => Reply::call(name, arguments),
+        (Step::Say(text, pause), _) => Reply::text(text).chunked(DELTA_BYTES).paced(pause),
+        (Step::Held(hold), _) => Reply::text("Done.").held(0, &hold),
+    }
+}
+
+fn responses_reply(step: Step, request: &Request) -> Reply {
+    let id = format!("item_{}", request.body.len());
+    let message = |text: &str| json!({"type": "message", "id": id, "role": "assistant", "content": [{"type": "output_text", "text": text}]});
+    let mut events = vec![json!({"type": "response.created", "response": {"id": id}})];
+    let item = match &step {
+        Step::Shell(command) => {
+            json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": json!({"cmd": command}).to_string()})
+        }
+        Step::Say(text, _) => {
+            events.push(json!({"type": "response.output_item.added", "item": message("")}));
+            let deltas = text.as_bytes().chunks(DELTA_BYTES).map(String::from_utf8_lossy);
+            events.extend(
+                deltas.map(|delta| json!({"type": "response.output_text.delta", "item_id": id, "delta": delta})),
+            );
+            message(text)
+        }
+        _ => message("Done."),
+    };
+    events.push(json!({"type": "response.output_item.done", "item": item}));
+    let usage = json!({"input_tokens": 10, "output_tokens": 10, "total_tokens": 20});
+    events.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
+    match step {
+        Step::Say(_, pause) => Reply::sse(events).paced(pause),
+        Step::Held(hold) => Reply::sse(events).held(0, &hold),
+        _ => Reply::sse(events),
+    }
+}
+
+/// Default settings, but for the scripted server and for the switches that stop updates and telemetry.
+fn configure(program: Program, model: &Model) -> Sandbox {
+    let (mut sandbox, url, name) = (program.sandbox(), model.base_url(), Model::NAME);
+    let home = sandbox.home();
+    match program {
+        Program::Benchmate => sandbox = sandbox.with_model(model),
+        Program::Codex => {
+            let project = sandbox.project();
+            let config = format!(
+                r#"model = "{name}"
+model_provider = "mock"
+check_for_update_on_startup = false
+web_search = "disabled"
+model_providers.mock = {{ name = "mock", base_url = "{url}", env_key = "MOCK_API_KEY", wire_api = "responses" }}
+analytics.enabled = false
+feedback.enabled = false
+otel = {{ exporter = "none", metrics_exporter = "none" }}
+features = {{ plugins = false, remote_plugin = false, apps = false, daemon_updates = false, in_app_updates = false }}
+projects.{project:?}.trust_level = "trusted"
+"#
+            );
+            sandbox.write(home.join(".codex/config.toml"), config);
+            let daemon = json!({"remoteControlEnabled": false, "updater": {"autoUpdateEnabled": false}});
+            sandbox.write(home.join(".codex/app-server-daemon/settings.json"), daemon.to_string());
+            sandbox = sandbox.with_env("MOCK_API_KEY", "dummy");
+        }
+        Program::Opencode => sandbox = with_opencode_model(sandbox, &url, name),
+        Program::Qwen => {
+            let settings = json!({
+                "general": {"enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false},
+                "telemetry": {"enabled": false}, "security": {"auth": {"selectedType": "openai"}},
+                "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false},
+                "ui": {"enableFollowupSuggestions": false},
+            });
+            sandbox.write(home.join(".qwen/settings.json"), settings.to_string());
+            sandbox = sandbox
+                .with_env("OPENAI_API_KEY", "dummy")
+                .with_env("OPENAI_BASE_URL", url)
+                .with_env("OPENAI_MODEL", name);
+        }
+        _ => {}
+    }
+    sandbox
+}
+
+pub fn with_opencode_model(mut sandbox: Sandbox, url: &str, name: &str) -> Sandbox {
+    let config = json!({
+        "autoupdate": false, "share": "disabled", "model": format!("mock/{name}"), "enabled_providers": ["mock"],
+        "provider": {"mock": {
+            "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url, "apiKey": "dummy"},
+            "models": {name: {"tool_call": true, "limit": {"context": 1_000_000, "output": 100_000}}},
+        }},
+    });
+    let folder = sandbox.home().join(".config/opencode");
+    sandbox.write(folder.join("opencode.json"), config.to_string());
+    // Without its plugin package it tries to install that at every start.
+    for name in ["node_modules", "package.json", "package-lock.json"] {
+        std::os::unix::fs::symlink(peers_folder().join("opencode").join(name), folder.join(name)).expect("a link");
+    }
+    for switch in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"] {
+        sandbox = sandbox.with_env(&format!("OPENCODE_DISABLE_{switch}"), "1");
+    }
+    sandbox.with_env("npm_config_offline", "true")
+}

@@ -1,0 +1,3 @@
+//! Large inputs.
+
+pub const MEASURES: &[crate::Measure] = &[];
