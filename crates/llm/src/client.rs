@@ -23,6 +23,8 @@ use crate::{
 /// Receives the lines of the debug log, with keys masked.
 pub type DebugSink = Arc<dyn Fn(&str) + Send + Sync>;
 
+/// More than there are things to change, so it ends only a server's contradictory demands.
+const MAX_ADAPTATIONS: u32 = 16;
 const LOADING_POLL: Duration = Duration::from_millis(500);
 
 /// Talks to one model. Cheap to clone; clones share what they learn about the server.
@@ -81,7 +83,7 @@ impl Client {
     async fn attempts(&self, request: Request<'_>, mut shown: Shown<'_>) -> Result<Reply, Error> {
         let mut retries = Retries::new(self.0.connection.max_retries);
         let mut first_way_failed: Option<Failure> = None;
-        let mut loading_since = None;
+        let (mut loading_since, mut adaptations) = (None, 0);
         let mut model = self.model().await?;
         model.residency.before(&model.found, &mut shown).await;
         loop {
@@ -122,7 +124,10 @@ impl Client {
                 first_way_failed = Some(failure);
                 continue;
             }
-            if let Some(notice) = model.plan.lock().adapt(&failure, found, &request) {
+            if adaptations < MAX_ADAPTATIONS
+                && let Some(notice) = model.plan.lock().adapt(&failure, found, &request)
+            {
+                adaptations += 1;
                 notice.into_iter().for_each(|notice| shown.notice(notice));
                 continue;
             }

@@ -104,10 +104,11 @@ impl Found {
         format!("{} {} {}", self.profile.wire.name(), self.endpoint.address(), self.profile.model)
     }
 
-    /// On a CPU, a long prompt takes many minutes before the first token.
+    /// On a CPU, a long prompt takes many minutes before the first token. A cloud may be silent while its model thinks
+    /// or writes a long call.
     pub fn stall_timeout(&self) -> Duration {
         let local = self.profile.wire == Wire::Ollama || http::is_nearby(&self.endpoint.base);
-        self.endpoint.connection.stall_timeout.unwrap_or(Duration::from_secs(if local { 1800 } else { 300 }))
+        self.endpoint.connection.stall_timeout.unwrap_or(Duration::from_secs(if local { 1800 } else { 600 }))
     }
 
     pub fn explain(&self, failure: &Failure) -> Error {

@@ -45,6 +45,8 @@ async fn each_refusal_changes_what_it_names() {
 #[tokio::test]
 async fn a_refusal_that_nothing_cures_ends() {
     let all = "temperature max_tokens stream_options cache_control signature thinking adaptive reasoning.summary";
+    let contradictory = [Reply::error(400, "Function tools with reasoning_effort are not supported")];
+    assert_eq!(Talk::new(Wire::Chat, contradictory).step().await.unwrap_err().kind, ErrorKind::Rejected);
     for wire in [Wire::Chat, Wire::Responses, Wire::Anthropic, Wire::Ollama] {
         let error = Talk::new(wire, [Reply::error(400, all)]).step().await.unwrap_err();
         assert_eq!(error.kind, ErrorKind::Rejected);
