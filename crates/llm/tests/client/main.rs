@@ -1,5 +1,7 @@
 //! The client against a scripted server, and against what real servers once sent.
 
+#![cfg(test)]
+
 mod adapting;
 mod chat;
 mod reasoning;
