@@ -13,6 +13,7 @@ use std::path::PathBuf;
 use benchmate_agent::{ConnectionState, Event};
 
 pub(crate) use self::settings::reload as reload_settings;
+pub(crate) use self::trust::ask_trust;
 use crate::app::App;
 use crate::area::Area;
 use crate::command::Command;
