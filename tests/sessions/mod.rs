@@ -83,7 +83,8 @@ fn a_log_cut_at_any_line_or_in_the_middle_of_one_can_be_resumed() {
         sandbox.write(log_of(&sandbox, "cut"), &whole.as_bytes()[..cut]);
         sandbox.headless(&["--session-id", "cut", "-p", "again"]).success();
         let request = model.requests().pop().expect("a request");
-        let calls = request.messages().iter().filter_map(|message| Some(message["tool_calls"].as_array()?.len())).sum();
+        let calls: usize =
+            request.messages().iter().filter_map(|message| Some(message["tool_calls"].as_array()?.len())).sum();
         assert_eq!(request.tool_results().len(), calls, "cut at {cut}");
     }
 }

@@ -54,17 +54,14 @@ pub fn run(launch: Launch) -> Result<()> {
 
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<Exit> {
         app.arrive();
-        if launch.file.is_some() {
-            app.focus = Focus::Editor;
+        if let Some(file) = launch.file {
+            app.open(file);
         }
         app.tty.listen(&app.handle).context("Cannot read from the terminal")?;
         app.tty.take().context("Cannot take over the terminal")?;
         let mut screen = Terminal::new(CrosstermBackend::new(app.tty.output.clone()))?;
         draw(&mut app, &mut screen)?;
         app.enter();
-        if let Some(file) = launch.file {
-            app.open(file);
-        }
         if let Some(id) = launch.command {
             app.run(id);
         }

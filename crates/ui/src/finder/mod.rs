@@ -23,7 +23,7 @@ pub(crate) const AREA: Area = Area {
     commands: &[Command::new("finder.open", "Open a file", open).keys(&["ctrl+p"]).when(|app| !app.chat_mode())],
     leave: |app| app.finder = State::default(),
     save: |app| serde_json::to_value(&app.finder.recent).ok(),
-    restore: |app, recent| app.finder.recent = serde_json::from_value(recent).unwrap_or_default(),
+    restore,
     ..Area::named("finder")
 };
 
@@ -32,6 +32,12 @@ pub(crate) struct State {
     index: Arc<Index>,
     /// Paths from the root, newest first.
     recent: Vec<String>,
+}
+
+fn restore(app: &mut App, stored: serde_json::Value) {
+    let mut earlier: Vec<String> = serde_json::from_value(stored).unwrap_or_default();
+    earlier.retain(|name| !app.finder.recent.contains(name));
+    app.finder.recent.extend(earlier);
 }
 
 /// Files that were opened lately are offered first.

@@ -77,7 +77,7 @@ const COMMANDS: &[Command] = &[
 
 fn enter(app: &mut App) {
     let scope = app.scope.clone();
-    app.spawn(move || scope.sandbox.status().is_enforced(), |app, enforced| app.status.unsandboxed = !enforced);
+    app.spawn(move || scope.gate.sandbox_status().is_enforced(), |app, enforced| app.status.unsandboxed = !enforced);
 }
 
 fn dismiss(app: &mut App, _: &str) {
