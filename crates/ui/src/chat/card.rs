@@ -33,10 +33,12 @@ pub(super) struct Card {
     pub area: Rect,
 }
 
+/// A button's key, label and answer.
 type Choice = (&'static str, &'static str, Option<Answer>);
+type ButtonRows = Vec<Vec<Choice>>;
 
 /// The buttons, in as many rows as they need. Without an answer, a button enters the review.
-fn choices(approval: &Approval, width: u16) -> Vec<Vec<Choice>> {
+fn choices(approval: &Approval, width: u16) -> ButtonRows {
     let all = match approval.subject {
         Subject::Edit(_) => vec![("", "Review", None)],
         _ => {
@@ -47,7 +49,7 @@ fn choices(approval: &Approval, width: u16) -> Vec<Vec<Choice>> {
             yes_and_no.into_iter().chain([("c", "Comment", Some(Answer::Comment))]).chain(rule).chain(always).collect()
         }
     };
-    let mut rows: Vec<Vec<Choice>> = Vec::new();
+    let mut rows = ButtonRows::new();
     let mut used = 0;
     for choice in all {
         let cells = choice.0.len() + choice.1.len() + 4;
@@ -106,7 +108,7 @@ fn lay_out(approval: &Approval, subject: &str, theme: &Theme, width: usize) -> R
     rows
 }
 
-fn rows(app: &mut App, width: u16) -> Option<(Rc<[Row]>, Vec<Vec<Choice>>)> {
+fn rows(app: &mut App, width: u16) -> Option<(Rc<[Row]>, ButtonRows)> {
     let approval = review::card(app)?.approval;
     let (id, width) = (approval.id, width.saturating_sub(FRAME_WIDTH));
     let epoch = app.chat.view.look(&app.theme).epoch;
