@@ -1,1 +1,5 @@
-//! End-to-end tests: navigation.
+//! The file tree, the finder and project search.
+
+mod finder;
+mod search;
+mod tree;

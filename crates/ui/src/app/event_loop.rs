@@ -132,10 +132,7 @@ fn draw(app: &mut App, screen: &mut Screen) -> io::Result<()> {
     if !app.tty.is_taken() {
         return Ok(());
     }
-    // Twice, for the overlay that the first one's update opened or uncovered.
-    for _ in 0..2 {
-        app.with_top_overlay(|overlay, app| overlay.update(app));
-    }
+    app.update_overlays();
     if std::mem::take(&mut app.tty.stale) {
         // Unlike `clear`, this doesn't ask the terminal where its cursor is.
         screen.resize(screen.size()?.into())?;

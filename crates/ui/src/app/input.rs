@@ -32,6 +32,8 @@ pub(crate) struct State {
     pub(crate) quit_armed: bool,
     /// What can be clicked in the last frame, topmost last.
     targets: Vec<(Rect, Click)>,
+    /// What was typed while the topmost overlay was deciding.
+    held: Vec<Event>,
     grab: Option<Grab>,
     last_press: Option<(Position, Instant)>,
 }
@@ -58,8 +60,31 @@ impl App {
         applying().find(|command| command.focus == Some(self.focus)).or_else(|| applying().find(global))
     }
 
+    fn is_holding(&self) -> bool {
+        self.overlays.last().is_some_and(|overlay| overlay.is_deciding())
+    }
+
+    /// Lets the topmost overlay take in what has arrived, and passes on the keys that waited for that.
+    pub(super) fn update_overlays(&mut self) {
+        loop {
+            let top = |app: &App| app.overlays.last().map(|overlay| std::ptr::from_ref(&**overlay).cast::<()>());
+            let before = top(self);
+            self.with_top_overlay(|overlay, app| overlay.update(app));
+            if !self.input.held.is_empty() && !self.is_holding() {
+                std::mem::take(&mut self.input.held).into_iter().for_each(|event| self.on_input(event));
+            } else if top(self) == before {
+                return;
+            }
+        }
+    }
+
     pub(super) fn on_input(&mut self, event: Event) {
         match event {
+            Event::Key(key) if self.is_holding() && (overlay::is_escape(key) || self.is_quit(key)) => {
+                self.input.held.clear();
+                self.on_key(key);
+            }
+            Event::Key(_) | Event::Paste(_) if self.is_holding() => self.input.held.push(event),
             Event::Key(key) if key.kind != KeyEventKind::Release => self.on_key(key),
             Event::Mouse(mouse) => self.on_mouse(mouse),
             Event::Paste(text) => self.on_paste(&text),
@@ -85,8 +110,13 @@ impl App {
         self.input.quit_armed &= !armed;
     }
 
+    /// A plain character stays typing in a dialog, even if it is bound to quitting.
+    fn is_quit(&self, key: KeyEvent) -> bool {
+        self.keymap.keys(QUIT).any(|quit| quit == key.into()) && crate::keys::typed(key).is_none()
+    }
+
     fn overlay_key(&mut self, key: KeyEvent) {
-        if self.keymap.keys(QUIT).any(|quit| quit == key.into()) && crate::keys::typed(key).is_none() {
+        if self.is_quit(key) {
             self.quit();
         } else if overlay::is_escape(key) {
             self.with_top_overlay(|overlay, app| overlay.escape(app));

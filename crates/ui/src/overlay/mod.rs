@@ -52,6 +52,11 @@ pub(crate) trait Overlay: Any {
         Flow::Stay
     }
 
+    /// It got Enter before it could act on it, so the keys that follow are meant for whatever comes next.
+    fn is_deciding(&self) -> bool {
+        false
+    }
+
     /// Keys and what they do, for the status bar.
     fn hints(&self) -> Vec<(&'static str, &'static str)> {
         Vec::new()

@@ -71,8 +71,8 @@ pub(crate) struct Picker<T> {
     pub(super) frame: Rect,
     /// The item that the preview and `on_select` last heard of.
     announced: Option<usize>,
-    /// Enter came before the items did.
-    pick_when_loaded: bool,
+    /// Enter and arrows that came before the items did.
+    early: Vec<KeyEvent>,
     pick: Once<T>,
     or_typed: Once<String>,
     actions: Vec<(&'static str, &'static str, OnItem<T, Flow>)>,
@@ -100,7 +100,7 @@ impl<T: Send + 'static> Picker<T> {
             shown: Shown::default(),
             frame: Rect::ZERO,
             announced: None,
-            pick_when_loaded: false,
+            early: Vec::new(),
             pick: Some(Box::new(pick)),
             or_typed: None,
             actions: Vec::new(),
@@ -124,7 +124,7 @@ impl<T: Send + 'static> Picker<T> {
 
     /// The owner does the filtering: it is called on opening and for each new query, which cancels the feed before.
     pub(crate) fn search(self, search: impl Fn(&mut App, &str, Feed<T>) + 'static) -> Self {
-        Self { search: Some(Box::new(search)), ..self }
+        Self { search: Some(Box::new(search)), loading: true, ..self }
     }
 
     /// Kinds of search, which Tab goes through. The feed says which is chosen.
@@ -203,6 +203,7 @@ impl<T: Send + 'static> Picker<T> {
 
     pub(super) fn query_changed(&mut self) {
         self.list.select(0);
+        self.early.clear();
         if self.search.is_some() {
             // The next update searches, so that a burst of keys starts only one search.
             (self.intake, self.loading) = (None, true);
@@ -212,10 +213,6 @@ impl<T: Send + 'static> Picker<T> {
     }
 
     fn choose(&mut self, app: &mut App) -> Flow {
-        if self.loading || (self.search.is_some() && self.intake.is_none()) {
-            self.pick_when_loaded = true;
-            return Flow::Stay;
-        }
         let typed = self.input.text().trim().to_owned();
         if let Some(index) = self.current()
             && let Some(pick) = self.pick.take()
@@ -245,8 +242,8 @@ impl<T: Send + 'static> Overlay for Picker<T> {
             (self.loading, self.announced) = (false, None);
             self.filter();
             self.list.selected = self.list.selected.min(self.matching.len().saturating_sub(1));
-            if std::mem::take(&mut self.pick_when_loaded) {
-                return self.choose(app);
+            if std::mem::take(&mut self.early).into_iter().any(|key| self.key(app, key) == Flow::Close) {
+                return Flow::Close;
             }
         }
         if let Some(index) = self.current().filter(|index| self.announced != Some(*index)) {
@@ -261,14 +258,18 @@ impl<T: Send + 'static> Overlay for Picker<T> {
         Flow::Stay
     }
 
+    fn is_deciding(&self) -> bool {
+        self.early.last().is_some_and(|key| key.code == KeyCode::Enter)
+    }
+
     fn key(&mut self, app: &mut App, key: KeyEvent) -> Flow {
-        self.pick_when_loaded = false;
         let action = self.actions.iter().find(|(name, ..)| Key::parse(name) == Some(key.into()));
         if let Some((.., action)) = action {
             return self.current().map_or(Flow::Stay, |index| action(app, &self.items[index].value));
         }
         let before = self.input.text().to_owned();
         match key.code {
+            KeyCode::Enter | KeyCode::Up | KeyCode::Down if self.loading => self.early.push(key),
             KeyCode::Enter => return self.choose(app),
             KeyCode::Tab | KeyCode::BackTab if !self.tabs.is_empty() => {
                 let step = if key.code == KeyCode::Tab { 1 } else { self.tabs.len() - 1 };
@@ -293,8 +294,6 @@ impl<T: Send + 'static> Overlay for Picker<T> {
             return self.escape(app);
         }
         if !self.shown.scroll(mouse) && self.list.mouse(mouse, self.matching.len()).is_some() {
-            // The row under the pointer is what the user means, even if newer items are on their way.
-            self.loading &= self.intake.is_none();
             return self.choose(app);
         }
         Flow::Stay

@@ -86,7 +86,6 @@ impl<T: Send + 'static> Picker<T> {
     }
 
     fn draw_rows(&mut self, buf: &mut Buffer, theme: &Theme, area: Rect) {
-        let visible = self.list.visible(area, self.matching.len());
         if self.matching.is_empty() {
             let (message, style) = match &self.failure {
                 Some(failure) => (failure.as_str(), theme.error),
@@ -99,6 +98,7 @@ impl<T: Send + 'static> Picker<T> {
             }
             return;
         }
+        let visible = self.list.visible(area, self.matching.len());
         let mut fuzzy = (self.search.is_none() && !self.input.text().is_empty()).then(|| Fuzzy::new(self.input.text()));
         // The selection reaches into the box's padding, where the scrollbar is too.
         let wide = area.outer(Margin::new(1, 0));

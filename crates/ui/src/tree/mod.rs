@@ -61,6 +61,7 @@ pub(crate) struct State {
     list: ListState,
     /// A path to select once it has been read.
     wanted: Option<PathBuf>,
+    followed: Option<PathBuf>,
     with_ignored: bool,
     git: HashMap<PathBuf, GitMark>,
     git_folders: HashMap<PathBuf, GitMark>,
@@ -132,12 +133,18 @@ pub(crate) fn start(app: &mut App) {
     }
 }
 
-/// Opens the folders above a path, and selects it.
-pub(crate) fn reveal(app: &mut App, path: &Path) {
-    crate::finder::note_opened(app, path);
-    select(app, path);
+/// Reveals the editor's file, if that is another than in the last frame.
+pub(crate) fn follow_editor(app: &mut App) {
+    if editor::current_path(app) != app.tree.followed.as_deref() {
+        app.tree.followed = editor::current_path(app).map(Path::to_owned);
+        if let Some(path) = app.tree.followed.clone() {
+            crate::finder::note_opened(app, &path);
+            select(app, &path);
+        }
+    }
 }
 
+/// Opens the folders above a path, and selects it.
 fn select(app: &mut App, path: &Path) {
     let tree = &mut app.tree;
     if path.starts_with(&tree.root) && !tree.open.is_empty() {

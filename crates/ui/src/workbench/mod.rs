@@ -33,6 +33,7 @@ pub(crate) fn draw(app: &mut App, frame: &mut Frame) {
         return;
     }
     app.input.clear_targets();
+    crate::tree::follow_editor(app);
     let mut body = Rect { height: screen.height - 1, ..screen };
     if screen.height >= HEADER_FROM {
         header::draw(app, frame.buffer_mut(), row(screen, 0));
