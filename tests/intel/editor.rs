@@ -1,0 +1,170 @@
+//! Code intelligence in the workbench, on a mock server.
+
+use benchmate_testkit::{Reply, Sandbox, Tui, Value, json};
+
+use super::mock::{Mock, address};
+use super::{calling, without_servers};
+
+const TEXT: &str = "def total():\n    return 1\n\n\nprint('😀', total())\n";
+
+/// A server that knows one name, `total`.
+fn served() -> Sandbox {
+    let features = ["diagnostic", "definition", "references", "hover", "rename", "documentFormatting", "completion"];
+    let capabilities = features.iter().map(|it| (format!("{it}Provider"), Value::Bool(true))).collect();
+    let (sandbox, _) = Mock::start(without_servers(), "", capabilities, |peer, method, message| {
+        let located = |range: Value| json!({"uri": address(message), "range": range});
+        let replaced = |word, text: &Value| -> Value {
+            peer.ranges(message, word).into_iter().map(|range| json!({"range": range, "newText": text})).collect()
+        };
+        let start = json!({"line": 0, "character": 0});
+        let import = json!({"range": {"start": start, "end": start}, "newText": "import tools\n"});
+        let answer = match method {
+            "textDocument/definition" => located(peer.ranges(message, "total").remove(0)),
+            "textDocument/references" => peer.ranges(message, "total").into_iter().map(located).collect(),
+            "textDocument/hover" => json!({"contents": {"kind": "markdown", "value": "Adds **it** all up\u{1b}[2J"}}),
+            "textDocument/rename" => {
+                json!({"changes": {address(message): replaced("total", &message["params"]["newName"])}})
+            }
+            "textDocument/formatting" => replaced("'", &json!("\"")),
+            "textDocument/completion" => {
+                json!([{"label": "tomato"}, {"label": "other"}, {"label": "toolbox", "additionalTextEdits": [import]}])
+            }
+            _ => return peer.answers_pull(method, message),
+        };
+        peer.reply(message, answer);
+        true
+    });
+    sandbox.write("a.py", TEXT);
+    sandbox
+}
+
+fn open(sandbox: &Sandbox, place: &str) -> Tui {
+    let tui = sandbox.tui_sized(&[place], 170, 36);
+    tui.wait_for("return 1");
+    tui
+}
+
+#[test]
+fn problems_follow_unsaved_typing_and_are_listed() {
+    let sandbox = served();
+    let mut tui = open(&sandbox, "a.py:3");
+    tui.type_text("x = bad ");
+    tui.wait_for("this is wrong");
+    tui.wait_for("1 error");
+    tui.press("ctrl+home alt+p");
+    tui.wait_for("a.py:3");
+    tui.press("enter");
+    tui.wait_for("Ln 3, Col 5");
+    tui.press("ctrl+home f8");
+    tui.wait_for("error: this is wrong (mock)");
+    tui.press("delete");
+    tui.wait_gone("this is wrong");
+    assert_eq!(sandbox.read("a.py"), TEXT);
+}
+
+#[test]
+fn definition_by_key_and_click_with_a_way_back() {
+    let sandbox = served();
+    let mut tui = open(&sandbox, "a.py:5:13");
+    tui.press("f12");
+    tui.wait_for("Ln 1, Col 5");
+    tui.press("alt+left");
+    tui.wait_for("Ln 5, Col 13");
+    let call = tui.wait_for("total())");
+    tui.ctrl_click(call);
+    tui.wait_for("Ln 1, Col 5");
+    tui.press("shift+f12");
+    tui.wait_for("a.py:5");
+    tui.press("down enter");
+    tui.wait_for("Ln 5, Col 12");
+}
+
+#[test]
+fn hover_shows_a_card_that_escape_closes() {
+    let sandbox = served();
+    let mut tui = open(&sandbox, "a.py:1:6");
+    tui.press("alt+h");
+    tui.wait_for("Adds it all up␛[2J");
+    tui.press("esc");
+    tui.wait_gone("Adds it all up");
+}
+
+#[test]
+fn completion_takes_enter_only_once_it_is_chosen() {
+    let sandbox = served();
+    let mut tui = open(&sandbox, "a.py:3");
+    tui.press("ctrl+space");
+    tui.wait_for("other");
+    tui.type_text("too");
+    tui.wait_gone("other");
+    tui.press("enter");
+    tui.wait_for("import tools");
+    tui.type_text(" = to");
+    tui.wait_for("tomato");
+    tui.press("enter ctrl+s");
+    sandbox.wait_for_file("a.py", &format!("import tools\n{}", TEXT.replacen("1\n\n", "1\ntoolbox = to\n\n", 1)));
+}
+
+#[test]
+fn formatting_is_one_step_of_undo() {
+    let sandbox = served();
+    let mut tui = open(&sandbox, "a.py");
+    tui.press("alt+l");
+    tui.wait_for("print(\"");
+    tui.press("ctrl+z");
+    tui.wait_for("', total())");
+    tui.wait_for("print('");
+}
+
+#[test]
+fn a_rename_waits_in_the_review() {
+    let sandbox = served();
+    let mut tui = open(&sandbox, "a.py:1:6");
+    tui.press("f2");
+    tui.wait_for("Rename total");
+    tui.press("end");
+    tui.submit("led");
+    tui.wait_for("def totalled():");
+    assert_eq!(sandbox.read("a.py"), TEXT);
+    tui.press("ctrl+r");
+    tui.press("Y");
+    sandbox.wait_for_file("a.py", &TEXT.replace("total", "totalled"));
+}
+
+#[test]
+fn the_badge_is_there_before_the_decision_and_shows_what_a_rejection_breaks() {
+    let middle = "pass\n".repeat(8);
+    let content = format!("gives = 1\n{middle}b = needs\n");
+    let read = Reply::call("read_file", json!({"path": "b.py"}));
+    let model = calling([read, Reply::call("write_file", json!({"path": "b.py", "content": content}))]);
+    let sandbox = served().with_model(&model);
+    sandbox.write("b.py", &middle);
+    let mut tui = sandbox.tui_sized(&["."], 170, 36);
+    tui.submit("go");
+    tui.wait_for("✓ clean");
+    assert_eq!(sandbox.read("b.py"), middle);
+    tui.press("ctrl+r");
+    tui.press("n");
+    tui.wait_for("✗ 1 new error (line 9)");
+    tui.wait_for("That leaves an error at b.py:9");
+}
+
+#[test]
+fn without_a_server_syntax_gives_problems_outline_symbols_and_definitions() {
+    let sandbox = without_servers();
+    sandbox.write("a.py", format!("{TEXT}helper(= =)\n"));
+    sandbox.write("lib/b.py", "\n\ndef helper():\n    pass\n");
+    let mut tui = open(&sandbox, "a.py:5:13");
+    tui.wait_for("syntax error");
+    tui.press("f12");
+    tui.wait_for("Ln 1, Col 5");
+    tui.press("alt+g");
+    tui.type_text("help");
+    tui.wait_until("only the match", |screen| screen.contains("lib/b.py:3") && !screen.contains("a.py:1"));
+    tui.press("enter");
+    tui.wait_for("Ln 3, Col 5");
+    tui.press("ctrl+home alt+o");
+    tui.wait_for("function");
+    tui.press("enter");
+    tui.wait_for("Ln 3, Col 5");
+}
