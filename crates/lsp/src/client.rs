@@ -153,6 +153,9 @@ impl Client {
     }
 
     pub(crate) async fn initialize(&self) -> Result<()> {
+        if !self.spec().loaded_messages.is_empty() {
+            self.state.lock().activity.expect_loading();
+        }
         let params = json!({
             "processId": std::process::id(),
             "clientInfo": {"name": "benchmate", "version": env!("CARGO_PKG_VERSION")},

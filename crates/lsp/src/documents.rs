@@ -127,7 +127,10 @@ impl Client {
                 }
                 self.notify("textDocument/didSave", params);
             }
-            if state.registrations.values().any(|registration| registration.watched.is_match(path)) {
+            // A folder that moved or went took its files along, and no pattern for files matches it.
+            let may_be_folder = path.extension().is_none() || self.root().starts_with(path);
+            let mut patterns = state.registrations.values().map(|it| &it.watched).filter(|it| !it.is_empty());
+            if patterns.any(|watched| may_be_folder || watched.is_match(path)) {
                 // Whether a file is new isn't known here, and some servers ignore a change to one they haven't met.
                 let both = [FileChangeType::CREATED, FileChangeType::CHANGED];
                 let kinds: &[_] = if exists { &both } else { &[FileChangeType::DELETED] };

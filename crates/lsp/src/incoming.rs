@@ -14,6 +14,10 @@ const METHOD_NOT_FOUND: i64 = -32601;
 /// Work that a server has announced but not begun counts for this long, since it may never begin.
 const ANNOUNCEMENT_LIFE: Duration = Duration::from_secs(2);
 
+/// A server that should log that it has loaded is waited for this long, since its wording may have changed.
+const LOADING_LIFE: Duration = Duration::from_secs(30);
+const LOADING: &str = "loading";
+
 /// A capability that the server added while running.
 pub(crate) struct Registration {
     pub(crate) method: String,
@@ -33,24 +37,33 @@ pub(crate) struct Activity {
 }
 
 enum Task {
-    Announced(Instant),
-    Running { title: String, percentage: Option<u64> },
+    /// It counts until then.
+    Expected(Instant),
+    Running {
+        title: String,
+        percentage: Option<u64>,
+    },
 }
 
 impl Activity {
+    /// The server is busy until it logs one of its `loaded_messages`.
+    pub(crate) fn expect_loading(&mut self) {
+        self.tasks.insert(LOADING.to_owned(), Task::Expected(Instant::now() + LOADING_LIFE));
+    }
+
     pub(crate) fn is_busy(&self) -> bool {
-        let is_live = |task: &Task| !matches!(task, Task::Announced(when) if when.elapsed() > ANNOUNCEMENT_LIFE);
+        let is_live = |task: &Task| !matches!(task, Task::Expected(until) if *until < Instant::now());
         self.is_loaded.map_or_else(|| self.tasks.values().any(is_live), |is_loaded| !is_loaded)
     }
 
     /// A few words for a status bar.
     pub(crate) fn describe(&self) -> Option<String> {
         let running = self.tasks.values().find_map(|task| match task {
-            Task::Announced(_) => None,
+            Task::Expected(_) => None,
             Task::Running { title, percentage: None } => Some(title.clone()),
             Task::Running { title, percentage: Some(percentage) } => Some(format!("{title} {percentage}%")),
         });
-        running.or_else(|| (self.is_loaded == Some(false)).then(|| "loading".to_owned()))
+        running.or_else(|| (self.is_loaded == Some(false)).then(|| LOADING.to_owned()))
     }
 
     fn report(&mut self, token: String, progress: &Value) {
@@ -90,6 +103,7 @@ impl Client {
     fn hear(&self, method: &str, params: &Value) {
         let mut state = self.state.lock();
         let was_busy = state.activity.is_busy();
+        let logged = params["message"].as_str().unwrap_or_default();
         let event = match method {
             "textDocument/publishDiagnostics" => {
                 state.documents.publish(params);
@@ -97,6 +111,10 @@ impl Client {
             }
             "$/progress" => {
                 state.activity.report(params["token"].to_string(), &params["value"]);
+                Event::Status
+            }
+            "window/logMessage" if self.spec().loaded_messages.iter().any(|start| logged.starts_with(start)) => {
+                state.activity.report(LOADING.to_owned(), &json!({"kind": "end"}));
                 Event::Status
             }
             "experimental/serverStatus" => {
@@ -124,7 +142,7 @@ impl Client {
             "window/showMessageRequest" => {}
             "window/workDoneProgress/create" => {
                 let tasks = &mut self.state.lock().activity.tasks;
-                tasks.entry(params["token"].to_string()).or_insert(Task::Announced(Instant::now()));
+                tasks.entry(params["token"].to_string()).or_insert(Task::Expected(Instant::now() + ANNOUNCEMENT_LIFE));
             }
             "client/registerCapability" => {
                 for added in list("registrations") {

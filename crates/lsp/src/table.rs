@@ -27,6 +27,9 @@ pub struct ServerSpec {
     pub files: BTreeMap<String, String>,
     /// What it is used for.
     pub role: Role,
+    /// Without a project file it knows only of the files that it was given, and of those that they import.
+    pub needs_open_files: bool,
+    pub(crate) loaded_messages: Vec<String>,
     pub(crate) enabled: bool,
     pub(crate) roots: Vec<String>,
     pub(crate) needs_trust: bool,
@@ -63,6 +66,8 @@ impl Default for ServerSpec {
             command: Vec::new(),
             files: BTreeMap::new(),
             role: Role::General,
+            needs_open_files: false,
+            loaded_messages: Vec::new(),
             enabled: true,
             roots: Vec::new(),
             needs_trust: false,

@@ -26,7 +26,7 @@ use tokio::runtime::Handle;
 pub use ast_tool::AstSearch;
 pub use benchmate_lsp::Severity;
 pub use lsp_tool::Lsp;
-pub use navigate::{Cursor, Found, Hit, Readable, is_name_character};
+pub use navigate::{Cursor, Found, Hit, Readable, everything, is_name_character};
 pub use problems::{Problem, ServerState};
 pub use verdict::Verdict;
 
@@ -120,12 +120,6 @@ impl Intel {
         drop(ended);
         self.recheck_tabs();
         self.retry_badges(true);
-    }
-
-    /// Starts the server for a file in the background, so that it is ready for the first edit.
-    pub fn warm(&self, path: &Path) {
-        let (intel, path) = (self.clone(), path.to_owned());
-        self.0.runtime.spawn(async move { intel.servers()?.client(&path, Role::General).await });
     }
 
     /// Installs a server for this kind of file and gives its name. `progress` hears the installer's lines.
@@ -249,16 +243,24 @@ impl Intel {
             wanted.retain(|path| client.handles(path) && path.starts_with(client.root()));
             let others: Vec<_> = client.open_files().into_iter().filter(|path| !wanted.contains(path)).collect();
             others.iter().skip(RECENT_FILES).for_each(|path| client.close(path));
-            for path in wanted.iter().chain(others.iter().take(RECENT_FILES)) {
-                match intel.text(path) {
-                    Ok(text) if text.len_bytes() <= MAX_SERVED_BYTES => client.sync(path, &text),
-                    _ => client.close(path),
-                }
-            }
+            wanted.iter().chain(others.iter().take(RECENT_FILES)).for_each(|path| intel.give(&client, path));
             let changed = std::mem::take(&mut *intel.0.changed.lock());
             intel.running().iter().for_each(|client| client.files_changed(&changed));
         })
         .await;
+    }
+
+    /// Gives a server these files for the question at hand. The caller holds the client's view.
+    async fn introduce(&self, client: &Arc<Client>, paths: Vec<PathBuf>) {
+        let client = client.clone();
+        self.blocking(move |intel| paths.iter().for_each(|path| intel.give(&client, path))).await;
+    }
+
+    fn give(&self, client: &Client, path: &Path) {
+        match self.text(path) {
+            Ok(text) if text.len_bytes() <= MAX_SERVED_BYTES => client.sync(path, &text),
+            _ => client.close(path),
+        }
     }
 
     /// A file's text as the user sees it. Blocks.

@@ -6,18 +6,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use benchmate_ast::{Files, Language, Syntax};
-use benchmate_lsp::{Completion, Error, Place, Position, Relation, Role, Symbol, TextEdit};
+use benchmate_lsp::{Client, Completion, Error, Place, Position, Relation, Role, Symbol, TextEdit};
 use ropey::Rope;
 use tokio_util::sync::CancellationToken;
 
 use super::Intel;
+use super::subject::whole_words;
 
 const MAX_BY_SYNTAX: usize = 1000;
+const MAX_INTRODUCED: usize = 100;
 const MAX_SYMBOLS: usize = 200;
 const MAX_LINE_CHARS: usize = 160;
 
 /// Says whether a file's text may be searched and shown.
 pub type Readable = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
+
+/// What the user may see.
+pub fn everything() -> Readable {
+    Arc::new(|_| true)
+}
 
 /// A place in a text that a question is about.
 #[derive(Clone)]
@@ -88,6 +95,9 @@ impl Intel {
     pub async fn find(&self, relation: Relation, at: &Cursor, readable: &Readable) -> Result<Found<Hit>, Error> {
         let ask = |relation| {
             self.ask(&at.path, &at.text, move |client| async move {
+                if relation != Relation::Definition {
+                    self.introduce_users(&client, at, readable).await;
+                }
                 let answer = client.find(relation, &at.path, &at.text, at.position).await?;
                 let caveat =
                     answer.is_partial.then(|| format!("{} is still indexing: there may be more.", client.name()));
@@ -111,6 +121,16 @@ impl Intel {
             answer => answer?,
         };
         Ok(Found { items: self.hits(places, readable).await, caveat })
+    }
+
+    /// Gives the files that mention the name at the cursor to a server that might not know of them.
+    pub(super) async fn introduce_users(&self, client: &Arc<Client>, at: &Cursor, readable: &Readable) {
+        let Some(language) = Language::from_path(&at.path).filter(|_| client.spec().needs_open_files) else { return };
+        let name = at.name();
+        let if_named = move |_, text: &str| Vec::from_iter(whole_words(text, &name).next().map(|_| ()));
+        let users = self.scan(client.root(), kin(language), MAX_INTRODUCED, readable, if_named).await;
+        self.introduce(client, users.into_iter().map(|(path, ())| path).filter(|path| *path != at.path).collect())
+            .await;
     }
 
     /// The type and documentation of what is at the cursor, as Markdown. Empty if there is none.
@@ -298,7 +318,7 @@ impl Intel {
 }
 
 fn parse_if_named(language: Language, text: &str, name: &str) -> Option<Syntax> {
-    super::subject::whole_words(text, name).next()?;
+    whole_words(text, name).next()?;
     Syntax::bare(language, &text.into())
 }
 

@@ -6,21 +6,17 @@ use benchmate_lsp::TextEdit;
 use benchmate_project::Seen;
 use ropey::Rope;
 
-use super::{Cursor, Intel};
+use super::{Cursor, Intel, everything};
 
 impl Intel {
     /// Proposes the rename in every file, or in none. Gives the files; nothing reaches the disk until it is accepted.
     pub async fn rename(&self, at: &Cursor, new_name: &str) -> Result<Vec<PathBuf>, String> {
         let answer = self.ask(&at.path, &at.text, |client| async move {
+            self.introduce_users(&client, at, &everything()).await;
             let files = client.rename(&at.path, &at.text, at.position, new_name).await?;
             // A server decodes a file that it reads itself in its own way, which may shift its columns.
-            let unopened: Vec<_> = files.iter().map(|(path, ..)| path.clone()).filter(|it| *it != at.path).collect();
-            let given = client.clone();
-            let give = move |intel: &Intel| {
-                let readable = unopened.iter().filter_map(|path| Some((path, intel.text(path).ok()?)));
-                readable.for_each(|(path, text)| given.sync(path, &text));
-            };
-            self.blocking(give).await;
+            self.introduce(&client, files.into_iter().map(|(path, ..)| path).filter(|it| *it != at.path).collect())
+                .await;
             client.rename(&at.path, &at.text, at.position, new_name).await
         });
         let files = answer.await.map_err(|error| error.to_string())?;

@@ -1,9 +1,8 @@
 //! Going to definitions, references and symbols.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use benchmate_agent::intel::{Found, Hit, Readable};
+use benchmate_agent::intel::{Found, Hit, everything};
 use benchmate_lsp::{Place, Relation, Symbol};
 
 use super::{ask, cursor, servers};
@@ -16,11 +15,6 @@ const PAUSE: Duration = Duration::from_millis(80);
 
 fn location(place: Place) -> Location {
     Location::at(place.path, place.position.line + 1, place.position.column + 1)
-}
-
-/// The user may see every file.
-fn everything() -> Readable {
-    Arc::new(|_| true)
 }
 
 /// A list of places that shows each, and opens the one that is picked.
