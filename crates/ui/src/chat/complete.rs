@@ -23,6 +23,8 @@ pub(super) struct Completer {
     subject: Option<Subject>,
     /// The answer to the latest path query that has one, and that query.
     paths: Option<(String, Vec<String>)>,
+    /// What the list shows. It is stored because making it asks commands whether they apply, and they ask for it.
+    choices: Vec<Completion>,
     /// Set once the user has moved in the list: Enter then takes the choice instead of sending.
     chosen: Option<usize>,
     /// Tab came before the paths did.
@@ -33,6 +35,7 @@ pub(super) struct Completer {
 impl Completer {
     pub(super) fn close(&mut self) {
         (self.subject, self.paths, self.chosen, self.accept_on_arrival) = (None, None, None, false);
+        self.choices.clear();
     }
 }
 
@@ -62,6 +65,7 @@ pub(super) fn update(app: &mut App) {
         Some(Subject::Slash(_)) => {}
         None => completer.close(),
     }
+    refresh(app);
 }
 
 fn find_paths(app: &mut App, query: String) {
@@ -86,19 +90,19 @@ pub(super) fn slash_choices(app: &App, line: &str) -> Vec<Completion> {
     choices
 }
 
-fn choices(app: &App) -> Vec<Completion> {
+fn refresh(app: &mut App) {
     let completer = &app.chat.completer;
-    match (&completer.subject, &completer.paths) {
+    app.chat.completer.choices = match (&completer.subject, &completer.paths) {
         (Some(Subject::Slash(line)), _) => slash_choices(app, line),
         (Some(Subject::Path(_)), Some((_, paths))) => {
             paths.iter().map(|path| Completion { text: path.clone(), detail: String::new() }).collect()
         }
         _ => Vec::new(),
-    }
+    };
 }
 
 pub(super) fn is_open(app: &App) -> bool {
-    !choices(app).is_empty()
+    !app.chat.completer.choices.is_empty()
 }
 
 pub(super) fn has_choice(app: &App) -> bool {
@@ -106,7 +110,7 @@ pub(super) fn has_choice(app: &App) -> bool {
 }
 
 pub(super) fn step(app: &mut App, direction: isize) {
-    let count = choices(app).len().max(1) as isize;
+    let count = app.chat.completer.choices.len().max(1) as isize;
     let chosen = &mut app.chat.completer.chosen;
     *chosen = Some((chosen.unwrap_or(0) as isize + direction).rem_euclid(count) as usize);
 }
@@ -116,6 +120,7 @@ pub(super) fn accept(app: &mut App, _: &str) {
     if app.chat.completer.subject.is_none() {
         update(app);
     }
+    refresh(app);
     let completer = &mut app.chat.completer;
     if let Some(Subject::Path(query)) = &completer.subject
         && completer.chosen.is_none()
@@ -125,7 +130,7 @@ pub(super) fn accept(app: &mut App, _: &str) {
         return;
     }
     let index = completer.chosen.unwrap_or(0);
-    let Some(Completion { text: choice, .. }) = choices(app).into_iter().nth(index) else { return };
+    let Some(Completion { text: choice, .. }) = completer.choices.get(index).cloned() else { return };
     let (typed, replacement) = match &app.chat.completer.subject {
         Some(Subject::Path(query)) if choice.contains(' ') => (query, format!("\"{choice}\" ")),
         // A folder is usually a step on the way.
@@ -141,7 +146,9 @@ pub(super) fn accept(app: &mut App, _: &str) {
 
 /// Draws the list over the bottom of `above`.
 pub(super) fn draw(app: &mut App, buffer: &mut Buffer, above: Rect) {
-    let choices = choices(app);
+    // Candidates such as models arrive in the background.
+    refresh(app);
+    let choices = app.chat.completer.choices.clone();
     let height = choices.len().min(MOST_ROWS).min(usize::from(above.height).saturating_sub(2));
     if height == 0 {
         return;
