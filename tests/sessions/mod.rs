@@ -128,11 +128,10 @@ fn an_interrupted_reply_keeps_what_was_shown() {
     let model =
         Model::start([Reply::text("First half. Second half.").chunked(12).held(1, &hold), Reply::text("Sure.")]);
     let sandbox = sandbox!().with_model(&model);
-    let mut running = sandbox.spawn(&["-p", "talk"]);
-    running.close_input();
-    running.wait_for_output("First half.");
-    running.signal(Signal::INT);
-    running.wait().expect_code(130);
+    let mut tui = sandbox.tui(&["."]);
+    tui.submit("talk");
+    tui.wait_for("First half.");
+    assert_eq!(tui.quit(), Some(0));
     hold.release();
     sandbox.headless(&["-c", "-p", "go on"]).success();
     let body = &model.requests()[1].body;

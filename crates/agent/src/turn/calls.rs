@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use benchmate_llm::{self as llm, Reply};
-use futures_util::FutureExt;
-use futures_util::future::join_all;
+use futures_util::stream::FuturesOrdered;
+use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
 
 use super::{Context, INTERRUPTED, Turn};
@@ -38,11 +38,12 @@ impl Turn<'_> {
         let planned: Vec<_> = reply.message.calls.iter().map(|call| self.plan(call, reply)).collect();
         let mut results = Vec::new();
         let batches = planned.chunk_by(|one, next| one.only_reads() && next.only_reads());
+        let context = self.context.clone();
         for batch in batches.flat_map(|batch| batch.chunks(PARALLEL_CALLS)) {
-            let finished = join_all(batch.iter().map(|planned| run(&self.context, planned))).await;
-            for (planned, (result, duration)) in batch.iter().zip(finished) {
+            let mut running: FuturesOrdered<_> = batch.iter().map(|planned| run(&context, planned)).collect();
+            while let Some((planned, result, duration)) = running.next().await {
                 results.push(result.clone());
-                self.log(planned, result, duration);
+                self.finish(planned, result, duration);
             }
         }
         results
@@ -60,13 +61,15 @@ impl Turn<'_> {
         Planned { call, shown: ToolCall { id: call.id.clone(), name, input, title, by_user: false }, prepared }
     }
 
-    fn log(&mut self, planned: &Planned<'_>, result: llm::ToolResult, duration: Duration) {
-        let ToolCall { name, title, .. } = planned.shown.clone();
+    fn finish(&mut self, planned: &Planned<'_>, result: llm::ToolResult, duration: Duration) {
+        let ToolCall { id, name, title, .. } = planned.shown.clone();
+        let finished = Event::ToolFinished { id, content: result.text.clone(), is_error: result.is_error, duration };
         self.session.record(Record::Result { result, tool: name, title, duration_ms: millis(duration) });
+        (self.context.emit)(finished);
     }
 }
 
-async fn run(context: &Arc<Context>, planned: &Planned<'_>) -> (llm::ToolResult, Duration) {
+async fn run<'a>(context: &Arc<Context>, planned: &'a Planned<'a>) -> (&'a Planned<'a>, llm::ToolResult, Duration) {
     let started = Instant::now();
     (context.emit)(Event::ToolStarted(planned.shown.clone()));
     let result = match &planned.prepared {
@@ -77,11 +80,7 @@ async fn run(context: &Arc<Context>, planned: &Planned<'_>) -> (llm::ToolResult,
             .unwrap_or_else(|_| Err("The tool crashed, which is a bug in benchmate. Try another way.".into())),
         Err(error) => Err(error.clone()),
     };
-    let result = to_result(context, planned, result);
-    let duration = started.elapsed();
-    let (id, content, is_error) = (result.call_id.clone(), result.text.clone(), result.is_error);
-    (context.emit)(Event::ToolFinished { id, content, is_error, duration });
-    (result, duration)
+    (planned, to_result(context, planned, result), started.elapsed())
 }
 
 async fn execute(context: &Arc<Context>, id: &str, prepared: &Prepared) -> ToolResult {
