@@ -35,7 +35,8 @@ fn tree(program: Program) -> f64 {
 fn open_long_file(program: Program) -> (Rig, Tui, Instant) {
     let rig = Rig::new(program, Vec::new());
     let read = |name| std::fs::read_to_string(python_tree().join("cpython").join(name)).expect("CPython's library");
-    let code = format!("\nplain_name = 1\nmarker_module = \"quoted_text\"\n{}{}", read("_pydecimal.py"), read("turtle.py"));
+    let code =
+        format!("\nplain_name = 1\nmarker_module = \"quoted_text\"\n{}{}", read("_pydecimal.py"), read("turtle.py"));
     assert!(code.lines().count() >= 10_000);
     rig.sandbox.write("long.py", code);
     let (tui, start) = rig.open(&rig.sandbox.project(), &["long.py"]);

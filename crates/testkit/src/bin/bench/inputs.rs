@@ -1,4 +1,4 @@
-//! Generated inputs, and the source tree that `scripts/install-peers` fetches.
+//! Generated inputs, and the source trees that `scripts/install-peers` fetches.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,16 @@ pub const LAST_WORD: &str = "FINISHED-STREAMING";
 
 /// CPython's library, Django and SymPy.
 pub fn python_tree() -> PathBuf {
-    let tree = peers_folder().join("trees/python");
+    tree("python")
+}
+
+/// About 80,000 files.
+pub fn linux_tree() -> PathBuf {
+    tree("linux")
+}
+
+fn tree(name: &str) -> PathBuf {
+    let tree = peers_folder().join("trees").join(name);
     assert!(tree.is_dir(), "{} is missing: run scripts/install-peers", tree.display());
     tree
 }
