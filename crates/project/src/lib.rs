@@ -27,8 +27,8 @@ pub use error::{Error, Result};
 pub use event::{Author, Event, TextChange};
 pub use project::Project;
 pub use review::{
-    Badge, Checkpoint, Decision, FileKind, Hunk, HunkId, Outcome, PendingFile, ProposalId, RewindFile, RewindPreview,
-    Target, Tone,
+    Badge, Checkpoint, Conversation, Decision, FileKind, Hunk, HunkId, Outcome, PendingFile, ProposalId, RewindFile,
+    RewindPreview, Target, Tone,
 };
 pub use ropey::Rope;
 pub use text::diff::{line_changes, unified_diff};

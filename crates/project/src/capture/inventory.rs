@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
-use git2::Oid;
+use git2::{ObjectType, Oid};
 
 use super::MAX_KEPT_BYTES;
 use super::rules::Rules;
@@ -188,7 +188,7 @@ impl Scan<'_> {
                     return Some(Node::File(old));
                 }
                 self.uncount(&old);
-                let new = self.keep(path, &found);
+                let new = self.keep(path, &found, Some(&old));
                 let same_bytes = old.source == new.source && (old.source != Source::NotKept || old.stamp == new.stamp);
                 if report && !(same_bytes && old.stamp.mode == new.stamp.mode) {
                     self.differences.push(Difference { path: path.to_owned(), before: Some(old) });
@@ -201,7 +201,7 @@ impl Scan<'_> {
                 let found = found?;
                 if !found.is_dir() {
                     self.differences.extend(report.then(|| Difference { path: path.to_owned(), before: None }));
-                    return Some(Node::File(self.keep(path, &found)));
+                    return Some(Node::File(self.keep(path, &found, None)));
                 }
                 let beyond_limits = self.totals.files >= MAX_FILES || path.components().count() > MAX_DEPTH;
                 if beyond_limits || self.rules.skips_folder(path) || fs::read_dir(path).is_err() {
@@ -230,18 +230,21 @@ impl Scan<'_> {
         self.totals.stored_bytes -= known.stored_bytes();
     }
 
-    fn keep(&mut self, path: &Path, metadata: &Metadata) -> Known {
+    fn keep(&mut self, path: &Path, metadata: &Metadata, old: Option<&Known>) -> Known {
         let stamp = Stamp::of(metadata);
         let racy = stamp.is_racy();
-        let source =
-            if metadata.is_symlink() { path.read_link().ok().map(Source::Link) } else { self.source(path, &stamp) };
+        let source = if metadata.is_symlink() {
+            path.read_link().ok().map(Source::Link)
+        } else {
+            self.source(path, &stamp, old)
+        };
         let known = Known { stamp, racy, source: source.unwrap_or(Source::NotKept) };
         self.totals.files += 1;
         self.totals.stored_bytes += known.stored_bytes();
         known
     }
 
-    fn source(&mut self, path: &Path, stamp: &Stamp) -> Option<Source> {
+    fn source(&mut self, path: &Path, stamp: &Stamp, old: Option<&Known>) -> Option<Source> {
         let large = stamp.size > MAX_IGNORED_BYTES;
         let ask_git = large || self.copies >= COPIES_BEFORE_ASKING_GIT;
         if ask_git && let Some(id) = self.rules.clean_blob(path, stamp) {
@@ -251,12 +254,18 @@ impl Scan<'_> {
             return None;
         }
         let affordable = self.totals.stored_bytes + stamp.size <= BUDGET_BYTES;
-        if !affordable && !self.rules.is_tracked(path) {
+        if !affordable && self.rules.indexed_blob(path).is_none() {
             return None;
         }
         let bytes =
             disk::read_bytes(path, MAX_KEPT_BYTES + 1).ok().filter(|bytes| bytes.len() as u64 <= MAX_KEPT_BYTES)?;
-        if ask_git && let Some(id) = self.rules.matching_blob(path, &bytes) {
+        let candidate = match old.map(|old| &old.source) {
+            _ if ask_git => self.rules.indexed_blob(path),
+            Some(Source::Git(id)) => Some(*id),
+            _ => None,
+        };
+        let hashes_to = |id: &Oid| Oid::hash_object_ext(ObjectType::Blob, &bytes, id.object_format()) == Ok(*id);
+        if let Some(id) = candidate.filter(hashes_to) {
             return Some(Source::Git(id));
         }
         self.copies += 1;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use git2::{Index, IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, ObjectType, Oid, Repository};
+use git2::{Index, IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, Oid, Repository};
 use ignore::IncrementalIgnore;
 
 use crate::Project;
@@ -101,11 +101,11 @@ impl Rules {
     }
 
     pub fn ignores_file(&mut self, path: &Path) -> bool {
-        self.matches_ignore_file(path, false) && !self.is_tracked(path)
+        self.matches_ignore_file(path, false) && self.indexed_blob(path).is_none()
     }
 
-    pub fn is_tracked(&self, path: &Path) -> bool {
-        self.git().is_some_and(|git| git.entry(path).is_some())
+    pub fn indexed_blob(&self, path: &Path) -> Option<Oid> {
+        Some(self.git()?.entry(path)?.id)
     }
 
     /// Whether a folder is left out. One that holds a tracked file never is for being ignored.
@@ -143,12 +143,6 @@ impl Rules {
             Conversion::Endings => same_size()?.then_some(entry.id),
             Conversion::Any => None,
         }
-    }
-
-    /// The blob that the index has for a file, if that is exactly `bytes`.
-    pub fn matching_blob(&self, path: &Path, bytes: &[u8]) -> Option<Oid> {
-        let id = self.git()?.entry(path)?.id;
-        (Oid::hash_object_ext(ObjectType::Blob, bytes, id.object_format()).ok()? == id).then_some(id)
     }
 
     pub fn blob_bytes(&self, id: Oid) -> Option<Vec<u8>> {

@@ -5,8 +5,9 @@ use super::history::Filing;
 use super::texts::Texts;
 use crate::disk::{self, Content};
 use crate::project::Io;
-use crate::text::same;
+use crate::store::Origin;
 use crate::text::side::Side;
+use crate::text::{same, tick};
 use crate::{Author, Event, Result};
 
 /// How often a change is computed beside the typing user before it takes the document's lock to do so.
@@ -18,8 +19,10 @@ pub(crate) enum Cause {
     Save,
     /// Hunks appear on disk: the agent's edit, or the undoing of a decision.
     Adding(Author, u64),
-    /// Hunks are decided or rewound.
+    /// Hunks are accepted or rewound.
     Deciding(u64),
+    /// Without a time, a rewind treats it as an edit of the user's.
+    Rejecting(Option<u64>),
     /// The disk changed while a command ran.
     Command(u64),
     /// Nothing is written: an outside change, a proposal, something read from the store.
@@ -42,6 +45,17 @@ impl<T> Done<T> {
     pub fn changed(&self) -> bool {
         differs(&self.before.settled(), &self.after.settled())
     }
+
+    /// Whether lines went from a hunk that the user had typed in. Those are in neither base nor document now.
+    fn replaced_hand_edits(&self) -> bool {
+        let mut touched = self.before.base.gaps.iter().filter(|gap| gap.mark.touched).peekable();
+        if touched.peek().is_none() {
+            return false;
+        }
+        let mut removals = Side::aligned(&self.before.hub, self.after.hub.clone());
+        removals.gaps.retain(|gap| !gap.hub.is_empty());
+        touched.any(|gap| removals.touches(&gap.hub))
+    }
 }
 
 impl Io<'_> {
@@ -61,7 +75,7 @@ impl Io<'_> {
         let author = match cause {
             Cause::Save => Author::User,
             Cause::Adding(author, _) | Cause::Noting(author) => author,
-            Cause::Deciding(_) => Author::Review,
+            Cause::Deciding(_) | Cause::Rejecting(_) => Author::Review,
             Cause::Command(_) => Author::Command,
         };
         let mut tries = 0;
@@ -96,14 +110,8 @@ impl Io<'_> {
     fn make_real<T>(&mut self, file: &File, cause: Cause, done: &Done<T>) -> Result<()> {
         let path = file.lock().path.clone();
         let project = self.project;
-        let journal = |at| match done.changed() {
-            true => project.store.journal_change(
-                at,
-                &path,
-                &done.before.settled(),
-                &done.after.settled(),
-                cause == Cause::Command(at),
-            ),
+        let journal = |at, origin| match done.changed() {
+            true => project.store.journal_change(at, &path, &done.before, &done.after, origin),
             false => Ok(()),
         };
         let write = || {
@@ -115,17 +123,29 @@ impl Io<'_> {
             }
             Ok(())
         };
+        if matches!(cause, Cause::Adding(Author::Agent, _) | Cause::Command(_)) && done.replaced_hand_edits() {
+            let copy = self.keep_copy(tick(), &path, &done.before.settled())?;
+            let name = project.relative(&path).display();
+            project.notice(format!(
+                "The agent changed a hunk of {name} that you had edited. Your version is in {}.",
+                copy.display()
+            ));
+        }
         match cause {
             Cause::Noting(_) => return Ok(()),
             Cause::Adding(_, at) => {
-                journal(at)?;
+                journal(at, Origin::Edit)?;
                 self.store_review(file, &done.after, true)?;
                 return write();
             }
             Cause::Command(_) if !done.changed() => return Ok(()),
-            Cause::Command(at) => project.report(journal(at)),
+            Cause::Command(at) => project.report(journal(at, Origin::Command)),
             Cause::Deciding(at) => {
-                project.report(journal(at));
+                project.report(journal(at, Origin::Edit));
+                write()?;
+            }
+            Cause::Rejecting(at) => {
+                project.report(at.map_or(Ok(()), |at| journal(at, Origin::Rejection)));
                 write()?;
             }
             Cause::Save => write()?,

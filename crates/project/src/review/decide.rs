@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use super::Note;
 use super::hunk::{Hunk, HunkId, hunks_of};
 use super::undo::{FileUndo, Undoable};
-use super::{FileKind, Note};
 use crate::document::File;
 use crate::document::transaction::Cause;
 use crate::project::Io;
@@ -54,12 +54,7 @@ impl Project {
             Target::Hunk(path, id) => (vec![path.clone()], Some(*id)),
             Target::File(path) => (vec![path.clone()], None),
             Target::Files(paths) => (paths.clone(), None),
-            Target::All => {
-                // What was created goes first, since it may stand where a deleted file or folder has to return.
-                let mut queue = self.queue();
-                queue.sort_by_key(|file| file.kind != FileKind::Created);
-                (queue.into_iter().map(|file| file.path).collect(), None)
-            }
+            Target::All => (self.queue().into_iter().map(|file| file.path).collect(), None),
         };
         // The hunks are named before the disk is looked at again, so one that changes meanwhile is not decided unseen.
         let named = |path: &PathBuf| {
@@ -67,12 +62,14 @@ impl Project {
             let ids = hunks.iter().map(|hunk| hunk.id).filter(|id| only.is_none_or(|only| only == *id));
             Some((self.loaded(path)?, ids.chain(only).collect::<HashSet<_>>()))
         };
-        let chosen: Vec<_> = paths.iter().filter_map(named).collect();
+        let mut chosen: Vec<_> = paths.iter().filter_map(named).collect();
+        // What was created goes first, since it may stand where a deleted file or folder has to return.
+        chosen.sort_by_cached_key(|(file, _)| file.lock().texts.base_shape.is_some());
         let mut io = self.io();
         let mut deciding = Deciding { decision, at: tick(), notes: Vec::new(), undo: Vec::new(), count: 0 };
         let results: Vec<_> = chosen.iter().map(|(file, ids)| io.decide_in(file, ids, &mut deciding)).collect();
         io.tell_agent(deciding.notes);
-        io.remember(Undoable { files: deciding.undo });
+        io.remember(Undoable { files: deciding.undo, rewind: None });
         results.into_iter().collect::<Result<()>>().map(|()| deciding.count)
     }
 }
@@ -104,7 +101,8 @@ impl Io<'_> {
         }
         // A rejection belongs with the change that it takes back: a rewind has to include both or neither.
         let at = hunks.iter().map(|hunk| hunk.mark.since).min().filter(|_| !accept).unwrap_or(deciding.at);
-        let done = self.transact(file, Cause::Deciding(at), |texts| {
+        let rejecting = Cause::Rejecting(hunks.iter().all(|hunk| !hunk.touched).then_some(at));
+        let done = self.transact(file, if accept { Cause::Deciding(at) } else { rejecting }, |texts| {
             texts.keep_told();
             if accept {
                 texts.accept_pending(&pending);

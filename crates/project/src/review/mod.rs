@@ -15,5 +15,5 @@ pub(crate) use hunk::hunks_of;
 pub use hunk::{Badge, FileKind, Hunk, HunkId, PendingFile, Tone};
 pub(crate) use proposal::OpenProposal;
 pub use proposal::{Outcome, ProposalId};
-pub use rewind::{Checkpoint, RewindFile, RewindPreview};
+pub use rewind::{Checkpoint, Conversation, RewindFile, RewindPreview};
 pub(crate) use undo::Undoable;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use ropey::Rope;
 use serde::{Deserialize, Serialize};
 
 use super::FileKind;
@@ -12,12 +13,12 @@ use crate::disk::{Content, Shape};
 use crate::document::texts::{QUIETLY, Spread, Texts};
 use crate::document::transaction::Cause;
 use crate::project::Io;
-use crate::store::{Entry, Journal, StoredContent};
-use crate::text::diff::{counts, line_changes, unified_diff};
+use crate::store::{Entry, Journal, Origin, Past, Store};
+use crate::text::diff::{self, counts, line_changes};
 use crate::text::merge::merge;
-use crate::text::side::End;
+use crate::text::side::{End, Mark, Policy, Side};
 use crate::text::{same, tick};
-use crate::{Error, Project, Result};
+use crate::{Edit, Error, Project, Result};
 
 /// A moment that the code can be taken back to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -45,6 +46,15 @@ impl TryFrom<String> for Checkpoint {
     }
 }
 
+/// What happens to the conversation when the code is rewound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conversation {
+    /// It goes back too, so the agent needn't hear of the change.
+    Rewound,
+    /// It stays, and the agent's next feedback shows the change.
+    Kept,
+}
+
 /// What a rewind does, or would do.
 #[derive(Clone, Debug, Default)]
 pub struct RewindPreview {
@@ -65,20 +75,16 @@ pub struct RewindFile {
     pub added: usize,
     /// Lines that go.
     pub removed: usize,
-    /// From the file as it is to the file rewound.
-    pub diff: String,
+    /// The text as it is.
+    pub old: Rope,
+    /// The text rewound.
+    pub new: Rope,
+    /// What happens to the file as a whole, where lines don't tell.
+    pub whole: Option<String>,
     /// The places that stay as they are because the user has changed them too, in words.
     pub conflicts: Vec<String>,
     /// It changed while a command ran, so some of what goes may be anyone's.
     pub during_command: bool,
-}
-
-/// One change to a file, from the journal.
-struct Past {
-    at: u64,
-    before: StoredContent,
-    after: StoredContent,
-    during_command: bool,
 }
 
 /// The changes since a checkpoint, by the path that each file has now, and the files that weren't kept.
@@ -86,12 +92,10 @@ fn pasts_since(journal: Journal, to: Checkpoint) -> (BTreeMap<PathBuf, Vec<Past>
     let (mut pasts, mut not_kept) = (BTreeMap::<PathBuf, Vec<Past>>::new(), BTreeSet::new());
     for entry in journal.entries.into_iter().filter(|entry| entry.at() > to.0) {
         match entry {
-            Entry::Change { at, path, before, after, during_command } => {
-                pasts.entry(path).or_default().push(Past { at, before, after, during_command });
-            }
+            Entry::Change(past) => pasts.entry(past.path.clone()).or_default().push(*past),
             Entry::NotKept { path, .. } => _ = not_kept.insert(path),
             Entry::Disown { path, since, .. } => {
-                pasts.entry(path).or_default().retain(|past| !past.during_command || past.at < since);
+                pasts.entry(path).or_default().retain(|past| past.origin != Origin::Command || past.at < since);
             }
             Entry::Move { from, to, .. } => {
                 let moved: Vec<_> = pasts.extract_if(.., |path, _| path.starts_with(&from)).collect();
@@ -105,6 +109,27 @@ fn pasts_since(journal: Journal, to: Checkpoint) -> (BTreeMap<PathBuf, Vec<Past>
         }
     }
     (pasts, not_kept)
+}
+
+/// What it takes to rewind one file.
+struct Way {
+    /// Each run of changes with no edit by the user between them, as its start and its end.
+    runs: Vec<(Content, Content)>,
+    /// The base at the checkpoint, if anything was pending then.
+    base: Option<Content>,
+}
+
+impl Way {
+    fn read(past: &[Past], store: &Store) -> Result<Self> {
+        let runs = past.chunk_by(|earlier, later| earlier.after == later.before);
+        // A rejection only cancels the changes of its own run. Taken back alone, it would restore what was rejected.
+        let runs = runs.filter_map(|run| Some(&run[run.iter().position(|past| past.origin != Origin::Rejection)?..]));
+        let runs: Vec<_> = runs.collect();
+        let base = runs.first().and_then(|run| run[0].base.as_ref()).map(|base| store.content(base));
+        let runs =
+            runs.iter().map(|run| Ok((store.content(&run[0].before)?, store.content(&run[run.len() - 1].after)?)));
+        Ok(Self { runs: runs.collect::<Result<_>>()?, base: base.transpose()? })
+    }
 }
 
 /// `now` without the changes of `runs`, and the conflicts on the way.
@@ -133,15 +158,43 @@ fn rewound(mut now: Content, runs: &[(Content, Content)]) -> (Content, Vec<Strin
     (now, conflicts)
 }
 
-/// Makes `texts` hold `target`. What is rewound is not left behind as a hunk.
-fn rewind_texts(texts: &mut Texts, target: Content, to: Checkpoint) {
-    let (started, shape) = (tick(), texts.shape.clone());
+/// What is rewound is not left behind as a hunk.
+fn rewind_texts(texts: &mut Texts, way: &Way, to: Checkpoint, spread: Spread) {
+    texts.forget_if_gone();
+    let (started, earlier) = (tick(), texts.settled());
+    let (target, _) = rewound(earlier.clone(), &way.runs);
     texts.keep_told();
-    texts.write(&target.text, Spread::written(QUIETLY));
+    texts.write(&target.text, spread);
     texts.base.close(&texts.hub, End::Hub, |gap| gap.mark.id > started && gap.mark.since > to.0);
     texts.restore_shape(target.shape);
-    if texts.shape != shape && (texts.base_shape == shape || (texts.base.gaps.is_empty() && texts.whole.since > to.0)) {
+    if texts.shape != earlier.shape
+        && (texts.base_shape == earlier.shape || (texts.base.gaps.is_empty() && texts.whole.since > to.0))
+    {
         texts.base_shape = texts.shape.clone();
+    }
+    if let (Some((then, _)), Some(base)) = (way.runs.first(), &way.base) {
+        revive_hunks(texts, &earlier, then, base, Mark { since: to.0, ..Mark::new() });
+    }
+}
+
+/// Makes hunks pending again that were so at the checkpoint, and that the rewind from `earlier` has brought back.
+fn revive_hunks(texts: &mut Texts, earlier: &Content, then: &Content, base: &Content, mark: Mark) {
+    let hub = texts.hub.clone();
+    let mut pending_then = Side::aligned(&then.text, base.text.clone());
+    pending_then.follow(&then.text, &hub, &diff::edits(&then.text, &hub), Policy::Carry { touch: true });
+    pending_then.refine(&hub);
+    let rewound = Side::aligned(&hub, earlier.text.clone());
+    for gap in pending_then.gaps.iter().rev().filter(|gap| rewound.touches(&gap.hub)) {
+        if let Some(range) =
+            texts.base.locate(&gap.hub).filter(|_| !gap.hub.is_empty() || !texts.base.touches(&gap.hub))
+        {
+            let old = Edit { range, ..pending_then.edit_of(gap) };
+            texts.base.edit(&hub, &[old], Policy::Record(Mark { touched: gap.mark.touched, ..mark }));
+        }
+    }
+    texts.base.refine(&hub);
+    if texts.shape != earlier.shape && texts.shape == then.shape {
+        (texts.base_shape, texts.whole) = (base.shape.clone(), mark);
     }
 }
 
@@ -153,47 +206,45 @@ impl Project {
 
     /// What [`Project::rewind`] would do now. Blocks.
     pub fn preview_rewind(&self, to: Checkpoint) -> Result<RewindPreview> {
-        self.io().rewind(to, false)
+        Ok(self.io().plan_rewind(to)?.0)
     }
 
     /// Takes back the agent's changes since a checkpoint. Lines that the user has changed too stay as they are. Undone
-    /// by [`Project::undo_decision`]. Blocks.
-    pub fn rewind(&self, to: Checkpoint) -> Result<RewindPreview> {
-        self.io().rewind(to, true)
+    /// by [`Project::undo_rewind`]. Blocks.
+    pub fn rewind(&self, to: Checkpoint, conversation: Conversation) -> Result<RewindPreview> {
+        let mut io = self.io();
+        let (preview, ways) = io.plan_rewind(to)?;
+        let mut plans: Vec<_> = preview.files.iter().collect();
+        // Removals go first, since a file may stand where another file's folder has to return.
+        plans.sort_by_key(|plan| plan.kind != FileKind::Deleted);
+        let spread = Spread::written(QUIETLY);
+        let spread = if conversation == Conversation::Kept { spread.untold() } else { spread };
+        let (at, mut files, mut outcome) = (tick(), Vec::new(), Ok(()));
+        for plan in plans {
+            let rewound = io.rewind_file(plan, at, |texts| rewind_texts(texts, &ways[&plan.path], to, spread));
+            outcome = outcome.and(rewound.map(|undo| files.push(undo)));
+        }
+        io.remember(Undoable { files, rewind: Some(conversation) });
+        outcome.map(|()| preview)
     }
 }
 
 impl Io<'_> {
-    fn rewind(&mut self, to: Checkpoint, for_real: bool) -> Result<RewindPreview> {
+    fn plan_rewind(&mut self, to: Checkpoint) -> Result<(RewindPreview, BTreeMap<PathBuf, Way>)> {
         let journal = self.project.store.journal()?;
         if to.0 < journal.floor {
             let message = "The code's history no longer reaches back that far. Pick a later message, or rewind only the conversation.";
             return Err(Error::Refused(message.into()));
         }
         let (pasts, not_kept) = pasts_since(journal, to);
-        let mut plans = Vec::new();
+        let (mut files, mut ways) = (Vec::new(), BTreeMap::new());
         for (path, past) in pasts {
-            let store = &self.project.store;
-            // Changes with no edit by the user between them are taken back as one.
-            let runs = past.chunk_by(|earlier, later| earlier.after == later.before);
-            let runs = runs.map(|run| Ok((store.content(&run[0].before)?, store.content(&run[run.len() - 1].after)?)));
-            let runs = runs.collect::<Result<Vec<_>>>()?;
-            plans
-                .extend(self.plan(&path, &runs, past.iter().any(|past| past.during_command))?.map(|file| (file, runs)));
+            let way = Way::read(&past, &self.project.store)?;
+            files.extend(self.plan(&path, &way.runs, past.iter().any(|past| past.origin == Origin::Command))?);
+            ways.insert(path, way);
         }
-        let mut outcome = Ok(());
-        if for_real {
-            // Removals go first, since a file may stand where another file's folder has to return.
-            plans.sort_by_key(|(file, _)| file.kind != FileKind::Deleted);
-            let (at, mut files) = (tick(), Vec::new());
-            for (file, runs) in &plans {
-                outcome = outcome.and(self.rewind_file(file, runs, to, at).map(|undo| files.push(undo)));
-            }
-            self.remember(Undoable { files });
-        }
-        let mut files: Vec<_> = plans.into_iter().map(|(file, _)| file).collect();
-        files.sort_by(|a, b| (!a.during_command, &a.path).cmp(&(!b.during_command, &b.path)));
-        outcome.map(|()| RewindPreview { files, not_kept: not_kept.into_iter().collect() })
+        files.sort_by_key(|file| !file.during_command);
+        Ok((RewindPreview { files, not_kept: not_kept.into_iter().collect() }, ways))
     }
 
     fn plan(&mut self, path: &Path, runs: &[(Content, Content)], during_command: bool) -> Result<Option<RewindFile>> {
@@ -208,36 +259,34 @@ impl Io<'_> {
         if same(&now.text, &target.text) && now.shape == target.shape && conflicts.is_empty() {
             return Ok(None);
         }
-        let (old, new) = (String::from(&now.text), String::from(&target.text));
-        let (added, removed) = counts(&line_changes(&old, &new));
-        let diff = match unified_diff(&old, &new, 2) {
-            diff if diff.is_empty() && now.shape != target.shape => describe(now.shape.as_ref(), target.shape.as_ref()),
-            diff => diff,
-        };
+        let (added, removed) = counts(&line_changes(&String::from(&now.text), &String::from(&target.text)));
+        let whole = (added + removed == 0 && now.shape != target.shape)
+            .then(|| describe(now.shape.as_ref(), target.shape.as_ref()));
         let kind = if now.shape == target.shape {
             FileKind::Modified
         } else {
             FileKind::of(now.shape.is_some(), target.shape.is_some())
         };
-        Ok(Some(RewindFile { path: path.to_owned(), kind, added, removed, diff, conflicts, during_command }))
+        Ok(Some(RewindFile {
+            path: path.to_owned(),
+            kind,
+            added,
+            removed,
+            old: now.text,
+            new: target.text,
+            whole,
+            conflicts,
+            during_command,
+        }))
     }
 
-    fn rewind_file(
-        &mut self,
-        plan: &RewindFile,
-        runs: &[(Content, Content)],
-        to: Checkpoint,
-        at: u64,
-    ) -> Result<FileUndo> {
+    fn rewind_file(&mut self, plan: &RewindFile, at: u64, work: impl Fn(&mut Texts)) -> Result<FileUndo> {
         let file = self.load(&plan.path)?;
         let now = file.lock().texts.settled();
         if plan.during_command && now.shape.is_some() {
             self.keep_copy(at, &plan.path, &now)?;
         }
-        let done = self.transact(&file, Cause::Deciding(at), |texts| {
-            texts.forget_if_gone();
-            rewind_texts(texts, rewound(texts.settled(), runs).0, to);
-        })?;
+        let done = self.transact(&file, Cause::Deciding(at), work)?;
         Ok(FileUndo { file, at, before: done.before, after: done.after, hunks: Vec::new() })
     }
 }

@@ -13,7 +13,7 @@ use crate::project::Io;
 use crate::text::merge::merge_cleanly;
 use crate::text::same;
 use crate::text::side::{Mark, Side};
-use crate::{Author, Decision, Error, Project, Result};
+use crate::{Author, Conversation, Decision, Error, Project, Result};
 
 const UNDOABLE_DECISIONS: usize = 500;
 
@@ -30,6 +30,8 @@ pub(crate) struct FileUndo {
 
 pub(crate) struct Undoable {
     pub files: Vec<FileUndo>,
+    /// `None` for a decision.
+    pub rewind: Option<Conversation>,
 }
 
 impl Undoable {
@@ -88,11 +90,21 @@ impl Project {
     /// Undoes the last decision or rewind, and returns the files that it was about: none if there is nothing to undo.
     /// Blocks.
     pub fn undo_decision(&self) -> Result<Vec<PathBuf>> {
+        self.undo_last(|_| true)
+    }
+
+    /// The same for the last rewind, whatever has been decided since. Blocks.
+    pub fn undo_rewind(&self) -> Result<Vec<PathBuf>> {
+        self.undo_last(|undoable| undoable.rewind.is_some())
+    }
+
+    fn undo_last(&self, wanted: impl Fn(&Undoable) -> bool) -> Result<Vec<PathBuf>> {
         let mut io = self.io();
-        let Some(undoable) = io.state.undo.pop() else { return Ok(Vec::new()) };
+        let Some(index) = io.state.undo.iter().rposition(wanted) else { return Ok(Vec::new()) };
+        let undoable = io.state.undo.remove(index);
         let (mut paths, mut failure, mut retry) = (Vec::new(), None, Vec::new());
         for undo in undoable.files.into_iter().rev() {
-            match io.undo_in(&undo) {
+            match io.undo_in(&undo, undoable.rewind) {
                 Ok(()) => paths.push(undo.file.lock().path.clone()),
                 Err(error) => {
                     // A full disk can be mended; a later edit in the way would block every older undo for good.
@@ -101,7 +113,7 @@ impl Project {
                 }
             }
         }
-        io.remember(Undoable { files: retry });
+        io.remember(Undoable { files: retry, rewind: undoable.rewind });
         paths.sort();
         failure.map_or(Ok(paths), Err)
     }
@@ -117,12 +129,13 @@ impl Io<'_> {
         }
     }
 
-    fn undo_in(&mut self, undo: &FileUndo) -> Result<()> {
+    fn undo_in(&mut self, undo: &FileUndo, rewind: Option<Conversation>) -> Result<()> {
         self.sync(&undo.file)?;
         let (project, path) = (self.project, undo.file.lock().path.clone());
         let name = project.relative(&path);
         let about_it = |note: &Note| undo.hunks.iter().any(|hunk| hunk.id.0 == note.hunk);
-        let unheard = project.store.change_notes(|notes| notes.iter().any(about_it))?
+        let unheard = rewind == Some(Conversation::Rewound)
+            || project.store.change_notes(|notes| notes.iter().any(about_it))?
             || undo.hunks.iter().any(|hunk| self.open_proposal(hunk).is_some());
         // If the agent has heard of the decision, it has to hear of its undoing too.
         let spread = if unheard { Spread::written(QUIETLY) } else { Spread::written(QUIETLY).untold() };

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{FORMAT_VERSION, Store, StoredContent, Versioned, any_path, parse_record, read_file, to_json, write_file};
 use crate::disk::Content;
+use crate::document::texts::Texts;
 use crate::text::tick;
 use crate::{Error, Result};
 
@@ -16,17 +17,33 @@ struct Header {
     floor: u64,
 }
 
+/// What made a change.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Origin {
+    /// A file tool, an accepted proposal, a rewind or an undo.
+    Edit,
+    Command,
+    Rejection,
+}
+
+/// One change to one file.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Past {
+    pub at: u64,
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
+    pub origin: Origin,
+    pub before: StoredContent,
+    pub after: StoredContent,
+    /// The base that went with `before`, if anything was pending.
+    pub base: Option<StoredContent>,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Entry {
-    Change {
-        at: u64,
-        #[serde(with = "any_path")]
-        path: PathBuf,
-        before: StoredContent,
-        after: StoredContent,
-        during_command: bool,
-    },
+    Change(Box<Past>),
     NotKept {
         at: u64,
         #[serde(with = "any_path")]
@@ -51,8 +68,9 @@ pub(crate) enum Entry {
 
 impl Entry {
     pub fn at(&self) -> u64 {
-        match *self {
-            Self::Change { at, .. } | Self::NotKept { at, .. } | Self::Disown { at, .. } | Self::Move { at, .. } => at,
+        match self {
+            Self::Change(past) => past.at,
+            Self::NotKept { at, .. } | Self::Disown { at, .. } | Self::Move { at, .. } => *at,
         }
     }
 }
@@ -101,20 +119,15 @@ impl Store {
         file.write_all(&[b"\n".to_vec(), to_json(&path, entry)?].concat()).map_err(Error::writing(&path))
     }
 
-    pub fn journal_change(
-        &self,
-        at: u64,
-        path: &Path,
-        before: &Content,
-        after: &Content,
-        during_command: bool,
-    ) -> Result<()> {
-        let (before, after) = (self.put_content(before)?, self.put_content(after)?);
-        if !during_command {
+    pub fn journal_change(&self, at: u64, path: &Path, before: &Texts, after: &Texts, origin: Origin) -> Result<()> {
+        let base = Content { text: before.base.text.clone(), shape: before.base_shape.clone() };
+        let base = before.is_pending().then(|| self.put_content(&base)).transpose()?;
+        let (before, after) = (self.put_content(&before.settled())?, self.put_content(&after.settled())?);
+        if origin != Origin::Command {
             // A command's `before` is in git, or was synced when it was taken from the inventory.
             before.blobs().for_each(|blob| self.make_durable(&blob));
         }
-        self.append(&Entry::Change { at, path: path.to_owned(), before, after, during_command })
+        self.append(&Entry::Change(Box::new(Past { at, path: path.to_owned(), origin, before, after, base })))
     }
 
     pub fn journal_not_kept(&self, path: &Path) -> Result<()> {

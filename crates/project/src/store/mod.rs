@@ -16,7 +16,7 @@ use ropey::Rope;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::journal::{Entry, Journal};
+pub(crate) use self::journal::{Entry, Journal, Origin, Past};
 pub(crate) use self::records::{StoredContent, StoredReview};
 pub(crate) use self::unsaved::UnsavedRecords;
 use crate::disk::{self, Body, Content};

@@ -28,7 +28,9 @@ fn size_of_tree(path: &Path) -> u64 {
 
 fn blobs_of(entry: &Entry) -> Vec<Blob> {
     match entry {
-        Entry::Change { before, after, .. } => before.blobs().chain(after.blobs()).collect(),
+        Entry::Change(past) => {
+            [&past.before, &past.after].into_iter().chain(&past.base).flat_map(|content| content.blobs()).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -205,6 +205,14 @@ impl Side {
         self.tidy(hub);
     }
 
+    /// Whether a range of the hub overlaps a gap, or, where either is empty, adjoins it.
+    pub fn touches(&self, range: &Range<usize>) -> bool {
+        let near = self.gaps[self.gaps.partition_point(|gap| gap.hub.end < range.start)..].iter();
+        let adjoins = |gap: &Gap| gap.hub.end == range.start || gap.hub.start == range.end;
+        near.take_while(|gap| gap.hub.start <= range.end)
+            .any(|gap| !adjoins(gap) || gap.hub.is_empty() || range.is_empty())
+    }
+
     /// Where a range of the hub lies in the side, unless it meets a gap.
     pub fn locate(&self, range: &Range<usize>) -> Option<Range<usize>> {
         let before = self.gaps.partition_point(|gap| gap.hub.end <= range.start);

@@ -1,10 +1,68 @@
 //! The list of pending hunks, and rewinding.
 
-use crate::area::Area;
+mod list;
+mod rewind;
+
+use std::time::Duration;
+
+use benchmate_project::{Event, FileKind, PendingFile};
+use ratatui::text::Span;
+
+use crate::app::App;
+use crate::area::{Area, StatusItem};
+use crate::command::Command;
+use crate::text::plural;
+use crate::theme::Theme;
 
 /// What this area remembers between events.
 #[derive(Default)]
-pub(crate) struct State {}
+pub(crate) struct State {
+    /// The project's queue, as of the last burst of events.
+    files: Vec<PendingFile>,
+    hunks: usize,
+    rewind: rewind::State,
+}
 
 /// How this area plugs into the workbench.
-pub(crate) const AREA: Area = Area::named("queue");
+pub(crate) const AREA: Area =
+    Area { commands: COMMANDS, enter: refresh, on_agent: rewind::on_agent, on_project, status, ..Area::named("queue") };
+
+const COMMANDS: &[Command] = &[
+    Command::new("queue.list", "List the pending changes", |app, _| list::show(app)).slash(&["review"], ""),
+    Command::new("queue.rewind", "Rewind to an earlier message", rewind::start).slash(&["rewind"], "[undo]"),
+    Command::new("queue.undo_rewind", "Undo the last rewind", |app, _| rewind::undo(app)).when(rewind::can_undo),
+];
+
+fn refresh(app: &mut App) {
+    app.queue.files = app.project.queue();
+    app.queue.hunks = app.queue.files.iter().map(|file| file.hunks).sum();
+}
+
+fn on_project(app: &mut App, event: &Event) {
+    // A command can change thousands of files, each with its own event.
+    if matches!(event, Event::Review(_)) {
+        app.after("queue.refresh", Duration::ZERO, refresh);
+    }
+}
+
+fn status(app: &App, items: &mut Vec<StatusItem>) {
+    if app.queue.hunks > 0 {
+        let text = format!("◆ {}", plural(app.queue.hunks, "pending hunk"));
+        items.push(StatusItem::new(text, app.theme.pending, 180).command("queue.list"));
+    }
+}
+
+/// The letter that says what a change does to a file, as git's do.
+fn kind_letter(kind: FileKind, theme: &Theme) -> Span<'static> {
+    match kind {
+        FileKind::Created => Span::styled("A ", theme.added),
+        FileKind::Modified => Span::styled("M ", theme.modified),
+        FileKind::Deleted => Span::styled("D ", theme.removed),
+    }
+}
+
+/// `+3 -1`, without a count that is zero.
+fn counts(added: usize, removed: usize, theme: &Theme) -> impl Iterator<Item = Span<'static>> {
+    let counts = [('+', added, theme.added), ('-', removed, theme.removed)].into_iter();
+    counts.filter(|(_, count, _)| *count > 0).map(|(sign, count, style)| Span::styled(format!(" {sign}{count}"), style))
+}

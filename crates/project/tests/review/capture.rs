@@ -1,0 +1,212 @@
+//! What commands change, with and without git and the watcher, and what commits and checkouts do to the queue.
+
+use benchmate_project::{Event, FileKind};
+
+use crate::fixture::{Fixture, NINE, files_under, text, type_over, wait_until};
+
+/// Every name, kind, mode and content in the project.
+const LISTING: &str = "find . -name .git -prune -o ! -type d -print | sort | while read -r f; do \
+    ls -ld \"$f\" | cut -c1-10; echo \"$f\"; readlink \"$f\" || cksum < \"$f\"; done";
+
+fn in_every_setting(files: &[(&str, &str)], check: impl Fn(Fixture)) {
+    check(Fixture::new(files));
+    check(Fixture::in_git(files));
+    check(Fixture::new(files).watched());
+    check(Fixture::in_git(files).watched());
+}
+
+#[test]
+fn a_change_a_deletion_and_a_creation_are_all_in_the_review() {
+    in_every_setting(&[("a.txt", "1\n"), ("b.txt", "b\n"), ("same", "s\n")], |fixture| {
+        let captured = fixture.run("echo 2 > a.txt; rm b.txt; echo x > c.txt; touch same; echo t > tmp; rm tmp");
+        let kinds = [("a.txt", FileKind::Modified), ("b.txt", FileKind::Deleted), ("c.txt", FileKind::Created)];
+        assert_eq!(captured.changed, kinds.map(|(name, kind)| (fixture.path(name), kind)));
+        assert!(fixture.project.queue().iter().all(|file| file.during_command));
+        assert_eq!(fixture.restart().queue(), ["a.txt +1 -1", "b.txt +0 -1", "c.txt +1 -0"]);
+    });
+}
+
+#[test]
+fn whatever_a_command_does_can_be_rejected_and_rewound() {
+    let files = [
+        ("text", "a\n"),
+        ("binary", "a\0b"),
+        ("empty", ""),
+        ("run", "x\n"),
+        ("dir/deep/f", "f\n"),
+        ("swap", "s\n"),
+        ("to-binary", "t\n"),
+        ("bom", "b\n"),
+    ];
+    let script = r"printf 'c\000d' > binary; rm empty; : > new-empty; chmod +x run; mv dir moved; rm text; ln -s run text
+        rm swap; mkdir swap; echo in > swap/f; printf '\000' > to-binary; printf '\000' > new-binary; printf '\357\273\277b\n' > bom";
+    for rewind in [false, true] {
+        in_every_setting(&files, |fixture| {
+            let (before, checkpoint) = (fixture.sh(LISTING), fixture.project.checkpoint());
+            assert_eq!(fixture.run(script).changed.len(), 12);
+            let (after, fixture) = (fixture.sh(LISTING), fixture.restart());
+            assert_eq!(fixture.project.hunks(&fixture.path("binary"))[0].whole.as_deref(), Some("binary file changed"));
+            if rewind {
+                _ = fixture.rewind(checkpoint)
+            } else {
+                _ = fixture.reject_all()
+            }
+            assert_eq!((fixture.sh(LISTING), fixture.queue()), (before, vec![]));
+            fixture.project.undo_decision().unwrap();
+            assert_eq!((fixture.sh(LISTING), fixture.queue().len()), (after, 12));
+        });
+    }
+}
+
+#[test]
+fn the_users_changes_before_and_during_a_command_are_not_blamed_on_it() {
+    in_every_setting(
+        &[("before", "a\n"), ("typed", NINE), ("saved", "a\n"), ("opened", "a\n"), ("removed", "a\n")],
+        |fixture| {
+            fixture.run("true");
+            fixture.put("before", "mine\n");
+            let capture = fixture.project.begin_capture("make", false);
+            let (typed, saved) = (fixture.document("typed"), fixture.document("saved"));
+            type_over(&typed, "1", "mine");
+            type_over(&saved, "a", "mine");
+            saved.save().unwrap();
+            drop(saved);
+            fixture
+                .project
+                .user_change(&fixture.path("removed"), || std::fs::remove_file(fixture.path("removed")))
+                .unwrap();
+            fixture.sh("echo 10 >> typed; echo b >> opened; echo more >> before");
+            assert_eq!(fixture.document("opened").snapshot().hunks.len(), 1);
+            capture.finish();
+            assert_eq!(fixture.queue(), ["before +1 -0", "opened +1 -0", "typed +1 -0"]);
+            fixture.reject_all();
+            assert_eq!((fixture.disk("before"), fixture.disk("typed")), ("mine\n".into(), NINE.into()));
+            assert_eq!(text(&typed), NINE.replace('1', "mine"));
+            assert!(fixture.kept().contains(&"mine\nmore\n".into()));
+        },
+    );
+}
+
+#[test]
+fn small_ignored_files_are_kept_and_ignored_folders_are_not() {
+    let files = [(".gitignore", ".env\n*.o\nbuild/\nvendor/\n"), (".env", "KEY=1\n"), ("build/out", "a\n")];
+    in_every_setting(&files, |fixture| {
+        let captured = fixture.run(r"rm .env; echo b > build/out; printf '\000' > main.o; mkdir __pycache__ vendor; echo a | tee __pycache__/a vendor/a");
+        assert_eq!(captured.changed, [(fixture.path(".env"), FileKind::Deleted)]);
+        fixture.run(": > .gitignore");
+        fixture.reject_all();
+        assert_eq!((fixture.disk(".env"), fixture.disk("build/out")), ("KEY=1\n".into(), "b\n".into()));
+    });
+}
+
+#[test]
+fn a_tracked_file_in_an_ignored_folder_is_captured() {
+    let fixture = Fixture::in_git(&[(".gitignore", "build/\n"), ("build/keep", "a\n")]);
+    fixture.sh("git add -f build/keep");
+    assert_eq!(fixture.watched().run("echo b > build/keep").changed.len(), 1);
+}
+
+#[test]
+fn what_was_too_large_to_keep_is_named() {
+    let fixture = Fixture::new(&[]);
+    std::fs::File::create(fixture.path("large")).unwrap().set_len(17 << 20).unwrap();
+    let checkpoint = fixture.project.checkpoint();
+    let captured = fixture.run("mv large renamed");
+    assert_eq!(captured.not_kept, [fixture.path("large"), fixture.path("renamed")]);
+    assert_eq!(fixture.project.preview_rewind(checkpoint).unwrap().not_kept, captured.not_kept);
+    assert!(fixture.queue().is_empty());
+}
+
+#[test]
+fn clean_tracked_files_are_not_copied() {
+    let fixture = Fixture::in_git(&[("a", "a\n"), ("b", "b\n"), ("dirty", "c\n")]);
+    fixture.put("dirty", "changed\n");
+    fixture.run("true");
+    assert_eq!(files_under(&fixture.store().join("blobs")).len(), 1);
+}
+
+#[test]
+fn git_is_not_trusted_where_it_has_other_bytes() {
+    for setup in [
+        r"git config core.autocrlf true; rm f; git checkout -q f",
+        r"echo 'f eol=crlf' > .gitattributes; rm f; git checkout -q f",
+        r"echo 'f filter=up' > .gitattributes; git config filter.up.smudge 'tr a A'; git config filter.up.clean 'tr A a'; rm f; git checkout -q f",
+        r"git update-index --assume-unchanged f; echo b > f",
+    ] {
+        let fixture = Fixture::in_git(&[("f", "a\n")]);
+        fixture.sh(&format!("{setup}; touch -t 202001010000 f; git update-index -q --refresh"));
+        let before = fixture.bytes("f");
+        assert_ne!(before, b"a\n");
+        fixture.run("rm f");
+        fixture.reject_all();
+        assert_eq!(fixture.bytes("f"), before, "{setup}");
+    }
+}
+
+#[test]
+fn a_background_job_makes_hunks_while_it_runs() {
+    let fixture = Fixture::new(&[("f", "a\n")]).watched();
+    let job = fixture.project.begin_capture("serve", true);
+    fixture.sh("echo b >> f");
+    wait_until("the hunk shows", || fixture.queue() == ["f +1 -0"]);
+    assert_eq!(fixture.run("echo c > g").changed.len(), 1);
+    assert_eq!(job.finish().changed.len(), 2);
+}
+
+#[test]
+fn a_hunk_that_the_user_commits_is_accepted() {
+    for watched in [false, true] {
+        let mut fixture = Fixture::in_git(&[("f", NINE), ("other", "a\n")]);
+        if watched {
+            fixture = fixture.watched();
+        }
+        fixture.edit("f", "1", "one");
+        fixture.run(r"printf '\000' > binary; rm other");
+        fixture.sh("git add -A");
+        fixture.edit("f", "9", "nine");
+        fixture.sh("git commit -qm mine");
+        if !watched {
+            fixture = fixture.restart();
+        }
+        wait_until("one hunk is left", || fixture.queue() == ["f +1 -1"]);
+        fixture.reject_all();
+        assert_eq!(fixture.sh("git status --porcelain"), "");
+    }
+}
+
+#[test]
+fn a_hunk_that_the_agent_commits_stays_pending() {
+    for watched in [false, true] {
+        let fixture = Fixture::in_git(&[("f", NINE), ("g", "a\n")]);
+        fixture.edit("f", "1", "one");
+        let mut next = fixture.second();
+        drop(fixture);
+        if watched {
+            next = next.watched();
+        }
+        next.run("echo b >> g; git commit -qam theirs");
+        let next = next.restart();
+        next.sh("echo 10 >> f; git commit -qam mine");
+        assert_eq!(next.restart().queue(), ["f +1 -1", "g +1 -0"]);
+    }
+}
+
+#[test]
+fn the_users_branch_switch_makes_no_hunks() {
+    for (watched, background) in [(false, false), (true, false), (true, true)] {
+        let mut fixture = Fixture::in_git(&[("f", NINE), ("gone", "a\n")]);
+        fixture.sh("git checkout -qb other; echo 10 >> f; rm gone; echo a > new; git add -A; git commit -qm other");
+        if watched {
+            fixture = fixture.watched();
+        }
+        let checkpoint = fixture.project.checkpoint();
+        let capture = fixture.project.begin_capture("sleep 5", background);
+        fixture.sh("git checkout -q main");
+        if background {
+            wait_until("the switch is seen", || fixture.heard(|event| matches!(event, Event::Git)));
+        }
+        assert_eq!((capture.finish().changed, fixture.queue()), (vec![], vec![]));
+        assert!(fixture.project.preview_rewind(checkpoint).unwrap().files.is_empty());
+        assert_eq!(fixture.run("git checkout -q other").changed.len(), 3);
+    }
+}

@@ -1,0 +1,12 @@
+//! Documents, review, capture and rewind, through the crate's public interface.
+#![cfg(test)]
+
+mod bytes;
+mod capture;
+mod decisions;
+mod documents;
+mod edits;
+mod fixture;
+mod random;
+mod rewind;
+mod store;

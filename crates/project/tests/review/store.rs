@@ -1,0 +1,109 @@
+//! What outlives the process, and two instances on one project.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use benchmate_project::Event;
+
+use crate::fixture::{Fixture, NINE, files_under, text, type_over, wait_until};
+
+#[test]
+fn edits_made_between_runs_are_the_users() {
+    let fixture = Fixture::new(&[("f", NINE), ("reverted", "a\n")]);
+    fixture.write("f", &NINE.replace('1', "one").replace('9', "nine"));
+    fixture.write("reverted", "b\n");
+    fixture.write("removed", "a\n");
+    fixture.put("f", "one\n2\n3\n4\nmine\n6\n7\n8\nnine!\n");
+    fixture.sh("echo a > reverted; rm removed");
+    let fixture = fixture.restart();
+    assert_eq!(fixture.queue(), ["f +2 -2"]);
+    assert_eq!(
+        fixture.project.hunks(&fixture.path("f")).iter().map(|hunk| hunk.touched).collect::<Vec<_>>(),
+        [false, true]
+    );
+    fixture.reject_all();
+    assert_eq!(fixture.disk("f"), NINE.replace('5', "mine"));
+    assert!(files_under(&fixture.store().join("queue")).is_empty());
+}
+
+#[test]
+fn unsaved_text_comes_back_around_outside_changes() {
+    let fixture = Fixture::new(&[("f", NINE), ("clash", "a\n"), ("removed", "a\nb\n")]);
+    for (name, old) in [("f", "1"), ("clash", "a"), ("removed", "a"), ("new", "")] {
+        type_over(&fixture.document(name), old, "mine");
+    }
+    fixture.project.flush();
+    fixture.sh("echo 10 >> f; echo theirs > clash; rm removed");
+    let fixture = fixture.restart().restart();
+    let expected = [format!("{}10\n", NINE.replace('1', "mine")), "mine\n".into(), "mine\nb\n".into(), "mine".into()];
+    assert_eq!(["f", "clash", "removed", "new"].map(|name| text(&fixture.document(name))), expected);
+    assert!(fixture.heard(|event| matches!(event, Event::Recovered(path) if *path == fixture.path("f"))));
+    assert_eq!(fixture.kept(), ["theirs\n"]);
+    assert!(fixture.queue().is_empty() && fixture.disk("f").starts_with("1\n"));
+}
+
+#[test]
+fn two_instances_share_the_queue_but_not_their_unsaved_text() {
+    let first = Fixture::new(&[("f", NINE)]).watched();
+    let document = first.document("f");
+    type_over(&document, "5", "unsaved");
+    first.project.flush();
+    let second = first.second().watched();
+    assert_eq!(second.read("f"), NINE);
+    second.edit("f", "1", "one");
+    second.write("new", "a\n");
+    wait_until("the first sees the hunks", || first.queue() == ["f +1 -1", "new +1 -0"]);
+    first.edit("f", "9", "nine");
+    wait_until("the second sees the next", || second.queue() == ["f +2 -2", "new +1 -0"]);
+    second.decide("f", 0, &benchmate_project::Decision::Accept);
+    second.reject_all();
+    wait_until("the first sees the decisions", || first.queue().is_empty());
+    assert_eq!(text(&document), NINE.replace('1', "one").replace('5', "unsaved"));
+    assert_eq!(first.disk("f"), NINE.replace('1', "one"));
+}
+
+#[test]
+fn a_newer_record_is_refused_and_left_alone() {
+    let fixture = Fixture::new(&[("f", "a\n")]);
+    fixture.write("f", "b\n");
+    let record = files_under(&fixture.store().join("queue")).remove(0);
+    fs::write(&record, r#"{"version":2}"#).unwrap();
+    let fixture = fixture.restart();
+    assert!(fixture.notices()[0].contains("newer benchmate"));
+    assert!(fixture.project.apply(&fixture.try_write("f", "c\n").unwrap()).is_err());
+    assert_eq!(fs::read_to_string(record).unwrap(), r#"{"version":2}"#);
+}
+
+#[test]
+fn a_damaged_record_is_set_aside_and_a_torn_journal_line_passed_over() {
+    let fixture = Fixture::new(&[("f", "a\n")]);
+    let checkpoint = fixture.project.checkpoint();
+    fixture.write("f", "b\n");
+    fs::write(files_under(&fixture.store().join("queue")).remove(0), "{\"vers").unwrap();
+    fixture.sh(r#"printf '\n{"type":"cha' >> ../state/review/journal.jsonl"#);
+    let fixture = fixture.restart();
+    assert!(fixture.notices()[0].contains("damaged"));
+    fixture.write("f", "c\n");
+    fixture.rewind(checkpoint);
+    assert_eq!(fixture.disk("f"), "a\n");
+}
+
+#[test]
+fn the_store_is_private_and_the_project_stays_clean() {
+    let fixture = Fixture::new(&[(".env", "KEY=1\n")]);
+    assert!(!fixture.project.state_dir().exists());
+    fixture.run("echo KEY=2 > .env");
+    fixture.reject_all();
+    assert_eq!(fixture.store().metadata().unwrap().mode() & 0o077, 0);
+    assert_eq!(files_under(fixture.project.root()), [fixture.path(".env")]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_utf8_is_stored_too() {
+    let fixture = Fixture::new(&[]);
+    fixture.run(r#"echo a > "$(printf 'caf\351')""#);
+    let fixture = fixture.restart();
+    assert_eq!(fixture.reject_all(), 1);
+    assert!(files_under(fixture.project.root()).is_empty());
+}
