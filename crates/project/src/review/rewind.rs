@@ -162,10 +162,12 @@ fn rewound(mut now: Content, runs: &[(Content, Content)]) -> (Content, Vec<Strin
 fn rewind_texts(texts: &mut Texts, way: &Way, to: Checkpoint, spread: Spread) {
     texts.forget_if_gone();
     let (started, earlier) = (tick(), texts.settled());
-    let (target, _) = rewound(earlier.clone(), &way.runs);
+    let (target, conflicts) = rewound(earlier.clone(), &way.runs);
     texts.keep_told();
     texts.write(&target.text, spread);
-    texts.base.close(&texts.hub, End::Hub, |gap| gap.mark.id > started && gap.mark.since > to.0);
+    // A hunk that the user had a hand in may be only partly rewound, and its old lines must stay within reach.
+    let rewound_whole = |mark: &Mark| mark.id > started && mark.since > to.0 && !mark.touched && conflicts.is_empty();
+    texts.base.close(&texts.hub, End::Hub, |gap| rewound_whole(&gap.mark));
     texts.restore_shape(target.shape);
     if texts.shape != earlier.shape
         && (texts.base_shape == earlier.shape || (texts.base.gaps.is_empty() && texts.whole.since > to.0))

@@ -1,4 +1,4 @@
-//! Seeded random sessions. `SEEDS=5000` runs more of them.
+//! Seeded random sessions. `SEEDS=0..5000` runs others.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,9 @@ const NAME: &str = "f";
 const STEPS: usize = 40;
 
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("SEEDS").map_or(25, |count| count.parse().unwrap())
+    let seeds = std::env::var("SEEDS").unwrap_or("0..25".into());
+    let (first, end) = seeds.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
 }
 
 fn new_text(snapshot: &Snapshot, hunk: &Hunk) -> String {
