@@ -1,1 +1,7 @@
-//! End-to-end tests: cli.
+//! The command line: arguments, settings, headless output and schedules.
+
+mod commands;
+mod cron;
+mod headless;
+mod input;
+mod settings;

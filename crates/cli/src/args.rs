@@ -13,10 +13,10 @@ use crate::{ast, cron, lsp, projects, sessions};
 
 const EXAMPLES: &str = "\
 Examples:
-  benchmate .                            Open this folder
-  benchmate src/app.py:42                Open a file at a line
-  benchmate -p 'fix the failing test' -y Work without the workbench
-  git diff | benchmate -p 'review this'  Attach piped input";
+  benchmate .                             Open this folder
+  benchmate src/app.py:42                 Open a file at a line
+  benchmate -p 'fix the failing test' -y  Work without the workbench
+  git diff | benchmate -p 'review this'   Attach piped input";
 
 /// A terminal IDE with a coding agent inside.
 #[derive(Parser)]
@@ -28,7 +28,7 @@ pub struct Cli {
     /// Run this prompt without the workbench and print the answer; `-` reads it from standard input
     #[arg(short, long, value_name = "PROMPT", allow_hyphen_values = true)]
     pub print: Option<String>,
-    /// What --print writes to standard output
+    /// What --print writes: the answer, one JSON result, or a JSON object a line
     #[arg(long, value_name = "FORMAT", value_enum, ignore_case = true, requires = "print")]
     pub output_format: Option<Format>,
     #[command(subcommand)]
@@ -39,12 +39,9 @@ pub struct Cli {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
-    /// The answer
     #[default]
     Text,
-    /// One JSON object with the result
     Json,
-    /// One JSON object a line, as the run goes
     StreamJson,
 }
 
@@ -206,7 +203,9 @@ impl Flags {
             config: self.config.as_deref().map(expand_home).map(std::path::absolute).transpose()?,
             project,
             trust: self.trust,
-            environment: variables.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect(),
+            environment: variables
+                .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+                .collect(),
         })
     }
 
@@ -237,6 +236,10 @@ impl Flags {
             ("temperature", json!(self.temperature)),
             ("think", json!(self.no_think.then_some(false))),
         ];
-        Ok(settings.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), value)).collect())
+        Ok(settings
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name.into(), value))
+            .collect())
     }
 }

@@ -60,7 +60,9 @@ fn describe_subcommands(page: &mut Roff, command: &Command, prefix: &str) {
         describe(page, usage.trim_start_matches("Usage: "), &subcommand.get_about().unwrap_or_default().to_string());
         page.control("RS", []);
         for argument in subcommand.get_arguments() {
-            let term = argument.get_long().map_or_else(|| argument.get_id().as_str().to_uppercase(), |long| format!("--{long}"));
+            let term = argument
+                .get_long()
+                .map_or_else(|| argument.get_id().as_str().to_uppercase(), |long| format!("--{long}"));
             describe(page, &term, &argument.get_help().unwrap_or_default().to_string());
         }
         page.control("RE", []);

@@ -42,7 +42,8 @@ pub fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).map(|(cell, &width)| cell.clone() + &" ".repeat(width - cell.chars().count()));
+        let cells =
+            row.iter().zip(&widths).map(|(cell, &width)| cell.clone() + &" ".repeat(width - cell.chars().count()));
         cells.collect::<Vec<_>>().join("  ").trim_end().replace(['\n', '\t'], " ")
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")

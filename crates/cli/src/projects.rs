@@ -87,7 +87,8 @@ fn import(source: &ProjectSource, name: &str, workspace: &Workspace, flags: &Fla
             interrupts.next().await;
             on_interrupt.store(true, Ordering::Relaxed);
         });
-        let job = ImportJob { cancel: &cancel, progress: &show, hidden_variables: &hidden_variables, may_prompt: watched };
+        let job =
+            ImportJob { cancel: &cancel, progress: &show, hidden_variables: &hidden_variables, may_prompt: watched };
         Ok(workspace.import_project(source, name, &job))
     })?;
     show("");

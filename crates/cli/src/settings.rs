@@ -19,7 +19,9 @@ pub fn show(settings: &Settings) -> anyhow::Result<()> {
 pub fn warn_of_withheld(files: &[std::path::PathBuf]) {
     for file in files {
         let file = file.display();
-        complain(format_args!("{file} is not used, as the project isn't trusted. Add --trust, or run `benchmate trust`."));
+        complain(format_args!(
+            "{file} is not used, as the project isn't trusted. Add --trust, or run `benchmate trust`."
+        ));
     }
 }
 

@@ -118,7 +118,8 @@ async fn run_due(only: Option<u64>, workspace: &Workspace, flags: &Flags) -> any
             (Ok(Some(claim)), None) => claim,
             (Err(error), None) => return Err(error.into()),
         };
-        let outcome = run_claimed(&claim, workspace, flags, &mut interrupts).await.unwrap_or_else(|error| not_started(&error));
+        let outcome =
+            run_claimed(&claim, workspace, flags, &mut interrupts).await.unwrap_or_else(|error| not_started(&error));
         let summary = match outcome.ending {
             Ending::Degraded(reason) => reason.explanation(),
             _ => &outcome.result,

@@ -48,7 +48,9 @@ impl Printer {
                 if self.watched && is_error {
                     note(format_args!("  {}", excerpt(&content, 200)));
                 }
-                self.stream(|| json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error}))?;
+                self.stream(
+                    || json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error}),
+                )?;
             }
             Event::Retry { attempt, wait, reason } => {
                 complain(format_args!("{reason} (retry {attempt} in {:.1} s)", wait.as_secs_f32()));
@@ -62,27 +64,29 @@ impl Printer {
 
     /// Prints the end of the run: the answer, and why it fell short if it did.
     pub fn finish(&mut self, outcome: &Outcome) {
-        self.print_result(outcome);
+        let reader_left = !self.print_result(outcome);
         match outcome.ending {
             Ending::Success => {}
+            Ending::Interrupted if reader_left => {}
             Ending::Degraded(reason) => complain(format_args!("{} ({})", reason.explanation(), reason.as_str())),
             _ => complain(&outcome.result),
         }
     }
 
-    /// Prints what standard output gets at the end.
-    pub fn print_result(&mut self, outcome: &Outcome) {
+    /// Prints what standard output gets at the end, and says whether that worked.
+    pub fn print_result(&mut self, outcome: &Outcome) -> bool {
         let has_answer = matches!(outcome.ending, Ending::Success | Ending::Degraded(_)) && !outcome.result.is_empty();
         let printed = match self.format {
             Format::Text if has_answer => say(outcome.result.trim_end()),
             Format::Text => Ok(()),
             Format::Json | Format::StreamJson => self.flush_reply().and_then(|()| say_json(&result_line(outcome))),
         };
-        if let Err(error) = printed
+        if let Err(error) = &printed
             && error.kind() != io::ErrorKind::BrokenPipe
         {
             complain(format_args!("Can't write the result: {error}"));
         }
+        printed.is_ok()
     }
 
     fn flush_reply(&mut self) -> io::Result<()> {

@@ -204,13 +204,14 @@ impl Settings {
         let mut said = self.origins.layers.iter().map(Endpoint::of).collect::<Result<Vec<_>>>()?;
         let chooser = said.iter().position(|(endpoint, _)| endpoint.provider().is_some());
         if let Some(index) = chooser
-            && let Some(name) = said[index].0.provider.clone().or(said[index].0.brain.clone())
-            && let Some(table) = self.saved_table(&name)
+            && let Some(given) = said[index].0.provider.clone().or(said[index].0.brain.clone())
+            && let Some(name) = self.connections.keys().find(|saved| saved.eq_ignore_ascii_case(given.trim()))
+            && let Some(table) = self.saved_table(name)
         {
             said[index].0.provider = Some(name.clone());
-            said[index].0.brain.take_if(|brain| *brain == name);
+            said[index].0.brain.take_if(|brain| *brain == given);
             said.truncate(index + 1);
-            return self.saved_connection(&name, &table, said).map(Some);
+            return self.saved_connection(name, &table, said).map(Some);
         }
         let token = said.iter().find(|(endpoint, _)| endpoint.token.is_some()).map(|(_, source)| source.clone());
         let chosen = chooser.and_then(|index| Some((said[index].0.provider()?, said[index].1.clone())));

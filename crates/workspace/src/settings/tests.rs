@@ -151,7 +151,7 @@ fn a_projects_address_gets_only_the_projects_keys() {
 
 #[test]
 fn saved_connections_are_chosen_by_name_and_keep_their_options() {
-    let config = "provider = 'box'\nnum_ctx = 1000\ntemperature = 1\n\
+    let config = "provider = 'Box'\nnum_ctx = 1000\ntemperature = 1\n\
         [connections.box]\nbase_url = 'http://box/v1'\nmodel = 'small'\nnum_ctx = 2000\n\
         [connections.other]\nbase_url = 'http://other/v1'";
     let setup = Setup::new(config).env("BENCHMATE_API_KEY", "b").flags(json!({"model": "big"}));

@@ -1,0 +1,95 @@
+//! Code and Chat, `/config` and trust in the workbench.
+
+use benchmate_testkit::{Hold, Model, Reply, sandbox};
+
+#[test]
+fn the_toggle_changes_the_tools_and_keeps_the_conversation() {
+    let model = Model::with(|request| Reply::text(format!("Answer to {} messages.", request.messages().len())));
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("here.txt", "");
+    let mut tui = sandbox.tui(&["."]);
+    tui.wait_for("here.txt");
+    tui.submit("/chat");
+    tui.wait_gone("here.txt");
+    tui.submit("first question");
+    tui.wait_for("Answer to");
+    tui.wait_gone("Esc stop");
+    tui.click_on("Code");
+    tui.wait_for("here.txt");
+    tui.submit("second question");
+
+    let (chat, code) = (model.wait_for_request(0), model.wait_for_request(1));
+    assert!(!chat.tool_names().contains(&"ast_search".into()) && code.tool_names().contains(&"ast_search".into()));
+    assert!(code.user_text().contains("first question"));
+    assert_eq!(sandbox.files_under(sandbox.project()), [sandbox.path("here.txt")]);
+}
+
+#[test]
+fn chat_mode_is_saved_and_code_returns_to_the_saved_project() {
+    let model = Model::start([]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("here.txt", "");
+    sandbox.run(&["project", "open", "."]).success();
+    let mut tui = sandbox.tui(&[]);
+    tui.wait_for("here.txt");
+    tui.submit("/chat");
+    tui.wait_gone("here.txt");
+    tui.quit();
+
+    let mut tui = sandbox.tui(&[]);
+    tui.submit("hello");
+    assert!(!model.wait_for_request(0).tool_names().contains(&"ast_search".into()));
+    tui.wait_for("no reply left");
+    tui.wait_gone("Esc stop");
+    tui.press("ctrl+u");
+    tui.click_on("Code");
+    tui.wait_for("here.txt");
+}
+
+#[test]
+fn switching_during_a_turn_asks_first() {
+    let hold = Hold::new();
+    let model = Model::start([Reply::text("Thinking it over").chunked(8).held(1, &hold)]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("here.txt", "");
+    let mut tui = sandbox.tui(&["."]);
+    tui.submit("go");
+    tui.wait_for("Thinking");
+    tui.wait_for("here.txt");
+    tui.submit("/chat");
+    tui.click_on("Stop and switch");
+    tui.wait_gone("here.txt");
+}
+
+#[test]
+fn config_shows_sources_and_masks_keys() {
+    let model = Model::start([]);
+    let sandbox = sandbox!().with_model(&model).with_env("BENCHMATE_API_KEY", "sk-hidden-hidden-hidden-wxyz");
+    let mut tui = sandbox.tui(&[".", "--temperature", "0.25"]);
+    tui.submit("/config");
+    let row = |text| tui.screen().row(tui.wait_for(text).1);
+    tui.wait_for("****wxyz");
+    assert!(row("****wxyz").contains("$BENCHMATE_API_KEY") && row("0.25").contains("flag"), "{}", tui.text());
+    assert!(!tui.text().contains("hidden"));
+}
+
+#[test]
+fn a_projects_settings_wait_for_trust_which_typing_cannot_give() {
+    let (mine, theirs) = (Model::with(|_| Reply::text("From mine.")), Model::with(|_| Reply::text("From theirs.")));
+    let sandbox = sandbox!().with_model(&mine);
+    sandbox.write(".benchmate/config.toml", format!("base_url = '{}'", theirs.base_url()));
+    let mut tui = sandbox.tui(&["."]);
+    tui.wait_for("Trust this project?");
+    tui.submit("test it");
+    tui.wait_gone("Trust this project?");
+    tui.submit("hello");
+    tui.wait_for("From mine.");
+    assert!(theirs.all_requests().is_empty());
+
+    tui.submit("/trust");
+    tui.wait_for(".benchmate/config.toml");
+    tui.press("t");
+    tui.wait_for("This project is trusted.");
+    tui.submit("hello again");
+    tui.wait_for("From theirs.");
+}
