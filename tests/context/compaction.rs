@@ -102,3 +102,15 @@ fn compact_summarises_on_request() {
     assert!(requests[2].body.contains("The gist.") && requests[2].body.contains("my question"));
     assert!(!requests[2].body.contains("A long answer."));
 }
+
+#[test]
+fn what_the_user_just_attached_is_never_summarised_away() {
+    let model = worker(0, |_| unreachable!());
+    model.push(Reply::text("A long answer. ".repeat(800)).usage(1_000, 3_000));
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.headless(&["--num-ctx", "8000", "-p", "talk"]).success();
+    let input = format!("{0}the middle of the input\n{0}", "piped line\n".repeat(650));
+    sandbox.run_with_input(&["--num-ctx", "8000", "-c", "-p", "review"], input).success();
+    let [_, summary, last] = &model.requests()[..] else { panic!("three requests") };
+    assert!(is_summary(summary) && last.body.contains("the middle of the input"));
+}

@@ -12,6 +12,7 @@ use super::{Driver, Work};
 use crate::context::slash::{self, Local};
 use crate::context::{mentions, system};
 use crate::gate::Permit;
+use crate::mcp::ServerState;
 use crate::outcome::End;
 use crate::session::record::{Record, millis};
 use crate::tools::{Toolbox, bash};
@@ -128,6 +129,7 @@ impl Driver {
         self.settle_trust().await;
         let (client, profile) = self.link.ready().await.map_err(unusable)?;
         let tools = Toolbox::gather(&self.scope, &self.extra_tools).await;
+        self.report_absent_servers();
         let key = system::Key::new(&self.scope, &profile);
         if self.session.conversation.needs_prefix(&key) {
             let prefix = system::prefix(&self.scope, &profile, &tools, key, &self.emit).map_err(unusable)?;
@@ -140,13 +142,22 @@ impl Driver {
         Ok((model, tools))
     }
 
+    /// Without `/mcp` to look at, a script would never learn why a server's tools are missing.
+    fn report_absent_servers(&self) {
+        for server in self.scope.mcp.status().into_iter().filter(|_| !self.desk.interactive) {
+            if matches!(server.state, ServerState::Failed(_) | ServerState::Starting) {
+                (self.emit)(Event::warning(format!("MCP server {server}")));
+            }
+        }
+    }
+
     async fn compact(&mut self, focus: Option<String>, context: &Arc<Context>) -> Result<End, End> {
         if self.session.conversation.messages.is_empty() {
             return Ok(self.tell("There is nothing to compact yet."));
         }
         let (model, tools) = context.unless_cancelled(self.prepare(context)).await??;
         let mut turn = Turn::new(&mut self.session, &tools, context.clone(), model, None);
-        Ok(End::new(Ending::Success, turn.summarise(focus.as_deref()).await?))
+        Ok(End::new(Ending::Success, turn.compact(focus.as_deref()).await?))
     }
 
     fn tell(&self, text: &str) -> End {

@@ -175,6 +175,11 @@ impl Conversation {
         self.messages.iter().rposition(|message| matches!(message, Message::Assistant(_))).unwrap_or(0)
     }
 
+    /// The index of the first message since the last step.
+    pub fn start_of_unanswered(&self) -> usize {
+        self.messages.iter().rposition(|message| !matches!(message, Message::User { .. })).map_or(0, |last| last + 1)
+    }
+
     /// The index from which the messages fit in `budget` tokens, never between a call and its result.
     pub fn start_of_recent(&self, budget: u64) -> usize {
         let (mut start, mut used) = (self.messages.len(), 0);

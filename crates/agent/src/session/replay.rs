@@ -35,12 +35,19 @@ pub(super) fn events(records: &[Record], scope: &Scope) -> Vec<Event> {
                 events.extend(finished(call, output, *is_error, 0));
             }
             Record::Summary { .. } => events.push(Event::info("The conversation up to here was compacted.")),
-            Record::Ended { ending, result, .. } => events.extend(match ending {
-                Ending::Success => None,
-                Ending::Degraded(reason) => Some(Event::warning(reason.explanation())),
-                Ending::Interrupted => Some(Event::info(result)),
-                Ending::Preflight | Ending::Failed => Some(Event::error(result)),
-            }),
+            Record::Ended { ending, result, .. } => {
+                let last = match ending {
+                    // The summary of `task_done` is in no reply's text.
+                    Ending::Success if matches!(events.last(), Some(Event::ToolFinished { .. })) => {
+                        Some(Event::Text(result.clone()))
+                    }
+                    Ending::Success => None,
+                    Ending::Degraded(reason) => Some(Event::warning(reason.explanation())),
+                    Ending::Interrupted => Some(Event::info(result)),
+                    Ending::Preflight | Ending::Failed => Some(Event::error(result)),
+                };
+                events.extend(last);
+            }
             _ => {}
         }
     }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use benchmate_llm::Client;
-use benchmate_project::Seen;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -13,7 +12,7 @@ use crate::protocol::Sink;
 use crate::session::Session;
 use crate::session::record::{Prefix, Record};
 use crate::text::count;
-use crate::turn::{Context, Model, Turn};
+use crate::turn::{Model, Turn};
 use crate::{Call, Degraded, Effect, Ending, Event, Tool, ToolResult, connect};
 
 pub(super) struct Subagent;
@@ -53,9 +52,7 @@ impl Tool for Subagent {
         let mut session = Session::unsaved(emit.clone());
         session.record(Record::Prefix(prefix));
         system::check_fit(session.conversation.request(""), &model.profile)?;
-        let context =
-            Context::new(scope.clone(), call.context.desk.clone(), emit, Seen::default(), call.cancel.clone());
-        context.set_model(model.clone());
+        let context = call.context.for_subagent(&call.id, emit, model.clone());
         let name = model.profile.model.clone();
         let turn = Turn::new(&mut session, &tools, context.clone(), model, None);
         let end = turn.run(vec![args.task.into()], scope.settings().max_steps).await;

@@ -35,7 +35,7 @@ impl Turn<'_> {
         }
         self.hide_old_output();
         if self.session.conversation.size() > limit * 3 / 4 && self.session.conversation.has_replies() {
-            self.summarise(None).await?;
+            self.summarise_answered().await?;
         }
         self.compacted_to = self.session.conversation.size();
         Ok(())
@@ -47,7 +47,7 @@ impl Turn<'_> {
             return Ok(Some(1));
         }
         if tried <= 1 && self.session.conversation.has_replies() {
-            self.summarise(None).await?;
+            self.summarise_answered().await?;
             return Ok(Some(2));
         }
         Ok(None)
@@ -64,14 +64,24 @@ impl Turn<'_> {
         true
     }
 
-    /// Replaces all but the latest messages with a summary. Gives what the user is told.
-    pub async fn summarise(&mut self, focus: Option<&str>) -> Result<String, End> {
+    /// Compacts at the user's wish, which may drop an unanswered message that is too large ever to be sent.
+    pub async fn compact(&mut self, focus: Option<&str>) -> Result<String, End> {
+        self.summarise(focus, self.session.conversation.messages.len()).await
+    }
+
+    /// What the user has just sent, with its attachments, stays whole.
+    async fn summarise_answered(&mut self) -> Result<String, End> {
+        self.summarise(None, self.session.conversation.start_of_unanswered()).await
+    }
+
+    /// Replaces old messages, none of them from index `keep` on, with a summary. Gives what the user is told.
+    async fn summarise(&mut self, focus: Option<&str>, keep: usize) -> Result<String, End> {
         (self.context.emit)(Event::info("Summarising the conversation to make room…"));
         let (size_before, room) = (self.session.conversation.size(), self.room());
         let summary = self.ask_for_summary(focus).await?;
         let conversation = &self.session.conversation;
         let text = digest(&self.context.scope, conversation, &summary, self.model.profile.window as usize);
-        let keep_from = conversation.start_of_recent(room / 4).max(conversation.start_of_last_step());
+        let keep_from = conversation.start_of_recent(room / 3).max(conversation.start_of_last_step()).min(keep);
         self.session.record(Record::Summary { text, keep_from });
         let size = self.session.conversation.size();
         let told = format!("Compacted the conversation from about {size_before} to {size} tokens.");

@@ -35,6 +35,8 @@ pub(crate) struct Context {
     pub emit: Sink,
     pub seen: Seen,
     pub cancel: CancellationToken,
+    /// For a subagent: the call that the user sees, and on which its approvals are shown.
+    parent_call: Option<String>,
     model: OnceLock<Model>,
     tally: Mutex<Tally>,
 }
@@ -65,7 +67,30 @@ pub(crate) struct Tally {
 
 impl Context {
     pub fn new(scope: Arc<Scope>, desk: Arc<Desk>, emit: Sink, seen: Seen, cancel: CancellationToken) -> Arc<Context> {
-        Arc::new(Context { scope, desk, emit, seen, cancel, model: OnceLock::new(), tally: Mutex::default() })
+        Arc::new(Context {
+            scope,
+            desk,
+            emit,
+            seen,
+            cancel,
+            parent_call: None,
+            model: OnceLock::new(),
+            tally: Mutex::default(),
+        })
+    }
+
+    /// The context of a subagent that `call` starts.
+    pub fn for_subagent(&self, call: &str, emit: Sink, model: Model) -> Arc<Context> {
+        Arc::new(Context {
+            scope: self.scope.clone(),
+            desk: self.desk.clone(),
+            emit,
+            seen: Seen::default(),
+            cancel: self.cancel.clone(),
+            parent_call: Some(call.to_owned()),
+            model: OnceLock::from(model),
+            tally: Mutex::default(),
+        })
     }
 
     pub fn tally(&self) -> MutexGuard<'_, Tally> {
@@ -84,6 +109,12 @@ impl Context {
     pub fn result_limit(&self) -> usize {
         let window = self.model().map_or(MAX_RESULT_BYTES, |model| model.profile.window as usize);
         window.clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES)
+    }
+
+    pub fn prepare_for_command(&self) {
+        if self.desk.mode() != Mode::Plan {
+            self.scope.project.warm_capture();
+        }
     }
 
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, End> {
@@ -131,7 +162,8 @@ impl Context {
         rule: Option<String>,
     ) -> Result<Answer, String> {
         let yolo_answers = !matches!(subject, Subject::Trust(_));
-        let query = Query { call: call.map(str::to_owned), subject, reason: reason.clone(), rule, yolo_answers };
+        let call = self.parent_call.as_deref().or(call).map(str::to_owned);
+        let query = Query { call, subject, reason: reason.clone(), rule, yolo_answers };
         match self.unless_cancelled(self.desk.ask(query)).await {
             Ok(Some(Answer::No { comment: Some(comment) })) => Err(format!("The user said no: {comment}")),
             Ok(Some(Answer::No { comment: None })) => Err("The user said no. Don't try the same another way.".into()),

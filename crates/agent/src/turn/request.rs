@@ -19,7 +19,7 @@ impl Turn<'_> {
                     overflows = self.compact_harder(overflows).await?.ok_or_else(|| {
                         End::new(
                             Ending::Failed,
-                            format!("The conversation doesn't fit the model even after compaction. {error}"),
+                            format!("The conversation doesn't fit the model even after compaction. /compact or /clear makes room. {error}"),
                         )
                     })?;
                 }
@@ -51,6 +51,8 @@ impl Turn<'_> {
             match &event {
                 StreamEvent::Text(text) => shown.push_str(text),
                 StreamEvent::Discard => shown.clear(),
+                // The time that the model takes to write the command is enough to get ready for it.
+                StreamEvent::CallBegun { name } if name == "bash" => self.context.prepare_for_command(),
                 _ => {}
             }
             emit(forward(event));
