@@ -212,6 +212,8 @@ projects.{project:?}.trust_level = "trusted"
             sandbox = sandbox.with_env("MOCK_API_KEY", "dummy");
         }
         Program::Opencode => sandbox = with_opencode_model(sandbox, &url, name),
+        // Its Python plugin would otherwise spend a second looking for an interpreter.
+        Program::Neovim => drop(sandbox.write(home.join(".config/nvim/init.vim"), "let g:loaded_python3_provider = 0")),
         Program::Qwen => {
             let settings = json!({
                 "general": {"enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false},
