@@ -211,3 +211,23 @@ fn each_root_has_one_server_and_none_starts_unasked() {
     let roots: Vec<_> = mock.heard("initialize").iter().map(|it| it["workspaceFolders"][0]["name"].clone()).collect();
     assert_eq!(roots, ["one", "two"]);
 }
+
+#[test]
+fn a_check_that_runs_after_saving_is_waited_for_and_a_verdict_says_that_it_was_not() {
+    let capabilities = json!({"diagnosticProvider": {}});
+    let (sandbox, _) = Mock::start(without_servers(), "slow_check = 'make'", capabilities, |peer, method, message| {
+        if method == "textDocument/didSave" {
+            let place = json!({"line": 0, "character": 0});
+            peer.publish(
+                message,
+                Value::Null,
+                vec![json!({"range": {"start": place, "end": place}, "message": "late"})],
+            );
+        }
+        peer.answers_pull(method, message)
+    });
+    sandbox.write("a.py", "a = 1\n");
+    let [_, verdict, after] = results(&sandbox, [diagnostics("a.py"), edit("a.py", "1", "2"), diagnostics("a.py")]);
+    has(&verdict, "Check: clean (mock, without make).");
+    assert_eq!(after, "a.py:1:1: error: late");
+}

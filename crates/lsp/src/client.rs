@@ -204,6 +204,12 @@ impl Client {
         self.spec().language_id(path).is_some()
     }
 
+    /// Whether, for want of a project file, the server knows only the files that it was given. Looks at the disk.
+    pub fn knows_only_open_files(&self) -> bool {
+        let names = &self.spec().project_files;
+        !names.is_empty() && !names.iter().any(|name| self.root().join(name).exists())
+    }
+
     /// The files that the server was given, the most recently asked about first.
     pub fn open_files(&self) -> Vec<PathBuf> {
         self.state.lock().documents.by_recency()
@@ -324,30 +330,30 @@ impl Client {
     }
 }
 
+/// Late registration is invited only where it can be waited for: elsewhere the first question would come before it.
 fn capabilities() -> Value {
-    let dynamic = json!({"dynamicRegistration": true});
     json!({
         "general": {"positionEncodings": ["utf-8", "utf-32", "utf-16"]},
         "window": {"workDoneProgress": true},
         "workspace": {
             "configuration": true,
             "workspaceFolders": true,
-            "symbol": dynamic,
+            "symbol": {},
             "diagnostics": {"refreshSupport": true},
             "didChangeWatchedFiles": {"dynamicRegistration": true, "relativePatternSupport": true},
         },
         "textDocument": {
             "synchronization": {"didSave": true},
-            "publishDiagnostics": {"versionSupport": true},
-            "diagnostic": dynamic,
-            "definition": dynamic,
-            "references": dynamic,
-            "implementation": dynamic,
-            "callHierarchy": dynamic,
-            "formatting": dynamic,
-            "rename": dynamic,
-            "hover": {"dynamicRegistration": true, "contentFormat": ["markdown", "plaintext"]},
-            "documentSymbol": {"dynamicRegistration": true, "hierarchicalDocumentSymbolSupport": true},
+            "publishDiagnostics": {"versionSupport": true, "relatedInformation": true},
+            "diagnostic": {"dynamicRegistration": true},
+            "definition": {},
+            "references": {},
+            "implementation": {},
+            "callHierarchy": {},
+            "formatting": {},
+            "rename": {},
+            "hover": {"contentFormat": ["markdown", "plaintext"]},
+            "documentSymbol": {"hierarchicalDocumentSymbolSupport": true},
             "completion": {"completionItem": {"snippetSupport": false}},
         },
         "experimental": {"serverStatusNotification": true},

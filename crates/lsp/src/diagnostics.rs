@@ -87,6 +87,19 @@ impl Client {
         Ok(found)
     }
 
+    /// Waits for the check that the server runs after a save, if it has one.
+    pub async fn finish_slow_check(&self) -> Result<()> {
+        let is_done = |state: &State| (self.spec().slow_check.is_none() || !state.activity.has_work()).then_some(());
+        self.wait_for(self.deadline(), is_done).await
+    }
+
+    /// Waits until the server has read every file that it was given, which it shows by publishing. False if it is slow.
+    pub async fn finish_reading(&self) -> bool {
+        let has_read = |state: &State| pulls(state) || state.documents.open.values().all(|it| it.answered.is_some());
+        let deadline = tokio::time::Instant::now() + self.spec().request_limit() / 2;
+        self.wait_for(deadline, |state| has_read(state).then_some(())).await.is_ok()
+    }
+
     async fn diagnose(&self, path: &Path, text: &Rope, only_certain: bool) -> Result<Vec<Diagnostic>> {
         let deadline = self.deadline();
         let params = json!({"textDocument": self.present(path, text)});

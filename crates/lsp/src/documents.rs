@@ -115,17 +115,21 @@ impl Client {
     /// Tells the server of files that were written, made or removed. Looks at the disk.
     pub fn files_changed(&self, paths: &HashSet<PathBuf>) {
         let exists: Vec<_> = paths.iter().map(|path| (path, path.exists())).collect();
-        let state = self.state.lock();
+        let state = &mut *self.state.lock();
         let mut changes = Vec::new();
         for (path, exists) in exists {
             let (uri, save) = (address(path), &state.capabilities["textDocumentSync"]["save"]);
             let wants_saves = exists && !matches!(save, Value::Null | Value::Bool(false));
-            if let Some(document) = state.documents.open.get(path).filter(|_| wants_saves) {
+            let (document, starts_check) = (state.documents.open.get(path), self.spec().slow_check.is_some());
+            if wants_saves && (document.is_some() || starts_check && self.handles(path)) {
                 let mut params = json!({"textDocument": {"uri": uri}});
-                if save["includeText"] == true {
+                if let Some(document) = document.filter(|_| save["includeText"] == true) {
                     params["text"] = document.text.to_string().into();
                 }
                 self.notify("textDocument/didSave", params);
+                if starts_check {
+                    state.activity.expect("slow check".to_owned());
+                }
             }
             // A folder that moved or went took its files along, and no pattern for files matches it.
             let may_be_folder = path.extension().is_none() || self.root().starts_with(path);

@@ -52,8 +52,19 @@ impl Activity {
     }
 
     pub(crate) fn is_busy(&self) -> bool {
-        let is_live = |task: &Task| !matches!(task, Task::Expected(until) if *until < Instant::now());
-        self.is_loaded.map_or_else(|| self.tasks.values().any(is_live), |is_loaded| !is_loaded)
+        self.is_loaded.map_or_else(|| self.has_work(), |is_loaded| !is_loaded)
+    }
+
+    /// Any work at all, a slow check included.
+    pub(crate) fn has_work(&self) -> bool {
+        self.tasks.values().any(|task| !matches!(task, Task::Expected(until) if *until < Instant::now()))
+    }
+
+    /// The server is about to begin something.
+    pub(crate) fn expect(&mut self, token: String) {
+        if !matches!(self.tasks.get(&token), Some(Task::Running { .. })) {
+            self.tasks.insert(token, Task::Expected(Instant::now() + ANNOUNCEMENT_LIFE));
+        }
     }
 
     /// A few words for a status bar.
@@ -140,10 +151,7 @@ impl Client {
             // Every change goes through review, so a server may make none.
             "workspace/applyEdit" => return Some(json!({"applied": false})),
             "window/showMessageRequest" => {}
-            "window/workDoneProgress/create" => {
-                let tasks = &mut self.state.lock().activity.tasks;
-                tasks.entry(params["token"].to_string()).or_insert(Task::Expected(Instant::now() + ANNOUNCEMENT_LIFE));
-            }
+            "window/workDoneProgress/create" => self.state.lock().activity.expect(params["token"].to_string()),
             "client/registerCapability" => {
                 for added in list("registrations") {
                     let method = added["method"].as_str().unwrap_or_default().to_owned();

@@ -27,8 +27,9 @@ pub struct ServerSpec {
     pub files: BTreeMap<String, String>,
     /// What it is used for.
     pub role: Role,
-    /// Without a project file it knows only of the files that it was given, and of those that they import.
-    pub needs_open_files: bool,
+    /// The check that it runs after a save, and leaves some errors to.
+    pub slow_check: Option<String>,
+    pub(crate) project_files: Vec<String>,
     pub(crate) loaded_messages: Vec<String>,
     pub(crate) enabled: bool,
     pub(crate) roots: Vec<String>,
@@ -66,7 +67,8 @@ impl Default for ServerSpec {
             command: Vec::new(),
             files: BTreeMap::new(),
             role: Role::General,
-            needs_open_files: false,
+            slow_check: None,
+            project_files: Vec::new(),
             loaded_messages: Vec::new(),
             enabled: true,
             roots: Vec::new(),

@@ -241,6 +241,7 @@ impl Question<'_> {
         let (file, content) = (&path, &text);
         let answer = self.intel.ask(file, content, |client| async move {
             client.check(file, content).await?;
+            client.finish_slow_check().await?;
             Ok(Problem::all(client.diagnostics(file, content).await?, client.name()))
         });
         match answer.await {

@@ -95,12 +95,10 @@ impl Intel {
     pub async fn find(&self, relation: Relation, at: &Cursor, readable: &Readable) -> Result<Found<Hit>, Error> {
         let ask = |relation| {
             self.ask(&at.path, &at.text, move |client| async move {
-                if relation != Relation::Definition {
-                    self.introduce_users(&client, at, readable).await;
-                }
+                let knows_users = relation == Relation::Definition || self.introduce_users(&client, at, readable).await;
                 let answer = client.find(relation, &at.path, &at.text, at.position).await?;
-                let caveat =
-                    answer.is_partial.then(|| format!("{} is still indexing: there may be more.", client.name()));
+                let caveat = (answer.is_partial || !knows_users)
+                    .then(|| format!("{} is still indexing: there may be more.", client.name()));
                 Ok((answer.found, caveat))
             })
         };
@@ -124,13 +122,17 @@ impl Intel {
     }
 
     /// Gives the files that mention the name at the cursor to a server that might not know of them.
-    pub(super) async fn introduce_users(&self, client: &Arc<Client>, at: &Cursor, readable: &Readable) {
-        let Some(language) = Language::from_path(&at.path).filter(|_| client.spec().needs_open_files) else { return };
+    /// False if it may still not know them all.
+    pub(super) async fn introduce_users(&self, client: &Arc<Client>, at: &Cursor, readable: &Readable) -> bool {
+        let Some(language) = Language::from_path(&at.path).filter(|_| client.knows_only_open_files()) else {
+            return true;
+        };
         let name = at.name();
         let if_named = move |_, text: &str| Vec::from_iter(whole_words(text, &name).next().map(|_| ()));
         let users = self.scan(client.root(), kin(language), MAX_INTRODUCED, readable, if_named).await;
-        self.introduce(client, users.into_iter().map(|(path, ())| path).filter(|path| *path != at.path).collect())
-            .await;
+        let is_all = users.len() < MAX_INTRODUCED;
+        self.introduce(client, users.into_iter().map(|(path, ())| path).collect()).await;
+        client.finish_reading().await && is_all
     }
 
     /// The type and documentation of what is at the cursor, as Markdown. Empty if there is none.

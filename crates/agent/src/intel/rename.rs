@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use benchmate_lsp::TextEdit;
+use benchmate_lsp::{Error, TextEdit};
 use benchmate_project::Seen;
 use ropey::Rope;
 
@@ -12,7 +12,9 @@ impl Intel {
     /// Proposes the rename in every file, or in none. Gives the files; nothing reaches the disk until it is accepted.
     pub async fn rename(&self, at: &Cursor, new_name: &str) -> Result<Vec<PathBuf>, String> {
         let answer = self.ask(&at.path, &at.text, |client| async move {
-            self.introduce_users(&client, at, &everything()).await;
+            if !self.introduce_users(&client, at, &everything()).await {
+                return Err(Error::Indexing(client.name().to_owned()));
+            }
             let files = client.rename(&at.path, &at.text, at.position, new_name).await?;
             // A server decodes a file that it reads itself in its own way, which may shift its columns.
             self.introduce(&client, files.into_iter().map(|(path, ..)| path).filter(|it| *it != at.path).collect())

@@ -1,6 +1,5 @@
 //! Whether a change to a file brought new errors.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 
@@ -106,30 +105,67 @@ impl Intel {
         self.recheck_tabs();
         let name = client.name().to_owned();
         match errors {
-            Ok(errors) => Ok((name, errors?)),
+            Ok(errors) => match &client.spec().slow_check {
+                Some(check) => Ok((format!("{name}, without {check}"), errors?)),
+                None => Ok((name, errors?)),
+            },
             Err(_) if client.is_indexing() => Err(Error::Indexing(name)),
             Err(_) => Err(Error::TimedOut(name, limit)),
         }
     }
 }
 
-/// Each earlier error excuses one with the same message: first one on an identical line, wherever that has moved.
-fn without_earlier(mut errors: Vec<Problem>, new: &Rope, earlier: &[Problem], old: &Rope) -> Vec<Problem> {
-    let line = |text: &Rope, error: &Problem| -> String {
+/// Each earlier error excuses one that is like it, wherever its line has moved. The closest likeness goes first.
+fn without_earlier(errors: Vec<Problem>, new: &Rope, earlier: &[Problem], old: &Rope) -> Vec<Problem> {
+    let with_line = |text: &Rope, error: Problem| {
         let line: String = text.get_line(error.line - 1).into_iter().flat_map(|it| it.chars()).take(300).collect();
-        line.trim().to_owned()
+        (error, line.trim().to_owned())
     };
-    let mut excuses: HashMap<&str, Vec<String>> = HashMap::new();
-    for error in earlier {
-        excuses.entry(&error.message).or_default().push(line(old, error));
-    }
-    for needs_same_line in [true, false] {
-        errors.retain(|error| {
-            let Some(lines) = excuses.get_mut(error.message.as_str()) else { return true };
-            let own = line(new, error);
-            let excuse = lines.iter().position(|line| !needs_same_line || *line == own);
-            excuse.map(|index| lines.remove(index)).is_none()
+    let mut errors: Vec<_> = errors.into_iter().map(|error| with_line(new, error)).collect();
+    let mut excuses: Vec<_> = earlier.iter().map(|error| with_line(old, error.clone())).collect();
+    // A message changes when something that it names is renamed.
+    for (needs_message, needs_line) in [(true, true), (false, true), (true, false)] {
+        errors.retain(|(error, line)| {
+            let is_alike = |(excuse, its_line): &(Problem, String)| match needs_message {
+                true => excuse.message == error.message && (!needs_line || its_line == line),
+                false => (excuse.column, excuse.end_column, its_line) == (error.column, error.end_column, line),
+            };
+            excuses.iter().position(is_alike).map(|index| excuses.remove(index)).is_none()
         });
     }
-    errors
+    errors.into_iter().map(|(error, _)| error).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each line is code, and after `#` the error that it has.
+    fn new_errors(old: &str, new: &str) -> Vec<usize> {
+        let split = |text: &str| {
+            let rows: Vec<_> = text.split('|').map(|row| row.split_once('#').unwrap_or((row, ""))).collect();
+            let error = |(index, (code, message)): (usize, &(&str, &str))| Problem {
+                line: index + 1,
+                column: 1,
+                end_line: index + 1,
+                end_column: code.len() + 1,
+                severity: Severity::Error,
+                message: message.to_string(),
+                source: String::new(),
+            };
+            let errors: Vec<_> = rows.iter().enumerate().filter(|(_, row)| !row.1.is_empty()).map(error).collect();
+            (Rope::from(rows.iter().map(|row| row.0).collect::<Vec<_>>().join("\n")), errors)
+        };
+        let ((old, earlier), (new, errors)) = (split(old), split(new));
+        without_earlier(errors, &new, &earlier, &old).iter().map(|error| error.line).collect()
+    }
+
+    #[test]
+    fn earlier_errors_are_left_out() {
+        assert_eq!(new_errors("a#e", "b|a#e"), [0; 0], "moved");
+        assert_eq!(new_errors("a#e", "a + 1#e"), [0; 0], "on an edited line");
+        assert_eq!(new_errors("a#no Cart", "a#no Basket"), [0; 0], "reworded");
+        assert_eq!(new_errors("a#e", "b#e|a#e"), [1], "one more of the same");
+        assert_eq!(new_errors("a#e", "b#f"), [1], "one mended, another made");
+    }
 }

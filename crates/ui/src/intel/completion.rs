@@ -158,7 +158,8 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, screen: Rect, at: &Cursor, c
     let under_name = Position { x: cell.x.saturating_sub(text::width(&menu.typed) as u16 + 2), ..cell };
     let outer = beside(under_name, WIDTH, menu.shown.len().min(ROWS) as u16 + 2, screen);
     let inside = widgets::popup(buf, &theme, outer, if menu.is_chosen { "" } else { "Tab completes" });
-    for (row, index) in menu.list.visible(inside, menu.shown.len()).enumerate() {
+    let visible = menu.list.visible(inside, menu.shown.len());
+    for (row, index) in visible.clone().enumerate() {
         let (item, row) = (&menu.items[menu.shown[index]], widgets::row(inside, row));
         let style = if index == menu.list.selected { theme.popup.patch(theme.selected) } else { theme.popup };
         widgets::fill(buf, row, style);
@@ -167,4 +168,12 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, screen: Rect, at: &Cursor, c
         widgets::put(buf, row, x, &text::truncate(&item.detail, room), style.patch(theme.dim));
     }
     widgets::scrollbar(buf, &theme, inside, menu.list.top, menu.shown.len());
+    for (row, index) in visible.enumerate() {
+        app.on_click(widgets::row(inside, row), move |app| {
+            if let Some((at, mut menu)) = cursor(app).zip(app.intel.menu.take()) {
+                menu.list.select(index);
+                accept(app, &at, menu);
+            }
+        });
+    }
 }
