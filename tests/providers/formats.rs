@@ -32,6 +32,14 @@ fn a_bare_address_needs_no_key_model_or_version() {
 }
 
 #[test]
+fn a_model_that_preflight_chose_has_its_price() {
+    let server = Model::start([Reply::text("Done.").usage(1_000_000, 500_000).cached(500_000)]);
+    let sandbox = project().with_config("[prices.mock-model]\ninput = 2\noutput = 8\ncache_read = 1");
+    let result = sandbox.headless(&["--base-url", &server.base_url(), "-p", "Hi"]).success().result();
+    assert_eq!(result["usage"]["cost_usd"], 5.5);
+}
+
+#[test]
 fn openai_speaks_responses() {
     let output = |item: Value| {
         let done =

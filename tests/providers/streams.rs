@@ -139,7 +139,7 @@ fn escape_ends_a_countdown() {
     tui.submit("First");
     tui.wait_for("Slow down");
     tui.press("esc");
-    tui.wait_gone("Slow down");
+    tui.wait_for("Stopped");
     tui.submit("Again");
     tui.wait_for("Second answer");
 }

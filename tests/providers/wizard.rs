@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use benchmate_testkit::{DeadAddress, Model, Reply, Sandbox, Tui, json};
+use benchmate_testkit::{DeadAddress, Model, Reply, Sandbox, Tui, json, wait_until};
 
 use super::{assert_has, ollama, ollama_says, project};
 
@@ -10,6 +10,12 @@ fn setup(sandbox: &Sandbox) -> Tui {
     let tui = sandbox.tui(&["setup"]);
     tui.wait_for("OpenRouter");
     tui
+}
+
+fn openrouter_at(server: &Model, sandbox: Sandbox) -> Sandbox {
+    let entry = "[[provider]]\nname = 'openrouter'\ntitle = 'OpenRouter'\nneeds_key = true";
+    sandbox.write(sandbox.workspace().join("providers.toml"), format!("{entry}\nbase_url = '{}'", server.base_url()));
+    sandbox
 }
 
 fn config(sandbox: &Sandbox) -> String {
@@ -30,6 +36,40 @@ fn the_first_run_offers_a_server_that_is_running() {
     tui.submit("Hi");
     tui.wait_for("Hello there");
     assert_eq!(sandbox.headless(&["-p", "Hi"]).success().lines()[0]["model"], "second:30b");
+}
+
+#[test]
+fn the_wizard_waits_for_the_project_picker_and_opens_unasked_only_once() {
+    let dead = DeadAddress::reserve();
+    let sandbox = project().with_env("BENCHMATE_PROBE_ADDRESSES", dead.origin());
+    let mut tui = sandbox.tui(&[]);
+    tui.wait_for("Esc close");
+    tui.press("esc");
+    tui.submit(&format!("/project {}", sandbox.project().display()));
+    tui.wait_for("OpenRouter");
+    wait_until("the offer to be remembered", || sandbox.exists(sandbox.workspace().join("setup.json")));
+    tui.press("esc");
+    tui.quit();
+
+    let mut tui = sandbox.tui(&["."]);
+    tui.wait_for("a.rs");
+    tui.submit("/models");
+    tui.wait_for("Connect another provider");
+}
+
+#[test]
+fn a_key_in_the_projects_env_file_is_offered_after_trust() {
+    let server = Model::start([]);
+    let sandbox = openrouter_at(&server, project());
+    sandbox.write(".env", "\u{feff}OPENROUTER_API_KEY=\"sk-from-file\"\r\n");
+    let mut tui = sandbox.tui(&["."]);
+    tui.submit("/setup");
+    tui.wait_for("needs trust");
+    tui.press("enter");
+    tui.wait_for("Trust this project?");
+    tui.press("t");
+    tui.wait_until("the model", |screen| screen.last_row().contains("mock-model"));
+    assert_eq!(server.all_requests()[0].header("authorization"), Some("Bearer sk-from-file"));
 }
 
 #[test]
@@ -67,12 +107,7 @@ fn a_refused_key_is_asked_for_again_and_the_right_one_is_kept_private() {
 #[test]
 fn a_key_in_the_environment_is_offered_tested_and_not_copied() {
     let (server, old) = (Model::start([Reply::text("OK")]), Model::start([]));
-    let sandbox = project().with_model(&old).with_env("OPENROUTER_API_KEY", "sk-from-env");
-    let table = format!(
-        "[[provider]]\nname = 'openrouter'\ntitle = 'OpenRouter'\nneeds_key = true\nbase_url = '{}'",
-        server.base_url()
-    );
-    sandbox.write(sandbox.workspace().join("providers.toml"), table);
+    let sandbox = openrouter_at(&server, project().with_model(&old).with_env("OPENROUTER_API_KEY", "sk-from-env"));
     let mut tui = setup(&sandbox);
     tui.wait_for("OPENROUTER_API_KEY");
     tui.press("enter");
@@ -92,7 +127,9 @@ fn another_programs_settings_are_imported() {
         json!({ "mode": "brain", "brain_url": server.origin(), "model": "second:30b", "token": "pw_secret" });
     let theirs = json!({ "active": "box", "instances": { "box": instance } });
     sandbox.write(sandbox.home().join(".config/pw-agent/config.json"), theirs.to_string());
+    sandbox.write("pywen_config.json", "{}");
     let mut tui = setup(&sandbox);
+    tui.wait_for("Import from Pywen");
     tui.wait_for("Import from pw-agent");
     tui.press("enter");
     tui.wait_until("the imported model", |screen| screen.last_row().contains("second:30b"));

@@ -1,6 +1,6 @@
 //! The description of a model server and of how to use it.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{collections::BTreeMap, fmt, str::FromStr, time::Duration};
 
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
@@ -105,8 +105,8 @@ pub struct Connection {
     pub vision: Option<bool>,
     /// Whether to speak Ollama's own API if the server turns out to be one.
     pub detect_ollama: bool,
-    /// For servers that don't report a cost.
-    pub price: Option<Price>,
+    /// By model, for servers that don't report a cost.
+    pub prices: BTreeMap<String, Price>,
     /// How often a failed request is sent again.
     pub max_retries: u32,
     /// How long a reply may make no progress.
@@ -132,11 +132,16 @@ impl Connection {
             native_tools: None,
             vision: None,
             detect_ollama: false,
-            price: None,
+            prices: BTreeMap::new(),
             max_retries: 4,
             stall_timeout: None,
             preset,
         }
+    }
+
+    /// The same server with another model, or another slot.
+    pub fn with_model(&self, model: Option<String>, slot: Option<u32>) -> Self {
+        Self { model, slot, ..self.clone() }
     }
 
     /// The address to which the wire format's paths are added. It forgives what people paste: no scheme, a

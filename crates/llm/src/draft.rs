@@ -179,7 +179,8 @@ impl<'a> Draft<'a> {
             usage.output = self.progress.div_ceil(BYTES_PER_TOKEN) as u64;
             usage.estimated = true;
         }
-        usage.cost = usage.cost.or_else(|| Some(found.endpoint.connection.price?.of(&usage)));
+        usage.cost =
+            usage.cost.or_else(|| Some(found.endpoint.connection.prices.get(&found.profile.model)?.of(&usage)));
         usage
     }
 }

@@ -6,7 +6,7 @@ use benchmate_llm::{Client, Connection, Error, ErrorKind, ModelInfo, same_model}
 use benchmate_workspace::{Settings, Workspace};
 use futures_util::future::join_all;
 
-use super::{build, presets, with_model};
+use super::{build, presets};
 
 /// One slow server must not hold up the whole list.
 const PATIENCE: Duration = Duration::from_secs(12);
@@ -54,10 +54,10 @@ impl Listing {
         })
     }
 
-    fn add(&mut self, connection: &Connection, models: Vec<ModelInfo>, settings: &Settings) {
+    fn add(&mut self, connection: &Connection, models: Vec<ModelInfo>) {
         for info in models {
             let model = Some(info.name.clone()).filter(|name| !name.is_empty());
-            let connection = Connection { slot: info.slot, ..with_model(connection, model, settings) };
+            let connection = connection.with_model(model, info.slot);
             self.choices.push(Choice { number: self.choices.len() + 1, connection, info });
         }
     }
@@ -85,7 +85,7 @@ pub async fn list(workspace: &Workspace, settings: &Settings, current: Option<&C
     }
     for (connection, answer) in connections.iter().zip(join_all(connections.iter().map(models)).await) {
         match answer {
-            Ok(models) => listing.add(connection, models, settings),
+            Ok(models) => listing.add(connection, models),
             Err(error) => listing.failures.push((connection.name.clone(), error)),
         }
     }
@@ -107,7 +107,7 @@ pub async fn choose(
     if let Some(current) = current
         && let Some(model) = models(current).await.iter().flatten().find(|model| same_model(&model.name, argument))
     {
-        return Ok(Connection { slot: model.slot, ..with_model(current, Some(model.name.clone()), settings) });
+        return Ok(current.with_model(Some(model.name.clone()), model.slot));
     }
     let presets = presets(workspace)?;
     let (name, model) = argument.split_once('/').map_or((argument, None), |(name, model)| (name, Some(model)));
@@ -116,7 +116,7 @@ pub async fn choose(
         let connection = build(&presets, settings, &configured)?;
         // Without a key, `qwen` is more likely the start of a model's name.
         if connection.api_key.is_some() || !connection.preset.needs_key || configured.address.is_some() {
-            return Ok(with_model(&connection, model.map(str::to_owned).or(connection.model.clone()), settings));
+            return Ok(Connection { model: model.map(str::to_owned).or(connection.model), ..connection });
         }
     }
     let choices = list(workspace, settings, current).await.choices;
@@ -127,7 +127,7 @@ pub async fn choose(
     let like: Vec<_> = choices.iter().filter(|choice| choice.info.name.to_lowercase().contains(&part)).collect();
     match (like.as_slice(), current) {
         ([only], _) => Ok(only.connection.clone()),
-        ([], Some(current)) => Ok(with_model(current, Some(argument.to_owned()), settings)),
+        ([], Some(current)) => Ok(current.with_model(Some(argument.to_owned()), current.slot)),
         ([], None) => Err(Error::settings(format!("No connection has a model '{argument}'. Run /setup to add one."))),
         (several, _) => {
             let names: Vec<_> = several.iter().take(8).map(|choice| choice.info.name.as_str()).collect();

@@ -32,12 +32,18 @@ pub fn build(presets: &Presets, settings: &Settings, configured: &Configured) ->
         (None, Some(region)) if !plain.preset.regions.is_empty() => in_region(&plain.preset, region)?,
         (None, _) => plain.base_url,
     };
+    let prices = settings.prices.iter().map(|(model, price)| {
+        let benchmate_workspace::Price { input, output, cache_read, cache_write } = *price;
+        (model.clone(), Price { input, output, cache_read, cache_write })
+    });
     let connection = Connection {
         name: configured.name.clone(),
         wire: options.wire.as_deref().map(str::parse).transpose()?.unwrap_or(plain.wire),
         api_key: settings.key_for(configured, &base_url).map(|key| key.secret.expose().to_owned()),
         key_variable: configured.key_variable.clone().or(key_variables(&configured.provider).into_iter().next()),
+        model: configured.model.clone().or(plain.model),
         slot: configured.instance,
+        prices: prices.collect(),
         window: options.num_ctx,
         max_tokens: options.max_tokens,
         temperature: options.temperature.or(plain.temperature),
@@ -52,18 +58,7 @@ pub fn build(presets: &Presets, settings: &Settings, configured: &Configured) ->
         ..plain
     };
     connection.url()?;
-    Ok(with_model(&connection, configured.model.clone().or(connection.model.clone()), settings))
-}
-
-/// The same server with another model, at that model's price.
-fn with_model(connection: &Connection, model: Option<String>, settings: &Settings) -> Connection {
-    let price = model.as_ref().and_then(|model| settings.prices.get(model)).map(|price| Price {
-        input: price.input,
-        output: price.output,
-        cache_read: price.cache_read,
-        cache_write: price.cache_write,
-    });
-    Connection { model, price, ..connection.clone() }
+    Ok(connection)
 }
 
 fn in_region(preset: &Preset, region: &str) -> Result<String, Error> {

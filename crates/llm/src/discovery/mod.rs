@@ -129,12 +129,11 @@ pub(crate) async fn survey(endpoint: &Endpoint) -> Result<Survey, Error> {
     let survey = match endpoint.connection.wire {
         Wire::Ollama => ollama::survey(endpoint).await,
         Wire::PastaWater => slots::survey(endpoint).await,
-        _ if endpoint.connection.detect_ollama => {
-            match tokio::join!(ollama::recognise(endpoint), listing::survey(endpoint)) {
-                (Some(ollama), _) => Ok(ollama),
-                (None, listed) => listed,
-            }
-        }
+        _ if endpoint.connection.detect_ollama => match ollama::recognise(endpoint).await {
+            Ok(None) => listing::survey(endpoint).await,
+            Ok(Some(ollama)) => Ok(ollama),
+            Err(failure) => Err(failure),
+        },
         _ => listing::survey(endpoint).await,
     };
     survey.map_err(|failure| endpoint.explain(&failure))

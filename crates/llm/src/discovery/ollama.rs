@@ -28,15 +28,18 @@ fn name(entry: &Value) -> Option<&str> {
 }
 
 /// The Ollama behind a Chat Completions address, if it is one.
-pub(super) async fn recognise(endpoint: &Endpoint) -> Option<Survey> {
+pub(super) async fn recognise(endpoint: &Endpoint) -> Result<Option<Survey>, Failure> {
     let root = endpoint.root();
-    root.get("api/version").await.ok()?["version"].as_str()?;
-    survey(&root).await.ok().filter(|survey| survey.complete)
+    match root.get("api/version").await {
+        Ok(answer) if answer["version"].is_string() => Ok(survey(&root).await.ok().filter(|survey| survey.complete)),
+        Err(failure) if failure.kind == ErrorKind::Unreachable => Err(failure),
+        _ => Ok(None),
+    }
 }
 
 pub(super) async fn survey(endpoint: &Endpoint) -> Result<Survey, Failure> {
-    let (tags, ps) = tokio::join!(endpoint.get("api/tags"), endpoint.get("api/ps"));
-    let (tags, ps) = (optional(tags)?.unwrap_or_default(), ps.unwrap_or_default());
+    let tags = optional(endpoint.get("api/tags").await)?.unwrap_or_default();
+    let ps = endpoint.get("api/ps").await.unwrap_or_default();
     let loaded = loaded(&ps);
     let wanted = endpoint.connection.model.as_deref();
     let model = |entry: &Value| {

@@ -288,7 +288,8 @@ impl<'a> Scanner<'a> {
 
     fn broken(&mut self, rest: &str, mut reader: Reader<'_>, miss: Miss) -> Option<usize> {
         let placed = self.line_start || reader.signs.opened && reader.signs.name.is_some();
-        if !placed || !(reader.signs.shaped || reader.signs.opened) || !self.is_meant(&reader.signs, false, true) {
+        let own_lines = self.is_opening() || self.line_start && self.end == Some(true);
+        if !placed || !(reader.signs.shaped || reader.signs.opened) || !self.is_meant(&reader.signs, own_lines, true) {
             return None;
         }
         let how = self.protocol.map_or("Make the call again, as a proper tool call.".to_owned(), |markers| {

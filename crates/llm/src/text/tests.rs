@@ -197,9 +197,11 @@ fn a_call_that_cannot_be_read_is_sent_back() {
         "<tool_call>",
         "<function=write_file>\n<parameter=content>\nhalf of i",
     ] {
-        let sorted = sort(&format!("Now.\n{broken}"));
-        assert_eq!((sorted.text.as_str(), sorted.calls.len()), ("Now.", 0), "{broken}");
-        assert!(sorted.unreadable.unwrap().contains(broken));
+        for lead in ["", "Now."] {
+            let sorted = sort(&format!("{lead}\n{broken}"));
+            assert_eq!((sorted.text.as_str(), sorted.calls.len()), (lead, 0), "{broken}");
+            assert!(sorted.unreadable.unwrap().contains(broken));
+        }
     }
 }
 

@@ -7,9 +7,7 @@ mod wizard;
 use std::cell::Cell;
 
 use benchmate_agent::connect::Listing;
-use benchmate_agent::{ConnectionState, Event};
 
-use crate::app::App;
 use crate::area::Area;
 use crate::command::Command;
 
@@ -20,8 +18,6 @@ pub(crate) struct State {
     listing: Option<Listing>,
     /// Whether completion has asked for a list.
     listing_wanted: Cell<bool>,
-    /// Whether this run has had its chance to open the wizard unasked.
-    offered: bool,
 }
 
 const COMMANDS: &[Command] = &[
@@ -38,11 +34,4 @@ const COMMANDS: &[Command] = &[
 ];
 
 /// How this area plugs into the workbench.
-pub(crate) const AREA: Area =
-    Area { commands: COMMANDS, enter: offers::on_first_run, on_agent, ..Area::named("setup") };
-
-fn on_agent(app: &mut App, event: &Event) {
-    if let Event::Connection(ConnectionState::NotSetUp) = event {
-        offers::on_first_run(app);
-    }
-}
+pub(crate) const AREA: Area = Area { commands: COMMANDS, enter: offers::on_first_run, ..Area::named("setup") };

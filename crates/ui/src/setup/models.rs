@@ -74,7 +74,7 @@ pub(super) fn switch(app: &mut App, argument: &str) {
             app.notify(format!("Switched to {model} on {} for this session.", connection.name));
             app.agent.send(Command::SwitchModel(Box::new(connection)));
         }
-        Err(error) => app.error(error),
+        Err(error) => crate::chat::error(app, error.message),
     });
 }
 

@@ -31,20 +31,19 @@ enum Offer {
 /// Opens the wizard if nothing is set up, unless the user came for something else or has nowhere for it to look.
 pub(super) fn on_first_run(app: &mut App) {
     let settings = app.scope.settings();
-    if app.setup.offered
-        || settings.connection.is_some()
-        || settings.probe_addresses.is_empty()
-        || !app.has_keyboard(Focus::Chat)
-    {
+    if settings.connection.is_some() || settings.probe_addresses.is_empty() {
         return;
     }
-    app.setup.offered = true;
-    let file = StateFile::<Remembered>::new(app.scope.workspace.root().join("setup.json"), 1);
+    let path = app.scope.workspace.root().join("setup.json");
+    let file = move || StateFile::<Remembered>::new(&path, 1);
+    let stored = file();
     app.spawn(
-        move || file.update(|remembered| std::mem::replace(&mut remembered.offered, true)),
-        |app, offered_before| {
-            if matches!(offered_before, Ok(false)) && app.has_keyboard(Focus::Chat) {
+        move || stored.load(),
+        move |app, remembered| {
+            // Behind the project picker it waits for the project to be entered.
+            if remembered.is_ok_and(|remembered| !remembered.offered) && app.has_keyboard(Focus::Chat) {
                 open(app);
+                app.spawn(move || file().save(&Remembered { offered: true }), App::report);
             }
         },
     );
@@ -55,7 +54,9 @@ pub(super) fn open(app: &mut App) {
         .placeholder("Choose what was found, or a provider. Esc: later, with /setup");
     let feed = picker.feed(app);
     app.show(picker);
-    let (workspace, settings, root) = (app.scope.workspace.clone(), app.scope.settings(), app.root().to_owned());
+    let (workspace, settings) = (app.scope.workspace.clone(), app.scope.settings());
+    // Chat has no project, so Pywen's file is looked for from where benchmate was started.
+    let root = std::env::current_dir().ok().filter(|_| app.chat_mode()).unwrap_or_else(|| app.root().to_owned());
     let gather = async move {
         match connect::presets(&workspace) {
             Ok(presets) => {
