@@ -210,9 +210,11 @@ pub(crate) fn write(path: &Path, content: &Content, store: &Store) -> Result<()>
     }
     let mut existing = metadata(path)?;
     let Some(shape) = &content.shape else {
-        return existing
-            .filter(|old| !old.is_dir())
-            .map_or(Ok(()), |_| fs::remove_file(path).map_err(Error::writing(path)));
+        if existing.is_some_and(|old| !old.is_dir()) {
+            fs::remove_file(path).map_err(Error::writing(path))?;
+            store.remove_made_folders(path);
+        }
+        return Ok(());
     };
     if existing.take_if(|old| old.is_dir()).is_some() {
         fs::remove_dir(path).map_err(|_| Error::Folder(path.to_owned()))?;

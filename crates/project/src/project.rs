@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, SyncSender};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Once, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -17,7 +17,7 @@ use crate::document::File;
 use crate::event::Feed;
 use crate::review::{OpenProposal, Rejected, Undoable};
 use crate::store::{Store, UnsavedRecords};
-use crate::watch::Watch;
+use crate::watch::{self, Watch};
 use crate::{Document, Event, Result};
 
 /// Unsaved text is stored this long after an edit, so that a burst of typing costs one write.
@@ -37,6 +37,7 @@ pub struct Shared {
     pub(crate) watch: Watch,
     /// Held while the first inventory is taken, which happens outside `io` so that saves needn't wait for it.
     pub(crate) taking_stock: Mutex<()>,
+    pub(crate) warming: Once,
     io: Mutex<IoState>,
     keeper: OnceLock<SyncSender<()>>,
 }
@@ -66,6 +67,10 @@ impl WeakProject {
 
 #[derive(Default)]
 pub(crate) struct IoState {
+    /// What an earlier run left half written has been seen to.
+    repaired: bool,
+    /// The whole stored queue is wanted, not only the files that are worked on.
+    pub restored: bool,
     pub captures: Captures,
     pub proposals: Vec<OpenProposal>,
     pub rejected: Rejected,
@@ -108,6 +113,7 @@ impl Project {
             files: Mutex::default(),
             watch: Watch::default(),
             taking_stock: Mutex::default(),
+            warming: Once::new(),
             io: Mutex::default(),
             keeper: OnceLock::new(),
         }))
@@ -133,15 +139,20 @@ impl Project {
         self.left_out.lock().push(folder.to_owned());
     }
 
-    /// Does [`Project::restore`] on a thread of its own, and then watches the disk there.
+    /// Does [`Project::restore`] on a thread of its own, and then watches the disk.
     pub fn start(&self) {
-        self.watch.start(self);
+        let project = self.clone();
+        std::thread::spawn(move || {
+            project.restore();
+            project.watch.start(&project);
+            watch::catch_up(&project);
+        });
     }
 
     /// Loads the stored queue, brings back the text that earlier runs left unsaved, and prunes the store. Blocks.
     pub fn restore(&self) {
         let mut io = self.io();
-        io.repair_overwrites();
+        io.state.restored = true;
         io.load_queue();
         io.recover_unsaved();
         io.prune();
@@ -214,7 +225,11 @@ impl Project {
 
     pub(crate) fn io(&self) -> Io<'_> {
         let state = self.io.lock();
-        Io { project: self, state, head: None, among_instances: self.store.lock() }
+        let mut io = Io { project: self, state, head: None, among_instances: self.store.lock() };
+        if !std::mem::replace(&mut io.state.repaired, true) {
+            io.repair_overwrites();
+        }
+        io
     }
 
     pub(crate) fn downgrade(&self) -> WeakProject {

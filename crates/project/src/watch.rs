@@ -49,11 +49,19 @@ impl Drop for Watch {
 }
 
 impl Watch {
+    /// Starts the watcher unless it runs already, and waits until it watches.
     pub fn start(&self, project: &Project) {
         self.messages.get_or_init(|| {
             let (sender, messages) = mpsc::channel();
-            let (project, events) = (project.downgrade(), sender.clone());
-            std::thread::spawn(move || run(&project, events, &messages));
+            match Watcher::new(project, sender.clone()) {
+                Ok(watcher) => {
+                    let project = project.downgrade();
+                    std::thread::spawn(move || watcher.run(&project, &messages));
+                }
+                Err(error) => {
+                    project.notice(format!("Changes on disk will show late, as they can't be watched: {error}."))
+                }
+            }
             sender
         });
     }
@@ -114,33 +122,20 @@ struct Watcher {
     healthy: bool,
 }
 
-fn run(weak: &WeakProject, sender: Sender<Message>, messages: &Receiver<Message>) -> Option<()> {
-    let mut watcher = {
-        let project = weak.upgrade()?;
-        project.restore();
-        let cannot = |error: &notify::Error| {
-            project.notice(format!("Changes on disk will show late, because they can't be watched: {error}."))
-        };
-        Watcher::new(&project, sender).inspect_err(cannot).ok()?
-    };
-    // Whatever changed before its folder was watched was missed.
-    react(
-        &weak.upgrade()?,
-        &Batch { paths: BTreeSet::from([weak.upgrade()?.root().to_owned()]), git: true, queue: true },
-    );
-    loop {
-        let mut next = Some(messages.recv().ok()?);
-        let (project, mut batch, started) = (weak.upgrade()?, Batch::default(), Instant::now());
-        while let Some(message) = next {
-            let Message::Changed(event) = message else { return None };
-            watcher.sort(&project, event, &mut batch);
-            next = (started.elapsed() < LONGEST_BATCH).then(|| messages.recv_timeout(QUIET).ok()).flatten();
-        }
-        react(&project, &batch);
-    }
-}
-
 impl Watcher {
+    fn run(mut self, weak: &WeakProject, messages: &Receiver<Message>) -> Option<()> {
+        loop {
+            let mut next = Some(messages.recv().ok()?);
+            let (project, mut batch, started) = (weak.upgrade()?, Batch::default(), Instant::now());
+            while let Some(message) = next {
+                let Message::Changed(event) = message else { return None };
+                self.sort(&project, event, &mut batch);
+                next = (started.elapsed() < LONGEST_BATCH).then(|| messages.recv_timeout(QUIET).ok()).flatten();
+            }
+            react(&project, &batch);
+        }
+    }
+
     fn new(project: &Project, sender: Sender<Message>) -> notify::Result<Self> {
         // A write through a memory map shows only when the file is closed.
         let config = Config::default()
@@ -229,6 +224,11 @@ impl Watcher {
     }
 }
 
+/// Takes in and announces whatever changed before its folder was watched.
+pub(crate) fn catch_up(project: &Project) {
+    react(project, &Batch { paths: BTreeSet::from([project.root().to_owned()]), git: true, queue: true });
+}
+
 fn react(project: &Project, batch: &Batch) {
     if batch.paths.is_empty() && !batch.git && !batch.queue {
         return;
@@ -244,7 +244,7 @@ fn react(project: &Project, batch: &Batch) {
         // A command may be halfway through a file. That does a clean one no harm, but would tangle hunks and unsaved text.
         reported && !(busy && (state.texts.is_dirty() || state.texts.has_hunks()))
     });
-    if batch.queue && !busy {
+    if batch.queue && io.state.restored && !busy {
         io.load_queue();
     }
     if batch.git && !busy {

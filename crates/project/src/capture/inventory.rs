@@ -77,6 +77,12 @@ pub(super) struct Difference {
 }
 
 #[derive(Default)]
+pub(super) struct Findings {
+    pub differences: Vec<Difference>,
+    pub new_folders: Vec<PathBuf>,
+}
+
+#[derive(Default)]
 struct Totals {
     files: usize,
     stored_bytes: u64,
@@ -93,14 +99,14 @@ struct Scan<'a> {
     store: &'a Store,
     totals: &'a mut Totals,
     copies: usize,
-    differences: Vec<Difference>,
+    found: Findings,
 }
 
 impl Inventory {
     pub fn take(root: &Path, rules: &mut Rules, store: &Store) -> Self {
         let mut inventory = Self::default();
         let totals = &mut inventory.totals;
-        let mut scan = Scan { rules, store, totals, copies: COPIES_BEFORE_ASKING_GIT, differences: Vec::new() };
+        let mut scan = Scan { rules, store, totals, copies: COPIES_BEFORE_ASKING_GIT, found: Findings::default() };
         scan.folder(&mut inventory.top, root, false);
         inventory
     }
@@ -110,13 +116,13 @@ impl Inventory {
     }
 
     /// Looks again at whatever is at or under each path, and returns the files that may have changed.
-    pub fn refresh(&mut self, root: &Path, paths: &[PathBuf], rules: &mut Rules, store: &Store) -> Vec<Difference> {
-        let mut scan = Scan { rules, store, totals: &mut self.totals, copies: 0, differences: Vec::new() };
+    pub fn refresh(&mut self, root: &Path, paths: &[PathBuf], rules: &mut Rules, store: &Store) -> Findings {
+        let mut scan = Scan { rules, store, totals: &mut self.totals, copies: 0, found: Findings::default() };
         for relative in paths.iter().filter_map(|path| path.strip_prefix(root).ok()) {
             let names: Vec<_> = relative.iter().collect();
             scan.descend(&mut self.top, root, &names);
         }
-        scan.differences
+        scan.found
     }
 
     pub fn blobs(&self) -> Vec<Blob> {
@@ -191,7 +197,7 @@ impl Scan<'_> {
                 let new = self.keep(path, &found, Some(&old));
                 let same_bytes = old.source == new.source && (old.source != Source::NotKept || old.stamp == new.stamp);
                 if report && !(same_bytes && old.stamp.mode == new.stamp.mode) {
-                    self.differences.push(Difference { path: path.to_owned(), before: Some(old) });
+                    self.found.differences.push(Difference { path: path.to_owned(), before: Some(old) });
                 }
                 Some(Node::File(new))
             }
@@ -200,7 +206,7 @@ impl Scan<'_> {
                 old.into_iter().for_each(|old| self.removed(old, path));
                 let found = found?;
                 if !found.is_dir() {
-                    self.differences.extend(report.then(|| Difference { path: path.to_owned(), before: None }));
+                    self.found.differences.extend(report.then(|| Difference { path: path.to_owned(), before: None }));
                     return Some(Node::File(self.keep(path, &found, None)));
                 }
                 let beyond_limits = self.totals.files >= MAX_FILES || path.components().count() > MAX_DEPTH;
@@ -208,7 +214,9 @@ impl Scan<'_> {
                     return Some(Node::Skipped);
                 }
                 let mut folder = Folder::new();
-                self.folder(&mut folder, path, report && !was_skipped);
+                let is_new = report && !was_skipped;
+                self.found.new_folders.extend(is_new.then(|| path.to_owned()));
+                self.folder(&mut folder, path, is_new);
                 Some(Node::Folder(folder))
             }
         }
@@ -218,7 +226,7 @@ impl Scan<'_> {
         match node {
             Node::File(old) => {
                 self.uncount(&old);
-                self.differences.push(Difference { path: path.to_owned(), before: Some(old) });
+                self.found.differences.push(Difference { path: path.to_owned(), before: Some(old) });
             }
             Node::Folder(folder) => folder.into_iter().for_each(|(name, node)| self.removed(node, &path.join(name))),
             Node::Skipped => {}

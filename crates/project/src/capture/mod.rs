@@ -86,7 +86,8 @@ impl Capture {
         let changed: Vec<_> = lasting.map(|(path, (existed, exists))| (path, FileKind::of(existed, exists))).collect();
         let not_kept: Vec<_> = running.not_kept.into_iter().collect();
         io.prune_if_due();
-        if !self.project.watch.is_running() && changed.len() + not_kept.len() > 0 {
+        // The watcher tells of them too, but perhaps too late for the agent's next step.
+        if changed.len() + not_kept.len() > 0 {
             let paths = changed.iter().map(|(path, _)| path).chain(&not_kept);
             self.project.feed.emit(Event::Disk(paths.cloned().collect()));
         }
@@ -115,10 +116,16 @@ impl Project {
         Capture { project: self.clone(), id: Some(id) }
     }
 
-    /// Takes stock of the tree on a thread of its own, so that the first [`Project::begin_capture`] is quick.
+    /// Starts the watcher and takes stock of the tree, on a thread of its own. After that a capture costs only as much
+    /// as there are changes. Calls after the first do nothing.
     pub fn warm_capture(&self) {
-        let project = self.clone();
-        std::thread::spawn(move || project.take_stock());
+        self.warming.call_once(|| {
+            let project = self.clone();
+            std::thread::spawn(move || {
+                project.watch.start(&project);
+                project.take_stock();
+            });
+        });
     }
 
     /// Makes sure that there is an inventory, and returns whether it was taken just now.
@@ -224,11 +231,12 @@ impl Io<'_> {
         let project = self.project;
         let Some(inventory) = &mut self.state.captures.inventory else { return };
         let mut rules = Rules::new(project);
-        let differences = inventory.refresh(project.root(), paths, &mut rules, &project.store);
+        let found = inventory.refresh(project.root(), paths, &mut rules, &project.store);
         if !self.is_capturing() {
             return;
         }
-        for difference in differences {
+        found.new_folders.iter().for_each(|folder| project.store.note_made(folder));
+        for difference in found.differences {
             match self.blame(&difference, &mut rules) {
                 Ok(true) => {}
                 Ok(false) | Err(Error::TooLarge { .. }) => self.note_not_kept(&difference.path),

@@ -117,6 +117,14 @@ impl Io<'_> {
         let write = || {
             let revived = done.before.gone && !done.after.gone && done.after.shape.is_some();
             if revived || differs(&done.before.on_disk(), &done.after.on_disk()) {
+                if !done.before.exists()
+                    && done.after.exists()
+                    && cause != Cause::Save
+                    && done.before.base_shape.is_none()
+                {
+                    let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists());
+                    missing.for_each(|folder| project.store.note_made(folder));
+                }
                 disk::write(&path, &done.after.on_disk(), &project.store)?;
                 file.lock().stamp = None;
                 project.feed.queue(Event::Saved(path.clone()));

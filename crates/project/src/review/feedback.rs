@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ropey::RopeSlice;
@@ -26,6 +26,8 @@ pub(crate) struct Note {
     pub hunk: u64,
     /// Identifies the change, so that it is recognised if it is made again.
     pub key: u64,
+    #[serde(with = "crate::store::any_path")]
+    path: PathBuf,
     title: String,
     diff: String,
     comment: Option<String>,
@@ -36,7 +38,14 @@ impl Note {
         let new = slice_lines(&texts.shown.text, &hunk.lines);
         let key = change_key(path, hunk.old(), new);
         let Decision::Reject { comment } = decision else {
-            return Self { hunk: hunk.id.0, key, title: String::new(), diff: String::new(), comment: None };
+            return Self {
+                hunk: hunk.id.0,
+                key,
+                path: path.to_owned(),
+                title: String::new(),
+                diff: String::new(),
+                comment: None,
+            };
         };
         let fate = match (hunk.proposed, &texts.base_shape, &texts.shape) {
             (true, ..) => "it was not applied",
@@ -57,15 +66,16 @@ impl Note {
         Self {
             hunk: hunk.id.0,
             key,
+            path: path.to_owned(),
             title,
             diff,
             comment: comment.clone().filter(|comment| !comment.trim().is_empty()),
         }
     }
 
-    pub fn hand_edits(name: &Path, diff: String) -> Self {
+    pub fn hand_edits(name: &Path, path: &Path, diff: String) -> Self {
         let title = format!("The user edited {}. From your version to the file as it is now", name.display());
-        Self { hunk: 0, key: 0, title, diff: shortened(&diff), comment: None }
+        Self { hunk: 0, key: 0, path: path.to_owned(), title, diff: shortened(&diff), comment: None }
     }
 }
 
@@ -153,6 +163,12 @@ impl Project {
     /// What the user has rejected, commented on or edited by hand in the agent's files since the last call, as text
     /// for the model. Blocks, though hardly when there is nothing.
     pub fn take_feedback(&self) -> Option<String> {
+        self.feedback(|_| false)
+    }
+
+    /// What the user has rejected, commented on or edited by hand in the agent's files since the last call, as text
+    /// for the model. Of a secret file it shows no lines. Blocks, though hardly when there is nothing.
+    pub fn feedback(&self, is_secret: impl Fn(&Path) -> bool) -> Option<String> {
         let followed: Vec<_> = self.all_loaded().into_iter().filter(|file| file.lock().texts.told.is_some()).collect();
         if followed.is_empty() && !self.store.has_notes() {
             return None;
@@ -176,7 +192,10 @@ impl Project {
                 numbered_diff(&String::from(old), &String::from(new), 0, first_lines)
             });
             let diff: String = diffs.collect();
-            notes.extend((!diff.is_empty()).then(|| Note::hand_edits(self.relative(&path), diff)));
+            notes.extend((!diff.is_empty()).then(|| Note::hand_edits(self.relative(&path), &path, diff)));
+        }
+        for note in notes.iter_mut().filter(|note| is_secret(&note.path)) {
+            note.diff = "(left out, as the file is secret)\n".to_owned();
         }
         (!notes.is_empty()).then(|| render(&notes))
     }

@@ -181,7 +181,7 @@ impl Io<'_> {
                 outcome.accepted += vanished;
             } else {
                 outcome.rejected += vanished;
-                notes.push(Note::hand_edits(self.project.relative(&path), diff));
+                notes.push(Note::hand_edits(self.project.relative(&path), &path, diff));
             }
         }
         outcome.report = render(&notes);

@@ -27,6 +27,7 @@ const FORMAT_VERSION: u32 = 1;
 const BLOBS: &str = "blobs";
 const QUEUE: &str = "queue";
 const OVERWRITES: &str = "overwrites";
+const FOLDERS: &str = "folders";
 const INSTANCES: &str = "instances";
 const KEPT: &str = "kept";
 /// The file in an instance's folder that it keeps locked while it lives.

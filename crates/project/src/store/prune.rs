@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::records::binary_blob;
-use super::{BLOBS, Blob, Entry, KEPT, Store, children};
+use super::{BLOBS, Blob, Entry, FOLDERS, KEPT, Store, children};
 use crate::Result;
 use crate::project::Io;
 use crate::text::tick;
@@ -24,6 +24,14 @@ fn size_of_tree(path: &Path) -> u64 {
         true => children(path).iter().map(|child| size_of_tree(child)).sum(),
         false => metadata.len(),
     })
+}
+
+fn age(path: &Path) -> Duration {
+    path.metadata()
+        .and_then(|metadata| metadata.modified())
+        .ok()
+        .and_then(|time| time.elapsed().ok())
+        .unwrap_or_default()
 }
 
 fn blobs_of(entry: &Entry) -> Vec<Blob> {
@@ -52,7 +60,7 @@ impl Store {
             total += metadata.len();
             let blob = path.file_name().and_then(|name| Blob::try_from(name.to_str()?.to_owned()).ok());
             if !blob.is_some_and(|blob| needed.contains(&blob) || uses.contains_key(&blob)) {
-                spare.push((metadata.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default(), path));
+                spare.push((age(&path), path));
             }
         }
         let remove = |path: &Path, total: &mut u64| {
@@ -64,6 +72,9 @@ impl Store {
             if total > cap || *age > KEPT_FOR {
                 remove(path, &mut total);
             }
+        }
+        for note in children(&self.folder.join(FOLDERS)).iter().filter(|note| age(note) > KEPT_FOR) {
+            remove(note, &mut total);
         }
         let expiry = tick().saturating_sub(KEPT_FOR.as_nanos() as u64);
         let mut oldest_first: Vec<_> = journal.entries.iter().collect();

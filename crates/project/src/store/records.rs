@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Blob, OVERWRITES, QUEUE, Store, any_path, damaged, read_record, record_path, records_in, remove_file, write_record,
+    Blob, FOLDERS, OVERWRITES, QUEUE, Store, any_path, damaged, path_key, read_record, record_path, records_in,
+    remove_file, write_file, write_record,
 };
 use crate::disk::{self, Body, Content, Shape, Stamp};
 use crate::document::texts::Texts;
@@ -133,7 +134,7 @@ impl Store {
             }
         }
         for path in records_in(&self.folder.join(OVERWRITES)) {
-            blobs.extend(read_record(&path)?.map(|record: OverwriteRecord| record.old));
+            blobs.extend(read_record(&path)?.into_iter().flat_map(|record: OverwriteRecord| [record.old, record.new]));
         }
         Ok(blobs)
     }
@@ -155,10 +156,27 @@ impl Store {
         Ok(value)
     }
 
+    /// Notes a folder as made for the agent's files.
+    pub fn note_made(&self, folder: &Path) {
+        // Without the note an empty folder stays behind, which is no loss.
+        let _ = write_file(&self.folder.join(FOLDERS).join(path_key(folder)), b"", false);
+    }
+
+    /// Removes the empty folders above `path` that were made for the agent's files.
+    pub fn remove_made_folders(&self, path: &Path) {
+        for folder in path.ancestors().skip(1) {
+            let note = self.folder.join(FOLDERS).join(path_key(folder));
+            if !note.exists() || std::fs::remove_dir(folder).is_err() {
+                return;
+            }
+            let _ = remove_file(&note);
+        }
+    }
+
     /// Keeps what it takes to repair a file if its write in place is cut short.
     pub fn begin_overwrite(&self, path: &Path, old: &[u8], new: &[u8]) -> Result<()> {
-        let record = OverwriteRecord { path: path.to_owned(), old: self.put(old)?, new: Blob::of(new) };
-        self.make_durable(&record.old);
+        let record = OverwriteRecord { path: path.to_owned(), old: self.put(old)?, new: self.put(new)? };
+        [record.old, record.new].iter().for_each(|blob| self.make_durable(blob));
         write_record(&record_path(&self.folder.join(OVERWRITES), path), &record, true)
     }
 
@@ -178,12 +196,18 @@ impl Io<'_> {
 
     fn repair(&self, record: &Path) -> Result<()> {
         let Some(OverwriteRecord { path, old, new }) = read_record(record)? else { return Ok(()) };
+        let store = &self.project.store;
+        let (old, new) = (store.get(&old)?, store.get(&new)?);
+        // Anything but a mixture of the two is someone's later work.
+        let from_either = |(index, byte): (usize, &u8)| [&old, &new].iter().any(|bytes| bytes.get(index) == Some(byte));
         if let Ok(found) = disk::read_bytes(&path, u64::MAX)
-            && ![old, new].contains(&Blob::of(&found))
+            && found != old
+            && found != new
+            && found.len() >= old.len()
+            && found.iter().enumerate().all(from_either)
         {
-            let store = &self.project.store;
             let copy = self.keep_copy(tick(), &path, &Content::from_bytes(&found, 0, None, Some(store))?)?;
-            disk::fill(&path, &store.get(&old)?).map_err(Error::writing(&path))?;
+            disk::fill(&path, &old).map_err(Error::writing(&path))?;
             let name = self.project.relative(&path).display();
             self.project.notice(format!(
                 "A write to {name} was cut short, so its old content is back. What it held is in {}.",

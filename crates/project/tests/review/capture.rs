@@ -11,7 +11,9 @@ const LISTING: &str = "find . -name .git -prune -o ! -type d -print | sort | whi
 fn in_every_setting(files: &[(&str, &str)], check: impl Fn(Fixture)) {
     check(Fixture::new(files));
     check(Fixture::in_git(files));
-    check(Fixture::new(files).watched());
+    let warmed = Fixture::new(files);
+    warmed.project.warm_capture();
+    check(warmed);
     check(Fixture::in_git(files).watched());
 }
 

@@ -211,3 +211,23 @@ fn typing_in_a_hunk_is_kept_when_the_agent_writes_over_it() {
     assert_eq!(fixture.kept(), ["b, improved\n"]);
     assert!(fixture.notices()[0].contains("that you had edited"));
 }
+
+#[test]
+fn folders_made_for_rejected_files_go_and_the_users_stay() {
+    let fixture = Fixture::new(&[]);
+    fixture.sh("mkdir mine");
+    fixture.write("mine/by-tool/deep/a", "a\n");
+    fixture.write("mine/by-tool/b", "b\n");
+    fixture.run("mkdir -p mine/by-command/deep; echo c > mine/by-command/deep/c");
+    fixture.reject_all();
+    assert_eq!(fixture.sh("find ."), ".\n./mine\n");
+}
+
+#[test]
+fn feedback_shows_no_line_of_a_secret_file() {
+    let fixture = Fixture::new(&[]);
+    fixture.run("echo KEY= > .env");
+    type_over(&fixture.document(".env"), "=", "=hunter2");
+    let feedback = fixture.project.feedback(|path| path.ends_with(".env")).unwrap();
+    assert!(feedback.contains("The user edited .env") && !feedback.contains("hunter2"), "{feedback}");
+}

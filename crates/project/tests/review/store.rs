@@ -107,3 +107,19 @@ fn a_name_that_is_not_utf8_is_stored_too() {
     assert_eq!(fixture.reject_all(), 1);
     assert!(files_under(fixture.project.root()).is_empty());
 }
+
+#[test]
+fn a_write_in_place_that_was_cut_short_is_undone_but_later_work_is_not() {
+    for (found, expected) in
+        [("NEW\nold\n", "old\nold\n"), ("NEW\nNEW\n", "NEW\nNEW\n"), ("my own work\n", "my own work\n")]
+    {
+        let fixture = Fixture::new(&[("f", "old\nold\n")]);
+        fixture.write("f", "NEW\nNEW\n");
+        let [old, new] = ["old\nold\n", "NEW\nNEW\n"].map(|text| blake3::hash(text.as_bytes()).to_string());
+        let record = serde_json::json!({"version": 1, "path": fixture.path("f"), "old": old, "new": new});
+        fs::create_dir(fixture.store().join("overwrites")).unwrap();
+        fs::write(fixture.store().join("overwrites/f.json"), record.to_string()).unwrap();
+        fixture.put("f", found);
+        assert_eq!(fixture.restart().disk("f"), expected);
+    }
+}
