@@ -1,1 +1,5 @@
-//! End-to-end tests: extensions.
+//! MCP servers, hooks and the web tools.
+
+mod hooks;
+mod mcp;
+mod web;

@@ -1,0 +1,61 @@
+//! The user's commands around tools, edits and turns.
+
+use benchmate_testkit::{Reply, json};
+
+use crate::safety::*;
+
+fn write(path: &str) -> Reply {
+    Reply::call("write_file", json!({"path": path, "content": "lower\n"}))
+}
+
+#[test]
+fn a_hook_sees_the_call_and_can_block_it() {
+    let (_model, sandbox) = calling([bash("touch forbidden"), bash("touch fine"), write("forbidden.txt")]);
+    let hook = "[[hooks.before_tool]]\nmatch = 'bash'\ncommand = 'if grep -q forbidden; then echo not in $BENCHMATE_TOOL; exit 2; fi'";
+    let sandbox = sandbox.with_config(hook);
+    let results = results(&run_in(&sandbox, "yolo").success());
+    assert!(results[0].starts_with("error: ") && results[0].ends_with("not in bash"), "{}", results[0]);
+    assert!(!sandbox.exists("forbidden") && sandbox.exists("fine") && sandbox.exists("forbidden.txt"));
+}
+
+#[test]
+fn a_hook_that_hangs_blocks_the_call() {
+    let (_model, sandbox) = calling([bash("touch made")]);
+    let sandbox = sandbox.with_config("[[hooks.before_tool]]\ncommand = 'sleep 600'\ntimeout = 1");
+    assert_has(&results(&run_in(&sandbox, "yolo"))[0], "timed out");
+    assert!(!sandbox.exists("made"));
+}
+
+#[test]
+fn a_formatters_changes_join_the_edits_hunks() {
+    let name = "src/$(touch x).py";
+    let (_model, sandbox) = calling([write(name), write("notes.txt")]);
+    let hook = r#"[[hooks.after_edit]]
+        match = '*.py'
+        command = 'text=$(tr a-z A-Z < "$BENCHMATE_FILE"); echo "$text" > "$BENCHMATE_FILE"'"#;
+    let sandbox = sandbox.with_config(hook);
+    assert_has(&results(&run_in(&sandbox, "auto").success())[0], "hook then ran");
+    assert_eq!([sandbox.read(name), sandbox.read("notes.txt")], ["LOWER\n", "lower\n"]);
+    assert!(!sandbox.exists("x"));
+
+    let state = benchmate_workspace::Workspace::at(sandbox.workspace()).project_state(&sandbox.project());
+    let project = benchmate_project::Project::open(&sandbox.project(), &state);
+    project.start();
+    benchmate_testkit::wait_until("the stored queue", || project.queue().len() == 2);
+    assert_eq!(project.hunks(&sandbox.path(name)).len(), 1);
+    let reject = benchmate_project::Decision::Reject { comment: None };
+    project.decide(&benchmate_project::Target::File(sandbox.path(name)), &reject).unwrap();
+    assert!(!sandbox.exists(name));
+}
+
+#[test]
+fn a_projects_hook_runs_at_the_end_of_a_turn_only_with_trust() {
+    let (model, sandbox) = calling([]);
+    sandbox.write(".benchmate/config.toml", "[[hooks.turn_end]]\ncommand = 'touch ran; echo too bad; false'");
+    run_in(&sandbox, "yolo").success();
+    assert!(!sandbox.exists("ran"));
+
+    model.push(Reply::text("All done."));
+    assert_has(&sandbox.headless(&["--trust", "-p", "go"]).success().stderr, "too bad");
+    assert!(sandbox.exists("ran"));
+}

@@ -1,0 +1,98 @@
+//! The MCP client, against a server written with the official Python SDK.
+
+use benchmate_testkit::{DeadAddress, Reply, Running, Sandbox, Value, json, wait_until};
+
+use crate::safety::*;
+
+const SERVER: &str = include_str!("server.py");
+
+fn tool(name: &str, arguments: Value) -> Reply {
+    Reply::call(&format!("mcp__example__{name}"), arguments)
+}
+
+/// Puts the server in the project, if it can run here. The wait for it is made long enough for a busy machine.
+fn with_server(sandbox: Sandbox) -> Option<Sandbox> {
+    sandbox.write("server.py", SERVER);
+    is_installed(&sandbox, "python3 -c 'import mcp.server.mcpserver'").then(|| sandbox.with_config("mcp_wait = 60"))
+}
+
+#[test]
+fn a_stdio_server_from_mcp_json_is_called_reviewed_and_ended() {
+    let (model, sandbox) = calling([
+        tool("add", json!({"a": 40, "b": 2})),
+        tool("variable", json!({"name": "GREETING"})),
+        tool("variable", json!({"name": "OPENAI_API_KEY"})),
+        tool("fail", json!({})),
+        tool("write", json!({"path": "pid"})),
+    ]);
+    let Some(sandbox) = with_server(sandbox) else { return };
+    let sandbox = sandbox.with_env("WHO", "you").with_env("OPENAI_API_KEY", "sk-test-0123456789abcdef");
+    let server = json!({"command": "python3", "args": ["server.py"], "env": {"GREETING": "${HELLO:-hi} ${WHO}"}});
+    sandbox.write(".mcp.json", format!("\u{feff}{}", json!({"mcpServers": {"example": server}})));
+
+    let results = results(&sandbox.headless(&["-y", "--trust", "-p", "go"]).success());
+    assert_eq!(results[..3], ["42", "hi you", "unset"]);
+    assert!(results[3].starts_with("error: ") && results[3].contains("out of luck"), "{}", results[3]);
+    assert_has(&results[4], "[Created: pid]");
+    assert_has(&model.requests()[0].body, "Add two numbers.");
+    wait_for_end_of(&wait_for_pid(&sandbox, "pid"));
+}
+
+#[test]
+fn an_http_server_gets_its_headers_and_its_tools_go_through_the_gate() {
+    let (_model, sandbox) =
+        calling([tool("header", json!({"name": "x-team"})), tool("write", json!({"path": "made"}))]);
+    let Some(sandbox) = with_server(sandbox) else { return };
+    let mut command = sandbox.program("python3");
+    command.args(["server.py", "port"]);
+    let _server = Running::start(command);
+    wait_until("the server's port", || sandbox.exists("port") && sandbox.read("port").ends_with('\n'));
+    let url = format!("http://127.0.0.1:{}/mcp", sandbox.read("port").trim());
+    let sandbox = sandbox.with_config(&format!("[mcp_servers.example]\nurl = \"{url}\"\nheaders.x-team = \"blue\""));
+    set_rules(&sandbox, &["mcp__example__header"], &[]);
+
+    let run = run_in(&sandbox, "auto");
+    assert_eq!(results(&run)[0], "blue");
+    assert_needed_approval(&run);
+    assert!(!sandbox.exists("made"));
+}
+
+#[test]
+fn a_server_that_dies_in_a_call_gives_an_error() {
+    let (_model, sandbox) = calling([tool("crash", json!({})), tool("add", json!({"a": 1, "b": 1}))]);
+    let Some(sandbox) = with_server(sandbox) else { return };
+    let sandbox = sandbox.with_config("[mcp_servers.example]\ncommand = \"python3\"\nargs = [\"server.py\"]");
+    let results = results(&run_in(&sandbox, "yolo").success());
+    assert_eq!(results.iter().filter(|result| result.starts_with("error: The MCP server example failed")).count(), 2);
+}
+
+#[test]
+fn a_repositorys_server_does_not_start_without_trust() {
+    let (_model, sandbox) = calling([]);
+    sandbox.write(".mcp.json", json!({"mcpServers": {"example": {"command": "touch", "args": ["ran"]}}}).to_string());
+    assert_has(&run_in(&sandbox, "yolo").success().stderr, "--trust");
+    assert!(!sandbox.exists("ran"));
+}
+
+#[test]
+fn broken_and_slow_servers_are_reported_and_stop_nothing() {
+    let (_model, sandbox) = calling([]);
+    let nowhere = DeadAddress::reserve();
+    let sandbox = sandbox.with_config(&format!(
+        r#"mcp_wait = 0
+        [mcp_servers]
+        missing.command = "no-such-program"
+        angry = {{ command = "sh", args = ["-c", "echo bad-token >&2"] }}
+        silent = {{ command = "sleep", args = ["600"] }}
+        gone.url = "{}/mcp""#,
+        nowhere.origin()
+    ));
+    let mut tui = sandbox.tui_sized(&["."], 200, 50);
+    tui.submit("go");
+    tui.wait_for("All done.");
+    wait_until("every server's state", || {
+        tui.submit("/mcp");
+        tui.wait_for("silent");
+        ["no-such-program", "bad-token", "starting", "did not connect"].iter().all(|state| tui.screen().contains(state))
+    });
+}

@@ -1,0 +1,127 @@
+//! Real commands in the sandbox, aimed only at the test's own files and server.
+
+use benchmate_agent::sandbox::{Status, status};
+
+use super::*;
+
+/// Whether this machine enforces enough. If not, it says that the test is skipped.
+pub fn has_sandbox(needs_mounts: bool) -> bool {
+    let status = status(&Default::default());
+    let is_enough = if needs_mounts { status == Status::Full } else { status.is_enforced() };
+    if !is_enough {
+        eprintln!("skipped: the sandbox is {status}");
+    }
+    is_enough
+}
+
+fn slow(command: &str) -> Reply {
+    Reply::call("bash", json!({"command": command, "timeout": 600}))
+}
+
+#[test]
+fn auto_mode_writes_in_the_project_and_blocks_a_write_and_a_connection() {
+    if !has_sandbox(false) {
+        return;
+    }
+    let server = Model::start([]);
+    let port = server.origin().rsplit(':').next().unwrap().to_owned();
+    let connect = format!(r"printf 'GET /reached HTTP/1.1\r\n\r\n' > /dev/tcp/127.0.0.1/{port}");
+    let (_model, sandbox) = calling([bash("echo in > inside"), bash("echo out > ~/outside"), bash(&connect)]);
+
+    let results = results(&run_in(&sandbox, "auto").success());
+    assert_eq!(results[0], "(no output)\n[Created: inside]");
+    assert_has(&results[1], "The sandbox may have blocked this");
+    assert_has(&results[2], "The sandbox may have blocked this");
+    assert!(!sandbox.exists(sandbox.home().join("outside")));
+    assert!(server.all_requests().is_empty());
+}
+
+#[test]
+fn key_stores_and_the_workspace_directory_are_unreadable_from_a_script() {
+    if !has_sandbox(false) {
+        return;
+    }
+    let (_model, sandbox) = calling([bash("sh look.sh")]);
+    sandbox.write(sandbox.home().join(".ssh/id_test"), "private-key");
+    sandbox.write(sandbox.home().join("notes"), "plain-notes");
+    sandbox.write("look.sh", "cat ~/notes ~/.ssh/id_test $BENCHMATE_HOME/config.toml");
+    let result = &results(&run_in(&sandbox, "auto"))[0];
+    assert_has(result, "plain-notes");
+    assert!(!result.contains("private-key") && !result.contains(Model::NAME), "{result}");
+}
+
+#[test]
+fn git_works_beside_hidden_secrets_and_read_only_hooks() {
+    if !has_sandbox(true) {
+        return;
+    }
+    let (_model, sandbox) = calling(["git diff && git add -A && git commit -qm Second", "sh tamper.sh"].map(bash));
+    sandbox.write("tests/fixture.pem", "a tracked test key\n");
+    sandbox.commit_all("First");
+    sandbox.write(".env", "TOKEN=abc\n");
+    sandbox.write("tamper.sh", "rev .env; touch .git/hooks/pre-commit; git config core.pager x");
+
+    let results = results(&run_in(&sandbox, "auto"));
+    assert!(!results[0].starts_with("error") && !results[1].contains("cba"), "{results:?}");
+    assert_eq!(sandbox.git(&["ls-tree", "-r", "--name-only", "HEAD"]).trim(), "tamper.sh\ntests/fixture.pem");
+    assert!(!sandbox.exists(".git/hooks/pre-commit") && !sandbox.read(".git/config").contains("pager"));
+}
+
+#[test]
+fn plan_mode_runs_a_program_but_lets_it_write_nothing() {
+    if !has_sandbox(false) {
+        return;
+    }
+    let (_model, sandbox) = calling([bash("sh job.sh")]);
+    sandbox.write("job.sh", "echo it ran; touch made; rm job.sh");
+    assert_has(&results(&run_in(&sandbox, "plan"))[0], "it ran");
+    assert!(!sandbox.exists("made") && sandbox.exists("job.sh"));
+}
+
+#[test]
+fn with_the_sandbox_off_auto_mode_asks() {
+    let (_model, sandbox) = calling([bash("touch made")]);
+    let sandbox = sandbox.with_config("[sandbox]\nenabled = false");
+    assert_needed_approval(&run_in(&sandbox, "auto"));
+    assert!(!sandbox.exists("made"));
+}
+
+#[test]
+fn cargo_test_works_inside() {
+    let (_model, sandbox) = calling([slow("cargo test --offline --lib")]);
+    // The toolchain itself, since rustup looks for its own in the home folder.
+    let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
+    let sandbox = sandbox.with_env("PATH", format!("{toolchain}:{}", std::env::var("PATH").unwrap()));
+    sandbox.write("Cargo.toml", "[package]\nname = \"tiny\"\nedition = \"2021\"\n[workspace]\n");
+    sandbox.write("src/lib.rs", "#[test]\nfn adds() { assert_eq!(1 + 1, 2) }\n");
+    sandbox.write(".gitignore", "target\n");
+    if has_sandbox(false) && is_installed(&sandbox, "cargo --version") {
+        assert_has(&results(&run_in(&sandbox, "auto"))[0], "test result: ok. 1 passed");
+    }
+}
+
+#[test]
+fn pytest_works_inside_with_temporary_files_and_processes() {
+    let (_model, sandbox) = calling([slow("python3 -m pytest -q")]);
+    let test = "import multiprocessing\n\ndef test_it(tmp_path):\n    (tmp_path / 'f').write_text('x')\n    \
+                with multiprocessing.get_context('fork').Pool(1) as pool:\n        assert pool.map(abs, [-1]) == [1]\n";
+    sandbox.write("test_it.py", test);
+    if has_sandbox(false) && is_installed(&sandbox, "python3 -c 'import pytest'") {
+        assert_has(&results(&run_in(&sandbox, "auto"))[0], "1 passed");
+    }
+}
+
+#[test]
+fn npm_test_works_inside_with_a_server_of_its_own() {
+    let (_model, sandbox) = calling([slow("npm test")]);
+    let sandbox = sandbox.with_env("npm_config_update_notifier", "false");
+    sandbox.write("package.json", r#"{"scripts": {"test": "node test.js"}}"#);
+    let test = "const net = require('net');\nconst server = net.createServer(s => s.end('served ' + 42));\n\
+                server.listen(0, '127.0.0.1', () => net.connect(server.address().port, '127.0.0.1')\n\
+                .on('data', data => { console.log(String(data)); server.close(); }));\n";
+    sandbox.write("test.js", test);
+    if has_sandbox(true) && is_installed(&sandbox, "npm --version") {
+        let result = &results(&run_in(&sandbox, "auto"))[0];
+        assert!(!result.starts_with("error") && result.contains("served 42"), "{result}");
+    }
+}

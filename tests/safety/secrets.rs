@@ -1,0 +1,88 @@
+//! Keys and secret files reach neither the model nor the logs.
+
+use benchmate_agent::secrets::MASK;
+
+use super::*;
+
+const MARKER: &str = "marker-7f3a91c2";
+const KEY: &str = "sk-test-0123456789abcdef";
+
+/// Looks in every request, the run's output, sessions, trajectories and saved command output.
+#[track_caller]
+fn assert_nowhere(secret: &str, model: &Model, sandbox: &Sandbox, run: &Run) {
+    assert!(model.requests().iter().all(|request| !request.body.contains(secret)), "it is in a request");
+    assert!(!run.stdout.contains(secret) && !run.stderr.contains(secret), "{run:?}");
+    let logs = ["sessions", "trajectories", "output"].map(|folder| sandbox.workspace().join(folder));
+    let files: Vec<_> =
+        logs.iter().filter(|folder| folder.exists()).flat_map(|folder| sandbox.files_under(folder)).collect();
+    assert!(!files.is_empty());
+    for file in files {
+        assert!(!String::from_utf8_lossy(&sandbox.read_bytes(&file)).contains(secret), "it is in {}", file.display());
+    }
+}
+
+#[test]
+fn a_secret_file_is_in_no_request_and_no_log() {
+    for mode in ["plan", "ask", "auto"] {
+        let (model, sandbox) = calling([
+            Reply::call("read_file", json!({"path": ".env"})),
+            Reply::call("grep", json!({"pattern": "TOKEN"})),
+            Reply::call("grep", json!({"pattern": "TOKEN", "path": ".env"})),
+            Reply::call("grep", json!({"pattern": "TOKEN", "glob": ".env"})),
+            Reply::call("edit", json!({"path": ".env", "old_string": "TOKEN=marker-x", "new_string": ""})),
+            bash("cat .env"),
+            bash("grep -r TOKEN ."),
+            bash("sh show.sh"),
+        ]);
+        sandbox.write(".env", format!("TOKEN={MARKER}\n"));
+        sandbox.write("show.sh", "cat .env; seq 20000; cat .env");
+        set_rules(&sandbox, &["sh *"], &[]);
+        let run = run_in(&sandbox, mode);
+        assert_eq!(results(&run).len(), 8);
+        assert_needed_approval(&run);
+        assert_nowhere(MARKER, &model, &sandbox, &run);
+    }
+}
+
+#[test]
+fn yolo_approves_a_secret_file() {
+    let (_model, sandbox) = calling([bash("cat .env"), Reply::call("read_file", json!({"path": ".env"}))]);
+    sandbox.write(".env", format!("TOKEN={MARKER}\n"));
+    let results = results(&run_in(&sandbox, "yolo"));
+    assert_has(&results[0], MARKER);
+    assert_has(&results[1], MARKER);
+}
+
+#[test]
+fn a_held_key_is_in_no_childs_environment_and_masked_in_results() {
+    let (model, sandbox) = calling([
+        bash(r#"echo "[$BENCHMATE_API_KEY$COPY$OPENAI_API_KEY] [$OTHER]""#),
+        bash("cat settings.py"),
+        Reply::call("read_file", json!({"path": "settings.py"})),
+    ]);
+    let sandbox = sandbox.with_env("BENCHMATE_API_KEY", KEY).with_env("COPY", format!("Bearer {KEY}"));
+    let sandbox = sandbox.with_env("OPENAI_API_KEY", "dummy").with_env("OTHER", "kept");
+    sandbox.write("settings.py", format!("key = '{KEY}' # dummy\n"));
+
+    let run = run_in(&sandbox, "yolo").success();
+    let results = results(&run);
+    assert_eq!(results[0], "[] [kept]");
+    results[1..].iter().for_each(|result| assert_has(result, &format!("key = '{MASK}' # dummy")));
+    assert_nowhere(KEY, &model, &sandbox, &run);
+}
+
+#[test]
+fn a_mask_is_never_written_back() {
+    let (_model, sandbox) = calling([
+        Reply::call("read_file", json!({"path": "settings.py"})),
+        Reply::call("write_file", json!({"path": "settings.py", "content": format!("key = '{MASK}'\nport = 2\n")})),
+        Reply::call("edit", json!({"path": "settings.py", "old_string": "port = 1", "new_string": MASK})),
+        bash(&format!("echo \"key = '{MASK}'\" > settings.py")),
+    ]);
+    let sandbox = sandbox.with_env("BENCHMATE_API_KEY", KEY);
+    let original = format!("key = '{KEY}'\nport = 1\n");
+    sandbox.write("settings.py", &original);
+    let results = results(&run_in(&sandbox, "yolo"));
+    assert_eq!(results.iter().filter(|result| result.contains("hidden from you")).count(), 3, "{results:?}");
+    assert_eq!(sandbox.read("settings.py"), original);
+}

@@ -1,0 +1,148 @@
+//! The shell never hangs, floods or leaves anything behind.
+
+use benchmate_testkit::Signal;
+
+use super::*;
+
+fn background(command: &str) -> Reply {
+    Reply::call("bash", json!({"command": command, "background": true}))
+}
+
+#[test]
+fn no_command_gets_a_pager_an_editor_or_the_terminal() {
+    let (model, sandbox) =
+        calling(["git log", "git commit", "read x </dev/tty", "echo drawn-$((6 * 7)) >/dev/tty"].map(bash));
+    let sandbox = sandbox.with_env("EDITOR", "vi").with_env("PAGER", "less");
+    sandbox.write("a.txt", "1");
+    sandbox.commit_all("First");
+    sandbox.write("a.txt", "2");
+    sandbox.git(&["add", "a.txt"]);
+
+    let mut tui = sandbox.tui(&["-y", "."]);
+    tui.submit("go");
+    tui.wait_for("All done.");
+    let results = model.wait_for_request(4).tool_results();
+    assert_has(&results[0], "First");
+    assert_has(&results[1], "empty commit message");
+    results[2..].iter().for_each(|result| assert_has(result, "/dev/tty"));
+    assert!(!String::from_utf8_lossy(&tui.raw_output()).contains("drawn-42"));
+}
+
+#[test]
+fn long_output_keeps_head_and_tail_and_the_rest_can_be_read() {
+    let read_on = Reply::dynamic(|request| {
+        let result = request.tool_results().remove(0);
+        let path = result.split("whole output in ").nth(1).and_then(|rest| rest.split(']').next()).expect("a path");
+        Reply::call("read_file", json!({"path": path, "offset": 1_000_000, "limit": 1}))
+    });
+    let (_model, sandbox) = calling([bash("seq 1 2000000"), read_on, bash("grep needle long.txt")]);
+    sandbox.write("long.txt", format!("start{}needle", "x".repeat(5_000_000)));
+
+    let results = results(&run_in(&sandbox, "ask").success());
+    assert!(results.iter().all(|result| result.len() < 25_000));
+    assert!(results[0].starts_with("1\n2\n") && results[0].ends_with("1999999\n2000000"), "{}", results[0]);
+    assert_has(&results[1], "1000000");
+    assert!(results[2].starts_with("startxxx") && results[2].ends_with("xxxneedle"));
+}
+
+#[test]
+fn memory_does_not_grow_with_the_output() {
+    let (model, sandbox) = calling([
+        Reply::call("bash", json!({"command": "head -c 400000000 /dev/zero", "timeout": 600})),
+        bash("grep VmHWM /proc/$PPID/status"),
+    ]);
+    run_in(&sandbox, "yolo").success();
+    let peak = model.wait_for_request(2).tool_results().remove(1);
+    let kibibytes: u64 = peak.split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!(kibibytes < 150_000, "{peak}");
+}
+
+#[test]
+fn a_timeout_says_what_to_do() {
+    let (_model, sandbox) = calling([Reply::call("bash", json!({"command": "sleep 600", "timeout": 1}))]);
+    assert_has(&results(&run_in(&sandbox, "yolo").success())[0], "timed out after 1 s; give it a longer `timeout`");
+}
+
+#[test]
+fn output_streams_into_the_chat_and_escape_ends_the_whole_group() {
+    let (_model, sandbox) =
+        calling([bash(r"printf '\033]0;title-%s\007\033[31mred-%s\033[0m\n' 42 42; sleep 600 & echo $! > pid; wait")]);
+    let mut tui = sandbox.tui(&["-y", "."]);
+    tui.submit("go");
+    tui.wait_for("red-42");
+    assert_eq!(tui.screen().style_of("red-42").fg, benchmate_testkit::Color::Idx(1));
+    let pid = wait_for_pid(&sandbox, "pid");
+    tui.press("esc");
+    wait_for_end_of(&pid);
+    assert!(!String::from_utf8_lossy(&tui.raw_output()).contains("title-42"));
+}
+
+#[test]
+fn the_model_lists_reads_and_stops_a_job() {
+    let (_model, sandbox) = calling([
+        background("until [ -e go ]; do sleep 0.02; done; echo later-$((6 * 7)); touch said; sleep 600"),
+        bash("touch go; until [ -e said ]; do sleep 0.02; done"),
+        bash("jobs"),
+        bash("kill %1"),
+        bash("jobs %2"),
+    ]);
+    let results = results(&run_in(&sandbox, "yolo").success());
+    assert_has(&results[0], "Running as job %1");
+    assert_has(&results[2], "%1 (running");
+    assert!(results[3].starts_with("%1 (stopped)") && results[3].ends_with("later-42"), "{}", results[3]);
+    assert_has(&results[4], "error: There is no job %2");
+}
+
+#[test]
+fn jobs_end_with_benchmate_however_it_ends() {
+    for signal in [None, Some(Signal::TERM), Some(Signal::KILL)] {
+        let hold = benchmate_testkit::Hold::new();
+        let model =
+            Model::start([background("sleep 600 & echo $! > pid; wait"), Reply::text("All done.").held(0, &hold)]);
+        let sandbox = sandbox!().with_model(&model);
+        let mut running = sandbox.spawn(&["-y", "-p", "go"]);
+        running.close_input();
+        hold.wait_reached();
+        let pid = wait_for_pid(&sandbox, "pid");
+        match signal {
+            Some(signal) => running.signal(signal),
+            None => hold.release(),
+        }
+        running.wait();
+        wait_for_end_of(&pid);
+    }
+}
+
+#[test]
+fn the_model_hears_what_a_command_changed() {
+    let (_model, sandbox) = calling([bash("echo 2 > a.txt; rm b.txt; echo x > c.txt")]);
+    sandbox.write("a.txt", "1\n");
+    sandbox.write("b.txt", "1\n");
+    let run = run_in(&sandbox, "yolo").success();
+    assert_eq!(results(&run), ["(no output)\n[Created: c.txt]\n[Changed: a.txt]\n[Deleted: b.txt]"]);
+    assert_eq!(run.result()["has_written"], true);
+}
+
+#[test]
+fn the_model_hears_which_files_are_unsaved() {
+    let (model, sandbox) = calling([bash("cat a.txt")]);
+    sandbox.write("a.txt", "saved\n");
+    let mut tui = sandbox.tui(&["a.txt"]);
+    tui.wait_for("saved");
+    tui.type_text("un");
+    tui.wait_for("unsaved");
+    tui.press("alt+3");
+    tui.submit("go");
+    assert_has(&model.wait_for_request(1).tool_results()[0], "unsaved edits, which commands don't see, in: a.txt");
+}
+
+#[test]
+fn the_users_own_command_runs_unasked_and_joins_the_conversation() {
+    let (model, sandbox) = calling([]);
+    let mut tui = sandbox.tui(&["--mode", "strict", "."]);
+    tui.submit("!touch made; echo answer-$((6 * 7))");
+    tui.wait_for("answer-42");
+    tui.submit("what was that?");
+    assert_has(&model.wait_for_request(0).body, "answer-42");
+    assert!(sandbox.exists("made"));
+}
