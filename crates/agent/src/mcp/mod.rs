@@ -13,7 +13,7 @@ use benchmate_workspace::{McpServer, Settings};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::DynTool;
@@ -21,9 +21,6 @@ use crate::gate::Gate;
 use crate::shell::Groups;
 use connect::{Connection, Launcher};
 use tool::McpTool;
-
-/// How long after a server's start the first request still waits for it. The tool list is fixed from then on.
-const FIRST_REQUEST_WAIT: Duration = Duration::from_secs(5);
 
 /// One server, for `/mcp`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,9 +74,18 @@ struct Inner {
 #[derive(Default)]
 struct State {
     from_settings: BTreeMap<String, McpServer>,
+    /// How long after a server's start the first request still waits for it. The tool list is fixed from then on.
+    wait: Duration,
     untrusted: BTreeMap<String, McpServer>,
     file_error: Option<String>,
     servers: BTreeMap<String, Server>,
+}
+
+impl State {
+    fn configure(&mut self, settings: &Settings) {
+        self.from_settings = settings.mcp_servers.clone();
+        self.wait = Duration::from_secs(settings.mcp_wait);
+    }
 }
 
 /// `None` while it starts.
@@ -95,13 +101,14 @@ struct Server {
 impl Mcp {
     /// Starts nothing, and reads nothing.
     pub fn new(gate: Gate, settings: &Settings, runtime: Handle) -> Self {
-        let state = State { from_settings: settings.mcp_servers.clone(), ..State::default() };
+        let mut state = State::default();
+        state.configure(settings);
         Self(Arc::new(Inner { gate, runtime, groups: Arc::default(), state: Mutex::new(state) }))
     }
 
     /// Takes up changed settings or trust.
     pub fn reconfigure(&self, settings: &Settings) {
-        self.0.state.lock().from_settings = settings.mcp_servers.clone();
+        self.0.state.lock().configure(settings);
         self.start();
     }
 
@@ -145,10 +152,11 @@ impl Mcp {
         self.start();
         let watched = |(name, server): (&String, &Server)| (name.clone(), server.started, server.progress.clone());
         let servers: Vec<_> = self.0.state.lock().servers.iter().map(watched).collect();
+        let wait = self.0.state.lock().wait;
         let mut taken = HashSet::new();
         let mut tools: Vec<Arc<dyn DynTool>> = Vec::new();
         for (name, started, mut progress) in servers {
-            let settled = timeout_at(started + FIRST_REQUEST_WAIT, progress.wait_for(Option::is_some)).await;
+            let settled = timeout(wait.saturating_sub(started.elapsed()), progress.wait_for(Option::is_some)).await;
             if let Ok(Ok(settled)) = settled
                 && let Some(Ok(connection)) = &*settled
             {
