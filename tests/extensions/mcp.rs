@@ -1,6 +1,8 @@
 //! The MCP client, against a server written with the official Python SDK.
 
-use benchmate_testkit::{DeadAddress, Reply, Running, Sandbox, Value, json, wait_until};
+use std::time::Duration;
+
+use benchmate_testkit::{DeadAddress, Reply, Running, Sandbox, Tui, Value, json, wait_until};
 
 use crate::safety::*;
 
@@ -14,6 +16,14 @@ fn tool(name: &str, arguments: Value) -> Reply {
 fn with_server(sandbox: Sandbox) -> Option<Sandbox> {
     sandbox.write("server.py", SERVER);
     is_installed(&sandbox, "python3 -c 'import mcp.server.mcpserver'").then(|| sandbox.with_config("mcp_wait = 60"))
+}
+
+/// `/mcp` prints the states of one moment, so it is asked until they have settled.
+fn wait_for_states(tui: &mut Tui, states: &[&str]) {
+    wait_until("the servers' states", || {
+        tui.submit("/mcp");
+        tui.seen_at(Duration::from_millis(500), |screen| states.iter().all(|state| screen.contains(state))).is_some()
+    });
 }
 
 #[test]
@@ -58,12 +68,20 @@ fn an_http_server_gets_its_headers_and_its_tools_go_through_the_gate() {
 }
 
 #[test]
-fn a_server_that_dies_in_a_call_gives_an_error() {
-    let (_model, sandbox) = calling([tool("crash", json!({})), tool("add", json!({"a": 1, "b": 1}))]);
+fn a_server_that_dies_in_a_call_gives_an_error_and_is_back_next_turn() {
+    let (model, sandbox) = calling([tool("crash", json!({}))]);
     let Some(sandbox) = with_server(sandbox) else { return };
     let sandbox = sandbox.with_config("[mcp_servers.example]\ncommand = \"python3\"\nargs = [\"server.py\"]");
-    let results = results(&run_in(&sandbox, "yolo").success());
-    assert_eq!(results.iter().filter(|result| result.starts_with("error: The MCP server example failed")).count(), 2);
+    let mut tui = sandbox.tui(&["-y", "."]);
+    tui.submit("go");
+    tui.wait_for("All done.");
+    assert_has(&model.requests()[1].tool_results()[0], "The MCP server example failed");
+    wait_for_states(&mut tui, &["example: failed"]);
+
+    model.push(tool("add", json!({"a": 1, "b": 1})));
+    model.push(Reply::text("Back again."));
+    tui.submit("again");
+    assert_eq!(model.wait_for_request(3).tool_results()[1], "2");
 }
 
 #[test]
@@ -81,8 +99,8 @@ fn broken_and_slow_servers_are_reported_and_stop_nothing() {
     let sandbox = sandbox.with_config(&format!(
         r#"mcp_wait = 0
         [mcp_servers]
-        missing.command = "no-such-program"
-        angry = {{ command = "sh", args = ["-c", "echo bad-token >&2"] }}
+        missing.command = "nosuchprogram"
+        angry = {{ command = "sh", args = ["-c", "echo badtoken >&2"] }}
         silent = {{ command = "sleep", args = ["600"] }}
         gone.url = "{}/mcp""#,
         nowhere.origin()
@@ -90,9 +108,5 @@ fn broken_and_slow_servers_are_reported_and_stop_nothing() {
     let mut tui = sandbox.tui_sized(&["."], 200, 50);
     tui.submit("go");
     tui.wait_for("All done.");
-    wait_until("every server's state", || {
-        tui.submit("/mcp");
-        tui.wait_for("silent");
-        ["no-such-program", "bad-token", "starting", "did not connect"].iter().all(|state| tui.screen().contains(state))
-    });
+    wait_for_states(&mut tui, &["nosuchprogram", "badtoken", "silent: starting", "gone: failed"]);
 }

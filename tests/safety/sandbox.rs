@@ -26,11 +26,11 @@ fn auto_mode_writes_in_the_project_and_blocks_a_write_and_a_connection() {
     let server = Model::start([]);
     let port = server.origin().rsplit(':').next().unwrap().to_owned();
     let connect = format!(r"printf 'GET /reached HTTP/1.1\r\n\r\n' > /dev/tcp/127.0.0.1/{port}");
-    let (_model, sandbox) = calling([bash("echo in > inside"), bash("echo out > ~/outside"), bash(&connect)]);
+    let (_model, sandbox) = calling([bash("echo in > inside"), bash("touch ~/outside 2>&1 | tail"), bash(&connect)]);
 
     let results = results(&run_in(&sandbox, "auto").success());
     assert_eq!(results[0], "(no output)\n[Created: inside]");
-    assert_has(&results[1], "The sandbox may have blocked this");
+    assert_has(&results[1], if has_sandbox(true) { "The sandbox may have blocked this" } else { "Permission denied" });
     assert_has(&results[2], "The sandbox may have blocked this");
     assert!(!sandbox.exists(sandbox.home().join("outside")));
     assert!(server.all_requests().is_empty());
@@ -57,13 +57,17 @@ fn git_works_beside_hidden_secrets_and_read_only_hooks() {
     }
     let (_model, sandbox) = calling(["git diff && git add -A && git commit -qm Second", "sh tamper.sh"].map(bash));
     sandbox.write("tests/fixture.pem", "a tracked test key\n");
+    sandbox.write(".gitignore", ".env\n");
     sandbox.commit_all("First");
     sandbox.write(".env", "TOKEN=abc\n");
     sandbox.write("tamper.sh", "rev .env; touch .git/hooks/pre-commit; git config core.pager x");
 
     let results = results(&run_in(&sandbox, "auto"));
     assert!(!results[0].starts_with("error") && !results[1].contains("cba"), "{results:?}");
-    assert_eq!(sandbox.git(&["ls-tree", "-r", "--name-only", "HEAD"]).trim(), "tamper.sh\ntests/fixture.pem");
+    assert_eq!(
+        sandbox.git(&["ls-tree", "-r", "--name-only", "HEAD"]).trim(),
+        ".gitignore\ntamper.sh\ntests/fixture.pem"
+    );
     assert!(!sandbox.exists(".git/hooks/pre-commit") && !sandbox.read(".git/config").contains("pager"));
 }
 
@@ -115,6 +119,7 @@ fn pytest_works_inside_with_temporary_files_and_processes() {
 fn npm_test_works_inside_with_a_server_of_its_own() {
     let (_model, sandbox) = calling([slow("npm test")]);
     let sandbox = sandbox.with_env("npm_config_update_notifier", "false");
+    sandbox.write(sandbox.home().join(".npmrc"), "_authToken=hidden\n");
     sandbox.write("package.json", r#"{"scripts": {"test": "node test.js"}}"#);
     let test = "const net = require('net');\nconst server = net.createServer(s => s.end('served ' + 42));\n\
                 server.listen(0, '127.0.0.1', () => net.connect(server.address().port, '127.0.0.1')\n\

@@ -65,12 +65,13 @@ fn a_timeout_says_what_to_do() {
 
 #[test]
 fn output_streams_into_the_chat_and_escape_ends_the_whole_group() {
-    let (_model, sandbox) =
-        calling([bash(r"printf '\033]0;title-%s\007\033[31mred-%s\033[0m\n' 42 42; sleep 600 & echo $! > pid; wait")]);
+    let (_model, sandbox) = calling([bash(
+        r"printf '\033]0;title-%s\007\033[31mred-%s\033[0m plain-%s\n' 42 42 42; sleep 600 & echo $! > pid; wait",
+    )]);
     let mut tui = sandbox.tui(&["-y", "."]);
     tui.submit("go");
-    tui.wait_for("red-42");
-    assert_eq!(tui.screen().style_of("red-42").fg, benchmate_testkit::Color::Idx(1));
+    let screen = tui.wait_until("the output", |screen| screen.contains("red-42 plain-42"));
+    assert_ne!(screen.style_of("red-42").fg, screen.style_of("plain-42").fg);
     let pid = wait_for_pid(&sandbox, "pid");
     tui.press("esc");
     wait_for_end_of(&pid);

@@ -7,7 +7,7 @@ use super::programs::exact_rule;
 use super::rules::{Rules, rule_for_reading};
 use super::{Gate, Permit, Verdict, git};
 use crate::Subject;
-use crate::sandbox::Confinement;
+use crate::sandbox::{self, Confinement};
 use crate::secrets::refuse_mask;
 
 /// Linux passes at most 128 KiB as one argument.
@@ -37,7 +37,7 @@ impl Gate {
             return Verdict::Run(permit);
         }
 
-        let has_sandbox = mode != Mode::Strict && self.sandbox_status().is_enforced();
+        let has_sandbox = mode != Mode::Strict && sandbox::check(&self.0.sandbox.read()).is_ok();
         let is_unattended = has_sandbox && matches!(mode, Mode::Auto | Mode::Plan);
         let only_reads =
             concerns.iter().all(|concern| matches!(concern.cause, Cause::Outside { .. } | Cause::Secret(_)));

@@ -30,7 +30,6 @@ const SHOWN_ERROR_LINES: usize = 3;
 
 type Client = RunningService<RoleClient, ClientConfig>;
 
-#[derive(Clone)]
 pub(super) struct Connection {
     pub peer: Peer<RoleClient>,
     /// Sorted by name, so that the prompt is the same from run to run.
@@ -56,7 +55,9 @@ impl Launcher {
             (other, ..) => Err(format!("the type `{other}` is not supported; use `stdio` or `http`")),
         };
         let reason = ended.err().unwrap_or_else(|| "it closed the connection".into());
-        report.send_replace(Some(Err(self.gate.secrets().mask_keys(&reason).into_owned())));
+        let reason = self.gate.secrets().mask_keys(&reason).into_owned();
+        let has_worked = matches!(*report.borrow(), Progress::Ready(_));
+        report.send_replace(if has_worked { Progress::Ended(reason) } else { Progress::Failed(reason) });
     }
 
     async fn over_stdio(&self, program: &str, report: &watch::Sender<Progress>) -> Result<(), String> {
@@ -136,7 +137,7 @@ async fn serve(
     let too_slow = |_| format!("it didn't answer within {} s", MOST_START_TIME.as_secs());
     let (client, mut tools) = timeout(MOST_START_TIME, starting).await.map_err(too_slow)??;
     tools.sort_by(|a, b| a.name.cmp(&b.name));
-    report.send_replace(Some(Ok(Connection { peer: client.peer().clone(), tools })));
+    report.send_replace(Progress::Ready(Connection { peer: client.peer().clone(), tools }));
     client.waiting().await.map(drop).map_err(|error| error.to_string())
 }
 

@@ -88,8 +88,14 @@ impl State {
     }
 }
 
-/// `None` while it starts.
-type Progress = Option<Result<Connection, String>>;
+enum Progress {
+    Starting,
+    Ready(Connection),
+    /// It never connected.
+    Failed(String),
+    /// It worked and then went, so it is worth starting again.
+    Ended(String),
+}
 
 struct Server {
     config: McpServer,
@@ -134,7 +140,7 @@ impl Mcp {
     }
 
     fn launch(&self, config: McpServer) -> Server {
-        let (report, progress) = watch::channel(None);
+        let (report, progress) = watch::channel(Progress::Starting);
         let stop = CancellationToken::new();
         let launcher = Launcher { gate: self.0.gate.clone(), groups: self.0.groups.clone(), config: config.clone() };
         self.0.runtime.spawn(stop.clone().run_until_cancelled_owned(launcher.run(report)));
@@ -148,7 +154,9 @@ impl Mcp {
     }
 
     /// The tools of the servers that are connected, after a bounded wait for those that are still starting.
+    /// One that has ended since the last call is started again.
     pub async fn tools(&self) -> Vec<Arc<dyn DynTool>> {
+        self.0.state.lock().servers.retain(|_, server| !matches!(*server.progress.borrow(), Progress::Ended(_)));
         self.start();
         let watched = |(name, server): (&String, &Server)| (name.clone(), server.started, server.progress.clone());
         let servers: Vec<_> = self.0.state.lock().servers.iter().map(watched).collect();
@@ -156,9 +164,13 @@ impl Mcp {
         let mut taken = HashSet::new();
         let mut tools: Vec<Arc<dyn DynTool>> = Vec::new();
         for (name, started, mut progress) in servers {
-            let settled = timeout(wait.saturating_sub(started.elapsed()), progress.wait_for(Option::is_some)).await;
+            let settled = timeout(
+                wait.saturating_sub(started.elapsed()),
+                progress.wait_for(|now| !matches!(now, Progress::Starting)),
+            )
+            .await;
             if let Ok(Ok(settled)) = settled
-                && let Some(Ok(connection)) = &*settled
+                && let Progress::Ready(connection) = &*settled
             {
                 for tool in &connection.tools {
                     tools.push(Arc::new(McpTool::new(&name, tool.clone(), connection.peer.clone(), &mut taken)));
@@ -173,9 +185,9 @@ impl Mcp {
         let state = self.0.state.lock();
         let started = state.servers.iter().map(|(name, server)| {
             let state = match &*server.progress.borrow() {
-                None => ServerState::Starting,
-                Some(Err(reason)) => ServerState::Failed(reason.clone()),
-                Some(Ok(connection)) => {
+                Progress::Starting => ServerState::Starting,
+                Progress::Failed(reason) | Progress::Ended(reason) => ServerState::Failed(reason.clone()),
+                Progress::Ready(connection) => {
                     ServerState::Ready { tools: connection.tools.iter().map(|tool| tool.name.to_string()).collect() }
                 }
             };

@@ -60,27 +60,45 @@ impl fmt::Display for Status {
 
 /// What this machine enforces under these settings. The first call starts a short-lived process to find out.
 pub fn status(settings: &SandboxSettings) -> Status {
-    if settings.enabled { platform::status() } else { Status::Unavailable("sandbox.enabled is false".into()) }
+    check(settings).map_or_else(Status::Unavailable, |()| platform::extent())
 }
 
-/// Whether a failed command's output reads like a refusal by the sandbox. The kernel doesn't report those to us.
-pub(crate) fn looks_blocked(output: &str) -> bool {
-    const SIGNS: &[&str] = &[
+/// Whether there is a sandbox at all, and if not, why. Quicker than [`status`].
+pub(crate) fn check(settings: &SandboxSettings) -> Result<(), String> {
+    if settings.enabled { platform::check() } else { Err("sandbox.enabled is false".into()) }
+}
+
+/// Whether a command's output reads like a refusal by the sandbox. The kernel doesn't report those to us.
+pub(crate) fn looks_blocked(output: &str, has_failed: bool, confinement: Confinement) -> bool {
+    /// These count even after exit code 0, which `| tail` gives to any command.
+    const CLEAR_SIGNS: &[&str] = &[
         "read-only file system",
+        "network is unreachable",
+        "could not resolve host",
+        "name resolution",
+        "eai_again",
+        "enetunreach",
+    ];
+    const OTHER_SIGNS: &[&str] = &[
         "permission denied",
         "operation not permitted",
         "no new privileges",
         "device or resource busy",
-        "network is unreachable",
+        "can only add regular files",
         "connection refused",
-        "could not resolve",
         "failed to connect",
-        "name resolution",
         "failed to lookup address",
-        "eai_again",
         "econnrefused",
-        "enetunreach",
     ];
-    let output = output.to_lowercase();
-    SIGNS.iter().any(|sign| output.contains(sign))
+    let shows = |signs: &[&str]| {
+        let output = output.to_lowercase();
+        signs.iter().any(|sign| output.contains(sign))
+    };
+    match confinement {
+        Confinement::None => false,
+        _ if has_failed => shows(CLEAR_SIGNS) || shows(OTHER_SIGNS),
+        Confinement::Project => shows(CLEAR_SIGNS),
+        // A read that worked is only showing a file with those words in it.
+        Confinement::ReadOnly => false,
+    }
 }

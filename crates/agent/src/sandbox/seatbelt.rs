@@ -17,12 +17,13 @@ const BASE: &str = r#"(version 1)
 (allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/ptmx") (subpath "/dev/fd"))
 "#;
 
-pub(super) fn status() -> Status {
-    if Path::new(SANDBOX_EXEC).exists() {
-        Status::Partial("the Seatbelt profile is untried".into())
-    } else {
-        Status::Unavailable(format!("{SANDBOX_EXEC} is missing"))
-    }
+pub(super) fn check() -> Result<(), String> {
+    if Path::new(SANDBOX_EXEC).exists() { Ok(()) } else { Err(format!("{SANDBOX_EXEC} is missing")) }
+}
+
+/// How much is enforced, once [`check`] has passed.
+pub(super) fn extent() -> Status {
+    Status::Partial("the Seatbelt profile is untried".into())
 }
 
 /// A command that runs `program` under `policy`.
@@ -74,6 +75,7 @@ mod tests {
 (deny file-write* (subpath (param "PATH1")))
 "#;
         assert_eq!(arguments[3], format!("{BASE}{expected}"));
-        assert_eq!(status().is_enforced(), cfg!(target_os = "macos"));
+        assert_eq!(check().is_ok(), cfg!(target_os = "macos"));
+        assert!(extent().to_string().contains("untried"));
     }
 }

@@ -16,7 +16,7 @@ use std::fmt;
 use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Once};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -143,6 +143,7 @@ struct Inner {
     gate: Gate,
     groups: Groups,
     jobs: Jobs,
+    prepared: Once,
     /// `TMPDIR` in the sandbox: the one place where a read-only command can write.
     temporary: Mutex<Option<TempDir>>,
 }
@@ -150,7 +151,13 @@ struct Inner {
 impl Shell {
     /// Starts nothing.
     pub fn new(gate: Gate) -> Self {
-        Self(Arc::new(Inner { gate, groups: Groups::default(), jobs: Jobs::default(), temporary: Mutex::default() }))
+        Self(Arc::new(Inner {
+            gate,
+            groups: Groups::default(),
+            jobs: Jobs::default(),
+            prepared: Once::new(),
+            temporary: Mutex::default(),
+        }))
     }
 
     /// Runs a command that the gate has let through. `on_output` gets masked text with its colours, at a bounded rate.
@@ -184,6 +191,14 @@ impl Shell {
         let output = process.transcript.lock().take_unread();
         let job = goes_on.then(|| self.0.jobs.adopt(request.command, process));
         Ok(Outcome { end, output, job })
+    }
+
+    /// Returns at once, and has the first sandboxed command's one-time work done meanwhile.
+    pub(crate) fn prepare_sandbox(&self) {
+        self.0.prepared.call_once(|| {
+            let gate = self.0.gate.clone();
+            std::thread::spawn(move || gate.sandbox_status());
+        });
     }
 
     fn start(&self, request: &Request) -> io::Result<(Process, Arc<Masker>)> {

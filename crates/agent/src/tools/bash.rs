@@ -57,7 +57,10 @@ impl Tool for Bash {
         let mut outcome = run_captured(request.clone(), call, &mut notes).await?;
 
         let has_failed = matches!(outcome.end, Some(End::Exited(1..)));
-        if has_failed && request.confinement != Confinement::None && looks_blocked(&outcome.output) {
+        if outcome.end != Some(End::Cancelled)
+            && outcome.job.is_none()
+            && looks_blocked(&outcome.output, has_failed, request.confinement)
+        {
             match ask_to_leave_sandbox(&request, call).await {
                 Ok(()) => {
                     request.confinement = Confinement::None;
@@ -95,6 +98,9 @@ async fn run_captured(request: Request, call: &Call, notes: &mut Vec<String>) ->
     let run = shell.run(request.clone(), &call.cancel, |chunk| call.output(chunk));
     if request.confinement == Confinement::ReadOnly {
         return run.await;
+    }
+    if request.confinement == Confinement::Project {
+        shell.prepare_sandbox();
     }
     let capture = call.cancel.run_until_cancelled(ChangeCapture::begin(project, &command, false)).await;
     let capture = capture.ok_or("The user stopped the command before it started.")?;

@@ -21,15 +21,15 @@ use super::{Policy, Status};
 use mounts::Mounts;
 use namespaces::Namespaces;
 
-pub(super) fn status() -> Status {
+pub(super) fn check() -> Result<(), String> {
     if !files::is_supported() {
-        return Status::Unavailable(
-            "the kernel has no Landlock (it needs Linux 5.19 or later, with Landlock on)".into(),
-        );
+        return Err("the kernel has no Landlock (it needs Linux 5.19 or later, with Landlock on)".into());
     }
-    if let Err(error) = syscalls::architecture() {
-        return Status::Unavailable(error.to_string());
-    }
+    syscalls::architecture().map(drop).map_err(|error| error.to_string())
+}
+
+/// How much is enforced, once [`check`] has passed.
+pub(super) fn extent() -> Status {
     match Namespaces::shared() {
         Ok(_) => Status::Full,
         Err(error) => Status::Partial(format!(

@@ -51,6 +51,8 @@ impl Mounts {
                     steps.push(Step::Cover(target));
                     continue;
                 }
+                // Package managers fail on a settings file that they can't open, so `~/.npmrc` reads as empty.
+                Access::Hidden if policy.areas.contains_key(path) => (c"/dev/null".to_owned(), libc::MOUNT_ATTR_RDONLY),
                 // A device on a mount that allows none can't be opened, even by root. An empty file would pass for the real one.
                 Access::Hidden => (c"/dev/null".to_owned(), libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV),
                 Access::Read => (target.clone(), libc::MOUNT_ATTR_RDONLY),
@@ -93,9 +95,9 @@ impl Step {
     fn apply(&self) -> rustix::io::Result<()> {
         match self {
             Self::Cover(folder) => {
-                rustix::mount::mount(c"tmpfs", folder.as_c_str(), c"tmpfs", MountFlags::empty(), c"mode=111")
+                rustix::mount::mount(c"tmpfs", folder.as_c_str(), c"tmpfs", MountFlags::empty(), c"mode=555")
             }
-            Self::MakeFolder(folder) => match rustix::fs::mkdir(folder.as_c_str(), Mode::XUSR) {
+            Self::MakeFolder(folder) => match rustix::fs::mkdir(folder.as_c_str(), Mode::RUSR | Mode::XUSR) {
                 Err(rustix::io::Errno::EXIST) => Ok(()),
                 made => made,
             },
