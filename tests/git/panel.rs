@@ -26,6 +26,19 @@ fn a_hunk_is_staged_and_the_other_discarded_and_brought_back() {
 }
 
 #[test]
+fn keys_typed_ahead_each_act_on_the_result_of_the_last() {
+    let model = Model::start([]);
+    let sandbox = repository(&model);
+    for name in ["a.txt", "b.txt", "c.txt", "d.txt"] {
+        sandbox.write(name, format!("{}the end\n", "wide ".repeat(20)));
+    }
+    let mut tui = sandbox.tui(&["."]);
+    tui.press("f9 space space down space l l");
+    wait_for_status(&sandbox, "M  a.txt\nM  b.txt\nA  d.txt\n?? c.txt\n");
+    tui.wait_for("the end");
+}
+
+#[test]
 fn staging_everything_leaves_secret_files_out() {
     let model = Model::start([]);
     let sandbox = repository(&model);

@@ -41,7 +41,6 @@ fn chat_mode_is_saved_and_code_returns_to_the_saved_project() {
     assert!(!model.wait_for_request(0).tool_names().contains(&"ast_search".into()));
     tui.wait_for("no reply left");
     tui.wait_gone("Esc stop");
-    tui.press("ctrl+u");
     tui.click_on("Code");
     tui.wait_for("here.txt");
 }
@@ -84,6 +83,7 @@ fn a_projects_settings_wait_for_trust_which_typing_cannot_give() {
     tui.wait_gone("Trust this project?");
     tui.submit("hello");
     tui.wait_for("From mine.");
+    tui.wait_gone("Esc stop");
     assert!(theirs.all_requests().is_empty());
 
     tui.submit("/trust");
@@ -92,4 +92,20 @@ fn a_projects_settings_wait_for_trust_which_typing_cannot_give() {
     tui.wait_for("This project is trusted.");
     tui.submit("hello again");
     tui.wait_for("From theirs.");
+}
+
+#[test]
+fn unsaved_text_waits_through_chat_mode() {
+    let model = Model::start([]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("a.txt", "saved\n");
+    let mut tui = sandbox.tui(&["a.txt"]);
+    tui.wait_for("Ln 1, Col 1");
+    tui.type_text("not yet ");
+    tui.wait_for("not yet saved");
+    tui.click_on("Chat");
+    tui.wait_gone("not yet saved");
+    tui.click_on("Code");
+    tui.wait_for("not yet saved");
+    assert_eq!(sandbox.read("a.txt"), "saved\n");
 }

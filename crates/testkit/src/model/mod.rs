@@ -162,16 +162,21 @@ impl Server {
 
 /// A loopback port that refuses connections, and that no other test can take meanwhile.
 pub struct DeadAddress {
-    /// The client end of a connection holds its port without listening on it.
+    /// An accepted connection keeps the port bound after its listener has gone.
     holder: TcpStream,
-    _peer: TcpListener,
+    _peer: TcpStream,
 }
 
 impl DeadAddress {
     /// Holds a port until this is dropped.
     pub fn reserve() -> Self {
-        let peer = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a loopback port");
-        let holder = peer.local_addr().and_then(TcpStream::connect).expect("a loopback connection");
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a loopback port");
+        let address = listener.local_addr().expect("a bound address");
+        let peer = TcpStream::connect(address).expect("a loopback connection");
+        let holder = listener.accept().expect("that connection").0;
+        drop(listener);
+        // A child that another test is just starting shares the listener for a moment.
+        crate::wait_until("the port to close", || TcpStream::connect(address).is_err());
         Self { holder, _peer: peer }
     }
 

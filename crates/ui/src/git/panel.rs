@@ -1,5 +1,7 @@
 //! The git panel: a list on the left, and the selected row's diff on the right.
 
+use std::collections::VecDeque;
+
 use benchmate_project::git::{Area, Change};
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::Frame;
@@ -12,6 +14,10 @@ use crate::keys;
 use crate::overlay::{Flow, Overlay};
 use crate::widgets::{self, ListState};
 
+/// How far `h` and `l` move a diff with long lines, and how far in all.
+const SIDEWAYS: u16 = 24;
+const MAX_LEFT: u16 = 2000;
+
 pub(super) fn open(app: &mut App, page: Page) {
     app.close_overlay::<Panel>();
     app.show(Panel {
@@ -22,6 +28,8 @@ pub(super) fn open(app: &mut App, page: Page) {
         detail: Loaded::default(),
         hunk: None,
         top: 0,
+        left: 0,
+        typed_ahead: VecDeque::new(),
         detail_area: Rect::ZERO,
     });
     watch::refresh(app);
@@ -70,7 +78,11 @@ pub(super) struct Panel {
     pub(super) hunk: Option<usize>,
     /// The detail's first row in view.
     pub(super) top: usize,
+    /// The diff's first column in view.
+    pub(super) left: u16,
     pub(super) detail_area: Rect,
+    /// Keys that wait for the lists to show the effect of those before them.
+    typed_ahead: VecDeque<KeyCode>,
 }
 
 impl Panel {
@@ -122,9 +134,12 @@ impl Panel {
         let Some(rows) = self.current_rows() else { return };
         let same = before.as_ref().and_then(|before| rows.iter().position(|row| row.is_like(before)));
         let from = self.list.selected.min(rows.len().saturating_sub(1));
-        // When the selected file has gone, as a staged one does, the nearest other file takes its place.
-        let nearest = (from..rows.len()).chain((0..from).rev()).find(|&index| !matches!(rows[index], Row::Heading(..)));
-        let index = same.or(nearest).unwrap_or(from);
+        // When the selected file has gone, as a staged one does, its neighbour in the same section takes its place.
+        let area = |row: &Row| if let Row::Change(change) = row { Some(change.area) } else { None };
+        let nearest =
+            || (from..rows.len()).chain((0..from).rev()).filter(|&index| !matches!(rows[index], Row::Heading(..)));
+        let neighbour = nearest().find(|&index| area(&rows[index]) == before.as_ref().and_then(area));
+        let index = same.or(neighbour).or(nearest().next()).unwrap_or(from);
         if index != self.list.selected {
             self.list.select(index);
         }
@@ -132,7 +147,7 @@ impl Panel {
 
     fn detail_arrived(&mut self, key: (Row, u64), detail: benchmate_project::git::Result<Detail>) {
         if !self.detail.subject().is_some_and(|row| row.is_like(&key.0)) {
-            (self.top, self.hunk) = (0, None);
+            (self.top, self.left, self.hunk) = (0, 0, None);
         }
         let hunks_before = self.hunk_rows().len();
         self.detail.finish(key, detail);
@@ -141,12 +156,34 @@ impl Panel {
         }
     }
 
-    /// Whether what is on screen includes the last operation, so that a key acts on what the user sees.
-    fn is_actionable(&self, app: &App) -> bool {
+    /// Whether a key can be carried out now. One that uses the selection needs it to show the last operation's effect.
+    fn can_take(&self, app: &App, key: KeyCode) -> bool {
         let knows = |reading: Option<u64>| reading.is_some_and(|reading| app.git.watch.knows_all_at(reading));
-        !app.git.working
-            && knows(self.rows.key.as_ref().map(|key| key.1))
-            && (self.hunk.is_none() || knows(self.detail.key.as_ref().map(|key| key.1)))
+        let has_rows = self.current_rows().is_some() && knows(self.rows.key.as_ref().map(|key| key.1));
+        let has_detail = self.current_detail().is_some() && knows(self.detail.key.as_ref().map(|key| key.1));
+        match (key, &app.git.repository) {
+            // What is typed after a key that opens a dialog belongs to the dialog.
+            (KeyCode::Char('q' | 'c' | 'n' | '1'..='4') | KeyCode::F(_) | KeyCode::Tab | KeyCode::BackTab, _) => true,
+            _ if app.git.working => false,
+            (_, Repository::NotReadYet) => false,
+            (_, Repository::Missing | Repository::Unreadable(_)) => true,
+            (KeyCode::Up | KeyCode::Down | KeyCode::Home | KeyCode::End, _) if self.hunk.is_none() => has_rows,
+            _ => has_rows && (has_detail || self.selected().is_none()),
+        }
+    }
+
+    fn take_typed(&mut self, app: &mut App) -> Flow {
+        let depth = app.overlays.len();
+        while let Some(&key) = self.typed_ahead.front().filter(|&&key| self.can_take(app, key)) {
+            self.typed_ahead.pop_front();
+            if self.carry_out(app, key) == Flow::Close {
+                return Flow::Close;
+            }
+            if app.overlays.len() > depth {
+                self.typed_ahead.clear();
+            }
+        }
+        Flow::Stay
     }
 
     /// The selected hunk, if the file can be divided into hunks.
@@ -190,7 +227,7 @@ impl Panel {
         match self.selected().cloned() {
             Some(Row::Change(_)) => self.select_hunk(self.hunk.unwrap_or(0)),
             Some(Row::Commit(commit)) => self.turn_to(Page::Commit(commit)),
-            Some(Row::Branch(branch)) if self.is_actionable(app) => actions::switch(app, branch),
+            Some(Row::Branch(branch)) => actions::switch(app, branch),
             _ => {}
         }
     }
@@ -203,6 +240,38 @@ impl Panel {
             hunk => return hunk.is_some(),
         }
         true
+    }
+
+    fn carry_out(&mut self, app: &mut App, code: KeyCode) -> Flow {
+        let (tabs, page) = (Page::TABS.len(), usize::from(self.detail_area.height).saturating_sub(2).max(1));
+        let tab = |index: usize| Page::TABS[index % tabs].0.clone();
+        match (code, self.hunk) {
+            (KeyCode::Char('q') | KeyCode::F(9), _) => return Flow::Close,
+            (KeyCode::Char('e'), _) => return self.edit(app),
+            (KeyCode::Char('i'), _) if matches!(app.git.repository, Repository::Missing) => actions::init(app),
+            (KeyCode::Char('c'), _) => app.run("git.commit"),
+            (KeyCode::Char('v'), _) => {
+                if let Some(Row::Branch(branch)) = self.selected() {
+                    self.turn_to(Page::Since(Some(branch.name.clone())));
+                }
+            }
+            (KeyCode::Char(digit @ '1'..='4'), _) => self.turn_to(tab(digit as usize - '1' as usize)),
+            (KeyCode::Char('h'), _) => self.left = self.left.saturating_sub(SIDEWAYS),
+            (KeyCode::Char('l'), _) => self.left = (self.left + SIDEWAYS).min(MAX_LEFT),
+            (KeyCode::Char(letter), _) => self.act(app, letter),
+            (KeyCode::Tab, _) => self.turn_to(tab(self.page.tab() + 1)),
+            (KeyCode::BackTab, _) => self.turn_to(tab(self.page.tab() + tabs - 1)),
+            (KeyCode::Enter, _) => self.enter(app),
+            (KeyCode::Right, _) if self.page != Page::Branches => self.enter(app),
+            (KeyCode::Left, _) => _ = self.back(),
+            (KeyCode::Up, Some(hunk)) => self.select_hunk(hunk.saturating_sub(1)),
+            (KeyCode::Down, Some(hunk)) => self.select_hunk(hunk + 1),
+            (KeyCode::PageUp, _) if self.hunk.is_some() || self.top > 0 => self.top = self.top.saturating_sub(page),
+            (KeyCode::PageDown, _) if self.hunk.is_some() || self.page == Page::Changes => self.top += page,
+            (_, None) => _ = self.list.key(code.into(), self.current_rows().map_or(0, <[Row]>::len)),
+            _ => {}
+        }
+        Flow::Stay
     }
 
     fn edit(&self, app: &mut App) -> Flow {
@@ -224,6 +293,9 @@ impl Overlay for Panel {
     }
 
     fn update(&mut self, app: &mut App) -> Flow {
+        if self.take_typed(app) == Flow::Close {
+            return Flow::Close;
+        }
         let Some((git, status)) = app.git.found() else { return Flow::Stay };
         let reading = app.git.watch.readings;
         if self.rows.begin(&self.page, reading) {
@@ -251,42 +323,17 @@ impl Overlay for Panel {
     }
 
     fn key(&mut self, app: &mut App, key: KeyEvent) -> Flow {
-        let (tabs, page) = (Page::TABS.len(), usize::from(self.detail_area.height).saturating_sub(2).max(1));
-        let tab = |index: usize| Page::TABS[index % tabs].0.clone();
-        let code = match keys::typed(key) {
-            Some('j') => KeyCode::Down,
-            Some('k') => KeyCode::Up,
-            None if matches!(key.code, KeyCode::Char(_)) => return Flow::Stay,
-            _ => key.code,
-        };
-        match (code, self.hunk) {
-            (KeyCode::Char('q') | KeyCode::F(9), _) => return Flow::Close,
-            (KeyCode::Char('e'), _) => return self.edit(app),
-            (KeyCode::Char('i'), _) if matches!(app.git.repository, Repository::Missing) => actions::init(app),
-            (KeyCode::Char('c'), _) => app.run("git.commit"),
-            (KeyCode::Char('v'), _) => {
-                if let Some(Row::Branch(branch)) = self.selected() {
-                    self.turn_to(Page::Since(Some(branch.name.clone())));
-                }
-            }
-            (KeyCode::Char(digit @ '1'..='4'), _) => self.turn_to(tab(digit as usize - '1' as usize)),
-            (KeyCode::Char(letter), _) if self.is_actionable(app) => self.act(app, letter),
-            (KeyCode::Tab, _) => self.turn_to(tab(self.page.tab() + 1)),
-            (KeyCode::BackTab, _) => self.turn_to(tab(self.page.tab() + tabs - 1)),
-            (KeyCode::Enter, _) => self.enter(app),
-            (KeyCode::Right, _) if self.page != Page::Branches => self.enter(app),
-            (KeyCode::Left, _) => _ = self.back(),
-            (KeyCode::Up, Some(hunk)) => self.select_hunk(hunk.saturating_sub(1)),
-            (KeyCode::Down, Some(hunk)) => self.select_hunk(hunk + 1),
-            (KeyCode::PageUp, _) if self.hunk.is_some() || self.top > 0 => self.top = self.top.saturating_sub(page),
-            (KeyCode::PageDown, _) if self.hunk.is_some() || self.page == Page::Changes => self.top += page,
-            (_, None) => _ = self.list.key(code.into(), self.current_rows().map_or(0, <[Row]>::len)),
-            _ => {}
-        }
-        Flow::Stay
+        self.typed_ahead.extend(match keys::typed(key) {
+            Some('j') => Some(KeyCode::Down),
+            Some('k') => Some(KeyCode::Up),
+            None if matches!(key.code, KeyCode::Char(_)) => None,
+            _ => Some(key.code),
+        });
+        self.take_typed(app)
     }
 
     fn escape(&mut self, _: &mut App) -> Flow {
+        self.typed_ahead.clear();
         if self.back() { Flow::Stay } else { Flow::Close }
     }
 
@@ -300,13 +347,18 @@ impl Overlay for Panel {
         } else if self.list.mouse(mouse, self.current_rows().map_or(0, <[Row]>::len)).is_some() {
             self.hunk = None;
             if app.clicks == 2 {
-                self.enter(app);
+                return self.key(app, KeyCode::Enter.into());
             }
         }
         Flow::Stay
     }
 
     fn hints(&self) -> Vec<(&'static str, &'static str)> {
-        vec![("↑↓", if self.hunk.is_some() { "next hunk" } else { "move" }), ("PgDn", "scroll"), ("Tab", "next page")]
+        vec![
+            ("↑↓", if self.hunk.is_some() { "next hunk" } else { "move" }),
+            ("PgDn", "scroll"),
+            ("h l", "sideways"),
+            ("Tab", "next page"),
+        ]
     }
 }

@@ -17,9 +17,7 @@ use crate::widgets::{self, below, fill, put, put_line, put_right, row};
 impl Panel {
     pub(super) fn draw_panel(&mut self, app: &mut App, buf: &mut Buffer, screen: Rect) {
         let theme = app.theme.clone();
-        // The header and the status bar stay in view.
-        let inside =
-            widgets::popup(buf, &theme, below(Rect { height: screen.height.saturating_sub(1), ..screen }, 1), "Git");
+        let inside = widgets::popup(buf, &theme, screen, "Git");
         let [tabs, rule, body, buttons] = Layout::vertical([
             Constraint::Length(1),
             Constraint::Length(1),
@@ -132,8 +130,14 @@ impl Panel {
         if let Some(failure) = &self.detail.failure {
             return draw_paragraph(buf, inset(area), failure, theme.error);
         }
+        let mut wrapped = Vec::new();
         let total = match &self.detail.value {
-            Detail::Text(lines) => lines.len(),
+            Detail::Text(lines) => {
+                // Only as much as is in view, and a screen more to scroll to.
+                let rows = lines.iter().flat_map(|line| text::wrap(&line.as_str().into(), inset(area).width.into()));
+                wrapped.extend(rows.take(self.top + 2 * usize::from(area.height)));
+                wrapped.len().max(lines.len())
+            }
             Detail::File(diff, view) => {
                 if let Some(note) = diff.note.as_deref().or((view.rows() == 0).then_some("No lines differ")) {
                     put(buf, row(area, 0), area.x + 1, note, theme.info);
@@ -146,17 +150,17 @@ impl Panel {
         self.top = self.top.min(total.saturating_sub(area.height.into()));
         let in_view = self.top..total.min(self.top + usize::from(area.height));
         match &self.detail.value {
-            Detail::Text(lines) => in_view.for_each(|index| {
-                put(
-                    buf,
-                    row(area, index - self.top),
-                    area.x + 1,
-                    &lines[index],
-                    if index == 0 { theme.dim } else { theme.text },
-                );
-            }),
+            Detail::Text(_) => {
+                for (offset, line) in wrapped.into_iter().skip(self.top).take(area.height.into()).enumerate() {
+                    put_line(buf, row(inset(area), offset), &line.style(theme.text));
+                }
+            }
             Detail::File(_, view) => {
-                view.draw(theme, self.top, inset(area), buf);
+                let shown = inset(area).intersection(buf.area);
+                let mut wide = Buffer::empty(Rect { width: shown.width + self.left, ..shown });
+                fill(&mut wide, Rect { width: shown.width + self.left, ..shown }, theme.popup);
+                view.draw(theme, self.top, wide.area, &mut wide);
+                shown.positions().for_each(|cell| buf[cell] = wide[(cell.x + self.left, cell.y)].clone());
                 let selected = self.hunk.and_then(|hunk| view.hunk_rows().get(hunk));
                 for index in in_view.filter(|index| selected.is_some_and(|rows| rows.contains(index))) {
                     put(buf, row(area, index - self.top), area.x, "▌", theme.accent);

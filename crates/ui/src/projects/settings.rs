@@ -14,7 +14,9 @@ const VALUE_WIDTH: usize = 30;
 
 pub(super) fn show(app: &mut App) {
     let (settings, theme) = (app.scope.settings(), app.theme.clone());
-    let entries = settings.entries();
+    let mut entries = settings.entries();
+    // What the user chose comes first.
+    entries.sort_by_key(|entry| entry.source == Source::Default);
     let name_width = entries.iter().map(|entry| text::width(&entry.name)).max().unwrap_or_default();
     let file = app.scope.workspace.config_file();
     let mut lines = vec![Line::styled(format!("Your settings are in {}", browser::shown(&file)), theme.dim)];
