@@ -14,7 +14,7 @@ fn text_is_found_in_unsaved_files_too_and_the_search_is_remembered() {
     tui.press("ctrl+t");
     tui.type_text("width");
     tui.wait_for("3 in 2 files");
-    tui.wait_for("notes.txt:1  Width first note");
+    tui.wait_for("notes.txt:1   Width first note");
     tui.press("down down enter");
     wait_status(&tui, "Ln 2, Col 12");
 

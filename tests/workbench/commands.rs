@@ -1,6 +1,6 @@
 //! The command table, as keys, palette, help and status bar.
 
-use benchmate_testkit::{Hold, Model, Reply};
+use benchmate_testkit::{Hold, Model, Reply, wait_until};
 
 use super::{palette, project, wait_status};
 
@@ -87,6 +87,20 @@ fn rebound_keys_work_and_are_the_ones_shown() {
     tui.wait_for("second note");
     palette(&mut tui, "show notices");
     tui.wait_for("no.such, which is not a command");
+}
+
+#[test]
+fn reloading_the_settings_rebinds_keys() {
+    let model = Model::start([]);
+    let sandbox = project(&model);
+    let mut tui = sandbox.tui(&["."]);
+    let _sandbox = sandbox.with_config("[keys]\n\"workbench.help\" = \"f10\"\n");
+    tui.submit("/config");
+    tui.click_on("reload");
+    wait_until("the new key in the header", || {
+        tui.press("left");
+        tui.screen().contains("F10 help")
+    });
 }
 
 #[test]

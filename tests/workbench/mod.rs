@@ -3,6 +3,7 @@
 mod commands;
 mod layout;
 mod monkey;
+mod screens;
 mod terminal;
 mod themes;
 

@@ -74,10 +74,15 @@ impl Command {
         Self { complete: Some(complete), ..self }
     }
 
-    /// The first part of the id, with a capital.
+    /// The heading that users find it under.
     pub(crate) fn group(&self) -> String {
-        let (group, _) = self.id.split_once('.').unwrap_or_default();
-        crate::text::capitalized(group)
+        match self.id.split_once('.').unwrap_or_default().0 {
+            "finder" | "tree" => "Files".into(),
+            "intel" => "Code".into(),
+            "queue" => "Review".into(),
+            "setup" => "Model".into(),
+            area => crate::text::capitalized(area),
+        }
     }
 }
 
@@ -121,7 +126,7 @@ pub(crate) fn complete_slash(app: &App, line: &str) -> Vec<Completion> {
     let Some((name, argument)) = line.split_once(' ') else {
         let typed = line.to_lowercase();
         let mut found = Vec::new();
-        for command in all().filter(|command| (command.when)(app)) {
+        for command in all().filter(|command| !command.slash.is_empty() && (command.when)(app)) {
             // With nothing typed, a command's other names would only be noise.
             let names = command.slash.iter().take(if typed.is_empty() { 1 } else { usize::MAX });
             let names = names.filter(|name| name.starts_with(&typed));

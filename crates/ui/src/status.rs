@@ -118,9 +118,7 @@ fn badges(app: &App) -> Vec<StatusItem> {
     };
     let mut badges =
         vec![StatusItem::new(format!(" {} ", mode.name().to_uppercase()), style, 255).command("workbench.mode")];
-    if app.focus == Focus::Review {
-        badges.push(StatusItem::new(" REVIEW ", theme.review, 245));
-    }
+
     if app.status.unsandboxed {
         badges.push(StatusItem::new("no sandbox", theme.warning, if mode == Mode::Auto { 250 } else { 70 }));
     }
@@ -152,8 +150,9 @@ fn hints(app: &App) -> Vec<Piece> {
         }
     }
     let priorities = if app.focus == Focus::Review || !app.overlays.is_empty() { MODAL_HINTS } else { HINTS };
+    let key_style = if app.has_keyboard(Focus::Review) { app.theme.pending } else { app.theme.key };
     let piece = |(index, (key, label, command)): (usize, (String, &str, _))| Piece {
-        lead: (format!("{} ", key.replace("Ctrl+", "^")), app.theme.key),
+        lead: (format!("{} ", key.replace("Ctrl+", "^")), key_style),
         item: StatusItem { command, ..StatusItem::new(label, app.theme.dim, priorities[index.min(5)]) },
         left: true,
     };

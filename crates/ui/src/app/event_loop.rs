@@ -110,7 +110,7 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
             Some(deadline) => messages.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
             None => messages.recv().ok(),
         };
-        let woken = Instant::now();
+        let (woken, focus) = (Instant::now(), app.focus);
         for message in first.into_iter().chain(messages.try_iter()) {
             dirty = true;
             match message {
@@ -120,7 +120,8 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
                     app.on_input(event);
                 }
             }
-            if app.exit.is_some() || woken.elapsed() > DRAIN {
+            // A pane that has just got the keyboard learns its size from a frame, before it gets a key.
+            if app.exit.is_some() || app.focus != focus || woken.elapsed() > DRAIN {
                 break;
             }
         }
@@ -176,6 +177,7 @@ impl App {
             tree: Default::default(),
             finder: Default::default(),
             search: Default::default(),
+            workbench: workbench::State::new(settings.clone()),
             layout: Default::default(),
             notices: Default::default(),
             keymap,

@@ -69,6 +69,7 @@ pub(crate) struct App {
     pub(crate) finder: crate::finder::State,
     pub(crate) search: crate::search::State,
 
+    pub(crate) workbench: crate::workbench::State,
     pub(crate) layout: Layout,
     pub(crate) notices: Notices,
     pub(crate) keymap: Keymap,

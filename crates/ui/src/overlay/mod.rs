@@ -57,6 +57,11 @@ pub(crate) trait Overlay: Any {
         false
     }
 
+    /// What lies under it is drawn faintly.
+    fn fades_the_rest(&self) -> bool {
+        true
+    }
+
     /// Keys and what they do, for the status bar.
     fn hints(&self) -> Vec<(&'static str, &'static str)> {
         Vec::new()

@@ -54,6 +54,7 @@ pub(crate) struct Picker<T> {
     pub(super) input: Input,
     pub(super) placeholder: String,
     pub(super) empty: String,
+    pub(super) intro: Option<&'static str>,
     pub(super) tabs: &'static [&'static str],
     pub(super) tab: usize,
     pub(super) items: Vec<Item<T>>,
@@ -87,6 +88,7 @@ impl<T: Send + 'static> Picker<T> {
             input: Input::default(),
             placeholder: "Type to filter".into(),
             empty: "Nothing matches.".into(),
+            intro: None,
             tabs: &[],
             tab: 0,
             items: Vec::new(),
@@ -155,6 +157,11 @@ impl<T: Send + 'static> Picker<T> {
     /// What to say when there are no items.
     pub(crate) fn empty(self, text: impl Into<String>) -> Self {
         Self { empty: text.into(), ..self }
+    }
+
+    /// What to say instead while nothing has been typed.
+    pub(crate) fn intro(self, text: &'static str) -> Self {
+        Self { intro: Some(text), ..self }
     }
 
     /// Enter with no match hands over the query.
@@ -256,6 +263,11 @@ impl<T: Send + 'static> Overlay for Picker<T> {
             }
         }
         Flow::Stay
+    }
+
+    /// `on_select` is for showing the effect of a choice on the rest of the screen.
+    fn fades_the_rest(&self) -> bool {
+        self.on_select.is_none()
     }
 
     fn is_deciding(&self) -> bool {

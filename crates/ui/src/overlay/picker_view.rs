@@ -6,6 +6,7 @@ use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::feed::Intake;
 use super::{Fuzzy, Item, Picker};
@@ -89,6 +90,7 @@ impl<T: Send + 'static> Picker<T> {
         if self.matching.is_empty() {
             let (message, style) = match &self.failure {
                 Some(failure) => (failure.as_str(), theme.error),
+                None if let Some(intro) = self.intro.filter(|_| self.input.text().is_empty()) => (intro, theme.dim),
                 None if self.loading => ("Loading…", theme.faint),
                 None if self.items.is_empty() => (self.empty.as_str(), theme.dim),
                 None => ("Nothing matches.", theme.dim),
@@ -127,18 +129,25 @@ fn draw_item<T>(buf: &mut Buffer, theme: &Theme, mut line: Rect, item: &Item<T>,
     let (lead, rest) = item.label.split_at(item.lead);
     let room = usize::from(line.width);
     let short_lead = text::truncate_start(lead, room.saturating_sub(text::width(rest)).max(room * 2 / 5));
-    let short_rest = text::truncate(rest, room.saturating_sub(text::width(&short_lead)));
+    let room = room.saturating_sub(text::width(&short_lead));
+    // A match that would be cut off is brought into view.
+    let first = marks.first().and_then(|mark| Some(mark.start.checked_sub(lead.len())?..mark.end - lead.len()));
+    let hidden = first.filter(|mark| text::width(&rest[..mark.end]) >= room);
+    let before = hidden.map(|mark| (text::truncate_start(&rest[..mark.start], room / 3), mark.start));
+    let (before, resume) = before.unwrap_or_default();
+    let short_rest = text::truncate(&rest[resume..], room.saturating_sub(text::width(&before)));
     let mut x = line.x;
     // `end` is the label's byte that the part's end stands for, which survives a cut at its start.
     let mut write = |part: &str, end: usize, style: Style| {
         let marked =
             |at: usize| (end + at).checked_sub(part.len()).is_some_and(|at| marks.iter().any(|m| m.contains(&at)));
-        for (at, grapheme) in unicode_segmentation::UnicodeSegmentation::grapheme_indices(part, true) {
+        for (at, grapheme) in part.grapheme_indices(true) {
             x = put(buf, line, x, grapheme, if marked(at) { style.patch(theme.matched) } else { style });
         }
     };
     write(&short_lead, lead.len(), theme.dim);
-    write(&short_rest, lead.len() + short_rest.len(), theme.text);
+    write(&before, lead.len() + resume, theme.text);
+    write(&short_rest, lead.len() + resume + short_rest.len(), theme.text);
     let x = x.max(line.x + column) + 2;
     put(buf, line, x, &text::truncate(&item.detail, line.right().saturating_sub(x).into()), theme.dim);
 }

@@ -9,6 +9,8 @@ use crate::overlay::{Picker, Preview};
 
 /// The kinds of search. [`run::search`] goes by their order.
 const TABS: &[&str] = &["Text", "Regex", "Structure"];
+const INTRO: &str = "Text       total(\nRegex      fn \\w+_test\nStructure  print($A, $$$REST)\n\n\
+    Tab changes the kind. A capital letter makes case matter. End with in:*.py or in:src/** to narrow the files.";
 /// A longer selection is not offered as the query.
 const MAX_SELECTION_BYTES: usize = 200;
 
@@ -54,7 +56,8 @@ fn open(app: &mut App, tab: usize, query: &str) {
         .tabs(TABS, tab)
         .query(&query)
         .selected(selected)
-        .placeholder("What to find; add in:*.rs to narrow it")
+        .placeholder("What to find")
+        .intro(INTRO)
         .empty("No matches.")
         .preview(|_, hit| Preview::File(hit.location.clone()))
         .search(|app, query, feed| {

@@ -15,8 +15,6 @@ use crate::{Location, text};
 
 /// The most matches that are listed.
 const MAX_MATCHES: usize = 2000;
-/// How many bytes of a line may come before its match in a row.
-const BEFORE_MATCH: usize = 18;
 
 /// A match, and its place in the list.
 pub(super) struct Hit {
@@ -86,15 +84,11 @@ fn by_structure(project: &Project, pattern: &str, walk: &Walk) -> Rows {
     Ok((rows, more))
 }
 
-/// `path:line`, then the line from a little before the match.
+/// `path:line`, then the line without its indentation.
 fn row(project: &Project, hit: Hit, line: &str, matched: Range<usize>) -> Item<Hit> {
     let indent = (line.len() - line.trim_start().len()).min(matched.start);
-    let start = line.ceil_char_boundary(matched.start.saturating_sub(BEFORE_MATCH)).max(indent);
-    let mut label = format!("{}:{}  ", project.relative(&hit.location.path).display(), hit.location.line.unwrap_or(1));
-    let lead = label.len();
-    if start > indent {
-        label.push('…');
-    }
-    let marks = std::iter::once(label.len() + matched.start - start..label.len() + matched.end - start).collect();
-    Item { lead, marks, ..Item::new(label + &line[start..], hit) }
+    let place = format!("{}:{:<3} ", project.relative(&hit.location.path).display(), hit.location.line.unwrap_or(1));
+    let lead = place.len();
+    let marks = std::iter::once(lead + matched.start - indent..lead + matched.end - indent).collect();
+    Item { lead, marks, ..Item::new(place + &line[indent..], hit) }
 }

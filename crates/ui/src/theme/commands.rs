@@ -51,6 +51,18 @@ fn complete(_: &App, _: &str) -> Vec<Completion> {
     BUILT_IN.iter().map(|(name, text)| Completion { text: (*name).to_owned(), detail: description(text) }).collect()
 }
 
+/// Shows the theme that newly loaded settings name.
+pub(crate) fn follow_settings(app: &mut App) {
+    let (workspace, settings) = (app.scope.workspace.clone(), app.scope.settings());
+    app.spawn(
+        move || initial(&workspace, &settings),
+        |app, loaded| match loaded {
+            Ok((theme, None)) => app.theme = Rc::new(theme),
+            Ok((_, Some(error))) | Err(error) => app.error(error),
+        },
+    );
+}
+
 fn choose(app: &mut App, name: &str) {
     let (workspace, depth, name) = (app.scope.workspace.clone(), app.theme.depth, name.to_owned());
     if name.is_empty() {

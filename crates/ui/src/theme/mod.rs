@@ -8,9 +8,11 @@ mod tests;
 
 use anyhow::{Context, Result, bail};
 use benchmate_ast::Highlight;
+use ratatui::buffer::Cell;
 use ratatui::style::{Color, Style};
 
 pub(crate) use color::Depth;
+use color::Rgb;
 use file::File;
 
 /// The compiled-in themes; the first is the default.
@@ -90,6 +92,7 @@ styles! {
     /// The name of a key.
     key: "accent", "bold";
     border: "border", "faded";
+    scrollbar: "text/22", "faded";
     border_focus: "accent", "bold";
     error: "red", "bold";
     warning: "yellow", "bold";
@@ -122,8 +125,8 @@ styles! {
     modified: "blue", "bold";
     added_line: "on green/13", "";
     removed_line: "on red/13", "faded";
-    added_word: "on green/30", "bold underline";
-    removed_word: "on red/30", "underline";
+    added_word: "text on green/32", "bold underline";
+    removed_word: "text on red/32", "underline";
     /// The mark of a hunk that waits for a decision.
     pending: "orange", "bold";
     /// The banner that says the review has the keyboard.
@@ -153,7 +156,8 @@ fn usual_syntax(kind: Highlight) -> (&'static str, &'static str) {
         Highlight::Comment => ("comment italic", "faded italic"),
         Highlight::Property | Highlight::Builtin => ("cyan", ""),
         Highlight::Variable => ("text", ""),
-        Highlight::Operator | Highlight::Punctuation => ("dim", ""),
+        Highlight::Operator => ("purple", ""),
+        Highlight::Punctuation => ("dim", ""),
         Highlight::Tag => ("red", ""),
         Highlight::Heading => ("accent bold", "bold"),
         Highlight::Link => ("blue underline", "underline"),
@@ -186,6 +190,19 @@ impl Theme {
     /// The style of a kind of syntax.
     pub(crate) fn syntax(&self, kind: Highlight) -> Style {
         self.syntax[kind as usize]
+    }
+
+    /// Makes a cell recede, behind a dialog.
+    pub(crate) fn fade(&self, cell: &mut Cell) {
+        let Some(Color::Rgb(red, green, blue)) = self.bar.bg else {
+            cell.set_style(self.faint);
+            return;
+        };
+        for color in [&mut cell.fg, &mut cell.bg] {
+            if let Color::Rgb(r, g, b) = *color {
+                *color = Rgb([r, g, b]).tint(Rgb([red, green, blue]), 42, self.depth);
+            }
+        }
     }
 
     /// A colour that another program asked for. The sixteen ANSI colours become the theme's own.

@@ -179,7 +179,9 @@ fn read_stale(app: &mut App) {
     let read =
         move || folders.into_iter().map(|folder| (tree::list(&folder, with_ignored), folder)).collect::<Vec<_>>();
     app.spawn(read, |app, listings| {
+        let mut differs = false;
         for (listing, folder) in listings {
+            differs |= listing.as_ref().ok() != app.tree.listings.get(&folder);
             match listing {
                 Ok(entries) => _ = app.tree.listings.insert(folder, entries),
                 Err(error) => {
@@ -194,7 +196,9 @@ fn read_stale(app: &mut App) {
             }
         }
         app.tree.reading = false;
-        app.tree.rebuild();
+        if differs {
+            app.tree.rebuild();
+        }
         read_stale(app);
     });
 }

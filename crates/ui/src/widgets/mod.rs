@@ -103,7 +103,8 @@ pub(crate) fn pane_title(buf: &mut Buffer, theme: &Theme, area: Rect, title: &st
 /// Draws a box whose inside has the given size, or less, a little above the middle. Returns the inside.
 pub(crate) fn dialog(buf: &mut Buffer, theme: &Theme, screen: Rect, title: &str, width: u16, height: u16) -> Rect {
     let (width, height) = (width.saturating_add(4).min(screen.width), height.saturating_add(2).min(screen.height));
-    let rect = Rect::new(screen.x + (screen.width - width) / 2, screen.y + (screen.height - height) / 3, width, height);
+    let (beside, above) = ((screen.width - width) / 2, (screen.height - height + 1) / 3);
+    let rect = Rect::new(screen.x + beside, screen.y + above, width, height);
     popup(buf, theme, rect, title)
 }
 
@@ -128,7 +129,7 @@ pub(crate) fn scrollbar(buf: &mut Buffer, theme: &Theme, area: Rect, top: usize,
     let length = (height * height / total).max(1);
     let start = (top.min(total - height) * (height - length)).div_ceil(total - height);
     for index in start..start + length {
-        put(buf, row(area, index), area.right() - 1, "▐", theme.faint);
+        put(buf, row(area, index), area.right() - 1, "▐", theme.scrollbar);
     }
 }
 

@@ -8,7 +8,7 @@ use crate::overlay::{Item, Picker, TextView};
 use crate::text;
 
 /// The width of the help's first column.
-const KEYS_WIDTH: usize = 24;
+const KEYS_WIDTH: usize = 26;
 /// The width of its second column, after which come the ids.
 const TITLE_WIDTH: usize = 48;
 
@@ -27,15 +27,24 @@ const ESSENTIALS: [&str; 9] = [
 
 pub(super) fn palette(app: &mut App, _: &str) {
     let mut commands: Vec<&Command> = command::all().filter(|command| command.listed && (command.when)(app)).collect();
-    commands.sort_by_key(|command| (command.focus != Some(app.focus), command.focus.is_some()));
+    commands.sort_by_cached_key(|command| {
+        let place = app.workbench.recent.iter().chain(&ESSENTIALS).position(|id| *id == command.id);
+        (place.unwrap_or(usize::MAX), command.focus != Some(app.focus), command.focus.is_some())
+    });
     let item = |command: &&'static Command| {
         let group = format!("{}: ", command.group());
         let slash = command.slash.first().map(|name| format!("/{name}")).unwrap_or_default();
         let item = Item::new(format!("{group}{}", command.title), command.id).detail(slash);
         Item { lead: group.len(), ..item.right(app.key_label(command.id)) }
     };
-    let picker = Picker::new("Commands", |app, id| app.run(id)).items(commands.iter().map(item).collect());
+    let picker = Picker::new("Commands", run_from_palette).items(commands.iter().map(item).collect());
     app.show(picker.placeholder("What do you want to do?"));
+}
+
+fn run_from_palette(app: &mut App, id: &'static str) {
+    app.workbench.recent.retain(|known| *known != id);
+    app.workbench.recent.insert(0, id);
+    app.run(id);
 }
 
 pub(super) fn keys(app: &mut App, _: &str) {
@@ -51,8 +60,7 @@ fn section(app: &App, title: String, rows: impl IntoIterator<Item = Line<'static
 }
 
 fn entry(app: &App, keys: &str, title: &str) -> Line<'static> {
-    let keys = text::truncate(keys, KEYS_WIDTH - 1);
-    Line::from(vec![Span::styled(format!("  {keys:KEYS_WIDTH$}"), app.theme.key), Span::raw(title.to_owned())])
+    Line::from(vec![Span::styled(format!("  {keys:KEYS_WIDTH$} "), app.theme.key), Span::raw(title.to_owned())])
 }
 
 fn essentials(app: &App) -> Vec<Line<'static>> {

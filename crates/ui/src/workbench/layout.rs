@@ -105,7 +105,7 @@ impl Layout {
     pub(crate) fn offers(&self, pane: Focus, situation: Situation) -> bool {
         match pane {
             Focus::Tree if situation.chat_mode => false,
-            Focus::Editor if situation.chat_mode => situation.file_open || situation.focus == Focus::Editor,
+            Focus::Editor if situation.chat_mode => situation.file_open,
             Focus::Chat if situation.chat_mode => true,
             _ => self.is_shown(pane),
         }
@@ -212,7 +212,7 @@ mod tests {
             let [tree_hidden, chat_hidden, terminal_shown, chat_mode, file_open] = [(); 5].map(|()| random.bool());
             let panes = Panes { tree_hidden, chat_hidden, terminal_shown, tree_width, chat_width, terminal_height };
             let mut layout = Layout { zoomed: random.u8(..8) == 0, ..Layout::new(panes) };
-            let focus = FOCUSES[random.usize(usize::from(chat_mode)..5)];
+            let focus = FOCUSES[random.usize(if chat_mode { 2 - usize::from(file_open) } else { 0 }..5)];
             let body = Rect::new(0, 1, random.u16(1..220), random.u16(1..60));
             layout.set_shown(focus, true);
             layout.place(body, Situation { focus, chat_mode, file_open });

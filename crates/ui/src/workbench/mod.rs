@@ -6,15 +6,20 @@ mod help;
 pub(crate) mod layout;
 pub(crate) mod notices;
 
+use std::sync::Arc;
+
+use benchmate_workspace::Settings;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 
 pub(crate) use commands::{AREA, NEXT_PANE, QUIT};
-use layout::{Divider, Situation};
+use layout::{Divider, Placed, Situation};
 
 use crate::app::App;
 use crate::area::{AREAS, Focus, Pane};
+use crate::keys::Keymap;
 use crate::theme::Depth;
 use crate::widgets::{self, fill, put, row};
 use crate::{status, text};
@@ -22,8 +27,35 @@ use crate::{status, text};
 /// On a screen with fewer rows, the header makes way.
 const HEADER_FROM: u16 = 8;
 
+pub(crate) struct State {
+    /// The settings whose keys and theme are in effect.
+    settings: Arc<Settings>,
+    /// The commands last run from the palette, newest first.
+    recent: Vec<&'static str>,
+}
+
+impl State {
+    pub(crate) fn new(settings: Arc<Settings>) -> Self {
+        Self { settings, recent: Vec::new() }
+    }
+}
+
 fn situation(app: &App) -> Situation {
     Situation { focus: app.focus, chat_mode: app.chat_mode(), file_open: crate::editor::current_path(app).is_some() }
+}
+
+/// Takes up the keys and theme of settings that were loaded again, or that came with another project.
+fn follow_settings(app: &mut App) {
+    let settings = app.scope.settings();
+    let before = std::mem::replace(&mut app.workbench.settings, settings.clone());
+    if settings.keys != before.keys {
+        let faults;
+        (app.keymap, faults) = Keymap::new(&settings.keys);
+        faults.into_iter().for_each(|fault| app.warn(fault));
+    }
+    if settings.theme != before.theme {
+        crate::theme::commands::follow_settings(app);
+    }
 }
 
 /// Draws one whole frame.
@@ -33,7 +65,11 @@ pub(crate) fn draw(app: &mut App, frame: &mut Frame) {
         return;
     }
     app.input.clear_targets();
+    follow_settings(app);
     crate::tree::follow_editor(app);
+    if app.focus == Focus::Editor && !app.layout.offers(Focus::Editor, situation(app)) {
+        app.set_focus(Focus::Chat);
+    }
     let mut body = Rect { height: screen.height - 1, ..screen };
     if screen.height >= HEADER_FROM {
         header::draw(app, frame.buffer_mut(), row(screen, 0));
@@ -58,15 +94,6 @@ fn draw_panes(app: &mut App, frame: &mut Frame, body: Rect) {
     let theme = app.theme.clone();
     app.layout.place(body, situation(app));
     let placed = app.layout.placed.clone();
-    let line_style = theme.base.patch(if app.focus == Focus::Review { theme.pending } else { theme.border });
-    for (divider, rect) in &placed.dividers {
-        let (buf, sign) = (frame.buffer_mut(), if *divider == Divider::Tree { "▏" } else { "▕" });
-        fill(buf, *rect, line_style);
-        match divider {
-            Divider::Terminal => widgets::rule(buf, *rect, line_style),
-            Divider::Tree | Divider::Chat => rect.rows().for_each(|line| _ = put(buf, line, line.x, sign, line_style)),
-        }
-    }
     for (focus, rect) in &placed.panes {
         fill(
             frame.buffer_mut(),
@@ -81,12 +108,35 @@ fn draw_panes(app: &mut App, frame: &mut Frame, body: Rect) {
             (pane.draw)(app, frame, rect);
         }
     }
+    let style = if app.focus == Focus::Review { theme.pending } else { theme.border };
+    draw_dividers(frame.buffer_mut(), &placed, theme.base.patch(style));
+}
+
+fn draw_dividers(buf: &mut Buffer, placed: &Placed, style: Style) {
+    for (divider, rect) in &placed.dividers {
+        let (sign, inner) = match divider {
+            Divider::Tree => ("▏", rect.x + 1),
+            Divider::Chat => ("▕", rect.x - 1),
+            Divider::Terminal => {
+                widgets::rule(buf, *rect, style);
+                continue;
+            }
+        };
+        // The line is at the cell's outer edge, so the rest of the cell continues the middle pane's row.
+        for line in rect.rows() {
+            let ground = buf[(inner, line.y)].bg;
+            put(buf, line, line.x, sign, style.bg(ground));
+        }
+    }
 }
 
 fn draw_overlays(app: &mut App, frame: &mut Frame, body: Rect) {
     let mut overlays = std::mem::take(&mut app.overlays);
     for overlay in &mut overlays {
         app.input.clear_targets();
+        if overlay.fades_the_rest() {
+            body.positions().for_each(|at| app.theme.fade(&mut frame.buffer_mut()[at]));
+        }
         overlay.draw(app, frame, body);
     }
     app.overlays.splice(..0, overlays);
