@@ -4,9 +4,6 @@
 //! for the disk or the network: workers do, and answer with a closure. Each feature is a folder that plugs in through
 //! its `AREA`, a table of commands and hooks.
 
-// Until every area has landed.
-#![allow(dead_code, unused_imports)]
-
 mod app;
 mod area;
 mod chat;

@@ -11,7 +11,7 @@ use index::{Index, MAX_FILES, Wanted};
 use crate::app::App;
 use crate::area::Area;
 use crate::command::Command;
-use crate::overlay::{Feed, Fuzzy, Item, Picker, Preview};
+use crate::overlay::{Feed, Fuzzy, Item, Picker};
 use crate::{Location, text};
 
 /// How many matches the list holds.
@@ -74,7 +74,7 @@ fn open(app: &mut App, _: &str) {
     let picker = Picker::new("Open a file", App::open)
         .placeholder("Part of a name, with :line if you like")
         .empty("No file matches. A whole path also opens an ignored file, or one outside the project.")
-        .preview(|_, location| Preview::File(location.clone()))
+        .preview(|location| location)
         .search(|app, query, feed| {
             let (index, root, query) = (app.finder.index.clone(), app.root().to_owned(), query.trim().to_owned());
             let mut recent = app.finder.recent.clone();

@@ -8,7 +8,7 @@ use benchmate_lsp::{Place, Relation, Symbol};
 use super::{ask, cursor, servers};
 use crate::Location;
 use crate::app::App;
-use crate::overlay::{Item, Picker, Preview};
+use crate::overlay::{Item, Picker};
 
 /// Project symbols are looked for once typing has paused for this long.
 const PAUSE: Duration = Duration::from_millis(80);
@@ -19,8 +19,7 @@ fn location(place: Place) -> Location {
 
 /// A list of places that shows each, and opens the one that is picked.
 pub(super) fn places(title: impl Into<String>) -> Picker<Location> {
-    Picker::new(title, |app: &mut App, location| app.open(location))
-        .preview(|_, location| Preview::File(location.clone()))
+    Picker::new(title, |app: &mut App, location| app.open(location)).preview(|location| location)
 }
 
 /// Goes to the one definition or implementation of the name at the cursor, or else lists the places.

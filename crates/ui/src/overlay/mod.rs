@@ -17,7 +17,6 @@ use ratatui::layout::Rect;
 pub(crate) use confirm::Confirm;
 pub(crate) use feed::{Feed, Item};
 pub(crate) use picker::{Fuzzy, Picker};
-pub(crate) use preview::Preview;
 pub(crate) use prompt::Prompt;
 pub(crate) use text_view::TextView;
 

@@ -12,7 +12,8 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::feed::Intake;
 use super::preview::Shown;
-use super::{Feed, Flow, Item, Overlay, Preview};
+use super::{Feed, Flow, Item, Overlay};
+use crate::Location;
 use crate::app::{Action, App};
 use crate::keys::Key;
 use crate::widgets::{Input, ListState};
@@ -66,7 +67,7 @@ pub(crate) struct Picker<T> {
     /// The items are not yet those for the present query.
     pub(super) loading: bool,
     pub(super) search: Option<Search<T>>,
-    pub(super) preview: Option<OnItem<T, Preview>>,
+    pub(super) preview: Option<fn(&T) -> &Location>,
     pub(super) shown: Shown,
     /// Where the box was last drawn.
     pub(super) frame: Rect,
@@ -134,8 +135,9 @@ impl<T: Send + 'static> Picker<T> {
         Self { tabs, tab, ..self }
     }
 
-    pub(crate) fn preview(self, preview: impl Fn(&mut App, &T) -> Preview + 'static) -> Self {
-        Self { preview: Some(Box::new(preview)), ..self }
+    /// Shows the place that the selected item stands for.
+    pub(crate) fn preview(self, place: fn(&T) -> &Location) -> Self {
+        Self { preview: Some(place), ..self }
     }
 
     /// A first query, which typing replaces.
@@ -257,9 +259,8 @@ impl<T: Send + 'static> Overlay for Picker<T> {
             self.announced = Some(index);
             let value = &self.items[index].value;
             self.on_select.iter().for_each(|on_select| on_select(app, value));
-            if let Some(preview) = &self.preview {
-                let preview = preview(app, value);
-                self.shown.set(app, preview);
+            if let Some(place) = self.preview {
+                self.shown.set(app, place(value).clone());
             }
         }
         Flow::Stay

@@ -1,4 +1,4 @@
-//! What a picker shows of the selected item.
+//! The file that a picker's selected item points into.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,7 +9,6 @@ use crossterm::event::MouseEvent;
 use parking_lot::Mutex;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::text::Line;
 use ropey::Rope;
 
 use crate::app::App;
@@ -24,19 +23,10 @@ const REACH: usize = 150;
 /// The most characters of one line that are looked at.
 const LINE_CHARACTERS: usize = 300;
 
-/// What to show of an item.
-pub(crate) enum Preview {
-    None,
-    /// Read and coloured on a worker.
-    File(Location),
-    Lines(Vec<Line<'static>>),
-}
-
 #[derive(Default)]
 enum Content {
     #[default]
     Nothing,
-    Lines(Vec<Line<'static>>),
     Message(String),
     File(Excerpt),
 }
@@ -61,22 +51,17 @@ pub(super) struct Shown {
 }
 
 impl Shown {
-    pub(super) fn set(&mut self, app: &App, preview: Preview) {
+    /// Reads and colours the file on a worker.
+    pub(super) fn set(&mut self, app: &App, location: Location) {
         self.coming = Arc::default();
-        match preview {
-            Preview::None => *self.coming.lock() = Some(Content::Nothing),
-            Preview::Lines(lines) => *self.coming.lock() = Some(Content::Lines(lines)),
-            Preview::File(location) => {
-                let (project, coming) = (app.project.clone(), Arc::downgrade(&self.coming));
-                let read = move || {
-                    if let Some(coming) = coming.upgrade() {
-                        let content = read(&project, &location);
-                        *coming.lock() = Some(content);
-                    }
-                };
-                app.spawn(read, |_, ()| {});
+        let (project, coming) = (app.project.clone(), Arc::downgrade(&self.coming));
+        let read = move || {
+            if let Some(coming) = coming.upgrade() {
+                let content = read(&project, &location);
+                *coming.lock() = Some(content);
             }
-        }
+        };
+        app.spawn(read, |_, ()| {});
     }
 
     /// Scrolls for the wheel, and says whether the mouse is over the preview.
@@ -103,13 +88,6 @@ impl Shown {
                     put_line(buf, row(padded(area), index + 1), &line.style(theme.dim));
                 }
                 0
-            }
-            Content::Lines(lines) => {
-                let top = self.top.unwrap_or(0).min(lines.len().saturating_sub(area.height.into()));
-                for (index, line) in lines[top..].iter().take(area.height.into()).enumerate() {
-                    put_line(buf, row(padded(area), index), line);
-                }
-                top
             }
             Content::File(excerpt) => excerpt.draw(buf, theme, area, self.top),
         };

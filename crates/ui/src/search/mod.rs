@@ -5,7 +5,7 @@ mod run;
 use crate::app::App;
 use crate::area::Area;
 use crate::command::Command;
-use crate::overlay::{Picker, Preview};
+use crate::overlay::Picker;
 
 /// The kinds of search. [`run::search`] goes by their order.
 const TABS: &[&str] = &["Text", "Regex", "Structure"];
@@ -59,7 +59,7 @@ fn open(app: &mut App, tab: usize, query: &str) {
         .placeholder("What to find")
         .intro(INTRO)
         .empty("No matches.")
-        .preview(|_, hit| Preview::File(hit.location.clone()))
+        .preview(|hit| &hit.location)
         .search(|app, query, feed| {
             app.search = State { query: query.to_owned(), tab: feed.tab, opened: 0 };
             let (project, query) = (app.project.clone(), query.to_owned());

@@ -142,7 +142,6 @@ styles! {
     md_quote: "dim italic", "italic";
     md_bullet: "accent", "";
     user: "accent", "bold";
-    assistant: "purple", "bold";
     thinking: "dim italic", "faded italic";
 }
 

@@ -1,5 +1,7 @@
 //! Commands for the workbench as a whole.
 
+use std::time::Duration;
+
 use benchmate_agent::{self as agent, Mode};
 use rustix::process::{Signal, kill_current_process_group};
 
@@ -76,6 +78,11 @@ const COMMANDS: &[Command] = &[
 ];
 
 fn enter(app: &mut App) {
+    // The probe forks, which would hold up the frames that show the tree and the first file.
+    app.after("sandbox", Duration::from_millis(300), probe_sandbox);
+}
+
+fn probe_sandbox(app: &mut App) {
     let scope = app.scope.clone();
     app.spawn(move || scope.gate.sandbox_status().is_enforced(), |app, enforced| app.status.unsandboxed = !enforced);
 }
