@@ -61,14 +61,15 @@ pub(super) fn restore(app: &mut App, stored: serde_json::Value) {
     let mut active = app.editor.tab().map(|tab| tab.id);
     let mut open = std::mem::take(&mut app.editor.tabs);
     for StoredTab { path, place, active: was_active } in stored {
-        let tab = match open.iter().position(|tab| tab.path == path) {
+        let mut tab = match open.iter().position(|tab| tab.path == path) {
             Some(index) => open.remove(index),
             None => {
                 let mut tab = app.editor.new_tab(path);
-                (tab.place, tab.hunks) = (Some(place), app.project.hunks(&tab.path));
+                (tab.left_over, tab.hunks) = (true, app.project.hunks(&tab.path));
                 tab
             }
         };
+        tab.place = tab.document().is_none().then_some(place);
         active = active.or(was_active.then_some(tab.id));
         app.editor.tabs.push(tab);
     }

@@ -45,6 +45,8 @@ pub(super) struct Tab {
     pub waiting: Vec<Action>,
     /// Where the last run left off, until the file is loaded.
     pub place: Option<Place>,
+    /// It is here only because it was in the last run.
+    pub left_over: bool,
     /// It was only shown, not opened: the next file to be shown takes its place.
     pub transient: bool,
     pub text: Rope,
@@ -76,6 +78,7 @@ impl Tab {
             load: Load::Later,
             waiting: Vec::new(),
             place: None,
+            left_over: false,
             transient: false,
             text: Rope::new(),
             version: 0,

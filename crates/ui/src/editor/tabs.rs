@@ -35,7 +35,8 @@ pub(crate) fn show(app: &mut App, location: Location) {
 
 fn visit(app: &mut App, location: Location) {
     let index = tab_for(app, &location.path);
-    app.editor.tabs[index].transient = false;
+    let tab = &mut app.editor.tabs[index];
+    (tab.transient, tab.left_over) = (false, false);
     activate(app, index);
     app.set_focus(Focus::Editor);
     jump(app, location);
@@ -169,10 +170,10 @@ fn loaded(app: &mut App, mut id: u64, result: Result<(Conventions, Document), St
             tab.adopt(document);
             if let Some(place) = tab.place.take() {
                 place.restore(tab);
-                // A file that is gone since the last run doesn't come back as an empty one.
-                if !exists && !tab.dirty && tab.hunks.is_empty() && waiting.is_empty() {
-                    return remove(app, id);
-                }
+            }
+            // A file that has gone since the last run doesn't come back as an empty one.
+            if tab.left_over && !exists && !tab.dirty && tab.hunks.is_empty() {
+                return remove(app, id);
             }
         }
         (Err(why), _) => (tab.load, tab.text, tab.hunks) = (Load::Refused(why), "".into(), project.hunks(&tab.path)),

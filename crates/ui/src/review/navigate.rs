@@ -167,6 +167,7 @@ pub(super) fn advance(app: &mut App, path: &Path, index: usize) {
 
 /// Keeps the review on something that is still to be decided, and ends it when nothing is left and the turn is over.
 pub(super) fn settle(app: &mut App) {
+    app.review.files = app.project.queue();
     if !is_active(app) || app.review.working > 0 || question(app).is_some() {
         return;
     }
