@@ -13,7 +13,7 @@ use super::{current, saving};
 use crate::app::App;
 use crate::area::Focus;
 use crate::overlay::{Confirm, Item, Picker};
-use crate::{Location, intel};
+use crate::{Location, git, intel};
 
 /// A file larger than this shows its first lines while the rest loads.
 const PREVIEW_BYTES: u64 = 2 << 20;
@@ -182,6 +182,7 @@ fn loaded(app: &mut App, mut id: u64, result: Result<(Conventions, Document), St
     app.editor.active = app.editor.index_of(id).unwrap_or(app.editor.active);
     if let Some(path) = app.editor.text_tab().map(|tab| tab.path.clone()) {
         intel::opened(app, &path);
+        git::opened(app, &path);
     }
     waiting.into_iter().for_each(|action| when_loaded(app, action));
     if let Some(index) = back_to.take().and_then(|id| app.editor.index_of(id)) {
@@ -280,6 +281,7 @@ pub(crate) fn renamed(app: &mut App, from: &Path, to: &Path) {
     for (old, new) in renames {
         intel::closed(app, &old);
         intel::opened(app, &new);
+        git::opened(app, &new);
     }
     let editor = &mut app.editor;
     for location in editor.back.iter_mut().chain(&mut editor.forward).chain(&mut editor.closed) {
