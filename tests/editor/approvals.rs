@@ -2,7 +2,7 @@
 
 use benchmate_testkit::{Hold, Model, Reply, Sandbox, Tui, json, sandbox, wait_until};
 
-use super::{ask, open, replace};
+use super::{ask, numbered, open, replace};
 
 fn run(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command}))
@@ -123,4 +123,19 @@ fn a_question_is_shown_in_the_review_when_the_chat_is_folded_away() {
     tui.wait_for("touch made");
     tui.press("ctrl+r");
     tui.wait_until("the command in the review", |screen| screen.contains("REVIEW") && screen.contains("touch made"));
+}
+
+#[test]
+fn a_proposal_far_from_the_cursor_is_shown_without_scrolling() {
+    let hold = Hold::new();
+    let model = Model::start([replace("a.txt", "line 190", "changed").held(0, &hold)]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("a.txt", numbered(200));
+    let mut tui = open(&sandbox, "a.txt");
+    tui.press("alt+3");
+    tui.submit("go");
+    tui.press("alt+2 x");
+    tui.wait_for("xline 1");
+    hold.release();
+    tui.wait_until("both places", |screen| screen.contains("+ changed") && screen.contains("xline 1"));
 }

@@ -92,3 +92,33 @@ fn the_users_own_editor_gets_the_saved_file_and_its_change_is_shown() {
     tui.wait_for("from elsewhere");
     assert_eq!(sandbox.read("a.txt"), "xold\nfrom elsewhere\n");
 }
+
+#[test]
+fn a_deleted_file_is_marked_and_saving_brings_it_back() {
+    let (sandbox, mut tui) = editing("a.txt", "old\n");
+    std::fs::remove_file(sandbox.path("a.txt")).unwrap();
+    // Coming to a tab looks at its file, whether or not the watcher has started yet.
+    tui.press("alt+.");
+    tui.wait_for("a.txt (deleted)");
+    tui.press("ctrl+s");
+    sandbox.wait_for_file("a.txt", "old\n");
+}
+
+#[test]
+fn a_copy_is_saved_under_a_new_name_but_never_over_a_file() {
+    let (sandbox, mut tui) = editing("a.txt", "old\n");
+    sandbox.write("taken.txt", "mine\n");
+    tui.press("x");
+    for (name, answer) in [("taken.txt", "exists already"), ("copy.txt", "copy.txt ×")] {
+        tui.press("ctrl+k");
+        tui.submit("save a copy");
+        tui.wait_for("A new file");
+        tui.press("ctrl+u");
+        tui.submit(name);
+        tui.wait_for(answer);
+    }
+    assert_eq!(
+        [sandbox.read("a.txt"), sandbox.read("taken.txt"), sandbox.read("copy.txt")],
+        ["old\n", "mine\n", "xold\n"]
+    );
+}

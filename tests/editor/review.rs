@@ -184,3 +184,23 @@ fn no_size_of_window_breaks_the_review() {
     tui.press("Y");
     sandbox.wait_for_file("a.txt", &changed(&numbered(40), &[1, 40]));
 }
+
+#[test]
+fn a_change_of_whitespace_alone_is_named() {
+    let model = Model::start([replace("a.txt", "a b", "a  b")]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("a.txt", "a b\n");
+    ask(&sandbox, &["."], "whitespace only");
+}
+
+#[test]
+fn a_click_into_the_text_ends_the_review_so_that_letters_are_typed() {
+    let (_model, sandbox) = changing(12, &[2]);
+    let mut tui = ask(&sandbox, &["."], "+ changed 2");
+    tui.click_on("1/1");
+    tui.wait_for("REVIEW");
+    tui.click_on("line 7");
+    tui.type_text("yes ");
+    tui.wait_for("yes line 7");
+    assert_eq!(sandbox.read("a.txt"), numbered(12));
+}

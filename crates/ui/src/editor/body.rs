@@ -114,7 +114,16 @@ impl Body<'_> {
 
     fn paint<'b>(&self, buf: &'b mut Buffer, side: Rect, content: &str, row: &Row) -> Painted<'b> {
         let left = if row.wrapped { 0 } else { self.tab.view.left };
-        paint::row(buf, self.columns.text(side), content, row.range.start, left, self.tab.view.shape.tab_width)
+        let cells = self.columns.text(side);
+        let hang = cells.width.min(row.hang as u16);
+        paint::row(
+            buf,
+            Rect { x: cells.x + hang, width: cells.width - hang, ..cells },
+            content,
+            row.range.start,
+            left,
+            self.tab.view.shape.tab_width,
+        )
     }
 
     fn removed(&self, buf: &mut Buffer, side: Rect, index: usize, row: &Row) {

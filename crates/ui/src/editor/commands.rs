@@ -62,11 +62,12 @@ fn toggle_follow(app: &mut App, _: &str) {
 
 #[rustfmt::skip]
 pub(super) const COMMANDS: &[Command] = &[
-    anywhere("editor.save", "Save", &["ctrl+s"], save),
+    anywhere("editor.save", "Save", &["ctrl+s"], save).hint("save"),
+    anywhere("editor.save_as", "Save a copy as…", &[], |app, _| saving::ask_for_copy(app)),
     anywhere("editor.save_all", "Save all", &["alt+s", "ctrl+shift+s"], |app, _| saving::save_all(app)),
     anywhere("editor.revert", "Revert to the saved file", &[], |app, _| saving::revert(app)).when(|app| app.editor.tab().is_some_and(|tab| tab.dirty)),
     here("editor.external", "Open in $EDITOR", &["alt+e"], |app, _| when_loaded(app, saving::open_elsewhere)),
-    anywhere("editor.find", "Find", &["ctrl+f"], |app, _| find::open(app, false)),
+    anywhere("editor.find", "Find", &["ctrl+f"], |app, _| find::open(app, false)).hint("find"),
     here("editor.replace", "Find and replace", &["ctrl+h"], |app, _| find::open(app, true)),
     here("editor.find_next", "Next match", &["f3"], |app, _| find::next(app, false)),
     here("editor.find_previous", "Previous match", &["shift+f3"], |app, _| find::next(app, true)),

@@ -27,6 +27,8 @@ pub(super) struct Drawn {
     pub area: Rect,
     pub columns: Columns,
     pub cursor: Option<Position>,
+    /// The tabs in the bar.
+    pub tabs: Vec<(Rect, u64)>,
     /// The hunks of which some row was on screen, and whether all were.
     pub hunks: Vec<(HunkId, bool)>,
 }
@@ -40,10 +42,10 @@ fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
 
 /// Draws the whole pane.
 pub(crate) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
-    app.editor.drawn = Drawn::default();
     // Bars come and go at the bottom, where they don't move the text.
     let mut body = area;
     let banner = take_bottom(&mut body, review::banner_height(app, area));
+    app.editor.drawn = Drawn::default();
     if app.editor.tab().is_none() {
         welcome(app, frame.buffer_mut(), body);
     } else {
@@ -106,7 +108,8 @@ fn draw_tab(app: &mut App, buf: &mut Buffer, area: Rect) {
     let cursor = body.draw(buf, &rows);
     let top = first.map_or(0, |row| row.line);
     widgets::scrollbar(buf, &theme, area, top, lines.max(top + rows.len()));
-    app.editor.drawn = Drawn { tab: Some(id), area, columns, cursor, hunks };
+    let tabs = std::mem::take(&mut app.editor.drawn.tabs);
+    app.editor.drawn = Drawn { tab: Some(id), area, columns, cursor, tabs, hunks };
     for (index, row) in rows.iter().enumerate() {
         if let ScreenRow::Header(hunk) = *row {
             review::draw_header(app, buf, Rect { width: area.width - 1, ..widgets::row(area, index) }, hunk);

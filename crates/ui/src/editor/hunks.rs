@@ -3,17 +3,21 @@
 use std::path::Path;
 
 use benchmate_project::{Hunk, HunkId};
+use ropey::Rope;
 
 use super::core::change::Selection;
 use super::core::text::Text;
+use super::layout::bytes_of;
 use super::tab::{Load, Tab};
 use super::view::Reveal;
+use super::words;
 use crate::app::App;
 
 /// The active tab, once its file is loaded or refused.
 pub(crate) struct Shown<'a> {
     /// Its file.
     pub path: &'a Path,
+    text: &'a Rope,
     /// Its pending hunks.
     pub hunks: &'a [Hunk],
     /// The line with the cursor.
@@ -35,7 +39,17 @@ pub(crate) enum Sight {
 pub(crate) fn shown(app: &App) -> Option<Shown<'_>> {
     let tab = app.editor.tab().filter(|tab| matches!(tab.load, Load::Text(_) | Load::Refused(_)))?;
     let line = tab.text.byte_to_line(tab.selection().head);
-    Some(Shown { path: &tab.path, hunks: &tab.hunks, line })
+    Some(Shown { path: &tab.path, text: &tab.text, hunks: &tab.hunks, line })
+}
+
+impl Shown<'_> {
+    /// Whether a hunk changes nothing but blanks and line breaks, which its rows hardly show.
+    pub(crate) fn is_only_whitespace(&self, hunk: &Hunk) -> bool {
+        let (old, new) = (hunk.old(), self.text.byte_slice(bytes_of(self.text, &hunk.lines)));
+        let is_ink = |byte: &u8| !byte.is_ascii_whitespace();
+        let comparable = (1..=words::MOST_BYTES).contains(&old.len_bytes()) && !hunk.lines.is_empty();
+        comparable && old.bytes().filter(is_ink).eq(new.bytes().filter(is_ink))
+    }
 }
 
 /// How much of a hunk of the active tab the last frame showed.

@@ -59,6 +59,11 @@ pub(crate) fn mouse(app: &mut App, event: MouseEvent, _: Rect) {
         MouseEventKind::ScrollDown | MouseEventKind::ScrollRight => scroll_sideways(app, WHEEL_COLUMNS),
         MouseEventKind::ScrollUp | MouseEventKind::ScrollLeft => scroll_sideways(app, -WHEEL_COLUMNS),
         MouseEventKind::Down(MouseButton::Left) => press(app, at, event.modifiers),
+        MouseEventKind::Down(MouseButton::Middle) => {
+            if let Some(&(_, id)) = app.editor.drawn.tabs.iter().find(|(cells, _)| cells.contains(at)) {
+                tabs::close(app, id);
+            }
+        }
         MouseEventKind::Drag(MouseButton::Left) => drag(app, at),
         MouseEventKind::Up(_) => {
             app.editor.drag = None;

@@ -2,12 +2,14 @@
 
 use std::process::Command;
 
-use benchmate_project::Document;
+use benchmate_project::{Document, Snapshot};
 
+use super::core::change::transaction;
 use super::core::lines;
 use super::tab::Tab;
+use crate::Location;
 use crate::app::App;
-use crate::overlay::Confirm;
+use crate::overlay::{Confirm, Prompt};
 use crate::text::plural;
 
 /// A save that a worker is carrying out.
@@ -79,6 +81,32 @@ pub(super) fn finish(app: &mut App) {
             app.error(error);
         }
     }
+}
+
+/// Asks for a new file's path and writes the active tab's text there: the way out when its own file can't be written.
+pub(super) fn ask_for_copy(app: &mut App) {
+    let Some(tab) = app.editor.text_tab() else { return };
+    if tab.hunks.iter().any(|hunk| hunk.proposed) {
+        return app.notify("Decide the proposed hunks first: a copy would write them unreviewed.");
+    }
+    let (text, name) = (tab.text.clone(), app.relative(&tab.path));
+    let submit = move |app: &mut App, typed: String| {
+        let path = app.root().join(benchmate_workspace::expand_home(typed.trim().as_ref()));
+        let project = app.project.clone();
+        let write = move || {
+            let document = project.open_document(&path)?;
+            let Snapshot { exists, dirty, version, .. } = document.snapshot();
+            anyhow::ensure!(!exists && !dirty, "{} exists already. Choose another name.", typed.trim());
+            document.edit(version, transaction(vec![(0..0, text.to_string())]), false);
+            document.save().inspect_err(|_| document.discard())?;
+            Ok(document.path())
+        };
+        app.spawn(write, |app, result| match result {
+            Ok(path) => app.open(Location::file(path)),
+            Err(error) => app.error(error),
+        });
+    };
+    app.show(Prompt::new("Save a copy as", submit).text(&name).help("A new file, in UTF-8."));
 }
 
 /// Goes back to the text on disk, after asking.

@@ -52,6 +52,7 @@ pub(super) struct Tab {
     pub text: Rope,
     pub version: u64,
     pub dirty: bool,
+    pub exists: bool,
     pub encoding: &'static str,
     pub hunks: Arc<[Hunk]>,
     /// Sorted, apart, and never empty.
@@ -83,6 +84,7 @@ impl Tab {
             text: Rope::new(),
             version: 0,
             dirty: false,
+            exists: true,
             encoding: "UTF-8",
             hunks: Arc::new([]),
             selections: vec![Selection::default()],
@@ -273,9 +275,9 @@ impl Tab {
     }
 
     fn take(&mut self, snapshot: Snapshot) {
-        let Snapshot { text, version, dirty, hunks, encoding, .. } = snapshot;
+        let Snapshot { text, version, dirty, exists, hunks, encoding, .. } = snapshot;
         (self.text, self.version, self.hunks) = (text, version, hunks);
-        (self.dirty, self.encoding) = (dirty, encoding);
+        (self.dirty, self.exists, self.encoding) = (dirty, exists, encoding);
     }
 }
 

@@ -27,7 +27,8 @@ fn title(tab: &Tab, all: &[Tab]) -> String {
     if all.iter().any(|other| other.id != tab.id && other.path.file_name() == tab.path.file_name()) {
         title = format!("{}/{title}", name_of(tab.path.parent()));
     }
-    text::truncate_start(&title, LONGEST_NAME).into_owned()
+    let deleted = !tab.exists && !tab.dirty && tab.hunks.is_empty() && tab.text.len_bytes() > 0;
+    format!("{}{}", text::truncate_start(&title, LONGEST_NAME), if deleted { " (deleted)" } else { "" })
 }
 
 /// Draws as many tabs as fit, the active one among them.
@@ -62,7 +63,8 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
         let tab = &app.editor.tabs[index];
         let base = theme.bar.patch(if index == active { theme.tab_active } else { theme.tab });
         let mut style = base;
-        if index == active && matches!(app.focus, Focus::Editor | Focus::Review) {
+        let focused = index == active && matches!(app.focus, Focus::Editor | Focus::Review);
+        if focused {
             style = style.patch(theme.accent).add_modifier(Modifier::BOLD);
         }
         if tab.transient {
@@ -70,9 +72,13 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
         }
         let (id, start) = (tab.id, x);
         x = put(buf, strip, x, name, style);
+        if focused {
+            put(buf, strip, start, "▎", base.patch(theme.accent));
+        }
         let close = put(buf, strip, x, pending, base.patch(theme.pending));
         let (mark, mark_style) = if tab.dirty { ("● ", theme.warning) } else { ("× ", theme.faint) };
         x = put(buf, strip, close, mark, base.patch(mark_style));
+        app.editor.drawn.tabs.push((Rect { x: start, width: x.saturating_sub(start), ..row }, id));
         app.on_click(Rect { x: start, width: close.saturating_sub(start), ..row }, move |app| tabs::choose(app, id));
         app.on_click(Rect { x: close, width: x.saturating_sub(close), ..row }, move |app| tabs::close(app, id));
     }

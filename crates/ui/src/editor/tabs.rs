@@ -74,8 +74,10 @@ fn tab_for(app: &mut App, path: &Path) -> usize {
 pub(super) fn activate(app: &mut App, index: usize) {
     app.editor.active = index;
     load(app, index);
-    if let Some(path) = app.editor.tab().filter(|tab| tab.document().is_some()).map(|tab| tab.path.clone()) {
-        intel::opened(app, &path);
+    if let Some(document) = app.editor.tab().and_then(Tab::document).cloned() {
+        intel::opened(app, &document.path());
+        // Ignored folders and files outside the project aren't watched.
+        app.spawn(move || document.reload(), App::report);
     }
 }
 
@@ -165,14 +167,13 @@ fn loaded(app: &mut App, mut id: u64, result: Result<(Conventions, Document), St
             id = twin;
         }
         (Ok((conventions, document)), None) => {
-            let exists = document.snapshot().exists;
             tab.conventions = conventions;
             tab.adopt(document);
             if let Some(place) = tab.place.take() {
                 place.restore(tab);
             }
             // A file that has gone since the last run doesn't come back as an empty one.
-            if tab.left_over && !exists && !tab.dirty && tab.hunks.is_empty() {
+            if tab.left_over && !tab.exists && !tab.dirty && tab.hunks.is_empty() {
                 return remove(app, id);
             }
         }

@@ -80,17 +80,21 @@ impl View {
     fn top_for(&self, reveal: Reveal, layout: Layout, cursor: usize, rows: &[ScreenRow]) -> Option<ScreenRow> {
         let margin = MARGIN.min(self.height.saturating_sub(1) / 4) as isize;
         let up = |row, by: usize| layout.step(row, -(by as isize));
+        // Near the end of the file, more of what is above is better than blank rows below.
+        let filling = |top: ScreenRow| up(top.clone(), self.height - layout.from(top).take(self.height).count());
         match reveal {
             Reveal::Pin(row) => return Some(up(layout.showing(cursor), row.min(self.height.saturating_sub(1)))),
             Reveal::Hunk(id) => {
                 let index = layout.hunks.iter().position(|hunk| hunk.id == id)?;
                 let (header, last) = (ScreenRow::Header(index), layout.last_row(index));
-                if rows.contains(&header) && rows.contains(&layout.step(last.clone(), 1)) {
+                let high = rows.iter().take(self.height / 2).any(|row| *row == header);
+                let all_fit = rows.contains(&header) && rows.contains(&layout.last_row(layout.hunks.len() - 1));
+                if all_fit || (high && rows.contains(&last)) {
                     return None;
                 }
                 let size = layout.from(header.clone()).take(self.height).position(|row| row == last);
                 let spare = size.map_or(0, |size| self.height - size - 1);
-                return Some(up(header, (spare / 3).max(spare.min(MARGIN))));
+                return Some(filling(up(header, (spare / 3).max(spare.min(MARGIN)))));
             }
             Reveal::Cursor | Reveal::Jump => {}
         }
@@ -101,7 +105,7 @@ impl View {
         }
         let position = rows.iter().position(|shown| *shown == row);
         Some(match position {
-            None if reveal != Reveal::Cursor => up(row, self.height / 3),
+            None if reveal != Reveal::Cursor => filling(up(row, self.height / 3)),
             None if cursor < self.top.offset => upper,
             Some(position) if position < margin as usize => upper,
             _ => up(lower, self.height.saturating_sub(1)),

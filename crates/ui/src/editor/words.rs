@@ -54,7 +54,10 @@ fn only_partial_lines(text: &str, ranges: &[Range<usize>]) -> Vec<Range<usize>> 
     for line in text.split_inclusive('\n') {
         let end = start + line.len();
         let overlapping = ranges.iter().filter(|range| range.start < end && range.end > start);
-        let parts: Vec<_> = overlapping.map(|range| range.start.max(start)..range.end.min(end)).collect();
+        // A line break is marked only when it is what changed.
+        let content_end = start + line.trim_end_matches(['\r', '\n']).len();
+        let limit = |range: &Range<usize>| if range.start < content_end { content_end } else { end };
+        let parts: Vec<_> = overlapping.map(|range| range.start.max(start)..range.end.min(limit(range))).collect();
         if parts.iter().map(|part| ink(&text[part.clone()])).sum::<usize>() < ink(line) {
             kept.extend(parts);
         }

@@ -1,8 +1,10 @@
 //! The banner below the text. Outside the review it says what waits; inside, where the user is and what the keys do.
 
 use std::path::Path;
+use std::time::Duration;
 
 use benchmate_agent::{Approval, Subject};
+use benchmate_project::{Hunk, PendingFile};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Modifier;
@@ -42,7 +44,7 @@ const QUESTION_KEYS: &[Key] = &[
 ];
 const IDLE_KEYS: &[Key] = &[("review.undo", "undo"), ("review.leave", "leave")];
 
-/// What the banner holds below its title. Its height doesn't depend on what the editor shows above it.
+/// What the banner holds below its title.
 #[derive(Default)]
 struct Content {
     details: Vec<Line<'static>>,
@@ -51,14 +53,16 @@ struct Content {
 }
 
 /// The file with hunks that the agent waits for.
-fn proposed(app: &App) -> Option<&benchmate_project::PendingFile> {
+fn proposed(app: &App) -> Option<&PendingFile> {
     app.review.files.iter().find(|file| file.proposed)
 }
 
-/// The waiting proposal's diff, if its file isn't the one on screen.
+/// The waiting proposal's diff, while none of its hunks is on screen.
 fn peek(app: &App) -> Option<&DiffView> {
     let (path, view) = app.review.peek.as_ref()?;
-    (proposed(app)?.path == *path && editor::current_path(app) != Some(path) && !is_active(app)).then_some(view)
+    let is_visible = |hunk: &Hunk| hunk.proposed && hunks::sight(app, hunk.id) != Sight::Hidden;
+    let in_sight = hunks::shown(app).is_some_and(|shown| shown.hunks.iter().any(is_visible));
+    (proposed(app)?.path == *path && !in_sight && !is_active(app)).then_some(view)
 }
 
 /// What an approval asks, and the text that it is about.
@@ -166,6 +170,10 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, pane: Rect, area: Rect) {
     let Some(content) = content(app, pane).filter(|_| !area.is_empty()) else { return };
     let (theme, top, title) = (app.theme.clone(), widgets::row(area, 0), title(app));
     fill(buf, area, theme.raised);
+    if height(app, pane) < area.height {
+        // The proposal has just come into sight, so the next frame needs no room for a peek at it.
+        app.after("review.banner", Duration::ZERO, |_| {});
+    }
     if is_active(app) {
         fill(buf, top, theme.review);
         let x = put(buf, top, top.x, " REVIEW  ", theme.review.add_modifier(Modifier::BOLD));

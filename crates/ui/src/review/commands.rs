@@ -59,7 +59,7 @@ pub(super) const COMMANDS: &[Command] = &[
     inside("review.edit", "Edit the hunk", &["e"], |app, _| if_listening(app, navigate::edit)).when(on_hunks),
     inside("review.comment", "Reject with a comment", &["c"], |app, _| if_listening(app, decide::ask_comment)),
     inside("review.rule", "Allow by a rule", &["r"], |app, _| press(app, Step::Rule)),
-    inside("review.always", "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)),
+    inside("review.always", "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)).when(|app| is_active(app) && (has_pending(app) || question(app).is_some())),
     inside("review.undo", "Undo the last decision", &["u", "ctrl+z"], |app, _| take(app, Step::Undo)).unlisted(),
     Command::new("review.undo_anywhere", "Undo the last decision", |app, _| take(app, Step::Undo)).keys(&["alt+u"]),
     inside("review.accept_all", "Accept all files", &["A"], |app, _| everything(app, true)).when(has_pending),

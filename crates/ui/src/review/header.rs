@@ -16,10 +16,10 @@ use crate::widgets::{fill, put};
 pub(super) fn notes(app: &App, shown: &Shown, hunk: &Hunk) -> Vec<(String, Style)> {
     let theme = &app.theme;
     let kind = app.review.files.iter().find(|file| file.path == shown.path).map(|file| file.kind);
-    let whole_file = match kind {
+    let nature = match kind {
         Some(FileKind::Created) => Some("new file"),
         Some(FileKind::Deleted) => Some("deleted file"),
-        Some(FileKind::Modified) | None => None,
+        Some(FileKind::Modified) | None => shown.is_only_whitespace(hunk).then_some("whitespace only"),
     };
     let flags = [
         (hunk.repeated, "rejected before"),
@@ -27,7 +27,7 @@ pub(super) fn notes(app: &App, shown: &Shown, hunk: &Hunk) -> Vec<(String, Style
         (hunk.during_command, "changed during a command"),
     ];
     let mut notes: Vec<_> =
-        hunk.whole.as_deref().or(whole_file).map(|what| (what.to_owned(), theme.info)).into_iter().collect();
+        hunk.whole.as_deref().or(nature).map(|what| (what.to_owned(), theme.info)).into_iter().collect();
     notes.extend(flags.into_iter().filter(|(set, _)| *set).map(|(_, flag)| (flag.to_owned(), theme.warning)));
     if hunk.whole.is_none() {
         let badge = intel::badge(app, shown.path, hunk.lines.clone());

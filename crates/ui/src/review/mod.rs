@@ -61,7 +61,7 @@ pub(crate) struct State {
     working: usize,
     /// What the comment that is being typed is about.
     commenting: Option<decide::Subject>,
-    /// A proposal for another file than the one that the user types in.
+    /// A proposal that arrived while the user was typing, and so wasn't scrolled to.
     peek: Option<(PathBuf, DiffView)>,
     /// The pane that gets the keyboard back.
     came_from: Option<Focus>,

@@ -131,16 +131,20 @@ pub(crate) fn join(text: &Rope, selection: Selection) -> Change {
 
 /// The edits that take the blanks off the ends of lines, and that give the last line a break.
 pub(crate) fn tidy(text: &Rope, trim: bool, final_break: Option<&'static str>) -> Vec<Edit> {
+    let blanks_before =
+        |end: usize| end - text.bytes_at(end).reversed().take_while(|byte| matches!(byte, b' ' | b'\t')).count()..end;
     let mut edits = Vec::new();
-    let mut last_is_empty = text.line_start(text.last_line()) == text.len_bytes();
-    for line in (0..text.len_lines()).filter(|_| trim) {
-        let end = text.line_end(line);
-        let blanks = text.bytes_at(end).reversed().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
-        if blanks > 0 {
-            edits.push((end - blanks..end, String::new()));
-            last_is_empty |= line == text.last_line() && is_blank(text, line);
-        }
+    let mut start = 0;
+    for chunk in text.chunks().take_while(|_| trim).map(str::as_bytes) {
+        let may_follow_blank = |&at: &usize| at == 0 || matches!(chunk[at - 1], b' ' | b'\t');
+        let ends = memchr::memchr2_iter(b'\r', b'\n', chunk).filter(may_follow_blank).map(|at| start + at);
+        edits.extend(ends.map(|end| (blanks_before(end), String::new())));
+        start += chunk.len();
     }
+    let tail = if trim { blanks_before(text.len_bytes()) } else { text.len_bytes()..text.len_bytes() };
+    let last_is_empty = text.line_start(text.last_line()) == tail.start;
+    edits.push((tail, String::new()));
+    edits.retain(|(range, _)| !range.is_empty());
     if let Some(fallback) = final_break.filter(|_| !last_is_empty) {
         let end = text.len_bytes();
         edits.push((end..end, text.line_break_near(end, fallback).to_owned()));

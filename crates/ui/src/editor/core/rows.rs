@@ -86,6 +86,8 @@ pub(crate) struct Row {
     pub last: bool,
     /// It was fitted to the pane, so scrolling sideways leaves it alone.
     pub wrapped: bool,
+    /// The blank cells before it, which keep the rest of a wrapped line under the line's first word.
+    pub hang: usize,
 }
 
 impl Row {
@@ -113,21 +115,19 @@ impl Shape {
         let whole = text.line_start(line)..text.line_end(line);
         let long = whole.len() > LONG_LINE;
         if !long && !self.wrap {
-            return Row { range: whole, line, first: true, last: true, wrapped: false };
+            return Row { range: whole, line, first: true, last: true, wrapped: false, hang: 0 };
         }
         let piece = if long { self.piece_at(text, &whole, offset) } else { whole.clone() };
         let content = text.string(piece.clone());
+        let indentation = &content[..content.len() - content.trim_start_matches([' ', '\t']).len()];
+        let indentation = if long { 0 } else { width_of(indentation, self.tab_width).min(self.width / 2) };
         let mut start = piece.start;
         loop {
-            let end = start + fitting(&content[start - piece.start..], self.width, self.tab_width, !long);
+            let first = start == whole.start;
+            let hang = if first { 0 } else { indentation };
+            let end = start + fitting(&content[start - piece.start..], self.width - hang, self.tab_width, !long);
             if offset < end || end == piece.end {
-                return Row {
-                    range: start..end,
-                    line,
-                    first: start == whole.start,
-                    last: end == whole.end,
-                    wrapped: true,
-                };
+                return Row { range: start..end, line, first, last: end == whole.end, wrapped: true, hang };
             }
             start = end;
         }
@@ -136,7 +136,7 @@ impl Shape {
     /// The piece of a long line that holds `offset`. Pieces start at fixed counts of characters, so finding one
     /// doesn't depend on what comes before it, and in narrow text each ends exactly at the end of a row.
     fn piece_at(self, text: &Rope, line: &Range<usize>, offset: usize) -> Range<usize> {
-        let (size, first) = (self.width.max(1) * PIECE_ROWS, text.byte_to_char(line.start));
+        let (size, first) = (self.width.max(4) * PIECE_ROWS, text.byte_to_char(line.start));
         let seam = |index: usize| match text.char_to_byte((first + index * size).min(text.len_chars())) {
             at if at >= line.end => line.end,
             at if index == 0 => at,
@@ -152,7 +152,7 @@ impl Shape {
 
     /// The cell of `row` at which `offset` is drawn.
     pub(crate) fn column_of(self, text: &Rope, row: &Row, offset: usize) -> usize {
-        width_of(&text.string(row.range.start..offset.clamp(row.range.start, row.range.end)), self.tab_width)
+        row.hang + width_of(&text.string(row.range.start..offset.clamp(row.range.start, row.range.end)), self.tab_width)
     }
 
     /// The cursor place on `row` that is nearest to `column`.
@@ -160,7 +160,7 @@ impl Shape {
         let content = text.string(row.range.clone());
         let mut last = 0;
         for glyph in glyphs(&content, self.tab_width) {
-            if column <= glyph.column + glyph.width / 2 {
+            if column <= row.hang + glyph.column + glyph.width / 2 {
                 return row.range.start + glyph.offset;
             }
             last = glyph.offset;

@@ -205,6 +205,7 @@ fn rows_wrap_at_words_and_count_wide_characters_and_tabs() {
     let text = Rope::from_str("one two three\n日本語日本\n\ta\tb");
     let shown: Vec<_> = all_rows(&text, shape).into_iter().map(|row| text.string(row.range)).collect();
     assert_eq!(shown, ["one two ", "three", "日本語日", "本", "\ta\t", "b"]);
+    assert_eq!(shape.column_of(&text, &shape.row_at(&text, text.len_bytes()), text.len_bytes()), 5);
     let row = shape.row_at(&text, text.line_start(1));
     assert_eq!(shape.column_of(&text, &row, text.offset_at(1, 2)), 4);
     assert_eq!(shape.offset_in(&text, &row, 4), text.offset_at(1, 2));
