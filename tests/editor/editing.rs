@@ -153,3 +153,15 @@ fn a_selection_goes_to_the_chat_as_a_reference() {
     tui.type_text("why?");
     tui.wait_for("a.txt:2-4 why?");
 }
+
+#[test]
+fn colours_follow_typing_and_scrolling() {
+    let (_sandbox, mut tui) = editing("a.py", &format!("\n{}last = \"far\"\n", "name = 1\n".repeat(3000)));
+    tui.type_text("plain = \"near\"");
+    tui.wait_until("the new string coloured", |screen| {
+        screen.contains("near\"") && screen.style_of("near").fg != screen.style_of("plain").fg
+    });
+    let string = tui.screen().style_of("near").fg;
+    tui.press("ctrl+end");
+    tui.wait_until("the last string coloured", |screen| screen.contains("far") && screen.style_of("far").fg == string);
+}

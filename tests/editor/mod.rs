@@ -5,6 +5,7 @@ mod approvals;
 mod editing;
 mod files;
 mod find;
+mod monkey;
 mod review;
 mod tabs;
 

@@ -1,62 +1,110 @@
-//! Syntax colours for a tab. Parsing happens on a worker; meanwhile the last tree is shifted along with the text, so
-//! typing never makes the colours blink.
+//! Syntax colours for a tab.
+//!
+//! A key never touches the syntax tree. It only shifts the spans on screen along with the text, so colours don't blink,
+//! and a moment later a worker parses again and brings fresh ones.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use benchmate_ast::{Language, MAX_PARSE_BYTES, Span, Syntax};
-use ropey::Rope;
+use benchmate_project::Bias;
 
 use crate::app::App;
 
+/// How long after an edit the parse starts: by then the key's own frame is out.
+const PAUSE: Duration = Duration::from_millis(20);
+const TIMER: &str = "editor.colours";
+/// The bytes coloured on either side of the screen, so that small moves and deletions need no new spans.
+const MARGIN: usize = 1024;
+/// In texts up to this size, the spans for a new screen are found within its frame. A larger tree can be too flat.
+const QUICK_BYTES: usize = 1 << 20;
+
 pub(super) struct Colours {
     pub language: Option<Language>,
-    syntax: Option<Syntax>,
+    /// The last tree, and the version of the text that it is for.
+    tree: Option<(Syntax, u64)>,
     parsing: bool,
     /// A parse took too long, or the text is too large.
     given_up: bool,
-    /// The version and the bytes that `spans` are for.
-    cached: Option<(u64, Range<usize>)>,
+    /// The bytes on screen, and those that `spans` cover.
+    visible: Range<usize>,
+    covered: Range<usize>,
     pub spans: Vec<Span>,
 }
 
 impl Colours {
     pub(super) fn new(language: Option<Language>) -> Self {
-        Self { language, syntax: None, parsing: false, given_up: false, cached: None, spans: Vec::new() }
+        Self { language, tree: None, parsing: false, given_up: false, visible: 0..0, covered: 0..0, spans: Vec::new() }
     }
 
-    /// Brings `spans` up to date, and returns the parse that is now due, if any.
-    fn refresh(
-        &mut self,
-        text: &Rope,
-        version: u64,
-        visible: Range<usize>,
-    ) -> Option<impl FnOnce() -> Option<Syntax> + use<>> {
-        let language = self.language.filter(|_| !self.given_up)?;
-        let wanted = Some((version, visible.clone()));
-        if let Some(syntax) = self.syntax.as_mut().filter(|_| self.cached != wanted) {
-            syntax.follow(text);
-            self.spans = syntax.highlight(visible.clone());
-            self.cached = wanted;
+    /// Carries the spans through an edit. What is typed at the end of one takes its colour.
+    pub(super) fn shift(&mut self, map: impl Fn(usize, Bias) -> usize) {
+        self.covered = map(self.covered.start, Bias::Before)..map(self.covered.end, Bias::After);
+        for Span { range, .. } in &mut self.spans {
+            *range = map(range.start, Bias::After)..map(range.end, Bias::After);
         }
-        let due = self.syntax.as_ref().map_or(text.len_bytes() <= MAX_PARSE_BYTES, Syntax::is_stale);
-        if self.parsing || !due {
-            return None;
-        }
-        self.parsing = true;
-        let (syntax, text) = (self.syntax.clone(), text.clone());
-        Some(move || syntax.map_or_else(|| Syntax::preview(language, &text, visible), |syntax| syntax.reparse()))
+    }
+
+    fn covers_screen(&self) -> bool {
+        self.covered.start <= self.visible.start && self.visible.end <= self.covered.end
+    }
+
+    fn wanted(&self, length: usize) -> Range<usize> {
+        self.visible.start.saturating_sub(MARGIN).min(length)..(self.visible.end + MARGIN).min(length)
     }
 }
 
-/// Colours the `visible` bytes of the active tab as well as can be done at once, and starts a parse if one is due.
+/// Colours the `visible` bytes of the active tab as well as can be done at once, and sees to any parse that is due.
 pub(super) fn update(app: &mut App, visible: Range<usize>) {
-    let Some(tab) = app.editor.tab_mut().filter(|tab| tab.document().is_some()) else { return };
-    let (id, language) = (tab.id, tab.colours.language);
-    let Some(parse) = tab.colours.refresh(&tab.text, tab.version, visible) else { return };
-    app.spawn(parse, move |app, syntax| {
-        // A rename may have changed the language meanwhile.
-        if let Some(tab) = app.editor.by_id(id).filter(|tab| tab.colours.language == language) {
-            tab.colours = Colours { given_up: syntax.is_none(), syntax, ..Colours::new(language) };
+    let Some(tab) = app.editor.text_tab_mut() else { return };
+    let (colours, length) = (&mut tab.colours, tab.text.len_bytes());
+    if colours.language.is_none() || colours.given_up || length > MAX_PARSE_BYTES {
+        return colours.spans.clear();
+    }
+    colours.visible = visible;
+    let (wanted, lacking) = (colours.wanted(length), !colours.covers_screen());
+    if let Some((syntax, _)) = colours.tree.as_mut().filter(|_| lacking && length <= QUICK_BYTES) {
+        syntax.follow(&tab.text);
+        (colours.spans, colours.covered) = (syntax.highlight(wanted.clone()), wanted);
+    }
+    match &colours.tree {
+        _ if colours.parsing => {}
+        Some((syntax, version)) if colours.covers_screen() => {
+            if (*version != tab.version || syntax.is_stale()) && !app.has_timer(TIMER) {
+                app.after(TIMER, PAUSE, parse);
+            }
         }
+        _ => parse(app),
+    }
+}
+
+/// Has a worker bring the active tab's tree up to date and colour the screen. The first tree is of that screen alone.
+fn parse(app: &mut App) {
+    let Some(tab) = app.editor.text_tab_mut().filter(|tab| !tab.colours.parsing) else { return };
+    let Some(language) = tab.colours.language else { return };
+    let (id, text, version) = (tab.id, tab.text.clone(), tab.version);
+    let (covered, last) = (tab.colours.wanted(text.len_bytes()), tab.colours.tree.clone());
+    tab.colours.parsing = true;
+    let work = move || {
+        let syntax = match last {
+            None => Syntax::preview(language, &text, covered.clone())?,
+            Some((mut syntax, _)) => {
+                syntax.follow(&text);
+                if syntax.is_stale() { syntax.reparse()? } else { syntax }
+            }
+        };
+        Some((syntax.highlight(covered.clone()), covered, syntax))
+    };
+    app.spawn(work, move |app, result| {
+        // A rename may have changed the language meanwhile.
+        let Some(tab) = app.editor.by_id(id).filter(|tab| tab.colours.language == Some(language)) else { return };
+        let mut fresh = Colours { given_up: result.is_none(), ..Colours::new(Some(language)) };
+        if let Some(((spans, covered, syntax), document)) = result.zip(tab.document()) {
+            (fresh.spans, fresh.covered, fresh.tree) = (spans, covered, Some((syntax, version)));
+            fresh.shift(|offset, bias| document.map_offset(offset, version, tab.version, bias));
+        }
+        // Freeing a large tree takes longer than a frame.
+        let stale = std::mem::replace(&mut tab.colours, fresh);
+        app.runtime.spawn_blocking(move || drop(stale));
     });
 }

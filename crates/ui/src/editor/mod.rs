@@ -39,7 +39,7 @@ use self::core::text::Text;
 pub(crate) use self::draw::draw;
 pub(crate) use self::events::refresh;
 pub(crate) use self::mouse::mouse;
-use self::tab::Tab;
+use self::tab::{Load, Tab};
 pub(crate) use self::tabs::{display, open, open_behind, renamed, show, when_loaded};
 use crate::Location;
 use crate::app::App;
@@ -126,6 +126,9 @@ fn paste(app: &mut App, pasted: &str) {
 }
 
 fn status(app: &App, items: &mut Vec<StatusItem>) {
+    if app.editor.tab().is_some_and(|tab| matches!(tab.load, Load::Running)) {
+        items.push(StatusItem::new("Loading…", app.theme.dim, 200));
+    }
     let Some(tab) = app.editor.text_tab() else { return };
     let (text, selection) = (&tab.text, tab.selection());
     let (line, column) = text.line_and_column(selection.head);

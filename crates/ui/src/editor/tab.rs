@@ -255,6 +255,7 @@ impl Tab {
                 let line = |line| text.byte_to_line(map(old.line_start(line), Bias::After));
                 self.marks.iter_mut().for_each(|mark| mark.lines = line(mark.lines.start)..line(mark.lines.end));
             }
+            self.colours.shift(|offset, bias| document.map_offset(offset, from, to, bias));
             self.run = None;
         }
         if self.hunks.len() > had_hunks

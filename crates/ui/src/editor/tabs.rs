@@ -232,7 +232,7 @@ fn remove(app: &mut App, id: u64) {
     activate(app, active);
     // Freeing a huge text takes longer than a frame.
     let heavy = (tab.load, tab.text, tab.colours);
-    app.spawn(move || drop(heavy), |_, ()| {});
+    app.runtime.spawn_blocking(move || drop(heavy));
 }
 
 /// Brings back the tab that was closed last.
