@@ -19,7 +19,7 @@ use super::layout::ScreenRow;
 use super::paint::{self, Painted};
 use super::tab::Tab;
 use crate::theme::Theme;
-use crate::widgets::{fill, put, row as row_of};
+use crate::widgets::{self, fill, put, row as row_of};
 
 /// Where the parts of a row go.
 #[derive(Clone, Copy, Default)]
@@ -59,6 +59,7 @@ pub(super) struct Body<'a> {
     pub pattern: Option<&'a Pattern>,
     /// The hunk that the review's keys would decide.
     pub current_hunk: Option<usize>,
+    pub cursor_line: usize,
     /// Typing would go here.
     pub typing: bool,
 }
@@ -90,6 +91,19 @@ impl Body<'_> {
             }
         }
         cursor
+    }
+
+    /// Draws the scroll bar, for `shown` rows from line `top` on, and marks in it where the hunks are.
+    pub(super) fn scrollbar(&self, buf: &mut Buffer, area: Rect, top: usize, shown: usize) {
+        let (lines, height, hunks) = (self.tab.text.len_lines(), usize::from(area.height), &self.tab.hunks);
+        widgets::scrollbar(buf, self.theme, area, top, lines.max(top + shown));
+        for index in (0..height).filter(|_| lines > height) {
+            let (from, to) = (index * lines / height, (index + 1) * lines / height);
+            let next = hunks.partition_point(|hunk| hunk.lines.end.max(hunk.lines.start + 1) <= from);
+            if hunks.get(next).is_some_and(|hunk| hunk.lines.start < to) {
+                put(buf, row_of(area, index), area.right() - 1, "▪", self.theme.pending);
+            }
+        }
     }
 
     fn brackets(&self) -> Option<(usize, usize)> {
@@ -161,7 +175,7 @@ impl Body<'_> {
         brackets: Option<(usize, usize)>,
     ) -> Option<u16> {
         let (tab, theme, main) = (self.tab, self.theme, self.tab.selection());
-        let has_cursor = self.current_hunk.is_none() && row.line == tab.text.byte_to_line(main.head);
+        let has_cursor = self.current_hunk.is_none() && row.line == self.cursor_line;
         if hunk.is_some() {
             fill(buf, side, theme.base.patch(theme.added_line));
         } else if has_cursor && main.is_empty() {

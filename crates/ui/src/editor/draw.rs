@@ -76,7 +76,7 @@ fn draw_tab(app: &mut App, buf: &mut Buffer, area: Rect) {
     let hunks = hunks_among(layout, &rows);
     let layout = Layout { text: &tab.text, hunks: &tab.hunks, shape, split: tab.split };
     tab.shading.update(layout, &rows, tab.colours.language);
-    let (id, lines) = (tab.id, tab.text.len_lines());
+    let id = tab.id;
     match &tab.load {
         Load::Refused(why) => {
             rows.retain(|row| matches!(row, ScreenRow::Header(_)));
@@ -103,11 +103,11 @@ fn draw_tab(app: &mut App, buf: &mut Buffer, area: Rect) {
         problems: intel::problems(app, &tab.path),
         pattern: find::pattern(app),
         current_hunk: review::current_hunk(app),
+        cursor_line: tab.text.byte_to_line(cursor),
         typing: app.focus == Focus::Editor,
     };
     let cursor = body.draw(buf, &rows);
-    let top = first.map_or(0, |row| row.line);
-    widgets::scrollbar(buf, &theme, area, top, lines.max(top + rows.len()));
+    body.scrollbar(buf, area, first.map_or(0, |row| row.line), rows.len());
     let tabs = std::mem::take(&mut app.editor.drawn.tabs);
     app.editor.drawn = Drawn { tab: Some(id), area, columns, cursor, tabs, hunks };
     for (index, row) in rows.iter().enumerate() {

@@ -97,10 +97,13 @@ impl<'a> Layout<'a> {
         Shape { wrap: true, ..self.shape }
     }
 
+    fn shape_of(self, line: usize) -> Shape {
+        if self.split || self.hunk_of(line).is_some() { self.wrapping() } else { self.shape }
+    }
+
     /// The row on which a cursor at `offset` is drawn.
     pub(super) fn row_at(self, offset: usize) -> Row {
-        let wraps = self.split || self.hunk_of(self.text.byte_to_line(offset)).is_some();
-        if wraps { self.wrapping() } else { self.shape }.row_at(self.text, offset)
+        self.shape_of(self.text.byte_to_line(offset)).row_at(self.text, offset)
     }
 
     /// The line above which a hunk's header stands.
@@ -114,7 +117,7 @@ impl<'a> Layout<'a> {
         if self.hunks.get(index).is_some_and(|hunk| self.line_of(hunk) == line) {
             return Some(ScreenRow::Header(index));
         }
-        (line <= self.text.last_line()).then(|| ScreenRow::Text(self.row_at(self.text.line_start(line))))
+        (line <= self.text.last_line()).then(|| ScreenRow::Text(self.shape_of(line).row_in(self.text, line, 0)))
     }
 
     /// What comes last above `line`, counting only the hunks before `until`.

@@ -29,7 +29,7 @@ mod words;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use ratatui::layout::Position;
+use ratatui::layout::{Position, Rect};
 use ropey::Rope;
 
 pub(crate) use self::actions::scroll;
@@ -197,6 +197,11 @@ pub(crate) fn open_paths(app: &App) -> Vec<PathBuf> {
 /// The cursor's cell in the last frame, if it was visible.
 pub(crate) fn cursor_on_screen(app: &App) -> Option<Position> {
     app.editor.drawn.cursor
+}
+
+/// Where the text was in the last frame: without the tabs, the find bar and the review's banner.
+pub(crate) fn text_area(app: &App) -> Option<Rect> {
+    app.editor.drawn.tab.map(|_| app.editor.drawn.area)
 }
 
 /// Edits the active tab as one step of the user's. The ranges are in `Current::text` and don't overlap; `cursor` is in

@@ -112,7 +112,13 @@ impl Shape {
     /// The row on which a cursor at `offset` is drawn.
     pub(crate) fn row_at(self, text: &Rope, offset: usize) -> Row {
         let line = text.byte_to_line(offset);
+        self.row_in(text, line, offset - text.line_start(line))
+    }
+
+    /// The row of `line` that holds the byte so far `into` it.
+    pub(crate) fn row_in(self, text: &Rope, line: usize, into: usize) -> Row {
         let whole = text.line_start(line)..text.line_end(line);
+        let offset = whole.start + into;
         let long = whole.len() > LONG_LINE;
         if !long && !self.wrap {
             return Row { range: whole, line, first: true, last: true, wrapped: false, hang: 0 };

@@ -59,7 +59,13 @@ impl Text for Rope {
     }
 
     fn line_end(&self, line: usize) -> usize {
-        if line >= self.last_line() { self.len_bytes() } else { self.clamp_offset(self.line_to_byte(line + 1) - 1) }
+        if line >= self.last_line() {
+            return self.len_bytes();
+        }
+        // A rope never splits a CRLF between two chunks.
+        let next = self.line_to_byte(line + 1);
+        let (chunk, start, ..) = self.chunk_at_byte(next - 1);
+        next - if chunk[..next - start].ends_with("\r\n") { 2 } else { 1 }
     }
 
     fn indent_end(&self, line: usize) -> usize {
