@@ -89,9 +89,11 @@ fn export_writes_the_conversation_and_compact_summarises_it() {
 }
 
 #[test]
-fn memory_opens_in_the_editor() {
+fn memory_opens_in_the_editor_even_in_chat_mode() {
     let mut bench =
         Bench::with(&[], [], |sandbox| drop(sandbox.write(sandbox.workspace().join("persona.md"), "Be terse.")));
+    bench.tui.submit("/chat");
+    bench.tui.wait_for("What is on your mind?");
     bench.tui.submit("/memory");
     bench.tui.wait_for("persona.md");
     bench.tui.submit("persona");
@@ -100,13 +102,21 @@ fn memory_opens_in_the_editor() {
 
 #[test]
 fn a_background_job_is_listed_read_and_stopped() {
-    let start = Reply::call("bash", json!({"command": "echo serving-$((1 + 1)); sleep 600", "background": true}));
+    let command = "until [ -e go ]; do sleep 0.05; done; echo serving-$((1 + 1)); sleep 600";
+    let start = Reply::call("bash", json!({"command": command, "background": true}));
     let mut bench = Bench::open(&["-y"], [start, Reply::text("Started.")]);
     bench.ask("go", "Started.");
     bench.tui.submit("/jobs");
     bench.tui.wait_for("running for");
     bench.tui.press("enter");
-    bench.tui.wait_until("the job's output", |screen| screen.contains("Job 1") && !screen.contains("running for"));
+    bench.tui.wait_for("It has printed nothing.");
+    bench.sandbox.write("go", "");
+    wait_until("the job's output", || {
+        bench.tui.press("esc");
+        bench.tui.wait_gone("Job 1");
+        bench.tui.submit("/jobs 1");
+        bench.tui.wait_until("the job", |screen| screen.contains("Job 1")).contains("serving-2")
+    });
     bench.tui.press("esc");
     bench.ask("/jobs stop 1", "Stopped job 1.");
     bench.ask("/jobs 7", "There is no job 7.");

@@ -109,6 +109,15 @@ fn tab_completes_built_in_and_custom_commands() {
 }
 
 #[test]
+fn tab_completes_models() {
+    let mut bench = Bench::open(&[], []);
+    bench.tui.type_text("/model moc");
+    bench.tui.wait_for("│ mock-model");
+    bench.tui.press("tab");
+    bench.tui.wait_for("/model mock-model");
+}
+
+#[test]
 fn a_mistyped_command_is_kept_and_not_sent_but_a_path_is_a_message() {
     let mut bench = Bench::open(&[], [Reply::text("A path.")]);
     bench.tui.submit("/nonsense here");

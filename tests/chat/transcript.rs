@@ -1,6 +1,6 @@
 //! What the transcript shows, and how it scrolls, folds and copies.
 
-use benchmate_testkit::{Hold, Reply, json, sandbox};
+use benchmate_testkit::{Hold, Reply, Screen, json, sandbox};
 
 use super::Bench;
 
@@ -32,17 +32,17 @@ fn markdown_streams_with_tables_and_highlighted_code() {
 
 #[test]
 fn thinking_and_tool_calls_are_folded_until_clicked() {
-    let read = Reply::call("read_file", json!({"path": "a.txt"})).thinking("A private musing.");
+    let read = Reply::call("grep", json!({"pattern": "side$"})).thinking("A private musing.");
     let mut bench =
         Bench::with(&[], [read, Reply::text("All read.")], |sandbox| drop(sandbox.write("a.txt", "inside\n")));
     bench.ask("go", "All read.");
     let text = bench.tui.text();
-    assert!(text.contains("✓ read_file a.txt") && !text.contains("musing") && !text.contains("inside"), "{text}");
+    assert!(text.contains("✓ grep side$") && !text.contains("musing") && !text.contains("inside"), "{text}");
     bench.tui.click_on("Thought");
     bench.tui.wait_for("A private musing.");
-    bench.tui.click_on("read_file");
+    bench.tui.click_on("grep");
     bench.tui.wait_for("inside");
-    bench.tui.click_on("read_file");
+    bench.tui.click_on("grep");
     bench.tui.wait_gone("inside");
 }
 
@@ -94,9 +94,12 @@ fn a_selection_joins_wrapped_rows_and_stays_inside_the_pane() {
 
 #[test]
 fn a_retry_counts_down_and_esc_ends_it() {
-    let mut bench = Bench::open(&[], [Reply::error(429, "slow down").header("Retry-After", "40")]);
+    let mut bench = Bench::open(&[], [Reply::error(429, "slow down").header("Retry-After", "55")]);
     bench.tui.submit("go");
-    bench.tui.wait_for("Retry 1 in 3");
+    let (_, row) = bench.tui.wait_for("Retry 1 in");
+    let seconds = |screen: &Screen| screen.row(row).split_once("Retry 1 in ")?.1.split('s').next()?.parse::<u32>().ok();
+    let first = seconds(&bench.tui.screen());
+    bench.tui.wait_until("a lower count", |screen| seconds(screen).is_some_and(|left| Some(left) < first));
     bench.tui.press("esc");
     bench.tui.wait_for("Stopped.");
 }
@@ -116,6 +119,23 @@ fn a_turn_that_did_not_finish_says_so() {
     bench.ask("go", "Not finished.");
     bench.tui.submit("again");
     bench.tui.wait_for("no-such-thing");
+}
+
+#[test]
+fn a_subagents_steps_show_while_it_works() {
+    let hold = Hold::new();
+    let replies = [
+        Reply::call("agent", json!({"task": "Survey"})),
+        Reply::call("glob", json!({"pattern": "*.lock"})),
+        Reply::text("No locks.").held(0, &hold),
+        Reply::text("Surveyed."),
+    ];
+    let mut bench = Bench::open(&[], replies);
+    bench.tui.submit("go");
+    bench.tui.wait_for("● agent Survey");
+    bench.tui.wait_for("│ glob *.lock");
+    hold.release();
+    bench.tui.wait_for("✓ agent Survey");
 }
 
 #[test]
@@ -145,5 +165,6 @@ fn no_size_panics_with_everything_on_screen() {
         benchmate_testkit::wait_until("a frame", || bench.tui.raw_output().len() > drawn);
     }
     bench.tui.resize(120, 36);
+    bench.tui.press("backspace");
     bench.tui.wait_for("queued later");
 }

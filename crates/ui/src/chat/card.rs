@@ -38,8 +38,9 @@ type Choice = (&'static str, &'static str, Option<Answer>);
 type ButtonRows = Vec<Vec<Choice>>;
 
 /// The buttons, in as many rows as they need. Without an answer, a button enters the review.
-fn choices(approval: &Approval, width: u16) -> ButtonRows {
+fn choices(approval: &Approval, has_keyboard: bool, width: u16) -> ButtonRows {
     let all = match approval.subject {
+        Subject::Edit(_) if has_keyboard => Vec::new(),
         Subject::Edit(_) => vec![("", "Review", None)],
         _ => {
             let rule = approval.rule.as_ref().map(|_| ("r", "Allow by rule", Some(Answer::Rule)));
@@ -87,16 +88,16 @@ fn lay_out(approval: &Approval, subject: &str, theme: &Theme, width: usize) -> R
         // A wrapped row must not pass for a command of its own.
         margin.rest = Styled::new("↪ ", theme.faint);
     }
-    // The reason quotes the part that asked.
-    let part = approval.reason.split('`').nth(1).filter(|part| !part.is_empty() && *part != subject);
-    for text in subject.split('\n') {
-        let line = match part.and_then(|part| Some((part, text.split_once(part)?))) {
-            Some((part, (before, after))) => Styled::new(before, theme.text.bold())
-                .with(part, theme.warning.bold().underlined())
-                .with(after, theme.text.bold()),
-            None => Styled::new(text, theme.text.bold()),
-        };
-        rows.push(&margin, line);
+    // The reason quotes the parts that asked.
+    let quoted = approval.reason.split('`').skip(1).step_by(2);
+    let parts: Vec<&str> = quoted.filter(|part| !part.is_empty() && *part != subject).collect();
+    for mut text in subject.split('\n') {
+        let mut line = Styled::default();
+        while let Some((at, part)) = parts.iter().filter_map(|part| Some((text.find(part)?, part))).min() {
+            line = line.with(&text[..at], theme.text.bold()).with(part, theme.warning.bold().underlined());
+            text = &text[at + part.len()..];
+        }
+        rows.push(&margin, line.with(text, theme.text.bold()));
         margin.first = Styled::new(if is_command { "  " } else { "" }, theme.text);
     }
     if !matches!(approval.subject, Subject::Edit(_)) {
@@ -109,10 +110,10 @@ fn lay_out(approval: &Approval, subject: &str, theme: &Theme, width: usize) -> R
 }
 
 fn rows(app: &mut App, width: u16) -> Option<(Rc<[Row]>, ButtonRows)> {
-    let approval = review::card(app)?.approval;
+    let review::Card { approval, has_keyboard, .. } = review::card(app)?;
     let (id, width) = (approval.id, width.saturating_sub(FRAME_WIDTH));
     let epoch = app.chat.view.look(&app.theme).epoch;
-    let choices = choices(approval, width);
+    let choices = choices(approval, has_keyboard, width);
     let is_new = app.chat.card.shown.is_none_or(|(shown, _)| shown != id);
     if let Some(rows) = app.chat.card.rows.get(epoch).filter(|_| !is_new) {
         return Some((rows, choices));
@@ -140,9 +141,9 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
     let Some(card) = review::card(app) else { return };
     let (has_keyboard, question) = (card.has_keyboard, describe(app, &card.approval.subject).0);
     let theme = app.theme.clone();
-    let border = if has_keyboard { BorderType::Thick } else { BorderType::Rounded };
-    let mut block = Block::bordered().border_type(border).border_style(theme.warning).padding(Padding::horizontal(1));
-    block = block.title(format!(" {question} ")).title_style(theme.warning.bold());
+    let mut block =
+        Block::bordered().border_type(BorderType::Rounded).border_style(theme.pending).padding(Padding::horizontal(1));
+    block = block.title(format!(" {question} ")).title_style(theme.pending.bold());
     if !has_keyboard {
         block = block.title_bottom(format!(" {} to answer by key ", app.key_label("review.enter")));
     }
@@ -159,7 +160,8 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
     }
     if rows.len() > room {
         let row = widgets::row(inner, text_rows);
-        let notice = format!("{} not shown: read all", text::plural(rows.len() - text_rows, "row"));
+        let key = if has_keyboard { format!(" ({})", app.key_label("chat.read_question")) } else { String::new() };
+        let notice = format!("{} not shown: read all{key}", text::plural(rows.len() - text_rows, "row"));
         widgets::put(buffer, row, row.x, &notice, theme.warning.underlined());
         app.on_click(row, |app| read_all(app, ""));
     }

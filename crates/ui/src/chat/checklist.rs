@@ -73,9 +73,11 @@ fn read(app: &mut App) {
 }
 
 pub(super) fn height(app: &App) -> u16 {
-    let Checklist { items, is_folded, .. } = &app.chat.checklist;
+    let Checklist { path, items, is_folded, .. } = &app.chat.checklist;
     match items.len() {
         0 => 0,
+        // A conversation goes on in Chat mode, but the project's work doesn't.
+        _ if path.as_ref().is_some_and(|path| !path.starts_with(app.root())) => 0,
         _ if *is_folded || items.iter().all(|item| item.is_done) => 1,
         count => 1 + count.min(MOST_ITEMS) as u16,
     }
@@ -92,7 +94,9 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
     let done = items.iter().filter(|item| item.is_done).count();
     let style = if done == items.len() { theme.success } else { theme.accent };
     let x = widgets::put(buffer, head, head.x, &format!("{done}/{} done ", items.len()), style.bold());
-    widgets::put(buffer, head, x, &app.relative(path), theme.dim);
+    let x = widgets::put(buffer, head, x, &app.relative(path), theme.dim);
+    widgets::rule(buffer, Rect { x: x + 1, ..head }.intersection(head), theme.faint);
+    widgets::put_right(buffer, head, if area.height > 1 { " ▾" } else { " ▸" }, theme.dim);
     let room = usize::from(area.height).saturating_sub(1);
     let current = items.iter().position(|item| !item.is_done).unwrap_or(0);
     let first = current.saturating_sub(room / 3).min(items.len().saturating_sub(room));

@@ -158,6 +158,8 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, above: Rect) {
     let chosen = app.chat.completer.chosen.unwrap_or(0).min(choices.len() - 1);
     let title = if choices.len() > height { format!("{} of {}", chosen + 1, choices.len()) } else { String::new() };
     let inner = widgets::popup(buffer, &theme, outer, &title);
+    // The list may cover a card's buttons.
+    app.on_click(outer, |_| {});
     let first = (chosen + 1).saturating_sub(height);
     // After a command's name only the argument is news.
     let label = |choice: &'_ Completion| match app.chat.completer.subject {

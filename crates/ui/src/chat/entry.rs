@@ -40,7 +40,7 @@ pub(super) struct Entry {
 impl Entry {
     pub(super) fn new(body: Body, previous: Option<&Body>) -> Self {
         let is_step = |body: &Body| matches!(body, Body::Tool(_) | Body::Thinking { .. });
-        let gap = previous.is_some_and(|previous| !(is_step(previous) && is_step(&body)));
+        let gap = !(previous.is_some_and(is_step) && is_step(&body));
         Self { body, gap, is_open: false, head: Cache::default() }
     }
 
@@ -135,4 +135,51 @@ fn message(text: &str, is_open: bool, theme: &Theme, rows: &mut Rows) {
 fn latest_words(text: &str) -> &str {
     let tail = text[text.floor_char_boundary(text.len().saturating_sub(300))..].trim_end();
     tail.lines().next_back().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::iter::successors;
+
+    use benchmate_agent::Event;
+    use ratatui::layout::Rect;
+
+    use super::*;
+    use crate::chat::transcript::{Place, Transcript};
+    use crate::chat::view::View;
+
+    fn conversation(turns: usize) -> Transcript {
+        let mut transcript = Transcript::default();
+        for turn in 0..turns {
+            transcript.push(Body::User(format!("question {turn}")));
+            transcript.apply(&Event::Thinking("hm".to_owned()));
+            transcript.apply(&Event::Text(format!("First.\n\n```\ncode\n```\n\nanswer {turn}")));
+            transcript.end_turn();
+        }
+        transcript
+    }
+
+    #[test]
+    fn a_frame_lays_out_only_what_it_shows() {
+        let theme = Rc::new(Theme::for_tests());
+        let (mut transcript, mut view) = (conversation(2500), View::default());
+        view.fit(Rect::new(0, 0, 40, 30), &theme);
+        let look = &mut view.look(&theme);
+        assert_eq!(view.visible(&mut transcript, look).0[29].1.text(), "answer 2499");
+        view.show_start();
+        assert_eq!(view.visible(&mut transcript, look).0[1].1.text(), "question 0");
+        let laid_out = transcript.entries.iter().filter(|entry| entry.head.get(look.epoch).is_some()).count();
+        assert!(laid_out <= 20, "{laid_out}");
+    }
+
+    #[test]
+    fn walking_up_meets_the_same_rows_as_walking_down() {
+        let theme = Theme::for_tests();
+        let (mut transcript, look) = (conversation(3), &mut Look::new(&theme, 6));
+        transcript.entries[1].toggle();
+        let first = transcript.at_or_after(Place::default(), look);
+        let down: Vec<Place> = successors(first, |place| transcript.after(*place, look)).collect();
+        let up: Vec<Place> = successors(Some(transcript.end()), |place| transcript.before(*place, look)).collect();
+        assert!(down.len() > 30 && down.iter().eq(up[1..].iter().rev()));
+    }
 }

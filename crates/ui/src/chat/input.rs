@@ -144,7 +144,10 @@ impl Input {
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.field.delete_line_by_head(),
             (KeyCode::Char('z'), KeyModifiers::CONTROL) => self.field.undo(),
             (KeyCode::Backspace, KeyModifiers::CONTROL) => self.field.delete_word(),
-            (KeyCode::Enter | KeyCode::Tab | KeyCode::BackTab, _) => false,
+            // The field would take Ctrl+J for a deletion.
+            (KeyCode::Char('j'), KeyModifiers::CONTROL) | (KeyCode::Enter | KeyCode::Tab | KeyCode::BackTab, _) => {
+                false
+            }
             _ => self.field.input(key),
         };
         !(matches!(key.code, KeyCode::Up | KeyCode::Down) && key.modifiers.is_empty() && self.field.cursor() == before)

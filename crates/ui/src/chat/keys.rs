@@ -40,6 +40,8 @@ pub(super) const COMMANDS: &[Command] = &[
     key("chat.clear_input", "Clear the input", &["ctrl+c"], clear_input).when(|app| has_input(app) && !app.busy()),
     key("chat.send", "Send", &["enter"], send::send_input).when(has_input).hint("send").unlisted(),
     key("chat.newline", "New line", &["ctrl+j", "shift+enter", "alt+enter"], |app, _| pane::paste(app, "\n"))
+        .when(has_input)
+        .hint("new line")
         .unlisted(),
     key("chat.cut", "Cut from the input", &["ctrl+x"], cut).unlisted(),
     key("chat.paste", "Paste the last copy", &["ctrl+v"], |app, _| pane::paste(app, &app.clipboard.clone())).unlisted(),
@@ -53,6 +55,8 @@ pub(super) const COMMANDS: &[Command] = &[
     key("chat.top", "Go to the start", &["ctrl+home"], |app, _| app.chat.view.show_start()),
     key("chat.bottom", "Go to the end", &["ctrl+end"], |app, _| app.chat.view.follow()),
     Command::new("chat.read_question", "Read the whole of what the agent asks", card::read_all)
+        .keys(&["v"])
+        .on(Focus::Review)
         .when(|app| review::card(app).is_some()),
     Command::new("chat.checklist", "Fold or unfold the checklist", checklist::toggle)
         .when(|app| checklist::height(app) > 0),

@@ -13,6 +13,8 @@ use crate::{review, text, widgets};
 
 /// Longer lines are hard to read, so a wider pane gets margins.
 const WIDEST: u16 = 112;
+/// From this height on, a row can be spared to set the transcript apart.
+const ROOMY: u16 = 30;
 const TALLEST_INPUT: u16 = 10;
 const LARGEST_PASTE: usize = 2 * 1024 * 1024;
 
@@ -45,6 +47,7 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
     let checklist = take_bottom(&mut area, checklist_rows);
     // The row stays when the agent is idle, so that the transcript doesn't jump.
     let activity = take_bottom(&mut area, 1);
+    take_bottom(&mut area, u16::from(pane.height >= ROOMY));
     app.chat.view.area.height = area.height;
 
     let buffer = frame.buffer_mut();

@@ -29,8 +29,16 @@ fn run_command(app: &mut App, command: &str) {
     if command.is_empty() {
         app.notify("Write a command after the !, such as !git status.");
     } else {
-        app.agent.send(Command::Shell(command.to_owned()));
+        after_turn(app, Command::Shell(command.to_owned()));
     }
+}
+
+/// Sends a command that the agent takes up only between turns.
+pub(super) fn after_turn(app: &mut App, command: Command) {
+    if app.busy() {
+        app.notify("That will be done when this turn is over.");
+    }
+    app.agent.send(command);
 }
 
 fn run_slash(app: &mut App, line: &str) {

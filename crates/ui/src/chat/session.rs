@@ -25,11 +25,11 @@ pub(super) fn clear(app: &mut App, _: &str) {
 }
 
 pub(super) fn compact(app: &mut App, focus: &str) {
-    app.agent.send(Command::Compact(given(focus).map(str::to_owned)));
+    send::after_turn(app, Command::Compact(given(focus).map(str::to_owned)));
 }
 
 pub(super) fn export(app: &mut App, file: &str) {
-    app.agent.send(Command::Export(given(file).map(|file| app.root().join(expand_home(file.as_ref())))));
+    send::after_turn(app, Command::Export(given(file).map(|file| app.root().join(expand_home(file.as_ref())))));
 }
 
 /// Sends a command that the agent itself expands.
@@ -41,7 +41,10 @@ pub(super) fn add(app: &mut App, files: &str) {
     match shlex::split(files) {
         Some(files) if files.is_empty() => ask_for_argument(app, "/add "),
         Some(files) => {
-            app.agent.send(Command::Add(files.iter().map(|file| file.trim_start_matches('@').to_owned()).collect()));
+            send::after_turn(
+                app,
+                Command::Add(files.iter().map(|file| file.trim_start_matches('@').to_owned()).collect()),
+            );
         }
         None => super::error(app, "A quote is not closed. Write a name with spaces as /add \"my file.txt\"."),
     }
@@ -49,7 +52,7 @@ pub(super) fn add(app: &mut App, files: &str) {
 
 pub(super) fn add_dir(app: &mut App, folder: &str) {
     match given(folder) {
-        Some(folder) => app.agent.send(Command::AddDir(expand_home(folder.trim_matches(['"', '\'']).as_ref()))),
+        Some(folder) => send::after_turn(app, Command::AddDir(expand_home(folder.trim_matches(['"', '\'']).as_ref()))),
         None => ask_for_argument(app, "/add-dir "),
     }
 }

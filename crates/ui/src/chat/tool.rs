@@ -16,6 +16,7 @@ const ROWS_WHILE_RUNNING: usize = 6;
 const ROWS_AFTER_FAILURE: usize = 6;
 const ROWS_AFTER_COMMAND: usize = 3;
 const ROWS_FOR_USER: usize = 30;
+const ROWS_OPEN_WHILE_RUNNING: usize = 100;
 /// The most lines that a command's result adds to what it printed.
 const ENDING_LINES: usize = 3;
 /// A quicker call doesn't say how long it took.
@@ -78,6 +79,8 @@ impl Tool {
             self.arguments(&margin, theme, rows);
         }
         let most = match self.progress {
+            // Live output is laid out again for every frame.
+            Progress::Running if is_open => ROWS_OPEN_WHILE_RUNNING,
             _ if is_open => usize::MAX,
             _ if self.call.by_user => ROWS_FOR_USER,
             Progress::Running | Progress::Waiting | Progress::Abandoned => ROWS_WHILE_RUNNING,

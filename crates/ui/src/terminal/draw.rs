@@ -17,6 +17,7 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
     let back = app.terminal.shell.as_ref().map_or(0, |shell| shell.emulator().screen().scrollback());
     let remark = if back > 0 { format!("{} back", text::plural(back, "line")) } else { String::new() };
     let area = widgets::pane_title(frame.buffer_mut(), &theme, pane, "Terminal", &remark, app.focus == Focus::Terminal);
+    let area = widgets::padded(area);
     if let Some(failure) = &app.terminal.failure {
         let lines = [&format!("The shell didn't start: {failure}"), "Check $SHELL. Enter tries again."];
         for (index, line) in lines.into_iter().enumerate() {

@@ -121,6 +121,34 @@ mod tests {
     }
 
     #[test]
+    fn no_output_at_any_size_panics() {
+        let pieces = [
+            "a",
+            "界",
+            "\u{301}",
+            "\r\n",
+            "\x08",
+            "\t",
+            "\x1b[?1049h",
+            "\x1b[?1049l",
+            "\x1b[2;3r",
+            "\x1b[9@",
+            "\x1b[6n",
+        ];
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut emulator = Emulator::new(Size::new(1, 1));
+        for _ in 0..20_000 {
+            match random.usize(..20) {
+                0 => emulator.resize(Size::new(random.u16(..6), random.u16(..5))),
+                1 => emulator.scroll(random.isize(-4..4)),
+                2 => drop(emulator.text(emulator.point(0, 1), emulator.point(2, 3))),
+                _ => drop(emulator.process(pieces[random.usize(..pieces.len())].as_bytes())),
+            }
+        }
+        assert!(emulator.screen().scrollback() <= emulator.screen().scrollback_len());
+    }
+
+    #[test]
     fn questions_about_the_cursor_and_the_terminal_are_answered() {
         let mut emulator = Emulator::new(Size::new(20, 4));
         assert_eq!(emulator.process(b"\r\nabc\x1b[6n\x1b[c"), b"\x1b[2;4R\x1b[?1;2c");

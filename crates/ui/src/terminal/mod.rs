@@ -34,6 +34,7 @@ pub(crate) const AREA: Area = Area {
 const COMMANDS: &[Command] = &[
     Command::new("terminal.page_up", "Scroll back", |app, _| scroll(app, -page(app)))
         .keys(&["shift+pageup"])
+        .hint("scroll")
         .on(Focus::Terminal)
         .when(is_running),
     Command::new("terminal.page_down", "Scroll forward", |app, _| scroll(app, page(app)))
