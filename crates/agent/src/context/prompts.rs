@@ -17,6 +17,7 @@ pub(crate) const CODING: Asset = asset!("prompts/coding.md");
 pub(crate) const CHAT: Asset = asset!("prompts/chat.md");
 pub(crate) const SUBAGENT: Asset = asset!("prompts/subagent.md");
 pub(crate) const SUMMARISE: Asset = asset!("prompts/summarise.md");
+pub(crate) const ACT: Asset = asset!("prompts/act.md");
 pub(crate) const PLAN: Asset = asset!("prompts/plan.md");
 pub(crate) const BUILD: Asset = asset!("prompts/build.md");
 pub(crate) const INIT: Asset = asset!("prompts/init.md");

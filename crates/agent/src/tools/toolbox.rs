@@ -14,7 +14,7 @@ use super::{
 use crate::{DynTool, Effect, Scope, intel, web};
 
 /// Windows smaller than this many tokens get the lean set.
-const SMALL_WINDOW: u64 = 32_000;
+pub(crate) const SMALL_WINDOW: u64 = 32_000;
 /// The built-in tools that the lean set leaves out.
 const NOT_LEAN: [&str; 8] =
     ["ast_search", "web_search", "web_fetch", "json_edit", "think", "task_done", "memory", "agent"];

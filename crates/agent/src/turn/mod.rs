@@ -106,10 +106,11 @@ impl<'a> Turn<'a> {
         let scope = self.context.scope.clone();
         let mut messages = Vec::new();
         for prompt in prompts {
+            let is_first = messages.is_empty() && self.session.conversation.user_words.is_empty();
             let composed = match self.inbox {
-                Some(_) => {
-                    message::compose(&self.context, prompt).await.map_err(|error| End::new(Ending::Preflight, error))?
-                }
+                Some(_) => message::compose(&self.context, prompt, is_first)
+                    .await
+                    .map_err(|error| End::new(Ending::Preflight, error))?,
                 None => message::verbatim(&scope, prompt.text),
             };
             messages.push(composed);

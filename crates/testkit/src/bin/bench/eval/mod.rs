@@ -47,9 +47,18 @@ pub fn run(args: &[String]) -> ExitCode {
     let chosen =
         |task: &&Task| words.is_empty() || words.iter().any(|word| task.name.contains(word) || word == group(task));
     println!("| task | set | solved | steps | tokens | seconds |\n|---|---|---|--:|--:|--:|");
+    // One folder for all tasks, as for a user who stays in a project: the server can then reuse the prompt's start.
+    let host = std::env::var("OLLAMA_HOST").unwrap_or_else(|_| "127.0.0.1:11434".into());
+    let ollama = if host.contains("://") { host } else { format!("http://{host}") };
+    let mut sandbox = with_toolchains(agent.sandbox());
+    if agent == Program::Opencode {
+        sandbox = with_opencode_model(sandbox, &format!("{ollama}/v1"), model);
+    }
     let mut attempts = Vec::new();
     for task in TASKS.iter().filter(chosen) {
-        let Attempt { solved, seconds, result } = attempt(agent, model, flags.get(1..).unwrap_or_default(), task);
+        let mut command = command(agent, &sandbox, &ollama, model, task.prompt);
+        command.args(flags.iter().skip(1));
+        let Attempt { solved, seconds, result } = attempt(agent, &sandbox, command, task);
         let tokens = ["input_tokens", "output_tokens"].iter().map(|kind| result["usage"][kind].as_u64()).sum();
         let [steps, tokens] = [result["turns"].as_u64(), tokens].map(|n| n.map(|n| n.to_string()).unwrap_or_default());
         let verdict = if solved { "yes" } else { "no" };
@@ -66,20 +75,23 @@ pub fn run(args: &[String]) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// The task's files in a fresh repository, with the toolchains within reach.
-fn prepare(program: Program, task: &Task) -> Sandbox {
-    let mut sandbox = program.sandbox();
+fn with_toolchains(mut sandbox: Sandbox) -> Sandbox {
     let answer = sandbox.root().join("answer.txt");
     sandbox = sandbox.with_env("ANSWER", answer);
     let home = std::env::home_dir().unwrap_or_default();
     for (variable, folder) in [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")] {
         sandbox = sandbox.with_env(variable, std::env::var_os(variable).unwrap_or_else(|| home.join(folder).into()));
     }
+    sandbox
+}
+
+/// Leaves the task's files in a fresh repository, and nothing of an earlier task.
+fn lay_out(sandbox: &Sandbox, task: &Task) {
+    assert!(shell(sandbox, r#"find . "$BENCHMATE_HOME" -mindepth 1 -delete && : > "$ANSWER""#), "a clean folder");
     for (path, text) in task.files {
         sandbox.write(path, text);
     }
     sandbox.commit_all("Start");
-    sandbox
 }
 
 fn shell(sandbox: &Sandbox, script: &str) -> bool {
@@ -87,28 +99,21 @@ fn shell(sandbox: &Sandbox, script: &str) -> bool {
 }
 
 /// A check that passes untouched, or fails when solved, would measure nothing.
-fn prove_check(task: &Task) {
-    let sandbox = prepare(Program::Benchmate, task);
-    assert!(!shell(&sandbox, task.check), "{}: the check passes before any change", task.name);
-    // Python would trust its compiled copy of a file that changed within the same second.
-    assert!(shell(&sandbox, "git clean -fdxq") && shell(&sandbox, task.solution), "{}: the solution fails", task.name);
-    assert!(shell(&sandbox, task.check), "{}: the check fails on the solution", task.name);
+fn prove_check(sandbox: &Sandbox, task: &Task) {
+    lay_out(sandbox, task);
+    assert!(!shell(sandbox, task.check), "{}: the check passes before any change", task.name);
+    lay_out(sandbox, task);
+    assert!(shell(sandbox, task.solution) && shell(sandbox, task.check), "{}: the solution fails", task.name);
 }
 
-fn attempt(agent: Program, model: &str, flags: &[String], task: &Task) -> Attempt {
-    prove_check(task);
-    let host = std::env::var("OLLAMA_HOST").unwrap_or_else(|_| "127.0.0.1:11434".into());
-    let ollama = if host.contains("://") { host } else { format!("http://{host}") };
-    let mut sandbox = prepare(agent, task);
-    if agent == Program::Opencode {
-        sandbox = with_opencode_model(sandbox, &format!("{ollama}/v1"), model);
-    }
-    let mut command = command(agent, &sandbox, &ollama, model, task.prompt);
+fn attempt(agent: Program, sandbox: &Sandbox, mut command: Command, task: &Task) -> Attempt {
+    prove_check(sandbox, task);
+    lay_out(sandbox, task);
     let kept = Path::new("target/eval").join(agent.to_string());
     std::fs::create_dir_all(&kept).expect("a folder for the output");
     let output = kept.join(format!("{}.txt", task.name));
     let errors = File::create(output.with_extension("err")).expect("a file");
-    command.args(flags).stdin(Stdio::null()).stdout(File::create(&output).expect("a file")).stderr(errors);
+    command.stdin(Stdio::null()).stdout(File::create(&output).expect("a file")).stderr(errors);
 
     let start = Instant::now();
     let mut child = command.spawn().expect("the agent starts");
@@ -123,7 +128,7 @@ fn attempt(agent: Program, model: &str, flags: &[String], task: &Task) -> Attemp
     let result: Value = printed.lines().next_back().and_then(|line| line.parse().ok()).unwrap_or_default();
     let answer = if agent == Program::Benchmate { result["result"].as_str().unwrap_or_default() } else { &printed };
     sandbox.write(sandbox.root().join("answer.txt"), answer);
-    Attempt { solved: seconds < TIME_LIMIT.as_secs_f64() && shell(&sandbox, task.check), seconds, result }
+    Attempt { solved: seconds < TIME_LIMIT.as_secs_f64() && shell(sandbox, task.check), seconds, result }
 }
 
 fn command(agent: Program, sandbox: &Sandbox, ollama: &str, model: &str, prompt: &str) -> Command {
