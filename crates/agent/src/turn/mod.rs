@@ -117,7 +117,7 @@ impl<'a> Turn<'a> {
         }
         self.note_effects();
         if self.inbox.is_some() {
-            if let Some(feedback) = scope.project.take_feedback() {
+            if let Some(feedback) = scope.project.feedback(|path| scope.secrets.is_secret_file(path)) {
                 self.session.record(Record::note(scope.secrets.mask(&feedback)));
             }
             let mode = self.context.desk.mode();
