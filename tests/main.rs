@@ -1,5 +1,8 @@
 //! Tests that drive the real binary.
 
+// Clippy then takes the helpers for test code too, where `unwrap` is allowed.
+#![cfg(test)]
+
 mod chat;
 mod cli;
 mod context;
