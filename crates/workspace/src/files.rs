@@ -1,7 +1,7 @@
 //! Files that only their owner can read, replaced atomically.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::marker::PhantomData;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -26,13 +26,19 @@ fn create_parent(path: &Path) -> Result<&Path> {
 
 /// Replaces a file with one of mode 0600. A reader, or a crash, finds the old content or the new, whole.
 pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_private_with(path, |file| file.write_all(bytes))
+}
+
+/// As [`write_private`], for content that is made as it is written.
+pub fn write_private_with(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
     // Dotfile managers keep settings behind links, which a rename would replace.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let parent = create_parent(&target)?;
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(parent)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_data()?;
+        let file = tempfile::NamedTempFile::new_in(parent)?;
+        let mut buffered = BufWriter::new(file.as_file());
+        fill(&mut buffered)?;
+        buffered.into_inner()?.sync_data()?;
         file.persist(&target)?;
         Ok(())
     };

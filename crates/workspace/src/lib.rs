@@ -15,7 +15,9 @@ mod trust;
 
 pub use directory::{Folder, Workspace};
 pub use error::{Error, Result};
-pub use files::{StateFile, append_private, create_private_dir, expand_home, read_text, write_private};
+pub use files::{
+    StateFile, append_private, create_private_dir, expand_home, read_text, write_private, write_private_with,
+};
 pub use import::{ImportJob, Imported, ProjectSource};
 pub use keys::{Key, Secret, key_variables};
 pub use saved::Saved;

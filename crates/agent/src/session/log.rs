@@ -46,10 +46,6 @@ impl Log {
         Ok(log)
     }
 
-    pub fn exists(&self) -> bool {
-        self.file.is_some()
-    }
-
     fn file(&mut self) -> io::Result<&mut File> {
         let file = match self.file.take() {
             Some(file) => file,
@@ -86,20 +82,17 @@ impl Log {
     }
 
     /// The entries from byte `start` on. A line that a crash tore is passed over.
-    pub fn entries(&self, start: u64) -> Result<Vec<Entry>, String> {
-        if !self.exists() {
-            return Ok(Vec::new());
-        }
-        let read = || -> io::Result<Vec<Entry>> {
+    pub fn entries(&self, start: u64) -> Result<impl Iterator<Item = Result<Entry, String>>, String> {
+        let open = || -> io::Result<_> {
             let mut file = File::open(&self.path)?;
             file.seek(SeekFrom::Start(start))?;
-            let mut entries = Vec::new();
-            for line in BufReader::with_capacity(1 << 16, file).split(b'\n') {
-                entries.extend(serde_json::from_slice::<Entry>(&line?).ok());
-            }
-            Ok(entries)
+            Ok(BufReader::with_capacity(1 << 16, file).split(b'\n'))
         };
-        read().map_err(|error| unreadable(&self.path, &error))
+        let lines = self.file.is_some().then(open).transpose().map_err(|error| unreadable(&self.path, &error))?;
+        Ok(lines.into_iter().flatten().filter_map(|line| match line {
+            Ok(line) => serde_json::from_slice(&line).ok().map(Ok),
+            Err(error) => Some(Err(unreadable(&self.path, &error))),
+        }))
     }
 }
 

@@ -124,8 +124,8 @@ impl Session {
     }
 
     fn records(&self) -> Result<Vec<Record>, String> {
-        let entries = self.log.as_ref().map_or(Ok(Vec::new()), |log| log.entries(0))?;
-        Ok(entries.into_iter().map(|entry| entry.record).collect())
+        let Some(log) = &self.log else { return Ok(Vec::new()) };
+        log.entries(0)?.map(|entry| Ok(entry?.record)).collect()
     }
 
     pub fn can_undo_rewind(&self) -> bool {
@@ -142,8 +142,7 @@ impl Session {
         self.sync();
         if let Some(log) = self.log.take()
             && scope.settings().trajectories
-            && let Err(error) =
-                log.entries(log.run_start).and_then(|entries| trajectory::write(scope, &self.id, &entries))
+            && let Err(error) = trajectory::write(scope, &self.id, &log)
         {
             (self.emit)(Event::warning(format!("The trajectory was not written. {error}")));
         }
