@@ -65,3 +65,38 @@ fn mistakes_are_named_and_change_nothing() {
     told.iter().zip(expected).for_each(|(told, text)| told.fails_with(text));
     assert_eq!(sandbox.read("c.json"), CONFIG);
 }
+
+#[test]
+fn keys_versions_and_numbers_stay_as_they_were_meant() {
+    let (sandbox, told) = call_each(
+        |sandbox| drop(sandbox.write("c.json", r#"{"version": "1.0", "$schema": "a", "needs": {"left-pad": "1"}}"#)),
+        &[
+            call("set", "$.version", json!("2.0")),
+            call("set", "$schema", json!("b")),
+            call("remove", "needs.left-pad", Value::Null),
+            call("add", "$.needs.@types/node", json!("[123456789012345678901234567890, 1.10]")),
+        ],
+    );
+    told[0].has("stays one");
+    let written: String = sandbox.read("c.json").split_whitespace().collect();
+    let expected = r#"{"version":"2.0","$schema":"b","needs":{"@types/node":[123456789012345678901234567890,1.10]}}"#;
+    assert_eq!(written, expected);
+}
+
+#[test]
+fn what_would_crash_or_take_minutes_is_refused() {
+    let prepare = |sandbox: &Sandbox| {
+        sandbox.write("c.json", json!(vec![0; 2_000]).to_string());
+        sandbox.write("big.json", json!("x".repeat(5 << 20)).to_string());
+    };
+    let (_sandbox, told) = call_each(
+        prepare,
+        &[
+            call("view", &format!("$[?{}@.a{}]", "(".repeat(3_000), ")".repeat(3_000)), Value::Null),
+            call("view", "$..*..*..*", Value::Null),
+            call("set", "$[*]", json!(1)),
+            ("json_edit", json!({"operation": "view", "path": "big.json"})),
+        ],
+    );
+    told.iter().zip(["Simplify", "Simplify", "2000 matches", "4 MB"]).for_each(|(told, text)| told.fails_with(text));
+}
