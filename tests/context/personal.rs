@@ -32,7 +32,11 @@ fn a_repositorys_skills_and_commands_need_trust() {
     let sandbox = sandbox!().with_model(&model);
     sandbox.write(".agents/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Deploys.\n---\nGo.");
     sandbox.write(".claude/commands/ship.md", "Ship it all.");
-    assert!(sandbox.headless(&["-y", "-p", "/ship"]).success().stderr.contains("not trusted"));
+    for command in ["/ship", "/deploy"] {
+        let refusal = sandbox.headless(&["-y", "-p", command]).expect_code(2).result()["result"].to_string();
+        assert!(refusal.contains("not trusted"), "{refusal}");
+    }
+    assert!(sandbox.headless(&["-y", "-p", "hi"]).success().stderr.contains("not trusted"));
     sandbox.headless(&["--trust", "-p", "/ship"]).success();
     let [untrusted, trusted] = &model.requests()[..] else { panic!("two requests") };
     assert!(!untrusted.body.contains("Deploys.") && !untrusted.body.contains("Ship it all."));
@@ -49,12 +53,36 @@ fn a_custom_command_is_filled_with_its_arguments() {
     sandbox.write(commands.join("team/explain.md"), "Explain this.");
     for (typed, sent) in [
         ("/fix bug $1", "Fix bug $1, starting with bug."),
+        ("/fix #12 now", "Fix #12 now, starting with #12."),
+        ("/fix 'a b' don't", "Fix 'a b' don't, starting with a b."),
+        (" /api is down", " /api is down"),
+        ("/* why */", "/* why */"),
         ("/explain the loop", "Explain this.\n\nthe loop"),
         ("/usr/bin is missing", "/usr/bin is missing"),
     ] {
         sandbox.headless(&["--chat", "-p", typed]).success();
         assert_eq!(model.requests().pop().expect("a request").last_message(), sent);
     }
+    sandbox.write(commands.join("blank.md"), "---\ndescription: Blank\n---\n");
+    for (typed, refusal) in [("/fxi bug", "no command /fxi"), ("/blank", "has no text")] {
+        assert!(sandbox.headless(&["-p", typed]).expect_code(2).stderr.contains(refusal));
+    }
+}
+
+#[test]
+fn a_skill_is_a_command_too_and_may_be_the_users_alone() {
+    let model = agreeable();
+    let sandbox = sandbox!().with_model(&model);
+    let skill = "---\ndescription: Deploys.\ndisable-model-invocation: true\n---\nDeploy to $1.";
+    sandbox.write(sandbox.workspace().join("skills/deploy/Skill.md"), skill);
+    sandbox.headless(&["-p", "/deploy staging"]).success();
+    let request = &model.requests()[0];
+    assert!(!request.body.contains("Deploys.") && request.last_message().ends_with("Deploy to staging."));
+
+    for prompt in ["and then?", "/compact", "go on"] {
+        sandbox.headless(&["-c", "-p", prompt]).success();
+    }
+    assert!(model.requests()[3].user_text().contains("Deploy to staging."), "a compaction keeps the task");
 }
 
 #[test]
@@ -68,6 +96,8 @@ fn notes_outlive_the_session_by_user_and_by_project_and_have_a_cap() {
             .and_call("memory", note("add", "project", &"x".repeat(9_000))),
     );
     model.push(Reply::call("memory", note("remove", "project", "fancy")));
+    model.push(Reply::call("memory", note("add", "project", "Tests")));
+    model.push(Reply::call("memory", note("remove", "project", "Tests")));
     let sandbox = sandbox!().with_model(&model);
     sandbox.write(sandbox.workspace().join("persona.md"), "Speak plainly.");
     let results = sandbox.headless(&["-p", "remember"]).success().tool_results();

@@ -51,11 +51,19 @@ fn a_formatters_changes_join_the_edits_hunks() {
 #[test]
 fn a_projects_hook_runs_at_the_end_of_a_turn_only_with_trust() {
     let (model, sandbox) = calling([]);
-    sandbox.write(".benchmate/config.toml", "[[hooks.turn_end]]\ncommand = 'touch ran; echo too bad; false'");
+    sandbox.write(".benchmate/config.toml", "[[hooks.turn_end]]\ncommand = 'cat > ran; echo too bad; false'");
     run_in(&sandbox, "yolo").success();
     assert!(!sandbox.exists("ran"));
 
     model.push(Reply::text("All done."));
     assert_has(&sandbox.headless(&["--trust", "-p", "go"]).success().stderr, "too bad");
-    assert!(sandbox.exists("ran"));
+    assert_has(&sandbox.read("ran"), r#""success":true"#);
+}
+
+#[test]
+fn a_guard_written_for_another_agent_still_guards() {
+    let (_model, sandbox) = calling([bash("touch made"), write("made"), Reply::call("glob", json!({"pattern": "*"}))]);
+    let sandbox = sandbox.with_config("[[hooks.before_tool]]\nmatch = 'Bash|Write'\ncommand = 'false'");
+    let blocked: Vec<_> = results(&run_in(&sandbox, "yolo")).iter().map(|result| result.contains("blocked")).collect();
+    assert_eq!(blocked, [true, true, false]);
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use benchmate_testkit::{DeadAddress, Reply, Running, Sandbox, Tui, Value, json, wait_until};
+use benchmate_testkit::{DeadAddress, Model, Reply, Running, Sandbox, Tui, Value, json, sandbox, wait_until};
 
 use crate::safety::*;
 
@@ -109,4 +109,71 @@ fn broken_and_slow_servers_are_reported_and_stop_nothing() {
     tui.submit("go");
     tui.wait_for("All done.");
     wait_for_states(&mut tui, &["nosuchprogram", "badtoken", "silent: starting", "gone: failed"]);
+}
+
+/// Puts the server of one revision in the project, if it can run here. It is not configured yet.
+fn with_one_revision(sandbox: Sandbox) -> Option<Sandbox> {
+    sandbox.write("server.py", include_str!("one_revision.py"));
+    is_installed(&sandbox, "python3 -c 'int | None'").then(|| sandbox.with_config("mcp_wait = 60"))
+}
+
+#[test]
+fn servers_with_and_without_the_handshake_work_and_get_to_tidy_up() {
+    for revision in ["2024-11-05", "2026-07-28"] {
+        let (model, sandbox) = calling([tool("revision", json!({})), tool("drawing", json!({}))]);
+        let Some(sandbox) = with_one_revision(sandbox) else { return };
+        sandbox.write("sub/.keep", "");
+        let server = json!({"command": "python3", "args": ["../server.py", revision], "cwd": "sub"});
+        sandbox.write(".mcp.json", json!({"mcpServers": {"example": server}}).to_string());
+        let results = results(&sandbox.headless(&["-y", "--trust", "-p", "go"]).success());
+        assert_eq!(results[0], revision);
+        assert_has(&results[1], "left out");
+        assert!(!model.requests()[2].body.contains("PHN2Zy8+"));
+        assert!(sandbox.exists("sub/tidied"));
+    }
+}
+
+#[test]
+fn mcp_json_is_read_as_people_write_it_and_a_bad_entry_costs_no_other() {
+    let (model, sandbox) = calling([tool("revision", json!({}))]);
+    let Some(sandbox) = with_one_revision(sandbox) else { return };
+    model.script("POST", "/locked", [Reply::error(401, "no").header("WWW-Authenticate", "Bearer")]);
+    let file = r#"{"servers": { // as in VS Code
+        "example": {"type": "STDIO", "command": "python3", "args": ["server.py", "2025-06-18", 1], "env": {"PORT": 80}, "url": null},
+        "off": {"command": "touch", "args": ["ran"], "disabled": true},
+        "wrong": {"command": ["python3"]},
+        "locked": {"url": "ORIGIN/locked?token=hush"},
+    }}"#;
+    sandbox.write(".mcp.json", file.replace("ORIGIN", &model.origin()));
+    let run = sandbox.headless(&["-y", "--trust", "-p", "go"]).success();
+    assert_eq!(results(&run), ["2025-06-18"]);
+    assert!(!sandbox.exists("ran"));
+    assert_has(&run.stderr, "wrong failed: its entry in .mcp.json is wrong");
+    assert_has(&run.stderr, "locked failed: it refused access");
+    assert!(!run.stderr.contains("hush"), "{}", run.stderr);
+}
+
+#[test]
+fn a_server_ends_when_its_project_is_left() {
+    let (_model, sandbox) = calling([]);
+    let Some(sandbox) = with_one_revision(sandbox) else { return };
+    let arguments = json!([sandbox.path("server.py"), "2025-06-18"]);
+    let sandbox = sandbox.with_config(&format!("[mcp_servers.example]\ncommand = \"python3\"\nargs = {arguments}"));
+    let mut tui = sandbox.tui(&["."]);
+    let pid = wait_for_pid(&sandbox, "pid");
+    tui.submit("/chat");
+    wait_for_end_of(&pid);
+    wait_for_states(&mut tui, &["example: connected"]);
+}
+
+#[test]
+fn tools_that_come_after_a_session_began_are_announced_and_offered_after_compact() {
+    let model = Model::with(|_| Reply::text("Fine."));
+    let Some(sandbox) = with_one_revision(sandbox!().with_model(&model)) else { return };
+    sandbox.headless(&["-p", "first"]).success();
+    let sandbox =
+        sandbox.with_config("[mcp_servers.example]\ncommand = \"python3\"\nargs = [\"server.py\", \"2025-06-18\"]");
+    assert_has(&sandbox.headless(&["-c", "-p", "second"]).success().stderr, "after /clear or /compact");
+    assert!(!sandbox.headless(&["-c", "-p", "/compact"]).success().stdout.contains("mcp__"));
+    assert_has(&sandbox.headless(&["-c", "-p", "third"]).success().stdout, "mcp__example__revision");
 }

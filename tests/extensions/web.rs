@@ -28,7 +28,9 @@ fn site() -> Model {
 fn a_page_becomes_markdown_and_failures_name_their_cause() {
     let site = site();
     let at = |path| fetch(&format!("{}{path}", site.origin()));
-    let (_model, sandbox) = calling([at("/moved"), at("/missing"), at("/circle"), at("/huge"), fetch("file:///a.txt")]);
+    let without_scheme = fetch(&format!("{}/moved", site.origin().trim_start_matches("http://")));
+    let (_model, sandbox) =
+        calling([without_scheme, at("/missing"), at("/circle"), at("/huge"), fetch("file:///a.txt")]);
     let results = results(&run_in(&sandbox, "yolo").success());
     assert_eq!(results[0], "# Title\n\nSee [this](/next).");
     assert_has(&results[1], "404");

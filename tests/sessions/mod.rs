@@ -187,3 +187,15 @@ fn old_trajectories_are_pruned_and_they_can_be_switched_off() {
     sandbox.headless(&["-p", "hi"]).success();
     assert!(!sandbox.workspace().join("trajectories").exists());
 }
+
+#[test]
+fn a_script_can_ask_for_a_sessions_figures_and_its_markdown() {
+    let model = Model::start([Reply::text("The answer.").usage(100, 7)]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.run(&["-p", "the question"]).success();
+    let stats = sandbox.run(&["-c", "-p", "/stats"]).success();
+    assert!(stats.stdout.contains("| Tokens out | 7 |") && stats.stderr.is_empty(), "{stats:?}");
+    assert_eq!(sandbox.run(&["-c", "-p", "/export talk.md"]).success().stdout, "Exported to talk.md\n");
+    assert!(sandbox.read("talk.md").ends_with("## You\n\nthe question\n\n## benchmate\n\nThe answer.\n"));
+    sandbox.run(&["-c", "-p", "/export talk.md"]).expect_code(2);
+}

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::desk::Desk;
-use crate::driver::{Driver, Link, Work};
+use crate::driver::{Driver, Link, Task, Work};
 use crate::inbox::Inbox;
 use crate::protocol::Sink;
 use crate::{Command, DynTool, Event, Scope};
@@ -69,36 +69,28 @@ impl Agent {
 
     /// Never waits. What concerns the running turn takes effect now; the rest is done in order, after it.
     pub fn send(&self, command: Command) {
-        let work = match command {
+        match command {
             Command::Prompt(prompt) => {
                 if let Some(prompt) = self.inbox.offer(prompt) {
-                    self.hand_over(Work::Prompts(vec![prompt]));
+                    self.hand_over(Work::Task(Task::Prompts(vec![prompt])));
                 }
-                return;
             }
-            Command::Unqueue(id) => return self.inbox.remove(id),
-            Command::Cancel => return self.cancel(),
-            Command::Answer { id, answer } => return self.desk.answer(id, answer),
-            Command::SetMode(mode) => return self.desk.set_mode(mode),
-            Command::Shell(command) => Work::Shell(command),
-            Command::Compact(focus) => Work::Compact(focus),
-            Command::Add(paths) => Work::Add(paths),
-            Command::AddDir(folder) => Work::AddDir(folder),
-            Command::SwitchModel(connection) => Work::SwitchModel(connection),
-            Command::Reconfigure(settings) => Work::Reconfigure(settings),
-            Command::SetScope(scope) => Work::SetScope(scope),
-            Command::Open(choice) => Work::Open(choice),
-            Command::Rewind(message) => Work::Rewind(message),
-            Command::UndoRewind => Work::UndoRewind,
-            Command::Export(path) => Work::Export(path),
-        };
-        if matches!(work, Work::SetScope(_) | Work::Open(_) | Work::Rewind(_) | Work::UndoRewind) {
-            self.cancel();
+            Command::Unqueue(id) => self.inbox.remove(id),
+            Command::Cancel => self.cancel(),
+            Command::Answer { id, answer } => self.desk.answer(id, answer),
+            Command::SetMode(mode) => self.desk.set_mode(mode),
+            Command::Shell(command) => self.begin(Task::Shell(command)),
+            Command::Compact(focus) => self.begin(Task::Compact(focus)),
+            Command::Add(paths) => self.hand_over(Work::Add(paths)),
+            Command::AddDir(folder) => self.hand_over(Work::AddDir(folder)),
+            Command::SwitchModel(connection) => self.hand_over(Work::SwitchModel(connection)),
+            Command::Reconfigure(settings) => self.hand_over(Work::Reconfigure(settings)),
+            Command::Export(path) => self.hand_over(Work::Export(path)),
+            Command::SetScope(scope) => self.stop_for(Work::SetScope(scope)),
+            Command::Open(choice) => self.stop_for(Work::Open(choice)),
+            Command::Rewind(message) => self.stop_for(Work::Rewind(message)),
+            Command::UndoRewind => self.stop_for(Work::UndoRewind),
         }
-        if work.is_turn() {
-            self.inbox.begin_work();
-        }
-        self.hand_over(work);
     }
 
     /// The connection in use, if one is set up.
@@ -108,13 +100,22 @@ impl Agent {
 
     /// Stops the turn, ends jobs and servers, and writes the trajectory. Call it on every way out.
     pub async fn shutdown(&self) {
-        self.cancel();
-        self.hand_over(Work::Stop);
+        self.stop_for(Work::Stop);
         self.stopped.cancelled().await;
     }
 
     fn cancel(&self) {
         std::mem::take(&mut *self.cancel.lock()).cancel();
+    }
+
+    fn begin(&self, task: Task) {
+        self.inbox.begin_work();
+        self.hand_over(Work::Task(task));
+    }
+
+    fn stop_for(&self, work: Work) {
+        self.cancel();
+        self.hand_over(work);
     }
 
     fn hand_over(&self, work: Work) {

@@ -11,7 +11,7 @@ mod context;
 mod desk;
 mod driver;
 pub mod gate;
-pub mod hooks;
+mod hooks;
 mod inbox;
 pub mod intel;
 pub mod mcp;
@@ -25,7 +25,7 @@ pub mod shell;
 mod text;
 mod tools;
 mod turn;
-pub mod web;
+mod web;
 
 pub use agent::{Agent, Options, SessionChoice};
 pub use benchmate_llm as llm;

@@ -68,11 +68,31 @@ pub struct Scope {
     /// Where the services run their tasks.
     pub runtime: Handle,
     settings: RwLock<Arc<Settings>>,
+    /// Every project of this run. A second owner of the same files would take the first for another benchmate.
+    visited: Vec<Project>,
 }
 
 impl Scope {
     /// Returns at once: nothing is walked, and nothing waits for a process.
     pub fn open(workspace: Workspace, settings: Settings, place: Place, runtime: Handle) -> Result<Arc<Scope>, Error> {
+        Self::open_among(Vec::new(), workspace, settings, place, runtime)
+    }
+
+    /// Opens another place with the same flags. A project that this run has had open is taken up as it was left,
+    /// unsaved text included.
+    pub fn open_next(&self, place: Place) -> Result<Arc<Scope>, Error> {
+        let project = if let Place::Project(folder) = &place { Some(folder.as_path()) } else { None };
+        let settings = self.settings().for_project(&self.workspace, project)?;
+        Self::open_among(self.visited.clone(), self.workspace.clone(), settings, place, self.runtime.clone())
+    }
+
+    fn open_among(
+        mut visited: Vec<Project>,
+        workspace: Workspace,
+        settings: Settings,
+        place: Place,
+        runtime: Handle,
+    ) -> Result<Arc<Scope>, Error> {
         let chat = place == Place::Chat;
         let folder = match place {
             Place::Project(folder) => folder,
@@ -81,10 +101,14 @@ impl Scope {
         let root = std::fs::read_dir(&folder)
             .and_then(|_| folder.canonicalize())
             .map_err(|source| Error::Folder { path: folder, source })?;
-        let project = Project::open(&root, &workspace.project_state(&root));
-        if !root.starts_with(workspace.root()) {
-            project.leave_out(workspace.root());
-        }
+        let project = visited.iter().find(|project| project.root() == root).cloned().unwrap_or_else(|| {
+            let project = Project::open(&root, &workspace.project_state(&root));
+            if !root.starts_with(workspace.root()) {
+                project.leave_out(workspace.root());
+            }
+            visited.push(project.clone());
+            project
+        });
         let secrets = Secrets::new(&root, &settings).map_err(Error::Setting)?;
         let gate = Gate::new(&root, chat, &workspace, &settings, secrets.clone());
         for folder in &settings.add_dirs {
@@ -94,7 +118,20 @@ impl Scope {
         let mcp = Mcp::new(gate.clone(), &settings, runtime.clone());
         let intel = Intel::new(project.clone(), workspace.clone(), &settings, runtime.clone());
         let settings = RwLock::new(Arc::new(settings));
-        Ok(Arc::new(Scope { workspace, root, chat, project, gate, shell, secrets, intel, mcp, runtime, settings }))
+        Ok(Arc::new(Scope {
+            workspace,
+            root,
+            chat,
+            project,
+            gate,
+            shell,
+            secrets,
+            intel,
+            mcp,
+            runtime,
+            settings,
+            visited,
+        }))
     }
 
     /// The settings now in force.
@@ -104,7 +141,12 @@ impl Scope {
 
     /// The skills on offer. Reads the disk.
     pub fn skills(&self) -> Vec<Skill> {
-        skills::find(self).0
+        skills::find(self, &mut Vec::new())
+    }
+
+    /// Why other skills are not on offer, a sentence each. Reads the disk.
+    pub fn skill_problems(&self) -> Vec<String> {
+        skills::problems(self)
     }
 
     /// The user's slash commands, each run by a prompt of `/name arguments`. Reads the disk.
@@ -134,7 +176,7 @@ impl Scope {
 
     /// Made afresh for each use, so that a project's hooks apply as soon as it is trusted.
     pub(crate) fn hooks(&self) -> Hooks {
-        Hooks::new(&self.settings(), self.shell.clone())
+        Hooks { settings: self.settings(), shell: self.shell.clone() }
     }
 
     /// A path as the user and the model see it.
@@ -145,10 +187,8 @@ impl Scope {
         }
     }
 
-    /// Ends every process that the services started.
-    pub(crate) async fn shutdown(&self) {
-        self.shell.shutdown();
-        self.mcp.shutdown();
-        self.intel.shutdown().await;
+    /// Ends the MCP and language servers.
+    pub(crate) async fn stop_servers(&self) {
+        tokio::join!(self.mcp.shutdown(), self.intel.shutdown());
     }
 }

@@ -1,4 +1,4 @@
-//! Fitting text into a budget.
+//! Small helpers for text: fitting it into a budget, and splitting it into words.
 
 use std::borrow::Cow;
 
@@ -24,4 +24,15 @@ pub(crate) fn headline(text: &str, limit: usize) -> String {
 /// "1 file", "2 files".
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The words of a line, where quotes hold some together. A stray quote, as in "don't", is only a character, and so
+/// is the `#` of `#12`, which would begin a comment in a shell.
+pub(crate) fn words(line: &str) -> Vec<String> {
+    let word = |found: regex::Match<'_>| {
+        let word = found.as_str();
+        let inside = ['"', '\''].into_iter().find_map(|quote| word.strip_prefix(quote)?.strip_suffix(quote));
+        inside.unwrap_or(word).to_owned()
+    };
+    regex::Regex::new(r#""[^"]*"|'[^']*'|\S+"#).iter().flat_map(|words| words.find_iter(line)).map(word).collect()
 }

@@ -20,7 +20,7 @@ Examples:
 
 /// A terminal IDE with a coding agent inside.
 #[derive(Parser)]
-#[command(name = "benchmate", version, after_help = EXAMPLES, args_override_self = true, disable_help_subcommand = true)]
+#[command(name = "benchmate", version, after_help = EXAMPLES, args_override_self = true)]
 pub struct Cli {
     /// A folder, a file or file:line[:column]. Without it, the saved project opens
     #[arg(value_hint = ValueHint::AnyPath)]
@@ -119,7 +119,7 @@ pub struct Flags {
     #[arg(long, global = true, help_heading = "Agent")]
     pub chat: bool,
     /// Resume this project's last session
-    #[arg(short = 'c', long = "continue", global = true, help_heading = "Agent", conflicts_with = "session_id")]
+    #[arg(short = 'c', long = "continue", global = true, help_heading = "Agent")]
     resume: bool,
     /// Resume this session, or start one with this id
     #[arg(long, value_name = "ID", global = true, help_heading = "Agent")]

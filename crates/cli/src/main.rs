@@ -66,7 +66,10 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     };
     match command {
         Command::Tui { path } => return workbench::open(Some(&path), &flags, None),
-        Command::Setup => return workbench::open(None, &flags, Some("setup.connect")),
+        Command::Setup if workbench::has_terminal() => return workbench::open(None, &flags, Some("setup.connect")),
+        Command::Setup => {
+            anyhow::bail!("Set-up needs a terminal. Without one, name the model with flags or in config.toml.")
+        }
         Command::Ast(args) => return ast::run(args),
         Command::Lsp(args) => {
             let (workspace, settings, _) = settings_here()?;

@@ -52,7 +52,11 @@ pub fn run(command: Command, workspace: &Workspace, flags: &Flags) -> anyhow::Re
         Command::Open { project } => open(&project, workspace, flags),
         Command::List => {
             let saved = workspace.saved()?;
-            for project in workspace.known_projects(&saved) {
+            let known = workspace.known_projects(&saved);
+            if known.is_empty() {
+                note("There are no projects yet. `benchmate project import` and `benchmate project new` make one.");
+            }
+            for project in known {
                 let mark = if saved.project.as_ref() == Some(&project) { '*' } else { ' ' };
                 say(format_args!("{mark} {}", project.display()))?;
             }
@@ -62,8 +66,7 @@ pub fn run(command: Command, workspace: &Workspace, flags: &Flags) -> anyhow::Re
 }
 
 fn open(project: &Path, workspace: &Workspace, flags: &Flags) -> anyhow::Result<ExitCode> {
-    let imported = workspace.imported_projects().into_iter().find(|path| path.file_name() == Some(project.as_os_str()));
-    let project = Target::of(imported.as_deref().unwrap_or(project))?.project;
+    let project = Target::of(&workspace.project_named(project))?.project;
     workspace.save_project(&project)?;
     if workbench::has_terminal() {
         return workbench::open(Some(&project), flags, None);

@@ -35,8 +35,10 @@ pub enum Folder {
     LanguageServers,
     /// The user's themes.
     Themes,
-    /// Debug logs and the output of scheduled runs.
+    /// Debug logs.
     Logs,
+    /// Sessions as Markdown.
+    Exports,
 }
 
 impl Workspace {
@@ -86,6 +88,7 @@ impl Workspace {
             Folder::LanguageServers => "language_servers",
             Folder::Themes => "themes",
             Folder::Logs => "logs",
+            Folder::Exports => "exports",
         })
     }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use benchmate_workspace::Folder;
 use regex::{Captures, Regex};
 
-use super::{front_matter, home_folders, trusted_folders};
+use super::front_matter::Page;
+use super::{home_folders, project_folders, skills, trusted_folders};
 use crate::Scope;
-use crate::text::headline;
+use crate::text::{headline, words};
 
 pub(crate) const PROJECT_FOLDERS: &[&str] = &[".benchmate/commands", ".claude/commands"];
 /// Commands may be sorted into folders this deep.
@@ -16,46 +17,84 @@ const MAX_DEPTH: usize = 3;
 /// A prompt that the user keeps in a file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CustomCommand {
-    /// The file's name without `.md`.
+    /// The file's name without `.md`, or the skill's name.
     pub name: String,
     /// From its front matter, else its first line.
     pub description: String,
     /// The file.
     pub path: PathBuf,
+    kind: Kind,
 }
 
-/// The commands by name. A project's command wins over the user's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    File,
+    Skill,
+    /// The project's, and not trusted. It is listed so that typing it leads to the question.
+    Withheld,
+}
+
+/// The commands by name, skills among them. A project's command wins over the user's, and either over a skill.
 pub(crate) fn find(scope: &Scope) -> Vec<CustomCommand> {
     let own = vec![scope.workspace.path(Folder::Commands)];
     let folders =
         [trusted_folders(scope, PROJECT_FOLDERS), own, home_folders(&scope.settings(), &[".claude/commands"])];
-    let mut commands = Vec::new();
-    for folder in folders.concat() {
-        collect(&folder, MAX_DEPTH, &mut commands);
-    }
+    let files = files_in(&folders.concat(), MAX_DEPTH).into_iter().map(|path| {
+        // One that can't be read is still listed: running it says what is wrong.
+        let description = Page::read(&path).map(|page| page.field("description").unwrap_or(page.body));
+        (stem(&path), description.unwrap_or_default(), path, Kind::File)
+    });
+    let skills = scope.skills().into_iter().map(|skill| (skill.name, skill.description, skill.path, Kind::Skill));
+    let skill_folders = project_folders(scope, skills::PROJECT_FOLDERS);
+    let withheld = (files_in(&project_folders(scope, PROJECT_FOLDERS), MAX_DEPTH).into_iter())
+        .map(|path| (stem(&path), path))
+        .chain(skills::files_in(&skill_folders).map(|path| (skills::folder_name(&path), path)))
+        .filter(|_| !scope.gate.trust().is_trusted())
+        .map(|(name, path)| (name, "From this project, once you trust it".to_owned(), path, Kind::Withheld));
+
+    let command = |(name, description, path, kind): (String, String, _, _)| CustomCommand {
+        name: name.split_whitespace().collect::<Vec<_>>().join("-"),
+        description: headline(&description, 100),
+        path,
+        kind,
+    };
+    let mut commands: Vec<_> = files.chain(skills).chain(withheld).map(command).collect();
     commands.sort_by(|one, other| one.name.cmp(&other.name));
     commands.dedup_by(|later, earlier| later.name == earlier.name);
     commands
 }
 
-fn collect(folder: &Path, depth: usize, commands: &mut Vec<CustomCommand>) {
-    for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+fn files_in(folders: &[PathBuf], depth: usize) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten().map(|entry| entry.path())
+    {
         if depth > 1 && path.is_dir() {
-            collect(&path, depth - 1, commands);
+            files.extend(files_in(&[path], depth - 1));
         } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
-            // One that can't be read is still listed: running it says what is wrong.
-            let page = front_matter::read(&path).ok().flatten();
-            let description = page.map(|page| headline(&page.fields.description.unwrap_or(page.body), 100));
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            commands.push(CustomCommand { name, description: description.unwrap_or_default(), path });
+            files.push(path);
         }
     }
+    files
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// The command's text with `$ARGUMENTS` and `$1` to `$9` filled in. Arguments that have no place go at the end.
-pub(crate) fn expand(command: &CustomCommand, arguments: &str) -> Result<String, String> {
-    let body = front_matter::read(&command.path)?.map(|page| page.body).unwrap_or_default();
-    let words = shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(str::to_owned).collect());
+pub(super) fn expand(scope: &Scope, command: &CustomCommand, arguments: &str) -> Result<String, String> {
+    let name = &command.name;
+    let body = match command.kind {
+        Kind::File => Page::read(&command.path)?.body,
+        Kind::Skill => skills::instructions(scope, &command.path)?,
+        Kind::Withheld => {
+            return Err(format!("/{name} comes from this project, which is not trusted. /trust or --trust allows it."));
+        }
+    };
+    if body.is_empty() {
+        return Err(format!("/{name} has no text. Write its prompt in {}.", command.path.display()));
+    }
+    let words = words(arguments);
     let places = Regex::new(r"\$(?:ARGUMENTS|([1-9])\b)").map_err(|error| error.to_string())?;
     if !places.is_match(&body) {
         return Ok(format!("{body}\n\n{arguments}").trim_end().to_owned());

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use benchmate_workspace::{Folder, append_private, read_text};
+use benchmate_workspace::{Folder, append_private};
 
+use super::read_for_prompt;
 use crate::Scope;
 
 /// The most that one of these files may add to every request.
@@ -31,13 +32,7 @@ pub(crate) fn files(scope: &Scope) -> Vec<PathBuf> {
 
 pub(crate) fn sections(scope: &Scope, problems: &mut Vec<String>) -> Vec<String> {
     let section = |(tag, path): (&str, PathBuf)| {
-        let text = read_text(&path).inspect_err(|error| problems.push(error.to_string())).ok()??.replace("\r\n", "\n");
-        let text = text.trim();
-        let kept = &text[..text.floor_char_boundary(MAX_BYTES)];
-        if kept.len() < text.len() {
-            problems.push(format!("{} is over {MAX_BYTES} bytes, so only its start is in the prompt.", path.display()));
-        }
-        (!kept.is_empty()).then(|| format!("<{tag}>\n{kept}\n</{tag}>"))
+        Some(format!("<{tag}>\n{}\n</{tag}>", read_for_prompt(&path, MAX_BYTES, problems)?))
     };
     tagged_files(scope).filter_map(section).collect()
 }

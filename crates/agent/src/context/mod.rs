@@ -14,7 +14,7 @@ pub(crate) mod system;
 
 use std::path::{Path, PathBuf};
 
-use benchmate_workspace::Settings;
+use benchmate_workspace::{Settings, read_text};
 
 use crate::Scope;
 
@@ -24,8 +24,30 @@ fn home_folders(settings: &Settings, names: &[&str]) -> Vec<PathBuf> {
     home.iter().flat_map(|home| names.iter().map(|name| home.join(name))).collect()
 }
 
+/// Those of `names` that the project has.
+pub(crate) fn project_folders(scope: &Scope, names: &[&str]) -> Vec<PathBuf> {
+    names.iter().map(|name| scope.root.join(name)).filter(|folder| !scope.chat && folder.is_dir()).collect()
+}
+
 /// Those of `names` that the project has, if it is trusted.
 fn trusted_folders(scope: &Scope, names: &[&str]) -> Vec<PathBuf> {
-    let folders: Vec<_> = names.iter().map(|name| scope.root.join(name)).filter(|folder| folder.is_dir()).collect();
-    if scope.chat || folders.is_empty() || !scope.gate.trust().is_trusted() { Vec::new() } else { folders }
+    let folders = project_folders(scope, names);
+    if folders.is_empty() || scope.gate.trust().is_trusted() { folders } else { Vec::new() }
+}
+
+/// A file that the user wrote for the model, trimmed and with plain line ends. A missing one is empty.
+fn read_prose(path: &Path) -> Result<String, String> {
+    let text = read_text(path).map_err(|error| error.to_string())?.unwrap_or_default();
+    Ok(text.trim().replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// As much of such a file as may be in every request; `None` if it is empty or unreadable.
+fn read_for_prompt(path: &Path, most_bytes: usize, problems: &mut Vec<String>) -> Option<String> {
+    let mut text = read_prose(path).map_err(|error| problems.push(error)).ok().filter(|text| !text.is_empty())?;
+    if text.len() > most_bytes {
+        problems.push(format!("{} is over {most_bytes} bytes, so only its start is in the prompt.", path.display()));
+        text.truncate(text.floor_char_boundary(most_bytes));
+        text += "\n[The rest of the file is left out.]";
+    }
+    Some(text)
 }

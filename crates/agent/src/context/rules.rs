@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use benchmate_workspace::read_text;
-
+use super::read_for_prompt;
 use crate::Scope;
 
 const NAMES: [&str; 4] = ["AGENTS.md", "PW_AGENT.md", "CLAUDE.md", "QWEN.md"];
@@ -52,18 +51,7 @@ fn of_folder(scope: &Scope, folder: &Path, top: &Path, problems: &mut Vec<String
             problems.push(format!("{shown} is left out: it links to a secret file, or out of the repository."));
             return None;
         }
-        let text =
-            read_text(&target).inspect_err(|error| problems.push(error.to_string())).ok()??.replace("\r\n", "\n");
-        let text = text.trim();
-        let kept = &text[..text.floor_char_boundary(MAX_FILE_BYTES)];
-        let rest = if kept.len() < text.len() {
-            problems
-                .push(format!("{shown} is over {} KiB, so only its start is in the prompt.", MAX_FILE_BYTES / 1024));
-            "\n[The file goes on; read it for the rest.]"
-        } else {
-            ""
-        };
-        (!kept.is_empty())
-            .then(|| format!("<rules path=\"{shown}\">\n{}{rest}\n</rules>", scope.secrets.mask_keys(kept)))
+        let text = read_for_prompt(&target, MAX_FILE_BYTES, problems)?;
+        Some(format!("<rules path=\"{shown}\">\n{}\n</rules>", scope.secrets.mask_keys(&text)))
     })
 }

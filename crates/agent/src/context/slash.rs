@@ -1,7 +1,10 @@
 //! The slash commands that the agent itself understands, so that they work headless too.
 
+use std::path::PathBuf;
+
 use super::{commands, prompts};
 use crate::Mode;
+use crate::text::words;
 use crate::turn::Context;
 
 /// A command that needs no turn of the model.
@@ -9,6 +12,8 @@ pub(crate) enum Local {
     Compact(Option<String>),
     Add(Vec<String>),
     Plan,
+    Stats,
+    Export(Option<PathBuf>),
 }
 
 /// A message with its command carried out.
@@ -24,8 +29,12 @@ fn split(text: &str) -> Option<(&str, &str)> {
 }
 
 fn paths(line: &str) -> Vec<String> {
-    let words = shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect());
-    words.into_iter().map(|word| word.trim_start_matches('@').to_owned()).collect()
+    // `@"my notes.md"` is how a mention quotes a path.
+    words(&format!(" {line}").replace(" @", " "))
+}
+
+fn is_word(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
 }
 
 pub(crate) fn local(text: &str) -> Option<Local> {
@@ -33,11 +42,13 @@ pub(crate) fn local(text: &str) -> Option<Local> {
         ("compact", focus) => Some(Local::Compact((!focus.is_empty()).then(|| focus.to_owned()))),
         ("add", line) if !line.contains('\n') => Some(Local::Add(paths(line))),
         ("plan", "") => Some(Local::Plan),
+        ("stats", "") => Some(Local::Stats),
+        ("export", path) => Some(Local::Export((!path.is_empty()).then(|| path.into()))),
         _ => None,
     }
 }
 
-/// Anything that names no command, such as a message that starts with a path, stays as it is.
+/// A message that starts with a path stays as it is. A mistyped command is refused, since the model would guess at it.
 pub(super) fn expand(context: &Context, typed: &str) -> Result<Expanded, String> {
     let scope = &context.scope;
     let joined = |first: &str, second: &str| format!("{first}\n\n{second}").trim().to_owned();
@@ -58,7 +69,11 @@ pub(super) fn expand(context: &Context, typed: &str) -> Result<Expanded, String>
             message.trim().to_owned()
         }
         Some((name, arguments)) => match commands::find(scope).iter().find(|command| command.name == name) {
-            Some(command) => commands::expand(command, arguments)?,
+            Some(command) => commands::expand(scope, command, arguments)?,
+            // The workbench has checked what was typed there, and the rest was pasted.
+            None if !context.desk.interactive && typed.starts_with('/') && is_word(name) => {
+                return Err(format!("There is no command /{name} here. Start with a space to send it as a message."));
+            }
             None => typed.to_owned(),
         },
         None => typed.to_owned(),

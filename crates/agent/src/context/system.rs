@@ -34,7 +34,9 @@ pub(crate) fn prefix(
     key: Key,
     emit: &Sink,
 ) -> Result<Prefix, String> {
-    let (skills, mut problems) = skills::find(scope);
+    let mut problems = Vec::new();
+    let mut skills = skills::find(scope, &mut problems);
+    skills.retain(|skill| skill.for_model);
     let mut tools = toolbox.specs(&Selection::new(&scope.settings().tools, profile))?;
     if skills.is_empty() {
         tools.retain(|tool| tool.name != "skill");

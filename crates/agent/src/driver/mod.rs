@@ -1,10 +1,12 @@
 //! The agent's task: it owns the session, and does one piece of work at a time.
 
 mod link;
+mod prepare;
 mod sessions;
 mod trust;
 mod turns;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +14,7 @@ use benchmate_llm::Connection;
 use benchmate_project::Seen;
 use benchmate_workspace::Settings;
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use link::Link;
@@ -21,13 +24,12 @@ use crate::inbox::Inbox;
 use crate::protocol::Sink;
 use crate::session::Session;
 use crate::session::record::Record;
+use crate::shell::Shell;
 use crate::{DynTool, Event, MessageId, Prompt, Scope, SessionChoice};
 
 /// The commands that wait for their turn.
 pub(crate) enum Work {
-    Prompts(Vec<Prompt>),
-    Shell(String),
-    Compact(Option<String>),
+    Task(Task),
     Add(Vec<String>),
     AddDir(PathBuf),
     SwitchModel(Box<Connection>),
@@ -40,17 +42,17 @@ pub(crate) enum Work {
     Stop,
 }
 
-impl Work {
-    /// Whether it ends with [`Event::TurnEnded`], and messages typed meanwhile are queued.
-    pub fn is_turn(&self) -> bool {
-        matches!(self, Work::Prompts(_) | Work::Shell(_) | Work::Compact(_))
-    }
+/// Work that ends with [`Event::TurnEnded`]. Messages typed meanwhile are queued.
+pub(crate) enum Task {
+    Prompts(Vec<Prompt>),
+    Shell(String),
+    Compact(Option<String>),
 }
 
 pub(crate) struct Driver {
     scope: Arc<Scope>,
-    /// Scopes that were left, whose background jobs go on until the end.
-    earlier_scopes: Vec<Arc<Scope>>,
+    /// For each scope that was left: its shell, whose background jobs go on, and the stopping of its servers.
+    left: Vec<(Shell, JoinHandle<()>)>,
     desk: Arc<Desk>,
     inbox: Arc<Inbox>,
     link: Arc<Link>,
@@ -61,6 +63,8 @@ pub(crate) struct Driver {
     session_error: Option<String>,
     seen: Seen,
     asked_for_trust: bool,
+    /// What the user was told of MCP servers in this session, so that it is said once.
+    reported: HashSet<String>,
 }
 
 impl Driver {
@@ -75,7 +79,7 @@ impl Driver {
         Driver {
             session: Session::unsaved(emit.clone()),
             scope,
-            earlier_scopes: Vec::new(),
+            left: Vec::new(),
             desk,
             inbox,
             link,
@@ -84,6 +88,7 @@ impl Driver {
             session_error: None,
             seen: Seen::default(),
             asked_for_trust: false,
+            reported: HashSet::new(),
         }
     }
 
@@ -91,10 +96,9 @@ impl Driver {
         self.open(&first);
         (self.emit)(Event::Mode(self.desk.mode()));
         self.link.follow_settings(&self.scope);
-        self.scope.mcp.start();
         while let Some((work, cancel)) = received.recv().await {
             match work {
-                Work::Prompts(_) | Work::Shell(_) | Work::Compact(_) => self.turns(work, &cancel).await,
+                Work::Task(task) => self.turns(task, &cancel).await,
                 Work::Add(paths) => self.add(&paths, &cancel).await,
                 Work::AddDir(folder) => self.add_dir(&folder),
                 Work::SwitchModel(connection) => self.link.switch(&self.scope, *connection),
@@ -103,13 +107,16 @@ impl Driver {
                 Work::Open(choice) => self.open(&choice),
                 Work::Rewind(message) => self.rewind(message),
                 Work::UndoRewind => self.undo_rewind(),
-                Work::Export(path) => self.export(path),
+                Work::Export(path) => (self.emit)(self.export(path).map_or_else(Event::error, Event::info)),
                 Work::Stop => break,
             }
         }
         self.session.close(&self.scope);
-        for scope in self.earlier_scopes.iter().chain([&self.scope]) {
-            scope.shutdown().await;
+        self.leave_scope();
+        for (shell, stopping) in self.left {
+            shell.shutdown();
+            // A panic in there leaves nothing more to wait for.
+            let _ = stopping.await;
         }
     }
 
@@ -132,14 +139,20 @@ impl Driver {
     }
 
     fn set_scope(&mut self, scope: Arc<Scope>) {
-        self.earlier_scopes.retain(|earlier| !Arc::ptr_eq(earlier, &scope));
-        let left = std::mem::replace(&mut self.scope, scope);
-        if !Arc::ptr_eq(&left, &self.scope) {
-            self.earlier_scopes.push(left);
+        if Arc::ptr_eq(&scope, &self.scope) {
+            return;
         }
+        self.leave_scope();
+        self.scope = scope;
         self.session.moved_to(&self.scope);
         self.seen = Seen::default();
         self.asked_for_trust = false;
         self.link.follow_settings(&self.scope);
+        self.scope.mcp.start();
+    }
+
+    fn leave_scope(&mut self) {
+        let scope = self.scope.clone();
+        self.left.push((scope.shell.clone(), tokio::spawn(async move { scope.stop_servers().await })));
     }
 }

@@ -18,6 +18,8 @@ impl Driver {
             Ok((session, replay)) => {
                 std::mem::replace(&mut self.session, session).close(&self.scope);
                 self.seen = Seen::default();
+                self.reported.clear();
+                self.scope.mcp.retry();
                 self.show(replay);
                 if *choice == SessionChoice::Last && self.session.conversation.messages.is_empty() {
                     (self.emit)(Event::warning("There is no earlier session here, so this is a new one."));
@@ -75,14 +77,10 @@ impl Driver {
         }
     }
 
-    pub(super) fn export(&self, path: Option<PathBuf>) {
-        let written = self
-            .session
-            .replay(&self.scope)
-            .and_then(|events| export::write(&self.scope, &self.session.id, &events, path));
-        (self.emit)(match written {
-            Ok(path) => Event::info(format!("Exported to {}:1", self.scope.shown(&path))),
-            Err(error) => Event::error(error),
-        });
+    /// Gives what the user is told.
+    pub(super) fn export(&self, path: Option<PathBuf>) -> Result<String, String> {
+        let path = export::write(&self.scope, &self.session.id, &self.session.replay(&self.scope)?, path)?;
+        // In the workbench, a line number makes the path a link.
+        Ok(format!("Exported to {}{}", self.scope.shown(&path), if self.desk.interactive { ":1" } else { "" }))
     }
 }

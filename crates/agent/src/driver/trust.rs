@@ -1,7 +1,7 @@
 //! Asking, before the first request, whether what the repository supplies to the agent may be used.
 
 use super::Driver;
-use crate::context::{commands, skills};
+use crate::context::{commands, project_folders, skills};
 use crate::desk::Query;
 use crate::{Answer, Event, Scope, Subject};
 
@@ -34,8 +34,8 @@ impl Driver {
 }
 
 fn supplied(scope: &Scope) -> Vec<String> {
-    let folders = |kind: &'static str, names: &'static [&'static str]| {
-        names.iter().filter(|name| scope.root.join(name).is_dir()).map(move |name| format!("{kind} in {name}"))
+    let folders = |kind: &'static str, names| {
+        project_folders(scope, names).into_iter().map(move |folder| format!("{kind} in {}", scope.shown(&folder)))
     };
     (scope.mcp.awaiting_trust().into_iter())
         .chain(folders("skills", skills::PROJECT_FOLDERS))

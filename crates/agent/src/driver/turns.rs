@@ -8,24 +8,23 @@ use futures_util::FutureExt;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Driver, Work};
+use super::{Driver, Task};
+use crate::context::mentions;
 use crate::context::slash::{self, Local};
-use crate::context::{mentions, system};
 use crate::gate::Permit;
-use crate::mcp::ServerState;
 use crate::outcome::End;
 use crate::session::record::{Record, millis};
-use crate::tools::{Toolbox, bash};
-use crate::turn::{Context, Model, Turn};
+use crate::tools::bash;
+use crate::turn::{Context, Turn};
 use crate::{Call, Ending, Event, Mode, Outcome, Prompt, ToolCall};
 
 impl Driver {
-    /// Does the work, and then the messages that it left queued.
-    pub(super) async fn turns(&mut self, mut work: Work, cancel: &CancellationToken) {
+    /// Does the task, and then the messages that it left queued.
+    pub(super) async fn turns(&mut self, mut task: Task, cancel: &CancellationToken) {
         loop {
             let started = Instant::now();
             let context = self.context(cancel);
-            let end = AssertUnwindSafe(self.attempt(work, &context)).catch_unwind().await;
+            let end = AssertUnwindSafe(self.attempt(task, &context)).catch_unwind().await;
             let end = end.unwrap_or_else(|_| {
                 End::new(Ending::Failed, "benchmate hit a bug in this turn. The session is saved.")
             });
@@ -35,7 +34,7 @@ impl Driver {
             if left.is_empty() {
                 return;
             }
-            work = Work::Prompts(left);
+            task = Task::Prompts(left);
         }
     }
 
@@ -43,15 +42,14 @@ impl Driver {
         Context::new(self.scope.clone(), self.desk.clone(), self.emit.clone(), self.seen.clone(), cancel.clone())
     }
 
-    async fn attempt(&mut self, work: Work, context: &Arc<Context>) -> End {
+    async fn attempt(&mut self, task: Task, context: &Arc<Context>) -> End {
         if let Some(error) = &self.session_error {
             return End::new(Ending::Preflight, error);
         }
-        let result = match work {
-            Work::Shell(command) => Ok(self.user_command(&command, context).await),
-            Work::Compact(focus) => self.compact(focus, context).await,
-            Work::Prompts(prompts) => self.prompts(prompts, context).await,
-            _ => unreachable!("only turns come here"),
+        let result = match task {
+            Task::Shell(command) => Ok(self.user_command(&command, context).await),
+            Task::Compact(focus) => self.compact(focus, context).await,
+            Task::Prompts(prompts) => self.prompts(prompts, context).await,
         };
         result.unwrap_or_else(|end| end)
     }
@@ -89,6 +87,10 @@ impl Driver {
                     self.desk.set_mode(Mode::Plan);
                     return Ok(self.tell("Plan mode: nothing is changed until /build."));
                 }
+                Some(Local::Stats) => return Ok(self.tell(&self.session.stats.markdown())),
+                Some(Local::Export(path)) => {
+                    return Ok(self.tell(&self.export(path).map_err(|error| End::new(Ending::Preflight, error))?));
+                }
                 None => {}
             }
         }
@@ -116,39 +118,11 @@ impl Driver {
         let turn = Turn::new(&mut self.session, &tools, context.clone(), model, Some(&self.inbox));
         let end = turn.run(prompts, max_steps).await;
         if end.ending != Ending::Interrupted
-            && let Some(problem) = self.scope.hooks().turn_end(&self.scope.project, &context.cancel).await
+            && let Some(problem) = self.scope.hooks().turn_end(&self.scope.project, &end, &context.cancel).await
         {
             (self.emit)(Event::warning(problem));
         }
         Ok(end)
-    }
-
-    /// Everything that must be settled before a request: trust, the connection, the tools and the system prompt.
-    async fn prepare(&mut self, context: &Context) -> Result<(Model, Toolbox), End> {
-        let unusable = |error: String| End::new(Ending::Preflight, error);
-        self.settle_trust().await;
-        let (client, profile) = self.link.ready().await.map_err(unusable)?;
-        let tools = Toolbox::gather(&self.scope, &self.extra_tools).await;
-        self.report_absent_servers();
-        let key = system::Key::new(&self.scope, &profile);
-        if self.session.conversation.needs_prefix(&key) {
-            let prefix = system::prefix(&self.scope, &profile, &tools, key, &self.emit).map_err(unusable)?;
-            self.session.record(Record::Prefix(prefix));
-        }
-        system::check_fit(self.session.conversation.request(""), &profile).map_err(unusable)?;
-        self.session.stats.window = profile.window_known.then_some(profile.window);
-        let model = Model { client, profile, debug: self.link.debug(&self.scope) };
-        context.set_model(model.clone());
-        Ok((model, tools))
-    }
-
-    /// Without `/mcp` to look at, a script would never learn why a server's tools are missing.
-    fn report_absent_servers(&self) {
-        for server in self.scope.mcp.status().into_iter().filter(|_| !self.desk.interactive) {
-            if matches!(server.state, ServerState::Failed(_) | ServerState::Starting) {
-                (self.emit)(Event::warning(format!("MCP server {server}")));
-            }
-        }
     }
 
     async fn compact(&mut self, focus: Option<String>, context: &Arc<Context>) -> Result<End, End> {
@@ -160,8 +134,11 @@ impl Driver {
         Ok(End::new(Ending::Success, turn.compact(focus.as_deref()).await?))
     }
 
+    /// Ends a turn that needed no model. A script gets the text as its result.
     fn tell(&self, text: &str) -> End {
-        (self.emit)(Event::info(text));
+        if self.desk.interactive {
+            (self.emit)(Event::info(text));
+        }
         End::new(Ending::Success, text)
     }
 

@@ -2,6 +2,8 @@
 
 mod config;
 mod connect;
+mod errors;
+mod process;
 mod tool;
 
 use std::collections::{BTreeMap, HashSet};
@@ -21,6 +23,9 @@ use crate::gate::Gate;
 use crate::shell::Groups;
 use connect::{Connection, Launcher};
 use tool::McpTool;
+
+/// The longest that stopping the servers may take before they are killed.
+const MOST_STOP_TIME: Duration = Duration::from_secs(3);
 
 /// One server, for `/mcp`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,7 +82,7 @@ struct State {
     /// How long after a server's start the first request still waits for it. The tool list is fixed from then on.
     wait: Duration,
     untrusted: BTreeMap<String, McpServer>,
-    file_error: Option<String>,
+    mistakes: Vec<(String, String)>,
     servers: BTreeMap<String, Server>,
 }
 
@@ -106,27 +111,35 @@ struct Server {
 
 impl Mcp {
     /// Starts nothing, and reads nothing.
-    pub fn new(gate: Gate, settings: &Settings, runtime: Handle) -> Self {
+    pub(crate) fn new(gate: Gate, settings: &Settings, runtime: Handle) -> Self {
         let mut state = State::default();
         state.configure(settings);
         Self(Arc::new(Inner { gate, runtime, groups: Arc::default(), state: Mutex::new(state) }))
     }
 
     /// Takes up changed settings or trust.
-    pub fn reconfigure(&self, settings: &Settings) {
+    pub(crate) fn reconfigure(&self, settings: &Settings) {
         self.0.state.lock().configure(settings);
+        self.retry();
+    }
+
+    /// As [`Mcp::start`], and gives the servers that failed another try.
+    pub(crate) fn retry(&self) {
+        self.start_afresh(|progress| matches!(progress, Progress::Failed(_) | Progress::Ended(_)));
+    }
+
+    fn start_afresh(&self, is_over: impl Fn(&Progress) -> bool) {
+        self.0.state.lock().servers.retain(|_, server| !is_over(&server.progress.borrow()));
         self.start();
     }
 
     /// Starts, in the background, each server that should run and doesn't; stops each that no longer should.
-    pub fn start(&self) {
-        let from_file = config::project_servers(self.0.gate.root());
-        let needs_trust =
-            from_file.as_ref().is_ok_and(|servers| !servers.is_empty()) && !self.0.gate.trust().is_trusted();
+    pub(crate) fn start(&self) {
+        let config::Listed { servers: mut from_file, mistakes } = config::project_servers(self.0.gate.root());
+        let needs_trust = !from_file.is_empty() && !self.0.gate.trust().is_trusted();
         let mut state = self.0.state.lock();
-        state.file_error = from_file.as_ref().err().cloned();
+        state.mistakes = mistakes;
         // A repository can't replace a server of the user's.
-        let mut from_file = from_file.unwrap_or_default();
         from_file.retain(|name, server| server.enabled && !state.from_settings.contains_key(name));
         let (untrusted, mut wanted) =
             if needs_trust { (from_file, BTreeMap::new()) } else { (BTreeMap::new(), from_file) };
@@ -142,22 +155,21 @@ impl Mcp {
     fn launch(&self, config: McpServer) -> Server {
         let (report, progress) = watch::channel(Progress::Starting);
         let stop = CancellationToken::new();
-        let launcher = Launcher { gate: self.0.gate.clone(), groups: self.0.groups.clone(), config: config.clone() };
-        self.0.runtime.spawn(stop.clone().run_until_cancelled_owned(launcher.run(report)));
+        let (gate, groups) = (self.0.gate.clone(), self.0.groups.clone());
+        self.0.runtime.spawn(Launcher { gate, groups, config: config.clone(), report, stop: stop.clone() }.run());
         Server { config, started: Instant::now(), progress, _stop: stop.drop_guard() }
     }
 
     /// A line for each server of `.mcp.json` that waits for the user's trust, saying what it would run.
-    pub fn awaiting_trust(&self) -> Vec<String> {
+    pub(crate) fn awaiting_trust(&self) -> Vec<String> {
         self.start();
         self.0.state.lock().untrusted.iter().map(|(name, server)| config::describe(name, server)).collect()
     }
 
     /// The tools of the servers that are connected, after a bounded wait for those that are still starting.
     /// One that has ended since the last call is started again.
-    pub async fn tools(&self) -> Vec<Arc<dyn DynTool>> {
-        self.0.state.lock().servers.retain(|_, server| !matches!(*server.progress.borrow(), Progress::Ended(_)));
-        self.start();
+    pub(crate) async fn tools(&self) -> Vec<Arc<dyn DynTool>> {
+        self.start_afresh(|progress| matches!(progress, Progress::Ended(_)));
         let watched = |(name, server): (&String, &Server)| (name.clone(), server.started, server.progress.clone());
         let servers: Vec<_> = self.0.state.lock().servers.iter().map(watched).collect();
         let wait = self.0.state.lock().wait;
@@ -194,13 +206,20 @@ impl Mcp {
             (name.clone(), state)
         });
         let untrusted = state.untrusted.keys().map(|name| (name.clone(), ServerState::NeedsTrust));
-        let unreadable = state.file_error.clone().map(|error| (config::FILE.to_owned(), ServerState::Failed(error)));
-        started.chain(untrusted).chain(unreadable).map(|(name, state)| ServerStatus { name, state }).collect()
+        let mistaken = state.mistakes.iter().cloned().map(|(name, error)| (name, ServerState::Failed(error)));
+        started.chain(untrusted).chain(mistaken).map(|(name, state)| ServerStatus { name, state }).collect()
     }
 
-    /// Ends every server.
-    pub fn shutdown(&self) {
-        self.0.state.lock().servers.clear();
+    /// Ends every server, and gives each a moment to put its things in order.
+    pub(crate) async fn shutdown(&self) {
+        let servers = std::mem::take(&mut self.0.state.lock().servers);
+        let stopping: Vec<_> = servers.into_values().map(|server| server.progress).collect();
+        let all_gone = async {
+            for mut progress in stopping {
+                while progress.changed().await.is_ok() {}
+            }
+        };
+        let _ = timeout(MOST_STOP_TIME, all_gone).await;
         self.0.groups.kill_all();
     }
 }

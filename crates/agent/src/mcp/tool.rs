@@ -5,20 +5,24 @@ use std::time::Duration;
 
 use benchmate_llm::{Image, ToolSpec};
 use futures_util::future::BoxFuture;
-use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, ServerResult, Tool,
-};
-use rmcp::service::{Peer, PeerRequestOptions, RoleClient};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, Tool};
+use rmcp::service::{Peer, RoleClient};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
+use super::errors;
 use crate::shell::ChangeCapture;
+use crate::tools::blocking;
+use crate::turn::INTERRUPTED;
 use crate::{Call, DynTool, Effect, Output, ToolResult};
 
 const MOST_TIME: Duration = Duration::from_secs(300);
 /// Providers take names of up to 64 letters, digits, `_` and `-`.
 const LONGEST_NAME: usize = 64;
 const LONGEST_DESCRIPTION: usize = 2000;
-const LONGEST_TITLE: usize = 100;
+/// A provider that refuses an image would go on refusing the whole history.
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const MOST_IMAGE_BASE64: usize = 5_000_000;
 
 pub(super) struct McpTool {
     name: String,
@@ -34,27 +38,16 @@ impl McpTool {
     }
 
     async fn request(&self, input: Value, call: &Call) -> Result<CallToolResult, String> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            format!("The MCP server {} failed: {cause}. /mcp shows its state.", self.server)
-        };
         let mut parameters = CallToolRequestParams::new(self.tool.name.clone());
         parameters.arguments = Some(input.as_object().cloned().unwrap_or_default());
-        let sending = self
-            .peer
-            .send_cancellable_request(CallToolRequest::new(parameters).into(), PeerRequestOptions::no_options());
-        let sent = call.cancel.run_until_cancelled(sending).await.ok_or("The user stopped the call.")?;
-        let mut request = sent.map_err(|error| failed(&error))?;
-        let given_up = tokio::select! {
-            answer = &mut request.rx => return match answer.map_err(|error| failed(&error))?.map_err(|error| failed(&error))? {
-                ServerResult::CallToolResult(result) => Ok(result),
-                _ => Err(failed(&"its answer is not a tool's result")),
-            },
-            () = call.cancel.cancelled() => "The user stopped the call.".to_owned(),
-            () = tokio::time::sleep(MOST_TIME) => failed(&format!("no answer in {} s", MOST_TIME.as_secs())),
+        // Dropping the call tells the server that it is cancelled.
+        let answer = call.cancel.run_until_cancelled(timeout(MOST_TIME, self.peer.call_tool(parameters))).await;
+        let cause = match answer.ok_or(INTERRUPTED)? {
+            Ok(Ok(result)) => return Ok(result),
+            Ok(Err(error)) => errors::of_request(&error),
+            Err(_) => format!("no answer in {} s", MOST_TIME.as_secs()),
         };
-        // A server that is stuck must not hold the turn while it is told.
-        tokio::spawn(request.cancel(Some(given_up.clone())));
-        Err(given_up)
+        Err(format!("The MCP server {} failed: {cause}", self.server))
     }
 }
 
@@ -76,7 +69,7 @@ impl DynTool for McpTool {
         if !input.is_object() {
             return Err(format!("The arguments of {} must be a JSON object.", self.name));
         }
-        Ok((Effect::Mcp(self.name.clone()), cut(&input.to_string(), LONGEST_TITLE)))
+        Ok((Effect::Mcp(self.name.clone()), input.to_string()))
     }
 
     fn stops_itself(&self) -> bool {
@@ -96,8 +89,7 @@ impl DynTool for McpTool {
             let (mut lines, images) = contents(result);
             lines.extend(changes.iter().map(|note| format!("[{note}]")));
             let secrets = call.scope.secrets.clone();
-            let masking = tokio::task::spawn_blocking(move || secrets.mask(&lines.join("\n")).into_owned());
-            let text = masking.await.map_err(|error| error.to_string())?;
+            let text = blocking(move || Ok::<_, String>(secrets.mask(&lines.join("\n")).into_owned())).await?;
             if is_error { Err(text) } else { Ok(Output { text, images }) }
         })
     }
@@ -108,6 +100,11 @@ fn contents(result: CallToolResult) -> (Vec<String>, Vec<Image>) {
     for block in result.content {
         match block {
             ContentBlock::Text(text) => lines.push(text.text),
+            ContentBlock::Image(image)
+                if !IMAGE_TYPES.contains(&image.mime_type.as_str()) || image.data.len() > MOST_IMAGE_BASE64 =>
+            {
+                lines.push(format!("[an image ({}) left out for its type or size]", image.mime_type));
+            }
             ContentBlock::Image(image) => images.push(Image { media_type: image.mime_type, base64: image.data }),
             ContentBlock::ResourceLink(resource) => lines.push(format!("[resource {}]", resource.uri)),
             ContentBlock::Resource(embedded) => match embedded.resource {

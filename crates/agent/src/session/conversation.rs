@@ -8,12 +8,15 @@ use benchmate_llm::{Message, Request, ToolResult, ToolSpec, estimate_tokens};
 use super::record::{Prefix, Record};
 use crate::Mode;
 use crate::context::system::Key;
+use crate::text::head_and_tail;
 use crate::tools::aliases;
 use crate::turn::INTERRUPTED;
 
 const HIDDEN: &str = "[Old output, hidden to save room. Call again if you need it.]";
 /// Results this short cost hardly more than the note that would replace them.
 const WORTH_HIDING: usize = 200;
+/// The bytes of a command's text, attachments included, that count as the user's own words.
+const KEPT_OF_COMMAND: usize = 8_000;
 
 #[derive(Default)]
 pub(crate) struct Conversation {
@@ -61,8 +64,14 @@ impl Conversation {
         match record {
             Record::Prefix(prefix) => self.set_prefix(prefix),
             Record::User(user) => {
+                // `/release` alone would not say what the task was.
+                let words = if user.typed.starts_with('/') {
+                    head_and_tail(user.sent(), KEPT_OF_COMMAND)
+                } else {
+                    (&user.typed).into()
+                };
+                self.user_words.push(words.into_owned());
                 self.push(Message::User { text: user.sent().to_owned(), images: user.images });
-                self.user_words.push(user.typed);
             }
             Record::Note { text, images } => self.push(Message::User { text, images }),
             Record::Mode { mode } => {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use benchmate_workspace::{expand_home, write_private};
+use benchmate_workspace::{Folder, expand_home, write_private};
 
 use crate::{Event, Scope};
 
@@ -14,7 +14,7 @@ pub(crate) fn write(scope: &Scope, id: &str, events: &[Event], path: Option<Path
     }
     let text = markdown(id, events);
     let Some(path) = path else {
-        let path = scope.workspace.root().join("exports").join(format!("{id}.md"));
+        let path = scope.workspace.path(Folder::Exports).join(format!("{id}.md"));
         return write_private(&path, text.as_bytes()).map(|()| path).map_err(|error| error.to_string());
     };
     let path = scope.root.join(expand_home(&path));

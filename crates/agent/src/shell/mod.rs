@@ -27,7 +27,7 @@ use crate::gate::Gate;
 use crate::sandbox::{self, Confinement};
 use crate::secrets::Masker;
 pub(crate) use changes::{ChangeCapture, list_files};
-pub(crate) use group::Groups;
+pub(crate) use group::{Group, Groups};
 pub use jobs::JobInfo;
 use jobs::Jobs;
 use live::Live;

@@ -94,14 +94,20 @@ impl Tool for Memory {
 }
 
 fn revised(notes: &str, action: Action, note: &str) -> Result<String, String> {
-    let holds_note = |line: &&str| line.to_lowercase().contains(&note.to_lowercase());
+    let note = note.trim_start_matches("- ");
+    let line = format!("- {note}");
     if action == Action::Remove {
-        return match notes.lines().filter(holds_note).count() {
-            1 => Ok(notes.split_inclusive('\n').filter(|line| !holds_note(line)).collect()),
+        // A note that is named whole is the one, even if another holds its words too.
+        let is_whole = notes.lines().any(|old| old == line);
+        let is_meant = |old: &&str| match is_whole {
+            true => old.trim_end() == line,
+            false => old.to_lowercase().contains(&note.to_lowercase()),
+        };
+        return match notes.lines().filter(is_meant).count() {
+            found if found == 1 || is_whole => Ok(notes.split_inclusive('\n').filter(|old| !is_meant(old)).collect()),
             found => Err(format!("{found} notes hold that text, and it must pick out one. The notes are:\n{notes}")),
         };
     }
-    let line = format!("- {note}");
     if notes.lines().any(|old| old == line) {
         return Ok(notes.to_owned());
     }

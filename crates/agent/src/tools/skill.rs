@@ -30,14 +30,13 @@ impl Tool for LoadSkill {
     async fn run(&self, args: Args, call: &Call) -> ToolResult {
         let scope = call.scope.clone();
         blocking(move || {
-            let all = scope.skills();
+            let mut all = scope.skills();
+            all.retain(|skill| skill.for_model);
             let Some(skill) = all.iter().find(|skill| skill.name.eq_ignore_ascii_case(args.name.trim())) else {
                 let names: Vec<_> = all.iter().map(|skill| skill.name.as_str()).collect();
                 return Err(format!("There is no skill '{}'. There are: {}.", args.name, names.join(", ")));
             };
-            let folder = scope.shown(skill.path.parent().unwrap_or(&skill.path));
-            Ok(format!("Files that this skill names are in {folder}; read them as needed.\n\n{}", skills::body(skill)?)
-                .into())
+            skills::instructions(&scope, &skill.path).map(Into::into)
         })
         .await
     }

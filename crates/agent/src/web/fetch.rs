@@ -27,10 +27,14 @@ pub struct Args {
 }
 
 impl Args {
-    /// Models often leave out the scheme.
+    /// Models often leave out the scheme. A development server has no certificate.
     fn address(&self) -> String {
         let url = self.url.trim();
-        if url.contains("://") { url.to_owned() } else { format!("https://{url}") }
+        if url.contains("://") {
+            return url.to_owned();
+        }
+        let is_local = Url::parse(&format!("http://{url}")).is_ok_and(|url| is_private_host(&url));
+        format!("{}://{url}", if is_local { "http" } else { "https" })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use benchmate_workspace::{ProjectSource, Workspace, expand_home};
+use benchmate_workspace::{ProjectSource, Workspace};
 
 use super::browser::{self, Purpose};
 use super::{import, switch};
@@ -29,10 +29,8 @@ pub(super) fn open(app: &mut App, argument: &str) {
 }
 
 fn open_named(app: &mut App, name: String) {
-    let name = Path::new(name.trim());
-    let mut imported = app.scope.workspace.imported_projects().into_iter();
-    let folder = imported.find(|project| project.file_name() == Some(name.as_os_str()));
-    switch::to_project(app, &folder.unwrap_or_else(|| expand_home(name)));
+    let folder = app.scope.workspace.project_named(Path::new(name.trim()));
+    switch::to_project(app, &folder);
 }
 
 fn items(workspace: &Workspace, current: Option<&Path>) -> Vec<Item<Choice>> {

@@ -33,11 +33,9 @@ pub(super) fn show(app: &mut App) {
             Span::styled(entry.source.to_string(), source),
         ])
     }));
-    let mut view = TextView::new("Settings", lines)
-        .action('r', "reload", |app| reload(app, |app| app.notify("Settings reloaded.")));
-    if !app.chat_mode() {
-        view = view.action('e', "edit", |app| app.open(Location::file(file)));
-    }
+    let view = TextView::new("Settings", lines)
+        .action('r', "reload", |app| reload(app, |app| app.notify("Settings reloaded.")))
+        .action('e', "edit", |app| app.open(Location::file(file)));
     app.show(view);
 }
 

@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use benchmate_agent::{Command, Place, Scope, SessionChoice};
+use benchmate_agent::{Command, Place, SessionChoice};
 
 use super::picker;
 use crate::app::App;
@@ -63,10 +63,7 @@ fn toggle(app: &mut App, project: Option<PathBuf>) {
 }
 
 fn enter(app: &mut App, project: Option<PathBuf>) -> Result<()> {
-    let workspace = app.scope.workspace.clone();
-    let settings = app.scope.settings().for_project(&workspace, project.as_deref())?;
-    let scope = Scope::open(workspace, settings, project.map_or(Place::Chat, Place::Project), app.runtime.clone())?;
-    app.switch(scope);
+    app.switch(app.scope.open_next(project.map_or(Place::Chat, Place::Project))?);
     Ok(())
 }
 

@@ -116,6 +116,12 @@ impl Workspace {
         projects
     }
 
+    /// The imported project of this name, else the folder at this path.
+    pub fn project_named(&self, name: &Path) -> PathBuf {
+        let imported = self.imported_projects().into_iter().find(|path| path.file_name() == Some(name.as_os_str()));
+        imported.unwrap_or_else(|| expand_home(name))
+    }
+
     /// Where a new project of this name would go, if the name is valid and free.
     pub fn new_project_path(&self, name: &str) -> Result<PathBuf> {
         let forbidden = |c: char| c.is_control() || c == '/' || c == '\\';

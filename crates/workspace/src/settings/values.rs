@@ -277,6 +277,8 @@ pub struct McpServer {
     pub args: Vec<String>,
     /// Variables added to its environment.
     pub env: BTreeMap<String, String>,
+    /// The folder that it starts in, if not the project.
+    pub cwd: Option<String>,
     /// The address of an HTTP server.
     pub url: Option<String>,
     /// Headers sent to it.
@@ -292,6 +294,7 @@ impl Default for McpServer {
             command: None,
             args: Vec::new(),
             env: BTreeMap::new(),
+            cwd: None,
             url: None,
             headers: BTreeMap::new(),
             enabled: true,

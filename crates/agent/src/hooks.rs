@@ -2,24 +2,27 @@
 
 use std::ffi::OsString;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use benchmate_project::Project;
 use benchmate_workspace::{Hook, Settings};
-use globset::Glob;
+use globset::{Glob, GlobBuilder};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use crate::Ending;
+use crate::outcome::End;
 use crate::shell::{ChangeCapture, Request, Shell};
+use crate::tools::aliases;
 
 const DEFAULT_SECONDS: u64 = 30;
 const MOST_OUTPUT: usize = 1500;
 
 /// The hooks in force. The settings hold a project's hooks only once the project is trusted.
-#[derive(Clone)]
-pub struct Hooks {
-    hooks: benchmate_workspace::Hooks,
-    shell: Shell,
+pub(crate) struct Hooks {
+    pub settings: Arc<Settings>,
+    pub shell: Shell,
 }
 
 /// What a hook is told: as JSON on its standard input, and in variables.
@@ -29,15 +32,10 @@ struct Occasion {
 }
 
 impl Hooks {
-    /// Starts nothing.
-    pub fn new(settings: &Settings, shell: Shell) -> Self {
-        Self { hooks: settings.hooks.clone(), shell }
-    }
-
     /// The error blocks the call, and is its result. A hook that can't run blocks too, since it may be a guard.
     pub async fn before_tool(&self, tool: &str, input: &Value, cancel: &CancellationToken) -> Result<(), String> {
         let blocked = |failure| format!("The user's hook blocked this call. {failure}");
-        for hook in matching(&self.hooks.before_tool, &[Path::new(tool)]).map_err(blocked)? {
+        for hook in matching(&self.settings.hooks.before_tool, &[Path::new(tool)]).map_err(blocked)? {
             let details = json!({"event": "before_tool", "tool_name": tool, "tool_input": input});
             let occasion = Occasion { details, variables: vec![("BENCHMATE_TOOL", tool.into())] };
             self.run(hook, &occasion, cancel).await.map_err(blocked)?;
@@ -48,7 +46,7 @@ impl Hooks {
     /// For an edit that has reached the disk. What the hooks change joins the review. Gives a note for the model.
     pub async fn after_edit(&self, project: &Project, path: &Path, cancel: &CancellationToken) -> Option<String> {
         let names = [project.relative(path), path.file_name().map_or(path, Path::new)];
-        let hooks = match matching(&self.hooks.after_edit, &names) {
+        let hooks = match matching(&self.settings.hooks.after_edit, &names) {
             Ok(hooks) if hooks.is_empty() => return None,
             Ok(hooks) => hooks,
             Err(error) => return Some(error),
@@ -66,12 +64,10 @@ impl Hooks {
     }
 
     /// Gives a notice for the user if a hook failed.
-    pub async fn turn_end(&self, project: &Project, cancel: &CancellationToken) -> Option<String> {
-        let hooks: Vec<&Hook> = self.hooks.turn_end.iter().collect();
-        if hooks.is_empty() {
-            return None;
-        }
-        let occasion = Occasion { details: json!({"event": "turn_end"}), variables: Vec::new() };
+    pub async fn turn_end(&self, project: &Project, end: &End, cancel: &CancellationToken) -> Option<String> {
+        let hooks: Vec<&Hook> = self.settings.hooks.turn_end.iter().collect();
+        let details = json!({"event": "turn_end", "success": end.ending == Ending::Success});
+        let occasion = Occasion { details, variables: Vec::new() };
         let (failures, _) = self.run_captured(project, &hooks, &occasion, cancel).await;
         (!failures.is_empty()).then(|| failures.join("\n"))
     }
@@ -111,17 +107,23 @@ impl Hooks {
     }
 }
 
-/// The hooks with no pattern, or with one that matches any of `names`.
+/// The hooks with no pattern, or with one that matches any of `names`. A guard that silently matched nothing would be
+/// no guard, so the spellings of other agents work too: any letter case, `a|b`, and their names for tools.
 fn matching<'a>(hooks: &'a [Hook], names: &[&Path]) -> Result<Vec<&'a Hook>, String> {
     let mut found = Vec::new();
     for hook in hooks {
-        let glob = hook.matches.as_deref().map(Glob::new).transpose();
-        let glob = glob.map_err(|error| {
+        let globs = hook.matches.as_deref().filter(|pattern| !pattern.is_empty()).unwrap_or("*").split('|');
+        let globs = globs.map(|glob| GlobBuilder::new(own_name(glob.trim())).case_insensitive(true).build());
+        let globs: Vec<_> = globs.collect::<Result<_, _>>().map_err(|error| {
             format!("The `match` of the hook `{}` must be corrected in the settings: {error}.", hook.command)
         })?;
-        if glob.map(|glob| glob.compile_matcher()).is_none_or(|glob| names.iter().any(|name| glob.is_match(name))) {
+        if globs.iter().map(Glob::compile_matcher).any(|glob| names.iter().any(|name| glob.is_match(name))) {
             found.push(hook);
         }
     }
     Ok(found)
+}
+
+fn own_name(name: &str) -> &str {
+    aliases::TOOLS.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name)).map_or(name, |(_, own)| own)
 }

@@ -1,0 +1,49 @@
+//! What must be settled before a request: trust, the connection, the tools and the system prompt.
+
+use super::Driver;
+use crate::context::system;
+use crate::mcp::ServerState;
+use crate::outcome::End;
+use crate::session::record::Record;
+use crate::tools::{Selection, Toolbox};
+use crate::turn::{Context, Model};
+use crate::{Ending, Event};
+
+impl Driver {
+    pub(super) async fn prepare(&mut self, context: &Context) -> Result<(Model, Toolbox), End> {
+        let unusable = |error: String| End::new(Ending::Preflight, error);
+        self.settle_trust().await;
+        let (client, profile) = self.link.ready().await.map_err(unusable)?;
+        let tools = Toolbox::gather(&self.scope, &self.extra_tools).await;
+        let key = system::Key::new(&self.scope, &profile);
+        if self.session.conversation.needs_prefix(&key) {
+            let prefix = system::prefix(&self.scope, &profile, &tools, key, &self.emit).map_err(unusable)?;
+            self.session.record(Record::Prefix(prefix));
+        }
+        self.report_absent_tools(&tools, &Selection::new(&self.scope.settings().tools, &profile));
+        system::check_fit(self.session.conversation.request(""), &profile).map_err(unusable)?;
+        self.session.stats.window = profile.window_known.then_some(profile.window);
+        let model = Model { client, profile, debug: self.link.debug(&self.scope) };
+        context.set_model(model.clone());
+        Ok((model, tools))
+    }
+
+    /// Otherwise the user would only see a model that ignores their MCP server.
+    fn report_absent_tools(&mut self, tools: &Toolbox, selection: &Selection) {
+        let servers = self.scope.mcp.status().into_iter().filter_map(|server| match server.state {
+            ServerState::Failed(reason) => Some(format!("The MCP server {} failed: {reason}", server.name)),
+            ServerState::Starting => Some(format!(
+                "The MCP server {} is still starting, so its tools are left out. `mcp_wait` sets the wait.",
+                server.name
+            )),
+            ServerState::NeedsTrust | ServerState::Ready { .. } => None,
+        });
+        let offered = self.session.conversation.tools();
+        let late = (tools.specs(selection).unwrap_or_default().iter())
+            .any(|tool| tool.name.starts_with("mcp__") && offered.iter().all(|old| old.name != tool.name))
+            .then(|| "Some MCP tools came after this session began. They are offered after /clear or /compact.".into());
+        for text in servers.chain(late).filter(|text| self.reported.insert(text.clone())) {
+            (self.emit)(Event::warning(text));
+        }
+    }
+}
