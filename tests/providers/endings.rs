@@ -47,10 +47,24 @@ fn a_server_without_a_list_passes_preflight() {
         Reply::body("text/html", "<p>"),
         Reply::raw(""),
     ] {
-        let server = Model::start([Reply::text("Done.")]);
+        let server = Model::with(|_| Reply::text("Done."));
         server.script("GET", "/v1/models", [list]);
         project().with_model(&server).headless(&["--model", "any", "-p", "Hi"]).success();
+        project().headless(&["--base-url", &server.base_url(), "-p", "Hi"]).success();
     }
+}
+
+#[test]
+fn an_address_with_no_api_is_a_settings_error() {
+    let server = Model::start([Reply::error(404, "Nothing here")]);
+    assert_error(project().with_model(&server).headless(&["-p", "Hi"]), 2, &["no such API", "Nothing here"]);
+}
+
+#[test]
+fn a_models_name_is_sent_as_the_server_spells_it() {
+    let server = Model::start([Reply::text("Done.")]);
+    project().with_model(&server).headless(&["--model", "Mock-Model", "-p", "Hi"]).success();
+    assert_eq!(server.wait_for_request(0).json()["model"], Model::NAME);
 }
 
 #[test]

@@ -60,6 +60,14 @@ fn openai_speaks_responses() {
 }
 
 #[test]
+fn openai_at_a_server_without_responses_speaks_chat_completions() {
+    let server = Model::start([Reply::call("read_file", read_a()), Reply::text("Done.")]);
+    server.script("POST", "/v1/responses", [Reply::error(404, "Not Found")]);
+    assert_has(run("openai", "OPENAI_API_KEY", &server).stderr, &["Chat Completions"]);
+    assert_eq!(sent(&server, "/v1/responses").len(), 1);
+}
+
+#[test]
 fn anthropic_speaks_messages() {
     let message = |block: Value, delta: Value, reason: &str| {
         Reply::sse([
@@ -150,8 +158,9 @@ fn pastawater_names_an_offline_slot_and_a_failed_task() {
         &sandbox.headless(&["--instance", "1", "-p", "Hi"]).expect_code(2).result()["result"],
         &["Slot 1", "offline"],
     );
-    assert_has(
-        &sandbox.headless(&["--instance", "2", "-p", "Hi"]).expect_code(3).result()["result"],
-        &["out of memory"],
-    );
+    let on_slot_two = || sandbox.headless(&["--instance", "2", "-p", "Hi"]).expect_code(3).result();
+    assert_has(&on_slot_two()["result"], &["out of memory"]);
+    server.script("GET", "/api/user/byog/slots", [Reply::error(404, "no list")]);
+    assert_has(&on_slot_two()["result"], &["out of memory"]);
+    assert_eq!(sent(&server, SUBMIT)[1]["slot"], 2);
 }

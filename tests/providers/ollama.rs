@@ -1,6 +1,6 @@
 //! Ollama's own API: the window, the choice of model, and the two ways of calling tools.
 
-use benchmate_testkit::{Model, Reply, Run, Sandbox, Value, json};
+use benchmate_testkit::{Hold, Model, Reply, Run, Sandbox, Value, json};
 
 use super::{MARKER, assert_has, ollama, ollama_reads_a, ollama_says, project, sent};
 
@@ -99,6 +99,28 @@ fn loading_evicting_and_spilling_are_told() {
     server.script("GET", "/api/ps", [ps("first:latest"), ps("first:latest"), ps("second:30b")]);
     let run = ask(project(), &server, &["--model", "second:30b"]).success();
     assert_has(run.stderr, &["Loading second:30b", "evict first:latest", "40% of second:30b", "CPU"]);
+}
+
+#[test]
+fn running_on_the_cpu_is_told_before_the_first_word() {
+    let hold = Hold::new();
+    let server = ollama(TOOLS, [ollama_says("Done.").held(0, &hold)]);
+    let sandbox = project();
+    let mut tui = sandbox.tui(&["--brain", &server.origin(), "."]);
+    tui.submit("Hi");
+    hold.wait_reached();
+    let on_cpu = json!({ "models": [{ "name": "first:latest", "size": 100, "size_vram": 0 }] });
+    server.script("GET", "/api/ps", [Reply::json(on_cpu)]);
+    tui.wait_for("runs on the CPU");
+    hold.release();
+    tui.wait_for("Done.");
+}
+
+#[test]
+fn a_model_that_does_not_fit_is_not_loaded_again() {
+    let server = ollama(TOOLS, [failure(500, "model requires more system memory (9 GiB) than is available (3 GiB)")]);
+    assert_has(&ask(project(), &server, &[]).expect_code(3).result()["result"], &["(9 GiB)", "--num-ctx"]);
+    assert_eq!(chats(&server).len(), 1);
 }
 
 #[test]

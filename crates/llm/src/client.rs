@@ -61,11 +61,6 @@ impl Client {
         Ok(self.model().await?.found.profile.clone())
     }
 
-    /// What preflight found, if it has succeeded.
-    pub fn profile(&self) -> Option<Profile> {
-        self.0.model.get().map(|model| model.found.profile.clone())
-    }
-
     /// The server's chat models, and the configured one if the server's list is missing or partial.
     pub async fn models(&self) -> Result<Vec<ModelInfo>, Error> {
         Ok(discovery::survey(self.endpoint()?).await?.into_choices())
@@ -75,27 +70,36 @@ impl Client {
     pub async fn complete(
         &self,
         request: Request<'_>,
-        mut on_event: impl FnMut(StreamEvent) + Send,
+        on_event: impl FnMut(StreamEvent) + Send,
     ) -> Result<Reply, Error> {
-        self.attempts(request, Shown::new(&mut on_event)).await
+        let on_event = Mutex::new(on_event);
+        let emit = |event| on_event.lock()(event);
+        let model = self.model().await?;
+        let Model { found, residency, .. } = &*model;
+        residency.before(found, &emit).await;
+        let reply = tokio::select! {
+            reply = self.attempts(model.clone(), request, Shown::new(&emit)) => reply?,
+            never = residency.during(found, &emit) => match never {},
+        };
+        residency.after(found, &emit).await;
+        Ok(reply)
     }
 
-    async fn attempts(&self, request: Request<'_>, mut shown: Shown<'_>) -> Result<Reply, Error> {
+    async fn attempts(
+        &self,
+        mut model: Arc<Model>,
+        request: Request<'_>,
+        mut shown: Shown<'_>,
+    ) -> Result<Reply, Error> {
         let mut retries = Retries::new(self.0.connection.max_retries);
         let mut first_way_failed: Option<Failure> = None;
         let (mut loading_since, mut adaptations) = (None, 0);
-        let mut model = self.model().await?;
-        model.residency.before(&model.found, &mut shown).await;
         loop {
             let (found, plan) = (&model.found, model.plan.lock().clone());
             let mut draft = Draft::new(request, &plan);
             shown.rewind();
             let mut failure = match wire::exchange(found, &plan, &request, &mut draft, &mut shown).await {
-                Ok(()) => {
-                    let reply = draft.finish(found, &plan, &mut shown);
-                    model.residency.after(found, &mut shown).await;
-                    return Ok(reply);
-                }
+                Ok(()) => return Ok(draft.finish(found, &plan, &mut shown)),
                 Err(failure) => failure,
             };
             found.endpoint.log(|| format!("attempt failed: {:?}: {}", failure.kind, failure.summary()));
@@ -139,7 +143,7 @@ impl Client {
                 _ => failure.summary(),
             };
             let reason = found.endpoint.mask(reason);
-            shown.emit(StreamEvent::Retrying { attempt: retries.made, max_attempts: retries.limit, wait, reason });
+            shown.emit(StreamEvent::Retrying { attempt: retries.made, wait, reason });
             tokio::time::sleep(wait).await;
         }
     }

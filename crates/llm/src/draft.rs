@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::{
-    Assistant, CallFault, Message, Reasoning, Reply, Request, Stop, StreamEvent, ToolCall, Usage,
+    Assistant, CallFault, Message, Reasoning, Reply, Request, Stop, StreamEvent, ToolCall, Usage, Wire,
     discovery::Found,
     error::excerpt,
     estimate_tokens,
@@ -164,7 +164,8 @@ impl<'a> Draft<'a> {
         match self.stop.unwrap_or(Stop::End) {
             Stop::Length if full && !spent => Stop::WindowFull,
             // llama.cpp's Responses endpoint calls a reply that was cut short complete.
-            Stop::End if spent && profile.wire == crate::Wire::Responses => Stop::Length,
+            Stop::End if spent && plan.wire == Wire::Responses => Stop::Length,
+            Stop::End if full && plan.wire == Wire::Responses => Stop::WindowFull,
             stop => stop,
         }
     }

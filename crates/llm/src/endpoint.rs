@@ -10,7 +10,11 @@ use reqwest::{
 use serde_json::Value;
 
 use crate::{
-    Connection, DebugSink, Error, ErrorKind, Wire, error::excerpt, failure::Failure, http, retry::LONGEST_WAIT,
+    Connection, DebugSink, Error, ErrorKind, Wire,
+    error::excerpt,
+    failure::{Failure, TOO_LARGE},
+    http,
+    retry::LONGEST_WAIT,
 };
 
 /// No reply or list is larger.
@@ -136,7 +140,7 @@ impl Endpoint {
                 format!("Rate limit reached: {said}. Try again {when}, or switch to another model.")
             }
             ErrorKind::Overflow => {
-                format!("The conversation doesn't fit the model's context window: {said}. Use /compact or /clear.")
+                format!("The context window is full: {said}.")
             }
             ErrorKind::ToolParse => {
                 let next = match self.connection.native_tools {
@@ -146,10 +150,13 @@ impl Endpoint {
                 format!("The server could not parse the model's tool call: {said}. {next}.")
             }
             ErrorKind::Refused => format!("A content filter blocked the request: {said}. Rephrase it, or use /clear."),
-            ErrorKind::Rejected if matches!(failure.status, Some(300..400 | 404 | 405)) => {
+            ErrorKind::Rejected if failure.is_no_such_api() || matches!(failure.status, Some(300..400)) => {
                 format!("{address} has no such API: {said}. Check the address (most end in /v1) and the provider.")
             }
             ErrorKind::Rejected => format!("{address} rejected the request: {said}. --debug shows what was sent."),
+            ErrorKind::Server if failure.mentions(TOO_LARGE) => {
+                format!("{address} can't load the model: {said}. Try a smaller --num-ctx, or a smaller model.")
+            }
             ErrorKind::Server => format!("The server at {address} failed: {said}. Try again, or see its log."),
             ErrorKind::Transport if failure.stalled => {
                 format!("Gave up on {address}: {said}. If the model is just slow, raise `stall_timeout`.")
@@ -157,7 +164,7 @@ impl Endpoint {
             ErrorKind::Transport => format!("The connection to {address} failed: {said}. Try again."),
             ErrorKind::Settings | ErrorKind::ModelNotFound => said,
         };
-        Error::new(failure.kind, self.mask(message))
+        Error::new(if failure.is_no_such_api() { ErrorKind::Settings } else { failure.kind }, self.mask(message))
     }
 }
 
@@ -173,7 +180,7 @@ pub(crate) fn too_large() -> Failure {
     Failure::transport(format!("the reply is larger than {} MB", BODY_LIMIT >> 20)).lasting()
 }
 
-pub(crate) async fn read(mut response: Response) -> Result<String, Failure> {
+async fn read(mut response: Response) -> Result<String, Failure> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| Failure::transport(http::cause(&error)))? {
         body.extend_from_slice(&chunk);

@@ -38,8 +38,6 @@ pub enum StreamEvent {
     Retrying {
         /// The number of the attempt that follows, the first retry being 1.
         attempt: u32,
-        /// How many retries there may be.
-        max_attempts: u32,
         /// How long until then.
         wait: Duration,
         /// What went wrong.

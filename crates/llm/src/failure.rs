@@ -40,6 +40,8 @@ const WAIT_AFTER_ALL: &[&str] = &["throttling.", "allocated quota exceeded", "#t
 const FILTERED: &[&str] =
     &["datainspectionfailed", "data_inspection_failed", "content_filter", "moderation", "flagged"];
 const BAD_KEY: &[&str] = &["authentication_error", "invalid_api_key", "api key not valid", "valid api key"];
+/// Ollama's words for a model that this machine can't load.
+pub(crate) const TOO_LARGE: &[&str] = &["requires more system memory"];
 const UNPARSED_CALL: &[&str] = &[
     "xml syntax error",
     "tool call parsing",
@@ -137,7 +139,8 @@ impl Failure {
         };
         failure.wait = wait.or_else(|| failure.wait_in_words());
         failure.kind = failure.kind();
-        failure.transient = matches!(failure.kind, ErrorKind::RateLimit | ErrorKind::Server);
+        failure.transient =
+            matches!(failure.kind, ErrorKind::RateLimit | ErrorKind::Server) && !failure.mentions(TOO_LARGE);
         failure
     }
 
@@ -176,7 +179,8 @@ impl Failure {
         let missing = ["not found", "does not exist", "not exist", "not a valid model", "unknown model"];
         self.mentions(&["model_not_found"])
             || detail.starts_with("model:") && self.status == Some(404)
-            || detail.contains("model") && missing.iter().any(|words| detail.contains(words))
+            // A server's own failure may read alike: "error loading model: unknown model architecture".
+            || !matches!(self.status, Some(500..)) && detail.contains("model") && missing.iter().any(|words| detail.contains(words))
     }
 
     /// Gemini's "retry in 30.6s".
@@ -188,6 +192,11 @@ impl Failure {
     /// Whether any of these lower-case fragments occurs in the error.
     pub fn mentions(&self, fragments: &[&str]) -> bool {
         fragments.iter().any(|fragment| self.haystack.contains(fragment))
+    }
+
+    /// The server has nothing at that path.
+    pub fn is_no_such_api(&self) -> bool {
+        self.kind == ErrorKind::Rejected && matches!(self.status, Some(404 | 405))
     }
 
     /// llama.cpp answers so to everything until its model is in memory.
@@ -257,6 +266,7 @@ mod tests {
             (500, r#"{"error":"EOF"}"#, ToolParse),
             (500, r#"{"error":"XML syntax error on line 3"}"#, ToolParse),
             (500, r#"{"error":"an error was encountered while running the model: unexpected EOF"}"#, Server),
+            (500, r#"{"error":"error loading model: unknown model architecture: 'x'"}"#, Server),
             (529, r#"{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}"#, Server),
         ] {
             assert_eq!(Failure::http(status, &HeaderMap::new(), body).kind, kind, "{body}");

@@ -27,10 +27,7 @@ pub fn builder(url: &Url) -> ClientBuilder {
 
 /// The innermost cause of a failed request, such as "Connection refused".
 pub fn cause(error: &reqwest::Error) -> String {
-    innermost(error)
-}
-
-pub(crate) fn innermost(error: &(dyn Error + 'static)) -> String {
+    let error: &dyn Error = error;
     let text = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string();
     text.split(" (os error").next().unwrap_or_default().to_owned()
 }

@@ -24,7 +24,7 @@ mod wire;
 pub use client::{Client, DebugSink};
 pub use connection::{Connection, Price, Wire};
 pub use conversation::{Assistant, Image, Message, Reasoning, ToolCall, ToolResult, ToolSpec};
-pub use discovery::{ModelInfo, Profile, same_model};
+pub use discovery::{ModelInfo, Profile, UNNAMED_MODEL, same_model};
 pub use error::{Error, ErrorKind};
 pub use exchange::{CallFault, Reply, Request, Stop, StreamEvent, Usage, estimate_tokens};
 pub use presets::{Preset, Presets};

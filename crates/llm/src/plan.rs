@@ -1,9 +1,12 @@
 //! What to put in a request, and what a server's refusals teach about that.
 
+use std::{collections::HashSet, sync::Arc};
+
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{
-    ErrorKind, Message, Request, Wire,
+    ErrorKind, Message, Reasoning, Request, Wire,
     discovery::Found,
     failure::Failure,
     text::protocol::{self, Markers},
@@ -36,6 +39,7 @@ const NO_TOOLS: &[&str] = &[
 /// The adjustable part of every request to one model. It starts from the settings and lasts as long as the client.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
+    pub wire: Wire,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u64>,
     pub think: Option<bool>,
@@ -43,8 +47,8 @@ pub(crate) struct Plan {
     pub vision: bool,
     /// How calls are written, if the server isn't given the tools.
     pub text_protocol: Option<Markers>,
-    /// Reasoning returns only with the messages from this index on.
-    pub reasoning_from: usize,
+    /// The payloads of reasoning that the server refused to take back.
+    refused_reasoning: Arc<HashSet<Value>>,
     quirks: Vec<Quirk>,
 }
 
@@ -60,19 +64,36 @@ impl Plan {
         // Messages is the one format that requires a limit.
         let required = (profile.wire == Wire::Anthropic).then(|| ANTHROPIC_MAX_TOKENS.min(profile.window / 2));
         Self {
+            wire: profile.wire,
             temperature: connection.temperature,
             max_tokens: connection.max_tokens.or(required),
             think: connection.think,
             effort: connection.effort.clone(),
             vision: profile.vision,
             text_protocol: (!profile.native_tools).then(|| protocol::markers_for(profile)),
-            reasoning_from: 0,
+            refused_reasoning: Arc::default(),
             quirks,
         }
     }
 
     pub fn has(&self, quirk: Quirk) -> bool {
         self.quirks.contains(&quirk)
+    }
+
+    pub fn returns(&self, reasoning: &Reasoning) -> bool {
+        !self.refused_reasoning.contains(&reasoning.payload)
+    }
+
+    /// Stops returning the reasoning in `request`, and says whether any was still returned. Later reasoning is
+    /// withheld only if its payload is the same, as an unsigned one is.
+    fn withhold_reasoning(&mut self, request: &Request<'_>) -> bool {
+        let refused = Arc::make_mut(&mut self.refused_reasoning);
+        let before = refused.len();
+        refused.extend(request.messages.iter().filter_map(|message| match message {
+            Message::Assistant(reply) => Some(reply.reasoning.as_ref()?.payload.clone()),
+            _ => None,
+        }));
+        refused.len() > before
     }
 
     /// Whether this changed anything.
@@ -115,7 +136,7 @@ impl Plan {
         if !matches!(failure.kind, ErrorKind::Rejected | ErrorKind::Server) {
             return None;
         }
-        let (model, wire) = (&found.profile.model, found.profile.wire);
+        let (model, wire) = (&found.profile.model, self.wire);
         let says = |fragments: &[&str]| failure.mentions(fragments);
         let without = |what: &str| Some(Some(format!("{model} refused {what}, so it is left out: {}", failure.detail)));
         if says(&["image", "multimodal", "vision"]) && has_images(request) && std::mem::take(&mut self.vision) {
@@ -126,6 +147,11 @@ impl Plan {
         }
         if failure.kind == ErrorKind::Server {
             return None;
+        }
+        // Many servers that call themselves OpenAI-compatible have only its older API.
+        if wire == Wire::Responses && failure.is_no_such_api() {
+            self.wire = Wire::Chat;
+            return Some(Some(format!("{} has no Responses API. Trying Chat Completions.", found.endpoint.address())));
         }
         if says(&["temperature"]) && self.temperature.take().is_some() {
             return without("the temperature");
@@ -149,7 +175,7 @@ impl Plan {
             || wire == Wire::Responses && says(&["reasoning.summary"]) && self.set(Quirk::NoReasoningSummary, true)
             || wire == Wire::Anthropic && says(&["adaptive"]) && self.set(Quirk::ThinkingBudget, true)
             || says(&["signature", "different conversation", "encrypted", "reasoning_content", "reasoning_details"])
-                && std::mem::replace(&mut self.reasoning_from, request.messages.len()) != request.messages.len();
+                && self.withhold_reasoning(request);
         if cured {
             return Some(None);
         }
@@ -175,8 +201,10 @@ impl Plan {
         if says(&["think", "reasoning", "chat_template_kwargs"]) && self.think.take().is_some() {
             return without("the thinking switch");
         }
-        let refuses_reasoning = wire == Wire::Responses && says(&["reasoning", "encrypted"]);
-        (refuses_reasoning && self.set(Quirk::NoReasoningSummary, true)).then_some(None)
+        let cured = says(&["reasoning", "encrypted"])
+            && (wire == Wire::Responses && self.set(Quirk::NoReasoningSummary, true)
+                || self.withhold_reasoning(request));
+        cured.then_some(None)
     }
 }
 

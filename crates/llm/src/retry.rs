@@ -14,7 +14,7 @@ const STALL_RETRIES: u32 = 1;
 /// The retries of one request.
 pub(crate) struct Retries {
     pub made: u32,
-    pub limit: u32,
+    limit: u32,
     stalls: u32,
 }
 

@@ -2,8 +2,11 @@
 
 use crate::StreamEvent;
 
+/// Tells the user.
+pub(crate) type Emit<'a> = &'a (dyn Fn(StreamEvent) + Sync);
+
 pub(crate) struct Shown<'a> {
-    on_event: &'a mut (dyn FnMut(StreamEvent) + Send),
+    on_event: Emit<'a>,
     text: Track,
     thinking: Track,
 }
@@ -33,15 +36,15 @@ impl Track {
 }
 
 impl<'a> Shown<'a> {
-    pub fn new(on_event: &'a mut (dyn FnMut(StreamEvent) + Send)) -> Self {
+    pub fn new(on_event: Emit<'a>) -> Self {
         Self { on_event, text: Track::default(), thinking: Track::default() }
     }
 
-    pub fn emit(&mut self, event: StreamEvent) {
+    pub fn emit(&self, event: StreamEvent) {
         (self.on_event)(event);
     }
 
-    pub fn notice(&mut self, text: String) {
+    pub fn notice(&self, text: String) {
         self.emit(StreamEvent::Notice(text));
     }
 
@@ -72,9 +75,10 @@ mod tests {
 
     /// Each attempt is the states that its text goes through.
     fn events(attempts: &[&[&str]]) -> Vec<String> {
-        let mut events = Vec::new();
-        let mut on_event = |event| events.push(if let StreamEvent::Text(text) = event { text } else { "✗".into() });
-        let mut shown = Shown::new(&mut on_event);
+        let events = parking_lot::Mutex::new(Vec::new());
+        let on_event =
+            |event| events.lock().push(if let StreamEvent::Text(text) = event { text } else { "✗".into() });
+        let mut shown = Shown::new(&on_event);
         let mut last = "";
         for attempt in attempts {
             shown.rewind();
@@ -84,7 +88,7 @@ mod tests {
             }
         }
         shown.sync("", last, true);
-        events
+        events.into_inner()
     }
 
     #[test]

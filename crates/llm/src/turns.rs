@@ -42,15 +42,13 @@ impl<'a> Prompt<'a> {
         {
             protocol::describe_tools(prompt.system.to_mut(), request.tools, markers);
         }
-        let mut index = 0;
         for run in request.messages.chunk_by(|a, b| matches!((a, b), (Message::Tool(_), Message::Tool(_)))) {
             match &run[0] {
                 Message::User { text, images } => prompt.user(text.into(), images.iter().collect(), plan),
                 // Several servers refuse an empty reply in the history.
                 Message::Assistant(reply) if reply.calls.is_empty() && reply.text.trim().is_empty() => {}
                 Message::Assistant(reply) => {
-                    let own =
-                        reply.reasoning.as_ref().filter(|own| own.author == author && index >= plan.reasoning_from);
+                    let own = reply.reasoning.as_ref().filter(|own| own.author == author && plan.returns(own));
                     prompt.turns.push(Turn::Assistant(match plan.text_protocol {
                         Some(markers) if !reply.calls.is_empty() => {
                             Said { text: protocol::with_calls(reply, markers).into(), calls: &[], reasoning: None }
@@ -64,7 +62,6 @@ impl<'a> Prompt<'a> {
                 }
                 Message::Tool(_) => prompt.results(run, plan),
             }
-            index += run.len();
         }
         prompt
     }

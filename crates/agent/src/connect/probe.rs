@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use benchmate_llm::{Client, Connection, ErrorKind, Presets, Wire};
+use benchmate_llm::{Client, Connection, ErrorKind, Presets, UNNAMED_MODEL, Wire};
 use benchmate_workspace::{Connection as Configured, Settings};
 use futures_util::future::join_all;
 
@@ -32,6 +32,8 @@ async fn look(presets: &Presets, address: &str) -> Option<Sighting> {
             Connection { base_url: address.clone(), ..Connection::new(presets.get(provider).ok()?.clone()) };
         let wire = connection.wire;
         let (note, locked) = match Client::new(connection, None).preflight().await {
+            // Without a list of models, nothing shows that it is a model server.
+            Ok(profile) if profile.model == UNNAMED_MODEL => return None,
             Ok(profile) => (profile.model, false),
             Err(error) if error.kind == ErrorKind::ModelNotFound => ("no model installed".to_owned(), false),
             Err(error) if error.kind == ErrorKind::Auth => ("needs a key".to_owned(), true),

@@ -16,6 +16,9 @@ const GUESSED_WINDOW: u64 = 128_000;
 /// Enough for agent work, and small enough for a laptop.
 const LOCAL_WINDOW: u64 = 32_768;
 
+/// What a server is asked for when neither it nor the user names a model. One that has a single model takes any name.
+pub const UNNAMED_MODEL: &str = "default";
+
 /// The model that preflight settled on.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
@@ -56,7 +59,10 @@ impl ModelInfo {
     /// What there is to say besides the name: whether it is loaded, its size, its window.
     pub fn description(&self) -> String {
         let loaded = self.loaded.then(|| "loaded".to_owned());
-        let window = self.window.map(|tokens| format!("{}k context", tokens / 1024));
+        let window = self.window.map(|tokens| match tokens {
+            ..1000 => format!("{tokens} context"),
+            _ => format!("{}k context", tokens / if tokens % 1000 == 0 { 1000 } else { 1024 }),
+        });
         let detail = Some(self.detail.clone()).filter(|detail| !detail.is_empty());
         [loaded, detail, window].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
@@ -77,9 +83,10 @@ pub(crate) struct Survey {
 impl Survey {
     /// The models, led by the configured one if the server may have it without listing it.
     pub fn into_choices(mut self) -> Vec<ModelInfo> {
-        let wanted = self.endpoint.connection.model.clone().filter(|_| !self.complete && self.wire != Wire::PastaWater);
+        let (wanted, slot) = (self.endpoint.connection.model.clone(), self.endpoint.connection.slot);
+        let wanted = wanted.filter(|_| !self.complete);
         let unlisted = wanted.filter(|name| !self.models.iter().any(|model| same_model(&model.name, name)));
-        self.models.splice(..0, unlisted.map(|name| ModelInfo { name, ..ModelInfo::default() }));
+        self.models.splice(..0, unlisted.map(|name| ModelInfo { name, slot, ..ModelInfo::default() }));
         self.models
     }
 
@@ -142,7 +149,8 @@ pub(crate) async fn survey(endpoint: &Endpoint) -> Result<Survey, Error> {
 pub(crate) async fn discover(endpoint: &Endpoint) -> Result<Found, Error> {
     let survey = survey(endpoint).await?;
     let (connection, wire) = (&endpoint.connection, survey.wire);
-    let mut chosen = if wire == Wire::PastaWater { slots::choose(&survey)? } else { choose(&survey)? };
+    let mut chosen =
+        if wire == Wire::PastaWater && survey.complete { slots::choose(&survey)? } else { choose(&survey)? };
     match wire {
         Wire::Ollama => ollama::inspect(&survey, &mut chosen).await?,
         Wire::PastaWater => chosen.window = Some(connection.window.unwrap_or(LOCAL_WINDOW)),
@@ -179,27 +187,35 @@ pub(crate) async fn discover(endpoint: &Endpoint) -> Result<Found, Error> {
 
 /// The model that was asked for; else the server's last one, a loaded one, or the first.
 fn choose(survey: &Survey) -> Result<ModelInfo, Error> {
-    let named = |name: &str| ModelInfo { name: name.to_owned(), ..ModelInfo::default() };
-    let listed = |name: &str| survey.models.iter().find(|model| same_model(&model.name, name));
-    if let Some(name) = &survey.endpoint.connection.model {
+    let connection = &survey.endpoint.connection;
+    let named = |name: &str| ModelInfo { name: name.to_owned(), slot: connection.slot, ..ModelInfo::default() };
+    let listed = |name: &str| {
+        let exact = survey.models.iter().find(|model| model.name == name);
+        exact.or_else(|| survey.models.iter().find(|model| same_model(&model.name, name)))
+    };
+    if let Some(name) = &connection.model {
         return match listed(name) {
+            // The server may mind the letter case.
+            Some(model) if model.name.eq_ignore_ascii_case(name) => Ok(model.clone()),
             Some(model) => Ok(ModelInfo { name: name.clone(), ..model.clone() }),
             None if survey.complete => Err(not_found(name, &survey.models, survey.wire)),
             None => Ok(named(name)),
         };
     }
-    let favourite = survey.favourite.as_deref().and_then(listed);
-    let chosen = favourite.or_else(|| survey.models.iter().find(|model| model.loaded)).or(survey.models.first());
-    chosen.cloned().or_else(|| survey.loading.then(|| named("default"))).ok_or_else(|| {
-        let address = survey.endpoint.address();
-        match survey.wire {
-            Wire::Ollama if survey.complete => Error::new(
-                ErrorKind::ModelNotFound,
-                format!("Ollama at {address} has no chat model. Install one with `ollama pull`, such as qwen3-coder."),
-            ),
-            _ => Error::settings(format!("{address} lists no models. Name one with --model.")),
-        }
-    })
+    let favourite = survey.favourite.as_deref();
+    let favourite =
+        favourite.and_then(|name| listed(name).cloned().or_else(|| (!survey.complete).then(|| named(name))));
+    let loaded_or_first = survey.models.iter().find(|model| model.loaded).or(survey.models.first());
+    let address = survey.endpoint.address();
+    match favourite.or(loaded_or_first.cloned()) {
+        Some(model) => Ok(model),
+        None if survey.wire != Wire::Ollama => Ok(named(UNNAMED_MODEL)),
+        None if survey.complete => Err(Error::new(
+            ErrorKind::ModelNotFound,
+            format!("Ollama at {address} has no chat model. Install one with `ollama pull`, such as qwen3-coder."),
+        )),
+        None => Err(Error::settings(format!("{address} lists no models. Name one with --model."))),
+    }
 }
 
 /// Whether two names mean one model: Ollama's `x` is `x:latest`, and Gemini lists its `x` as `models/x`.

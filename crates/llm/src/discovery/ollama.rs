@@ -13,6 +13,13 @@ pub(super) struct Loaded {
     pub on_cpu: u64,
 }
 
+impl Loaded {
+    /// Whether a request for this window can use it as it is.
+    pub fn has_window(&self, window: u64) -> bool {
+        self.window.is_none_or(|own| own == window)
+    }
+}
+
 pub(super) fn loaded(ps: &Value) -> Vec<Loaded> {
     let read = |entry: &Value| {
         let size = entry["size"].as_u64().unwrap_or(0).max(1);
@@ -65,8 +72,9 @@ pub(super) async fn survey(endpoint: &Endpoint) -> Result<Survey, Failure> {
     let mut survey = Survey::new(endpoint, Wire::Ollama);
     survey.complete = tags["models"].is_array();
     // Models that run in the cloud come last, so that code never goes there by default while a local one exists.
+    let known = if survey.complete { &tags } else { &ps };
     let (local, remote): (Vec<_>, Vec<_>) =
-        items(&tags["models"]).iter().partition(|entry| entry["remote_host"].is_null());
+        items(&known["models"]).iter().partition(|entry| entry["remote_host"].is_null());
     survey.models = local.into_iter().chain(remote).filter_map(model).collect();
     survey.favourite = ps["last_known_chat_model"].as_str().map(str::to_owned);
     Ok(survey)

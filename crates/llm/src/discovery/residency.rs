@@ -1,6 +1,10 @@
 //! Says why a local model is about to be slow: it must load, push out another, or run on the CPU.
 
-use std::time::{Duration, Instant};
+use std::{
+    convert::Infallible,
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 
@@ -9,71 +13,77 @@ use super::{
     ollama::{self, Loaded},
     same_model,
 };
-use crate::{Wire, shown::Shown};
+use crate::{StreamEvent, Wire, shown::Emit};
 
 /// A model that replied this recently is taken to be in memory still.
 const STILL_WARM: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub(crate) struct Residency(Mutex<State>);
-
-#[derive(Default)]
-struct State {
-    last_reply: Option<Instant>,
+pub(crate) struct Residency {
+    last_reply: Mutex<Option<Instant>>,
     /// Whether it is known where the model runs.
-    placed: bool,
+    placed: AtomicBool,
 }
 
 impl Residency {
-    pub async fn before(&self, found: &Found, shown: &mut Shown<'_>) {
-        let (model, last_reply) = (&found.profile.model, self.0.lock().last_reply);
+    pub async fn before(&self, found: &Found, emit: Emit<'_>) {
+        let (model, window, last_reply) = (&found.profile.model, found.profile.window, *self.last_reply.lock());
         match found.profile.wire {
             Wire::Ollama if last_reply.is_none_or(|at| at.elapsed() > STILL_WARM) => {
                 let Some(loaded) = loaded(found).await else { return };
                 match loaded.iter().find(|loaded| same_model(&loaded.name, model)) {
-                    Some(own) if own.window.is_some_and(|window| window != found.profile.window) => {
-                        shown.notice(loading(
-                            &format!("{model} again, with {} tokens of context", found.profile.window),
-                            &[],
-                        ));
-                    }
-                    Some(own) => self.place(own, shown),
-                    None => shown.notice(loading(model, &loaded.iter().map(|other| &*other.name).collect::<Vec<_>>())),
+                    Some(own) if own.has_window(window) => self.place(own, emit),
+                    Some(_) => emit(loading(&format!("{model} again, with {window} tokens of context"), &[])),
+                    None => emit(loading(model, &loaded.iter().map(|other| &*other.name).collect::<Vec<_>>())),
                 }
             }
             Wire::PastaWater if last_reply.is_none() => {
                 let slot = found.models.iter().find(|slot| slot.slot == found.slot);
                 if let Some(slot) = slot.filter(|slot| slot.name != *model) {
-                    shown.notice(loading(model, slot.loaded.then_some(&*slot.name).as_slice()));
+                    emit(loading(model, slot.loaded.then_some(&*slot.name).as_slice()));
                 }
             }
             _ => {}
         }
     }
 
-    pub async fn after(&self, found: &Found, shown: &mut Shown<'_>) {
-        self.0.lock().last_reply = Some(Instant::now());
-        if found.profile.wire == Wire::Ollama && !self.0.lock().placed {
-            let loaded = loaded(found).await.unwrap_or_default();
-            if let Some(own) = loaded.iter().find(|loaded| same_model(&loaded.name, &found.profile.model)) {
-                self.place(own, shown);
+    /// Watches the model load, since on a CPU its first word may come minutes after that.
+    pub async fn during(&self, found: &Found, emit: Emit<'_>) -> Infallible {
+        while self.is_unplaced(found) {
+            tokio::time::sleep(POLL).await;
+            if let Some(own) = own(found).await.filter(|own| own.has_window(found.profile.window)) {
+                self.place(&own, emit);
             }
-            self.0.lock().placed = true;
         }
+        std::future::pending().await
     }
 
-    fn place(&self, model: &Loaded, shown: &mut Shown<'_>) {
-        if std::mem::replace(&mut self.0.lock().placed, true) {
+    pub async fn after(&self, found: &Found, emit: Emit<'_>) {
+        *self.last_reply.lock() = Some(Instant::now());
+        if self.is_unplaced(found)
+            && let Some(own) = own(found).await
+        {
+            self.place(&own, emit);
+        }
+        self.placed.store(true, Ordering::Relaxed);
+    }
+
+    fn is_unplaced(&self, found: &Found) -> bool {
+        found.profile.wire == Wire::Ollama && !self.placed.load(Ordering::Relaxed)
+    }
+
+    fn place(&self, Loaded { name, on_cpu, .. }: &Loaded, emit: Emit<'_>) {
+        if self.placed.swap(true, Ordering::Relaxed) {
             return;
         }
-        match model.on_cpu {
-            0 => {}
-            100 => shown.notice(format!("{} runs on the CPU, so replies are slow.", model.name)),
-            share => shown.notice(format!(
-                "{share}% of {} has spilled to the CPU, so replies are slow. A smaller --num-ctx may fit the GPU.",
-                model.name
-            )),
-        }
+        emit(StreamEvent::Notice(match on_cpu {
+            0 => return,
+            100 => format!("{name} runs on the CPU, so replies are slow."),
+            share => format!(
+                "{share}% of {name} has spilled to the CPU, so replies are slow. A smaller --num-ctx may fit the GPU."
+            ),
+        }));
     }
 }
 
@@ -81,7 +91,11 @@ async fn loaded(found: &Found) -> Option<Vec<Loaded>> {
     found.endpoint.get("api/ps").await.ok().map(|ps| ollama::loaded(&ps))
 }
 
-fn loading(model: &str, others: &[&str]) -> String {
+async fn own(found: &Found) -> Option<Loaded> {
+    loaded(found).await?.into_iter().find(|loaded| same_model(&loaded.name, &found.profile.model))
+}
+
+fn loading(model: &str, others: &[&str]) -> StreamEvent {
     let evicts = if others.is_empty() { String::new() } else { format!(", which may evict {}", others.join(" and ")) };
-    format!("Loading {model}{evicts}. A large model takes a minute or two.")
+    StreamEvent::Notice(format!("Loading {model}{evicts}. A large model takes a minute or two."))
 }

@@ -2,15 +2,16 @@
 
 use serde_json::Value;
 
-use super::{ModelInfo, Survey, items, lists};
+use super::{ModelInfo, Survey, items, lists, optional};
 use crate::{Error, ErrorKind, Wire, endpoint::Endpoint, failure::Failure};
 
 pub(super) async fn survey(endpoint: &Endpoint) -> Result<Survey, Failure> {
-    let answer = endpoint.get("api/user/byog/slots").await?;
+    let answer = optional(endpoint.get("api/user/byog/slots").await)?.unwrap_or_default();
     if answer["success"] == false {
         return Err(Failure::reported(&answer));
     }
     let mut survey = Survey::new(endpoint, Wire::PastaWater);
+    survey.complete = answer["slots"].is_array();
     survey.models = items(&answer["slots"]).iter().filter_map(slot).collect();
     Ok(survey)
 }

@@ -83,10 +83,12 @@ impl<'a> Reader<'a> {
     /// Moves past the end of a call that couldn't be read, and says whether it had one.
     pub fn skip_broken(&mut self) -> bool {
         let rest = self.cursor.rest;
+        // An opener inside a call's arguments is only text.
+        let next_calls = if self.signs.shaped { &[] } else { OPENERS };
         let end = rest
             .match_indices(['<', '['])
             .map(|(at, _)| at)
-            .find(|&at| CLOSERS.iter().any(|c| rest[at..].starts_with(c)));
+            .find(|&at| CLOSERS.iter().chain(next_calls).any(|marker| rest[at..].starts_with(marker)));
         self.cursor.rest = &rest[end.unwrap_or(rest.len())..];
         self.closers();
         if self.signs.fenced {
@@ -121,6 +123,8 @@ impl<'a> Reader<'a> {
             }
         } else {
             self.call()?;
+            // Small models lose count of their braces.
+            while self.signs.tagged && self.cursor.eat("}") == Ok(true) {}
         }
         if inner_fence {
             let _ = self.cursor.eat("```");
@@ -176,13 +180,22 @@ impl<'a> Reader<'a> {
                 return Err(Miss::Invalid);
             }
             self.cursor.expect(":")?;
-            self.signs.shaped |= is_arguments && tool.is_some() && !others.contains_key("description");
+            let is_name = tool.is_none() && NAME_KEYS.contains(&key.as_str());
+            if is_name && !self.cursor.sees("{")? {
+                let name = self.cursor.key()?;
+                tool = Some(self.tool(&name)?);
+                self.signs.shaped |= self.signs.tagged;
+                // Here a missing comma can't be the end of a string that was quoted badly.
+                self.cursor.eat(",")?;
+                continue;
+            }
+            // A tool's definition, repeated from the prompt, has a description.
+            let is_described = key == "description" || others.contains_key("description");
+            self.signs.shaped =
+                self.signs.opened || !is_described && (self.signs.shaped || is_arguments && tool.is_some());
             match self.cursor.value(0)? {
                 value if is_arguments && arguments.is_none() => arguments = Some(value),
-                Value::String(name) if tool.is_none() && NAME_KEYS.contains(&key.as_str()) => {
-                    tool = Some(self.tool(&name)?)
-                }
-                Value::Object(mut function) if tool.is_none() && key == "function" => {
+                Value::Object(mut function) if is_name && key == "function" => {
                     tool = Some(self.tool(function.get("name").and_then(Value::as_str).ok_or(Miss::Invalid)?)?);
                     arguments = function.remove("arguments");
                 }
@@ -201,7 +214,9 @@ impl<'a> Reader<'a> {
                 Err(Miss::Invalid)
             }
             Some(arguments) => Ok((tool, as_object(arguments)?)),
-            None if self.signs.opened => Ok((tool, others)),
+            None if self.signs.opened || self.signs.tagged && self.signs.shaped && !others.is_empty() => {
+                Ok((tool, others))
+            }
             None => Err(Miss::Invalid),
         }
     }

@@ -247,6 +247,7 @@ impl<'a> Scanner<'a> {
         let mut trailing = loop {
             let mut ahead = Cursor { rest: tail };
             while matches!(ahead.eat_any(LEAKED), Ok(Some(_))) {}
+            while self.is_opening() && ahead.eat_any(&["}", ";"]).is_ok_and(|stray| stray.is_some()) {}
             // What a model invents as the result of its call is worth nothing, nor is what it builds on that.
             if ahead.rest.trim().is_empty() || ahead.sees("<tool_response>") == Ok(true) {
                 tail = "";
@@ -282,7 +283,7 @@ impl<'a> Scanner<'a> {
             _ if self.is_opening() => own_lines || signs.opened,
             Signs { fenced: true, .. } => trailing && cued(INTENT_CUES),
             Signs { tagged: true, .. } => trailing && own_lines || (trailing || own_lines) && !example,
-            _ => trailing && !example,
+            _ => trailing && !example || own_lines && cued(INTENT_CUES) && !cued(EXAMPLE_CUES),
         }
     }
 

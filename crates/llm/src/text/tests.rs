@@ -79,6 +79,8 @@ fn tagged_forms() -> Vec<String> {
         format!("<tool_call>{JSON}</tool_call>\n<tool_response>invented</tool_response> It is empty."),
         format!("<tools>\n{JSON}"),
         format!("<tools>\n{JSON}\n</tools>"),
+        format!("<tool_call>{JSON}}}</tool_call>"),
+        r#"<tools>{"name": "read_file", "path": "a.rs"}</tools>"#.into(),
         r#"<tool_call>{"tool":"read_file","args":{"path":"a.rs"}}</tool_call>"#.into(),
         r#"<tool_call>{"name":"read_file","path":"a.rs"}</tool_call>"#.into(),
         r#"ACTION: {"tool":"read_file","args":{"path":"a.rs"}}"#.into(),
@@ -109,6 +111,8 @@ fn a_reply_that_is_only_a_call_needs_no_tags() {
         JSON,
         &format!("```json\n{JSON}\n```\n"),
         &format!("[{JSON}]"),
+        &format!("{JSON}}}"),
+        r#"{"name": read_file "arguments": {"path": "a.rs"}}"#,
         "{'name': 'read_file', 'arguments': {'path': 'a.rs',}} \n\n",
         r#"{"name":"read_file","parameters":{"path":"a.rs"}}"#,
         r#"{"arguments":"{\"path\":\"a.rs\"}","name":"Read_File"}"#,
@@ -126,6 +130,7 @@ fn calls_are_found_among_words() {
     for (reply, text, calls) in [
         (format!("Let me look.<tool_call>{JSON}</tool_call>"), "Let me look.", 1),
         (format!("I'll read it:\n```json\n{JSON}\n```"), "I'll read it:", 1),
+        (format!("I will look.\n{JSON}\nThen answer."), "I will look.\n\nThen answer.", 1),
         (format!("Reading.\n{JSON}\n\n{JSON}"), "Reading.", 2),
         (format!("One.\n<tool_call>{JSON}</tool_call>\nTwo.\n<tool_call>{QWEN}</tool_call>"), "One.\n\nTwo.", 2),
         (format!("```sh\nls\n```\n{QWEN}"), "```sh\nls\n```", 1),
@@ -148,6 +153,8 @@ fn examples_and_unknown_tools_stay_text() {
         JSON.replace("read_file", "sh"),
         r#"{"name": "pick", "version": "1.0.0"}"#.into(),
         r#"{"name":"pick","description":"","parameters":{"type":"object","properties":{}}}"#.into(),
+        r#"<tools>{"name":"pick","description":"Picks"}</tools>"#.into(),
+        format!("{{\"call\": {JSON}}}"),
         "read_file(path) opens a file.".into(),
         "Call it:\n```python\nread_file(path='a.rs')\n```".into(),
         "What is the purpose of the <tool_call> tag?".into(),
@@ -195,6 +202,7 @@ fn a_call_that_cannot_be_read_is_sent_back() {
         r#"{"name": "write_file", "arguments": {"path": "a", "content": "say "hi""}}"#,
         "<tool_call>\nread the file please\n</tool_call>",
         "<tool_call>",
+        "<tools>\n{\"name\": \"read_file\"",
         "<function=write_file>\n<parameter=content>\nhalf of i",
     ] {
         for lead in ["", "Now."] {
@@ -252,6 +260,12 @@ fn a_long_call_in_small_deltas_is_read_once() {
     let content = "let a = b < c;\n".repeat(50_000);
     let reply = format!("<function=write_file>\n<parameter=content>\n{content}\n</parameter>\n</function>");
     assert_eq!(sort_pieces(Case::default(), reply.split_inclusive(' ')).calls[0].1["content"], content);
+}
+
+#[test]
+fn a_model_that_repeats_an_opener_for_ever_is_read_once() {
+    let sorted = sort_pieces(Case::default(), std::iter::repeat_n("<tool_call>\n", 50_000));
+    assert!(sorted.text.is_empty() && sorted.calls.is_empty() && sorted.unreadable.is_some());
 }
 
 #[test]

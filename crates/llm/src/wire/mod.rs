@@ -2,37 +2,21 @@
 
 mod anthropic;
 mod chat;
+mod events;
 mod ollama;
 mod pastawater;
 mod responses;
 
-use std::{
-    io,
-    sync::atomic::{AtomicUsize, Ordering},
-};
-
-use futures_util::{StreamExt, TryStreamExt, stream, stream::BoxStream};
-use reqwest::{Response, header::CONTENT_TYPE};
+use futures_util::StreamExt;
+use reqwest::header::CONTENT_TYPE;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use sse_stream::SseByteStream;
 use tokio::time::{Instant, timeout, timeout_at};
-use tokio_util::{
-    codec::{FramedRead, LinesCodec},
-    io::StreamReader,
-};
 
 use crate::{
-    ErrorKind, Request, Wire,
-    discovery::Found,
-    draft::Draft,
-    endpoint::{self, BODY_LIMIT},
-    failure::Failure,
-    http,
-    plan::Plan,
-    shown::Shown,
-    turns::Prompt,
+    ErrorKind, Request, Wire, discovery::Found, draft::Draft, failure::Failure, plan::Plan, shown::Shown, turns::Prompt,
 };
+use events::Event;
 
 /// What a request is written from.
 struct Outgoing<'a> {
@@ -61,7 +45,7 @@ pub(crate) async fn exchange(
 ) -> Result<(), Failure> {
     let outgoing =
         Outgoing { found, plan, prompt: Prompt::new(request, plan, &found.author()), session: request.session };
-    let (path, body, mut decoder): (_, _, Box<dyn Decoder>) = match found.profile.wire {
+    let (path, body, mut decoder): (_, _, Box<dyn Decoder>) = match plan.wire {
         Wire::Chat => ("chat/completions", chat::body(&outgoing)?, Box::<chat::Stream>::default()),
         Wire::Responses => ("responses", responses::body(&outgoing)?, Box::<responses::Stream>::default()),
         Wire::Anthropic => ("messages", anthropic::body(&outgoing)?, Box::<anthropic::Stream>::default()),
@@ -70,24 +54,20 @@ pub(crate) async fn exchange(
     };
     let limit = found.stall_timeout();
     let response = timeout(limit, found.endpoint.send(path, Some(body))).await.map_err(|_| Failure::stall(limit))??;
-    let received = AtomicUsize::new(0);
-    let mut frames = frames(response, found.profile.wire, &received);
+    if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
+        return Err(Failure::new(ErrorKind::Rejected, "it sent a web page, so the address is probably wrong"));
+    }
+    let mut events = events::of(response, &found.endpoint).boxed();
     let mut last_progress = Instant::now();
     loop {
-        let frame = match timeout_at(last_progress + limit, frames.next()).await {
-            Ok(Some(Ok(frame))) => frame,
+        let event = match timeout_at(last_progress + limit, events.next()).await {
+            Ok(Some(Ok(Event::Json(event)))) => event,
+            Ok(Some(Ok(Event::Done))) => break,
             // Only the token counts can still be missing.
             _ if draft.stop.is_some() => break,
             Ok(None) => return Err(Failure::transport("the stream ended before the reply did")),
-            Ok(Some(Err(_))) if received.load(Ordering::Relaxed) > BODY_LIMIT => return Err(endpoint::too_large()),
             Ok(Some(Err(failure))) => return Err(failure),
             Err(_) => return Err(Failure::stall(limit)),
-        };
-        found.endpoint.log(|| format!("< {frame}"));
-        let event = match frame.trim() {
-            "" => continue,
-            "[DONE]" => break,
-            frame => endpoint::parse(frame)?,
         };
         if !event["error"].is_null() || event["type"] == "error" || event["object"] == "error" {
             return Err(Failure::reported(&event));
@@ -104,30 +84,6 @@ pub(crate) async fn exchange(
     }
     draft.payload = decoder.payload(draft);
     Ok(())
-}
-
-/// The JSON texts of a reply: server-sent events, lines, or one whole body from a server that doesn't stream.
-fn frames(response: Response, wire: Wire, received: &AtomicUsize) -> BoxStream<'_, Result<String, Failure>> {
-    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    if content_type.starts_with("text/html") {
-        let page = Failure::new(ErrorKind::Rejected, "it sent a web page, so the address is probably wrong");
-        return stream::iter([Err(page)]).boxed();
-    }
-    if wire != Wire::Ollama && content_type.starts_with("application/json") {
-        return stream::once(endpoint::read(response)).boxed();
-    }
-    let bytes = response.bytes_stream().map(|chunk| {
-        let chunk = chunk.map_err(|error| io::Error::other(http::cause(&error)))?;
-        let total = received.fetch_add(chunk.len(), Ordering::Relaxed) + chunk.len();
-        if total > BODY_LIMIT { Err(io::Error::from(io::ErrorKind::FileTooLarge)) } else { Ok(chunk) }
-    });
-    fn broke(error: impl std::error::Error + 'static) -> Failure {
-        Failure::transport(format!("the stream broke off ({})", http::innermost(&error)))
-    }
-    match wire {
-        Wire::Ollama => FramedRead::new(StreamReader::new(bytes), LinesCodec::new()).map_err(broke).boxed(),
-        _ => SseByteStream::new(bytes).map_ok(|event| event.data.unwrap_or_default()).map_err(broke).boxed(),
-    }
 }
 
 /// The small fields of a request. The conversation stays out of them, so that it is never copied.

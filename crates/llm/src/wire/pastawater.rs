@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use super::{Fields, Outgoing, ollama, text};
-use crate::{ErrorKind, draft::Draft, endpoint::Endpoint, failure::Failure, turns::is_name_char};
+use crate::{ErrorKind, UNNAMED_MODEL, draft::Draft, endpoint::Endpoint, failure::Failure, turns::is_name_char};
 
 const MAX_TOKENS: u64 = 4096;
 const FIRST_POLL: Duration = Duration::from_millis(100);
@@ -17,7 +17,7 @@ pub(super) async fn exchange(outgoing: &Outgoing<'_>, draft: &mut Draft<'_>) -> 
     let body = Fields::default()
         .set("model", "llm-chat")
         .set("slot", found.slot)
-        .set("llm_model", &*found.profile.model)
+        .set("llm_model", Some(&*found.profile.model).filter(|model| *model != UNNAMED_MODEL))
         .set("temperature", plan.temperature)
         .set("max_tokens", plan.max_tokens.unwrap_or(MAX_TOKENS))
         .set("context_length", found.profile.window)

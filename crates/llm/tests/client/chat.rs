@@ -61,9 +61,10 @@ async fn bad_arguments_are_faults_and_only_the_last_call_is_cut() {
 #[tokio::test]
 async fn an_error_inside_a_successful_answer_is_an_error() {
     let error = json!({ "error": { "code": 402, "message": "Out of credit" } });
-    for reply in
-        [Reply::sse([json!({ "choices": [{ "delta": { "content": "Hi" } }] }), error.clone()]), Reply::json(error)]
-    {
+    let hi = json!({ "choices": [{ "delta": { "content": "Hi" } }] });
+    let on_its_own_line =
+        Reply::body("text/event-stream", format!("data: {hi}\n\nerror: {}\n\ndata: [DONE]\n\n", error["error"]));
+    for reply in [Reply::sse([hi, error.clone()]), Reply::json(error), on_its_own_line] {
         let error = Talk::new(Wire::Chat, [reply]).step().await.unwrap_err();
         assert!(error.kind == ErrorKind::Wallet && error.message.contains("Out of credit"), "{error}");
     }

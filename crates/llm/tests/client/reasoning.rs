@@ -54,7 +54,7 @@ async fn ollama_gets_its_thinking_back() {
     assert_eq!(sent["messages"][2], json!({ "role": "assistant", "content": "Four.", "thinking": "Pondering." }));
 }
 
-fn signed_message() -> Reply {
+fn signed_message(signature: &str) -> Reply {
     let start =
         |index: u32, block: Value| json!({ "type": "content_block_start", "index": index, "content_block": block });
     let delta = |index: u32, delta: Value| json!({ "type": "content_block_delta", "index": index, "delta": delta });
@@ -63,7 +63,7 @@ fn signed_message() -> Reply {
         start(0, json!({ "type": "thinking", "thinking": "" })),
         json!({ "type": "ping" }),
         delta(0, json!({ "type": "thinking_delta", "thinking": "Pondering." })),
-        delta(0, json!({ "type": "signature_delta", "signature": "SIGNED" })),
+        delta(0, json!({ "type": "signature_delta", "signature": signature })),
         start(1, json!({ "type": "tool_use", "id": "t1", "name": "read_file", "input": {} })),
         start(2, json!({ "type": "redacted_thinking", "data": "SEALED" })),
         start(3, json!({ "type": "text", "text": "" })),
@@ -74,7 +74,7 @@ fn signed_message() -> Reply {
 
 #[tokio::test]
 async fn anthropics_blocks_return_in_place() {
-    let sent = replayed("anthropic", Wire::Anthropic, signed_message(), &["SIGNED", "SEALED"]).await;
+    let sent = replayed("anthropic", Wire::Anthropic, signed_message("SIGNED"), &["SIGNED", "SEALED"]).await;
     let blocks = json!([
         { "type": "thinking", "thinking": "Pondering.", "signature": "SIGNED" },
         { "type": "tool_use", "id": "t1", "name": "read_file", "input": {} },
@@ -89,13 +89,31 @@ async fn anthropics_blocks_return_in_place() {
 #[tokio::test]
 async fn voided_signatures_are_dropped_and_later_ones_kept() {
     let voided = Reply::error(400, "Invalid `signature`: the block is bound to a different conversation");
-    let mut talk = Talk::new(Wire::Anthropic, [signed_message(), voided, signed_message()]);
+    let mut talk = Talk::new(Wire::Anthropic, [signed_message("SIGNED 1"), voided, signed_message("SIGNED 2")]);
     let usage = talk.step().await.unwrap().usage;
     assert_eq!((usage.input, usage.cached, usage.output), (95, 90, 7));
     talk.step().await.unwrap();
     talk.step().await.unwrap();
     let signatures: Vec<_> = talk.sent().iter().map(|sent| sent.to_string().matches("SIGNED").count()).collect();
     assert_eq!(signatures, [0, 1, 0, 1]);
+    // A compaction moves the later ones to where the voided ones stood.
+    talk.messages.drain(1..3);
+    talk.step().await.unwrap();
+    assert_eq!(talk.sent()[4].to_string().matches("SIGNED 2").count(), 2);
+}
+
+#[tokio::test]
+async fn a_server_that_takes_no_reasoning_back_refuses_it_only_once() {
+    for field in ["reasoning_content", "reasoning"] {
+        let thought = || deltas([json!({ field: "Pondering." }), call(Value::Null)]);
+        let refusal = Reply::error(400, &format!("property 'messages.2.assistant.{field}' is unsupported"));
+        let mut talk = Talk::new(Wire::Chat, [thought(), refusal, thought()]);
+        for _ in 0..3 {
+            talk.step().await.unwrap();
+        }
+        let returned: Vec<_> = talk.sent().iter().map(|sent| sent.to_string().contains("Pondering")).collect();
+        assert_eq!(returned, [false, true, false, false], "{field}");
+    }
 }
 
 #[tokio::test]

@@ -107,7 +107,7 @@ async fn llama_cpp_is_waited_for_and_then_asked_what_it_can_do() {
     talk.server.script("GET", "/props", [recorded("llamacpp-props-135m.json")]);
     talk.step().await.unwrap();
     assert!(matches!(&talk.events[0], StreamEvent::Notice(notice) if notice.contains("loading")));
-    let profile = talk.client.profile().unwrap();
+    let profile = talk.client.preflight().await.unwrap();
     assert_eq!((&*profile.model, profile.window, profile.native_tools), ("smollm2-135m", 512, false));
     assert!(talk.sent()[1]["tools"].is_null());
 }
