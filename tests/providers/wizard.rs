@@ -101,6 +101,7 @@ fn a_refused_key_is_asked_for_again_and_the_right_one_is_kept_private() {
     assert_has(config(&sandbox), &["# My note", "max_steps = 7", "guarded"]);
     assert!(!config(&sandbox).contains("sk-right-key"));
     assert_eq!(sandbox.workspace().join("keys.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_has(sandbox.run(&["models"]).success().stdout, &["guarded", "mock-model", "compatible-2"]);
     sandbox.headless(&["-p", "Hi"]).success();
 }
 

@@ -19,7 +19,7 @@ pub async fn test(connection: &Connection) -> Result<(), Error> {
 
 /// Makes `configured` the connection of later runs. `connection` is what it was built into.
 ///
-/// The connection that it replaces is kept under its provider's name, so that `/models` still offers it.
+/// The connection that it replaces is kept under its provider's name, numbered if need be, so that `/models` still offers it.
 pub fn save(
     workspace: &Workspace,
     settings: &Settings,
@@ -27,16 +27,26 @@ pub fn save(
     connection: &Connection,
 ) -> benchmate_workspace::Result<()> {
     let is_own_config = |source: &Source| *source == Source::Config(workspace.config_file());
-    if let Some(old) = settings.connection.as_ref().filter(|old| is_own_config(&old.source)) {
+    let current = settings.connection.as_ref().filter(|old| is_own_config(&old.source));
+    // `provider = NAME` selects the saved connection of that name, which must therefore make way too.
+    let namesake = settings.connections.get(&configured.name).filter(|_| configured.name == configured.provider);
+    for old in current.into_iter().chain(namesake) {
         // Saving removes a key that is written beside the address.
         if let Some(key) = old.key.as_ref().filter(|key| is_own_config(&key.source)) {
             workspace.save_key(&old.provider, old.address.as_deref().unwrap_or_default(), &key.secret)?;
         }
-        if old.name != configured.name && !settings.connections.contains_key(&old.name) {
+    }
+    let unsaved = current.filter(|old| !settings.connections.contains_key(&old.name));
+    for old in unsaved.into_iter().chain(namesake) {
+        if old.name != configured.name {
             keep(workspace, old)?;
+        } else if old.address.as_ref().or(connection.preset.base_url.as_ref()) != Some(&connection.base_url) {
+            let mut names = (2..u32::MAX).map(|number| format!("{}-{number}", old.name));
+            let name = names.find(|name| !settings.connections.contains_key(name)).unwrap_or_default();
+            keep(workspace, &Configured { name, ..old.clone() })?;
         }
     }
-    if configured.name == configured.provider && settings.connections.contains_key(&configured.name) {
+    if namesake.is_some() {
         keep(workspace, configured)?;
     }
     // A key from the environment stays there.
