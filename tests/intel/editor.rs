@@ -9,9 +9,13 @@ const TEXT: &str = "def total():\n    return 1\n\n\nprint('😀', total())\n";
 
 /// A server that knows one name, `total`.
 fn served() -> Sandbox {
+    served_with("")
+}
+
+fn served_with(options: &str) -> Sandbox {
     let features = ["diagnostic", "definition", "references", "hover", "rename", "documentFormatting", "completion"];
     let capabilities = features.iter().map(|it| (format!("{it}Provider"), Value::Bool(true))).collect();
-    let (sandbox, _) = Mock::start(without_servers(), "", capabilities, |peer, method, message| {
+    let (sandbox, _) = Mock::start(without_servers(), options, capabilities, |peer, method, message| {
         let located = |range: Value| json!({"uri": address(message), "range": range});
         let replaced = |word, text: &Value| -> Value {
             peer.ranges(message, word).into_iter().map(|range| json!({"range": range, "newText": text})).collect()
@@ -129,6 +133,17 @@ fn a_rename_waits_in_the_review() {
     tui.press("ctrl+r");
     tui.press("Y");
     sandbox.wait_for_file("a.py", &TEXT.replace("total", "totalled"));
+}
+
+#[test]
+fn a_rename_names_a_file_that_a_server_without_its_project_file_passed_over() {
+    let sandbox = served_with("project_files = ['absent.json']");
+    sandbox.write("b.py", "total()\n");
+    let mut tui = open(&sandbox, "a.py:1:6");
+    tui.press("f2");
+    tui.wait_for("Rename total");
+    tui.submit("sum");
+    tui.wait_for("but not b.py");
 }
 
 #[test]

@@ -231,3 +231,43 @@ fn a_check_that_runs_after_saving_is_waited_for_and_a_verdict_says_that_it_was_n
     has(&verdict, "Check: clean (mock, without make).");
     assert_eq!(after, "a.py:1:1: error: late");
 }
+
+#[test]
+fn a_file_that_the_server_skips_is_not_clean() {
+    let options = "skipped_messages = ['Not in']";
+    let (sandbox, _) = Mock::start(without_servers(), options, json!({}), |peer, method, message| {
+        if is_new_text(method) {
+            let hint = json!({"range": peer.ranges(message, "a")[0], "severity": 4, "message": "Not in any module."});
+            peer.publish(message, message["params"]["textDocument"]["version"].clone(), vec![hint]);
+        }
+        false
+    });
+    sandbox.write("a.py", "a = 1\n");
+    let [verdict, listed] = results(&sandbox, [edit("a.py", "1", "2"), diagnostics("a.py")]);
+    has(&verdict, "Check: not checked (the syntax is fine, but mock skips this file: Not in any module).");
+    has(&listed, "Only the syntax was checked: mock skips this file");
+}
+
+#[test]
+fn a_compiler_outranks_a_grammar_that_cannot_read_macros() {
+    let (sandbox, _) =
+        Mock::start(without_servers(), "files.c = 'c'", json!({"diagnosticProvider": {}}), Peer::answers_pull);
+    let alone = without_servers();
+    let [served, unserved] = [sandbox, alone].map(|sandbox| {
+        sandbox.write("a.c", "void f(void) { g(); }\n");
+        let [verdict] = results(&sandbox, [edit("a.c", "void f", "API int f")]);
+        verdict
+    });
+    has(&served, "Check: clean (mock).");
+    has(&unserved, "unless a macro");
+}
+
+#[test]
+fn a_method_outside_its_type_is_told_from_its_namesake() {
+    let (sandbox, mock) =
+        Mock::start(without_servers(), "files.go = 'go'", json!({"hoverProvider": true}), |_, _, _| false);
+    sandbox.write("a.go", "package a\nfunc (s Shop) Total() {}\nfunc (c *Cart) Total() {}\n");
+    results(&sandbox, [about("hover", "Cart.Total")]);
+    let asked: Vec<_> = mock.heard("textDocument/hover").iter().map(|it| it["position"]["line"].clone()).collect();
+    assert_eq!(asked, [2]);
+}

@@ -1,9 +1,13 @@
 //! Syntax errors.
 
+use std::path::Path;
+
+use jsonc_parser::ParseOptions;
+use ropey::Rope;
 use tree_sitter::Node;
 
 use crate::walk::descend;
-use crate::{Language, Syntax};
+use crate::{Language, MAX_PARSE_BYTES, Syntax};
 
 /// A place where the text does not follow its grammar.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,9 +20,50 @@ pub struct SyntaxError {
     pub message: String,
 }
 
+/// A file's syntax errors, in order. `None` if it is prose, has no grammar, or is too large to parse.
+pub fn syntax_errors(path: &Path, text: &Rope) -> Option<Vec<SyntaxError>> {
+    match Language::from_path(path).filter(|_| text.len_bytes() <= MAX_PARSE_BYTES)? {
+        Language::Markdown => None,
+        Language::Json => Some(json_errors(path, &text.to_string())),
+        language => {
+            let mut errors = Syntax::bare(language, text)?.errors();
+            if language.has_macros() {
+                errors.iter_mut().for_each(|error| error.message.push_str(" (unless a macro or alias explains it)"));
+            }
+            Some(errors)
+        }
+    }
+}
+
+/// The first error of each document. The grammar won't do here: it faults `1e+9`, and knows no trailing commas.
+fn json_errors(path: &Path, text: &str) -> Vec<SyntaxError> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let options = ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: name.ends_with(".jsonc")
+            || ["tsconfig", "jsconfig", "devcontainer"].iter().any(|start| name.starts_with(start))
+            || path.parent().is_some_and(|folder| folder.ends_with(".vscode")),
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    let text = text.trim_start_matches('\u{feff}');
+    let documents = if name.ends_with(".jsonl") { text.lines().collect() } else { vec![text] };
+    let first_error = |(lines_before, document): (usize, &str)| {
+        let error = jsonc_parser::parse_to_value(document, &options).err()?;
+        let (line, column) = (lines_before + error.line_display(), error.column_display());
+        Some(SyntaxError { line, column, message: format!("syntax error: {}", error.kind()) })
+    };
+    documents.into_iter().enumerate().filter_map(first_error).collect()
+}
+
 impl Syntax {
-    /// The syntax errors, in order.
-    pub fn errors(&self) -> Vec<SyntaxError> {
+    fn errors(&self) -> Vec<SyntaxError> {
         let mut found = Vec::new();
         descend(self.tree.root_node(), |node, _| {
             if node.is_missing() {
@@ -96,7 +141,22 @@ mod tests {
     fn errors_name_their_line() {
         assert_eq!(errors(Language::C, "int a;\nint f() { return 1 }\n"), ["2: syntax error: expected `;`"]);
         assert!(errors(Language::Python, "a = 1\nb = = 2\n")[0].starts_with("2: syntax error"));
-        assert!(errors(Language::Json, "{\n\"a\": 1,,\n\"b\": 2}")[0].starts_with("2: syntax error"));
+    }
+
+    #[test]
+    fn json_is_judged_as_the_files_reader_would() {
+        for (name, text, lines) in [
+            ("a.json", "\u{feff}// note\r\n[1.2e+29]", &[][..]),
+            ("a.json", "{\n\"a\": 1\n\"b\": 2}", &[2]),
+            ("a.json", "[\n1,]", &[2]),
+            ("a.json", &"[".repeat(100_000), &[1]),
+            ("tsconfig.app.json", "[\n1,]", &[]),
+            (".vscode/tasks.json", "[\n1,]", &[]),
+            ("a.jsonl", "{}\n\n{\n[]", &[3]),
+        ] {
+            let errors = syntax_errors(Path::new(name), &text.into()).unwrap();
+            assert_eq!(Vec::from_iter(errors.iter().map(|error| error.line)), lines, "{name}");
+        }
     }
 
     #[test]

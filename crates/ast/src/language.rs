@@ -135,6 +135,16 @@ impl Language {
         !matches!(self, Self::Json | Self::Yaml | Self::Toml | Self::Markdown)
     }
 
+    /// Whether macros or aliases make much that is valid unreadable to its grammar.
+    pub fn has_macros(self) -> bool {
+        matches!(self, Self::C | Self::Cpp | Self::Bash)
+    }
+
+    /// Whether its grammar faults enough valid code that a compiler's word on the syntax counts for more.
+    pub fn outgrows_its_grammar(self) -> bool {
+        matches!(self, Self::C | Self::Cpp | Self::TypeScript | Self::Tsx | Self::Rust)
+    }
+
     /// ast-grep's name for the language, if structural search covers it.
     pub(crate) fn engine(self) -> Option<SupportLang> {
         Some(match self {

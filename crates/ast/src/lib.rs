@@ -12,7 +12,7 @@ mod search;
 mod syntax;
 mod walk;
 
-pub use errors::SyntaxError;
+pub use errors::{SyntaxError, syntax_errors};
 pub use files::{Files, Unread};
 pub use highlight::{Highlight, Span, highlight};
 pub use language::Language;

@@ -82,8 +82,8 @@ struct Compiled {
     engine: SupportLang,
     rule: RuleCore,
     prefilter: Prefilter,
-    /// The pattern has a syntax error. ast-grep tries such patterns all the same, and some do match.
-    is_doubtful: bool,
+    /// Why the pattern is probably not what was meant. ast-grep tries it all the same, and some such do match.
+    doubt: Option<String>,
     /// A match lies within one top-level item, and depends on no other.
     is_local: bool,
 }
@@ -110,10 +110,18 @@ impl Compiled {
             let pattern = Pattern::try_new(source, engine).map_err(|error| error.to_string())?;
             (RuleCore::new(Rule::Pattern(pattern.clone())), Some(pattern))
         };
-        let is_doubtful = pattern.as_ref().is_some_and(|pattern| has_error(&pattern.node));
+        let type_macro = engine.get_ts_language().id_for_node_kind("macro_type_specifier", true);
+        let doubt = match pattern.as_ref().map(|pattern| &pattern.node) {
+            Some(node) if !is_rule && language == Language::C && has_kind(node, type_macro) => Some(format!(
+                "C reads it as a type. To find calls, use: rule: {{pattern: {{context: '{};', selector: call_expression}}}}",
+                source.trim().replace('\'', "''")
+            )),
+            Some(node) if has_kind(node, ERROR_KIND) => Some("it has a syntax error.".to_owned()),
+            _ => None,
+        };
         let prefilter = Prefilter::new(pattern.as_ref().map(|pattern| &pattern.node), engine.get_ts_language());
-        let is_local = !is_rule && !is_doubtful && language.is_code() && language != Language::Bash;
-        Ok(Compiled { engine, rule, prefilter, is_doubtful, is_local })
+        let is_local = !is_rule && doubt.is_none() && language.is_code() && language != Language::Bash;
+        Ok(Compiled { engine, rule, prefilter, doubt, is_local })
     }
 
     fn find(&self, text: &str) -> Vec<Match> {
@@ -164,11 +172,11 @@ fn own_pattern(rule: &Rule) -> Option<&Pattern> {
     }
 }
 
-fn has_error(node: &PatternNode) -> bool {
+fn has_kind(node: &PatternNode, kind: u16) -> bool {
     match node {
         PatternNode::MetaVar { .. } => false,
-        PatternNode::Terminal { kind_id, .. } => *kind_id == ERROR_KIND,
-        PatternNode::Internal { kind_id, children } => *kind_id == ERROR_KIND || children.iter().any(has_error),
+        PatternNode::Terminal { kind_id, .. } => *kind_id == kind,
+        PatternNode::Internal { kind_id, children } => *kind_id == kind || children.iter().any(|it| has_kind(it, kind)),
     }
 }
 
@@ -203,17 +211,12 @@ impl Files<'_> {
         if met.iter().any(is_strict) {
             met.retain(is_strict);
         }
-        let is_sound = |language: &Language| compile(*language).as_ref().is_ok_and(|it| !it.is_doubtful);
-        match met.first() {
-            Some(&language) if !matched && !met.iter().any(is_sound) => {
-                let reason = compile(language).as_ref().err().cloned();
-                Err(PatternError::Invalid {
-                    language,
-                    reason: reason.unwrap_or_else(|| "it has a syntax error.".into()),
-                })
-            }
-            _ => Ok(unread),
-        }
+        let fault = |&language: &Language| {
+            let reason = compile(language).as_ref().map_or_else(|error| Some(error.clone()), |it| it.doubt.clone())?;
+            Some(PatternError::Invalid { language, reason })
+        };
+        let faults: Option<Vec<_>> = if matched { None } else { met.iter().map(fault).collect() };
+        faults.and_then(|faults| faults.into_iter().next()).map_or(Ok(unread), Err)
     }
 }
 
@@ -275,6 +278,15 @@ mod tests {
             (L::Yaml, "name: a\nb: c\n"),
         ] {
             check(language, example(language), text, 1);
+        }
+    }
+
+    #[test]
+    fn a_c_call_that_reads_as_a_type_gets_a_rule_that_works() {
+        for pattern in ["lock($A)", "lock($$$A)"] {
+            let doubt = Compiled::new(pattern, Language::C).unwrap().doubt.unwrap();
+            let rule = Compiled::new(doubt.split_once("use: ").unwrap().1, Language::C).unwrap();
+            assert_eq!(rule.find("void f() { lock(a); if (lock(&b)) {} }").len(), 2);
         }
     }
 

@@ -70,10 +70,29 @@ fn pulls(state: &State) -> bool {
     state.offers("diagnosticProvider", PULL)
 }
 
+/// Leaves out ty's `info:` lines, which repeat how it was set up under every error.
+fn one_line(message: &str) -> String {
+    let lines = message.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("info:"));
+    let joined = lines.fold(String::new(), |all, line| match all.chars().last() {
+        None => line.to_owned(),
+        Some('.' | ':' | ',') => format!("{all} {line}"),
+        Some(_) => format!("{all}; {line}"),
+    });
+    joined.chars().take(400).collect()
+}
+
 impl Client {
     /// What the server finds in exactly this text. It is never an answer about another version, nor silence.
     pub async fn check(&self, path: &Path, text: &Rope) -> Result<Vec<Diagnostic>> {
-        self.diagnose(path, text, true).await
+        let found = self.diagnose(path, text, true).await?;
+        let is_excuse =
+            |it: &&Diagnostic| self.spec().skipped_messages.iter().any(|start| it.message.starts_with(start));
+        match found.iter().find(is_excuse) {
+            Some(excuse) if found.iter().all(|it| it.severity != Severity::Error) => {
+                Err(Error::Skipped(self.name().to_owned(), excuse.message.trim_end_matches('.').to_owned()))
+            }
+            _ => Ok(found),
+        }
     }
 
     /// What to show for this text: also what a slower check of the saved file last found.
@@ -155,10 +174,19 @@ impl Client {
                 Some(DiagnosticSeverity::HINT) => Severity::Hint,
                 _ => Severity::Error,
             },
-            message: reported.message.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(400).collect(),
+            message: one_line(&reported.message),
         };
         let mut found: Vec<_> = reported.into_iter().map(decode).collect();
         found.sort_by_key(|it| (it.start, it.severity));
         found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_message_is_one_line() {
+        let message = "too few arguments\n\thave (int)\nNote:\n  see above\n\ninfo: Python 3.11 was assumed";
+        assert_eq!(super::one_line(message), "too few arguments; have (int); Note: see above");
     }
 }

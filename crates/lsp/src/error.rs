@@ -43,6 +43,9 @@ pub enum Error {
     /// The server was given another text before it answered.
     #[error("the text changed while it was being checked")]
     Outdated,
+    /// The server says that it leaves this file out, so finding no error means nothing.
+    #[error("{0} skips this file: {1}")]
+    Skipped(String, String),
     /// The server does not offer this.
     #[error("{0} does not offer {1}")]
     Unsupported(String, &'static str),
@@ -62,4 +65,11 @@ pub enum Error {
     /// An installation failed.
     #[error("{0}")]
     Install(String),
+}
+
+impl Error {
+    /// Whether there is no server to ask, as opposed to one that failed.
+    pub fn is_absence(&self) -> bool {
+        matches!(self, Error::NoServer | Error::NotInstalled { .. } | Error::NeedsTrust(_))
+    }
 }

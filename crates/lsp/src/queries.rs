@@ -118,6 +118,10 @@ impl Client {
         self.state.lock().encoding
     }
 
+    async fn finish_indexing(&self, deadline: Instant) -> Result<()> {
+        self.wait_for(deadline, |state| (!state.activity.is_busy()).then_some(())).await
+    }
+
     /// Asks, but takes no empty answer from a server that is still indexing: it waits, and asks again.
     pub(crate) async fn ask<T: DeserializeOwned>(
         &self,
@@ -135,7 +139,7 @@ impl Client {
             let is_partial = self.is_indexing();
             let is_early = was_busy || self.state.lock().activity.rounds != rounds;
             if is_partial && is_empty(&found) {
-                self.wait_for(deadline, |state| (!state.activity.is_busy()).then_some(())).await?;
+                self.finish_indexing(deadline).await?;
             } else if !is_partial && is_early && (was_busy || is_empty(&found)) && repeats < MAX_REPEATS {
                 repeats += 1;
             } else {
@@ -197,7 +201,13 @@ impl Client {
                 ("references", "textDocument/references")
             }
         };
-        let Answer { found, mut is_partial } = self.query(feature, method, &params).await?;
+        let mut answer = self.query(feature, method, &params).await?;
+        // One definition is as good as all, but some of the uses are easily taken for all of them.
+        let patience = Instant::now() + self.spec().request_limit() / 4;
+        if answer.is_partial && relation != Relation::Definition && self.finish_indexing(patience).await.is_ok() {
+            answer = self.query(feature, method, &params).await?;
+        }
+        let Answer { found, mut is_partial } = answer;
         let mut targets: Vec<Target> = Vec::new();
         if relation == Relation::Callers {
             for item in self.list::<Value>(found)? {
@@ -313,7 +323,7 @@ impl Client {
         new_name: &str,
     ) -> Result<Vec<(PathBuf, Rope, Vec<TextEdit>)>> {
         // Half a rename breaks the code.
-        self.wait_for(self.deadline(), |state| (!state.activity.is_busy()).then_some(())).await?;
+        self.finish_indexing(self.deadline()).await?;
         let mut params = self.at(path, text, position);
         params["newName"] = new_name.into();
         let answer = self.query("rename", "textDocument/rename", &params).await?.found;

@@ -37,7 +37,26 @@ pub(crate) async fn read_message(
     }
     let mut body = vec![0; length];
     input.read_exact(&mut body).await?;
-    Ok(Some(serde_json::from_slice(&body)?))
+    Ok(Some(serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&without_half_characters(&body)))?))
+}
+
+/// Servers written in JavaScript may send half of a surrogate pair, which is valid JSON but no Rust string.
+fn without_half_characters(json: &[u8]) -> String {
+    let json = String::from_utf8_lossy(json);
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut mended, mut rest) = (String::new(), &*json);
+    while let Some(escape) = rest.find('\\') {
+        mended.push_str(&rest[..escape]);
+        rest = &rest[escape..];
+        let (length, is_half) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, false),
+            (Some(0xD800..0xE000), _) => (6, true),
+            _ => (1 + usize::from(rest[1..].starts_with('\\')), false),
+        };
+        mended.push_str(if is_half { "\u{fffd}" } else { &rest[..length] });
+        rest = &rest[length..];
+    }
+    mended + rest
 }
 
 async fn read_line(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Option<String>> {
@@ -92,6 +111,35 @@ mod tests {
         for bad in ["Content-Length: 99999999999\r\n\r\n", "Content-Length: 2\r\n\r\n{{", "Content-Length: 9\r\n\r\n1"]
         {
             assert!(read_message(&mut bad.as_bytes(), |_| {}).await.is_err(), "{bad}");
+        }
+    }
+
+    #[tokio::test]
+    async fn half_a_character_is_replaced() {
+        let body = r#""\ud83d \ud83d\ude00 \ude00 \\ud83d\n""#;
+        let input = format!("Content-Length: {}\r\n\r\n{body}", body.len());
+        let message = read_message(&mut input.as_bytes(), |_| {}).await.unwrap().unwrap();
+        assert_eq!(message, "\u{fffd} 😀 \u{fffd} \\ud83d\n");
+    }
+
+    #[tokio::test]
+    async fn any_split_gives_the_same_messages_and_damage_loses_none_before_it() {
+        let junk = ["Content-Length: ", "7", "-", "\r\n", "\n", "\\", "\\ud83d", "\"", "é", "{", ":", "\0"];
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..2000 {
+            let mut noise = || (0..random.usize(..9)).map(|_| junk[random.usize(..junk.len())]).collect::<String>();
+            let sent: Vec<Value> = (0..3).map(|_| serde_json::json!({ "text": noise() })).collect();
+            let (mut bytes, damage) = (sent.iter().flat_map(frame).collect::<Vec<_>>(), noise());
+            let last = bytes.len() - frame(&sent[2]).len();
+            let at = random.usize(last..bytes.len());
+            bytes.splice(at..at, damage.bytes());
+            let mut input = BufReader::with_capacity(random.usize(1..40), bytes.as_slice());
+            let mut read = Vec::new();
+            while let Ok(Some(message)) = read_message(&mut input, |_| {}).await {
+                read.push(message);
+            }
+            let intact = if damage.is_empty() { 3 } else { 2 };
+            assert_eq!(read[..intact], sent[..intact], "{damage:?}");
         }
     }
 }

@@ -170,8 +170,9 @@ impl Question<'_> {
         if relation == Relation::Definition && subjects.len() > 1 {
             hits.extend(self.intel.hits(subjects, &self.readable).await);
         } else if subjects.len() > 1 {
-            let (count, followed) = (subjects.len(), subjects.len().min(MAX_SUBJECTS));
-            let note = format!("This covers {followed} of {count} symbols of that name; give path and line for one.");
+            let count = subjects.len();
+            let which = if count > MAX_SUBJECTS { format!("{MAX_SUBJECTS} of") } else { "all".to_owned() };
+            let note = format!("This covers {which} {count} symbols of that name; give path and line for one.");
             caveat = Some(caveat.map_or(note.clone(), |caveat| format!("{caveat}\n{note}")));
         }
         hits.sort();
@@ -184,12 +185,13 @@ impl Question<'_> {
         let mut rows = Vec::new();
         for subject in self.subjects().await?.into_iter().take(MAX_SUBJECTS) {
             let text = match self.intel.hover(&self.intel.cursor_at(subject.clone()).await?).await {
-                Err(Error::NoServer | Error::NotInstalled { .. } | Error::NeedsTrust(_)) => {
+                Err(error) if error.is_absence() => {
                     return self.find(Relation::Definition).await;
                 }
                 answer => answer.map_err(failed)?,
             };
-            let lines: Vec<_> = text.lines().filter(|line| !line.is_empty() && !line.starts_with("```")).collect();
+            let lines: Vec<_> =
+                text.lines().filter(|line| !matches!(*line, "" | "---") && !line.starts_with("```")).collect();
             let text: String = lines.join("\n").chars().take(MAX_HOVER_CHARS).collect();
             rows.extend((!text.is_empty()).then(|| self.row(&subject, &text)));
         }
@@ -245,10 +247,8 @@ impl Question<'_> {
             Ok(Problem::all(client.diagnostics(file, content).await?, client.name()))
         });
         match answer.await {
-            Err(error @ (Error::NoServer | Error::NotInstalled { .. } | Error::NeedsTrust(_))) => {
-                let language = Language::from_path(&path);
-                let items =
-                    self.intel.blocking(move |_| syntax_problems(language?, &text)).await.ok_or(error.clone())?;
+            Err(error) if error.is_absence() || matches!(error, Error::Skipped(..)) => {
+                let items = self.intel.blocking(move |_| syntax_problems(&path, &text)).await.ok_or(error.clone())?;
                 Ok(Found { items, caveat: Some(format!("Only the syntax was checked: {error}.")) })
             }
             answer => Ok(Found { items: answer?, caveat: None }),

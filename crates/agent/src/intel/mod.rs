@@ -28,6 +28,7 @@ pub use benchmate_lsp::Severity;
 pub use lsp_tool::Lsp;
 pub use navigate::{Cursor, Found, Hit, Readable, everything, is_name_character};
 pub use problems::{Problem, ServerState};
+pub use rename::Renamed;
 pub use verdict::Verdict;
 
 /// A server keeps this many files that were only asked about, since reopening one costs it time.

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::Intel;
 use super::subject::whole_words;
 
-const MAX_BY_SYNTAX: usize = 1000;
+pub(super) const MAX_BY_SYNTAX: usize = 1000;
 const MAX_INTRODUCED: usize = 100;
 const MAX_SYMBOLS: usize = 200;
 const MAX_LINE_CHARS: usize = 160;
@@ -228,9 +228,13 @@ impl Intel {
             let outline = parse_if_named(language, text, &name).map(|syntax| syntax.outline()).unwrap_or_default();
             let has_parent = |symbol: &benchmate_ast::Symbol| {
                 let encloses = |outer: &benchmate_ast::Symbol| (outer.line..=outer.end_line).contains(&symbol.line);
-                parent
-                    .as_ref()
-                    .is_none_or(|parent| outline.iter().any(|outer| outer.name == *parent && encloses(outer)))
+                // Go's `func (c Cart) Total` and C++'s `Cart::total` stand outside their type.
+                let line = text.lines().nth(symbol.line - 1).unwrap_or_default();
+                let lead: String = line.chars().take(symbol.column - 1).collect();
+                parent.as_ref().is_none_or(|parent| {
+                    outline.iter().any(|outer| outer.name == *parent && encloses(outer))
+                        || whole_words(&lead, parent).next().is_some()
+                })
             };
             outline.iter().filter(|it| it.name == name && it.kind != "impl" && has_parent(it)).cloned().collect()
         };

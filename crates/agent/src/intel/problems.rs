@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use benchmate_ast::{Language, Syntax};
+use benchmate_ast::Language;
 use benchmate_lsp::{Diagnostic, Error, Position, ServerStatus, Severity};
 use benchmate_project::{Bias, TextChange, map_offset};
 use ropey::Rope;
@@ -65,14 +65,14 @@ impl Problem {
     }
 }
 
-/// `None` if the text is too large to parse. Blocks.
-pub(super) fn syntax_problems(language: Language, text: &Rope) -> Option<Vec<Problem>> {
+/// `None` if the file has no grammar or is too large to parse. Blocks.
+pub(super) fn syntax_problems(path: &Path, text: &Rope) -> Option<Vec<Problem>> {
     let diagnostic = |error: benchmate_ast::SyntaxError| {
         let start = Position { line: error.line - 1, column: error.column - 1 };
         let end = Position { column: error.column, ..start };
         Diagnostic { start, end, severity: Severity::Error, message: error.message }
     };
-    Some(Problem::all(Syntax::bare(language, text)?.errors().into_iter().map(diagnostic).collect(), "syntax"))
+    Some(Problem::all(benchmate_ast::syntax_errors(path, text)?.into_iter().map(diagnostic).collect(), "syntax"))
 }
 
 /// How a file's language server is doing.
@@ -188,12 +188,9 @@ impl Intel {
                 (Problem::all(found, client.name()), None)
             }
             Err(obstacle) => {
-                // The other grammars find fault with too much that is valid, such as macros.
-                let is_exact =
-                    |it: &Language| !matches!(it, Language::C | Language::Cpp | Language::Bash | Language::Markdown);
-                let language =
-                    Language::from_path(path).filter(|it| is_exact(it) && text.len_bytes() <= MAX_REPARSED_BYTES);
-                (self.blocking(move |_| syntax_problems(language?, &text)).await.unwrap_or_default(), Some(obstacle))
+                let has_macros = Language::from_path(path).is_some_and(Language::has_macros);
+                let file = (!has_macros && text.len_bytes() <= MAX_REPARSED_BYTES).then(|| path.to_owned());
+                (self.blocking(move |_| syntax_problems(&file?, &text)).await.unwrap_or_default(), Some(obstacle))
             }
         };
         let mut tabs = self.0.tabs.lock();

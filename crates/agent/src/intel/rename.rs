@@ -2,15 +2,25 @@
 
 use std::path::PathBuf;
 
+use benchmate_ast::Language;
 use benchmate_lsp::{Error, TextEdit};
 use benchmate_project::Seen;
 use ropey::Rope;
 
+use super::navigate::{MAX_BY_SYNTAX, kin};
 use super::{Cursor, Intel, everything};
 
+/// A rename that awaits review.
+pub struct Renamed {
+    /// The files that it changes.
+    pub changed: Vec<PathBuf>,
+    /// Another file that has the old name, if the server has no project file and so may have missed it.
+    pub passed_over: Option<PathBuf>,
+}
+
 impl Intel {
-    /// Proposes the rename in every file, or in none. Gives the files; nothing reaches the disk until it is accepted.
-    pub async fn rename(&self, at: &Cursor, new_name: &str) -> Result<Vec<PathBuf>, String> {
+    /// Proposes the rename in every file, or in none. Nothing reaches the disk until it is accepted.
+    pub async fn rename(&self, at: &Cursor, new_name: &str) -> Result<Renamed, String> {
         let answer = self.ask(&at.path, &at.text, |client| async move {
             if !self.introduce_users(&client, at, &everything()).await {
                 return Err(Error::Indexing(client.name().to_owned()));
@@ -19,10 +29,18 @@ impl Intel {
             // A server decodes a file that it reads itself in its own way, which may shift its columns.
             self.introduce(&client, files.into_iter().map(|(path, ..)| path).filter(|it| *it != at.path).collect())
                 .await;
-            client.rename(&at.path, &at.text, at.position, new_name).await
+            Ok((client.rename(&at.path, &at.text, at.position, new_name).await?, client))
         });
-        let files = answer.await.map_err(|error| error.to_string())?;
-        self.blocking(move |intel| intel.propose_all(files)).await
+        let (files, client) = answer.await.map_err(|error| error.to_string())?;
+        let changed = self.blocking(move |intel| intel.propose_all(files)).await?;
+        let uses = match Language::from_path(&at.path).filter(|_| client.knows_only_open_files()) {
+            Some(language) => {
+                self.mentions(client.root(), kin(language), &at.name(), MAX_BY_SYNTAX, &everything()).await
+            }
+            None => Vec::new(),
+        };
+        let passed_over = uses.into_iter().map(|place| place.path).find(|path| !changed.contains(path));
+        Ok(Renamed { changed, passed_over })
     }
 
     fn propose_all(&self, files: Vec<(PathBuf, Rope, Vec<TextEdit>)>) -> Result<Vec<PathBuf>, String> {

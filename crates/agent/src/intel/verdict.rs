@@ -55,17 +55,21 @@ impl Intel {
     /// Judges the change of `path` from `old` to `new`: by its syntax always, and by its server if that is quick.
     pub async fn verdict(&self, path: &Path, old: &Rope, new: &Rope) -> Verdict {
         let language = Language::from_path(path).filter(|language| *language != Language::Markdown);
-        let (before, after) = (old.clone(), new.clone());
+        let (file, before, after) = (path.to_owned(), old.clone(), new.clone());
         let by_syntax = self.blocking(move |_| {
-            let errors = syntax_problems(language?, &after)?;
-            let earlier = if errors.is_empty() { Vec::new() } else { syntax_problems(language?, &before)? };
+            let errors = syntax_problems(&file, &after)?;
+            let earlier = if errors.is_empty() { Vec::new() } else { syntax_problems(&file, &before)? };
             Some(without_earlier(errors, &after, &earlier, &before))
         });
+        let server_decides = language.is_some_and(Language::outgrows_its_grammar);
         match tokio::join!(by_syntax, self.new_errors_by_server(path, old, new)) {
-            (_, Ok((_, errors))) | (Some(errors), _) if !errors.is_empty() => Verdict::NewErrors(errors),
+            (_, Ok((_, errors))) if !errors.is_empty() => Verdict::NewErrors(errors),
+            (Some(errors), by_server) if !(errors.is_empty() || server_decides && by_server.is_ok()) => {
+                Verdict::NewErrors(errors)
+            }
             (_, Ok((server, _))) => Verdict::Clean { server: Some(server), advice: None },
             (Some(_), Err(Error::NoServer)) => Verdict::Clean { server: None, advice: None },
-            (Some(_), Err(error @ (Error::NotInstalled { .. } | Error::NeedsTrust(_)))) => {
+            (Some(_), Err(error)) if error.is_absence() => {
                 Verdict::Clean { server: None, advice: Some(error.to_string()) }
             }
             (Some(_), Err(error)) => Verdict::NotChecked { why: format!("the syntax is fine, but {error}") },
@@ -97,7 +101,10 @@ impl Intel {
             if errors.is_empty() || old.len_bytes() == 0 {
                 return Ok(errors);
             }
-            Ok(without_earlier(errors, new, &errors_in(old).await?, old))
+            match errors_in(old).await {
+                Err(Error::Skipped(..)) => Ok(errors),
+                earlier => Ok(without_earlier(errors, new, &earlier?, old)),
+            }
         };
         let limit = client.spec().verdict_limit();
         let errors = tokio::time::timeout_at(started + limit, compare).await;

@@ -1,5 +1,6 @@
 //! Formatting and renaming.
 
+use benchmate_agent::intel::Renamed;
 use benchmate_lsp::{Error, Role};
 
 use super::{cursor, servers};
@@ -35,12 +36,17 @@ pub(super) fn rename(app: &mut App, _: &str) {
     let submit = move |app: &mut App, new_name: String| {
         let intel = app.scope.intel.clone();
         app.spawn_async(async move { intel.rename(&at, new_name.trim()).await }, |app, answer| match answer {
-            Ok(files) if files.is_empty() => {
+            Ok(Renamed { changed, .. }) if changed.is_empty() => {
                 app.warn("Nothing was renamed: the language server found nothing to change")
             }
-            Ok(files) => {
-                let (files, key) = (text::plural(files.len(), "file"), app.key_label("review.enter"));
-                app.notify(format!("The rename changes {files}. {key} reviews it"));
+            Ok(Renamed { changed, passed_over }) => {
+                let (files, key) = (text::plural(changed.len(), "file"), app.key_label("review.enter"));
+                match passed_over.map(|path| app.relative(&path)) {
+                    None => app.notify(format!("The rename changes {files}. {key} reviews it")),
+                    Some(other) => app.warn(format!(
+                        "The rename changes {files}, but not {other}, which has that name too. {key} reviews it"
+                    )),
+                }
             }
             Err(reason) => app.warn(format!("Nothing was renamed: {reason}")),
         });

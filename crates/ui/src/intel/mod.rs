@@ -17,7 +17,7 @@ use ratatui::layout::{Position, Rect};
 use tokio::task::AbortHandle;
 
 pub(crate) use self::completion::typed;
-pub(crate) use self::problems::{Tone, badge, problems};
+pub(crate) use self::problems::{badge, problems};
 use crate::app::App;
 use crate::area::{Area, Focus};
 use crate::command::Command;

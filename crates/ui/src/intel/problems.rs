@@ -5,29 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use benchmate_agent::intel::{Problem, Verdict};
+use benchmate_project::{Badge, Tone};
 
 use super::{cursor, navigate};
 use crate::app::App;
 use crate::overlay::Item;
 use crate::{Location, editor};
-
-/// How a badge is coloured.
-pub(crate) enum Tone {
-    /// No new errors.
-    Good,
-    /// New errors.
-    Bad,
-    /// Not known, or not yet.
-    Unknown,
-}
-
-/// The verdict on a hunk.
-pub(crate) struct Badge {
-    /// What to show.
-    pub text: String,
-    /// How to colour it.
-    pub tone: Tone,
-}
 
 /// The problems of an open file, in order.
 pub(crate) fn problems(app: &App, path: &Path) -> Arc<[Problem]> {
@@ -36,21 +19,15 @@ pub(crate) fn problems(app: &App, path: &Path) -> Arc<[Problem]> {
 
 /// The badge for the hunk on these 0-based lines. A hunk can break a line far from it, so every hunk names errors.
 pub(crate) fn badge(app: &App, path: &Path, lines: Range<usize>) -> Badge {
-    match app.scope.intel.pending_verdict(path) {
-        None => Badge { text: "checking…".to_owned(), tone: Tone::Unknown },
-        Some(verdict) => {
-            let text = verdict.badge().text;
-            match verdict {
-                Verdict::Clean { .. } => Badge { text, tone: Tone::Good },
-                Verdict::NotChecked { .. } => Badge { text, tone: Tone::Unknown },
-                Verdict::NewErrors(errors) => {
-                    let nearest =
-                        errors.iter().min_by_key(|it| (!lines.contains(&(it.line - 1)), it.line.abs_diff(lines.start)));
-                    Badge { text: format!("{text} (line {})", nearest.map_or(0, |it| it.line)), tone: Tone::Bad }
-                }
-            }
-        }
+    let Some(verdict) = app.scope.intel.pending_verdict(path) else {
+        return Badge { text: "checking…".to_owned(), tone: Tone::Neutral };
+    };
+    let mut badge = verdict.badge();
+    if let Verdict::NewErrors(errors) = verdict {
+        let nearest = errors.iter().min_by_key(|it| (!lines.contains(&(it.line - 1)), it.line.abs_diff(lines.start)));
+        badge.text.extend(nearest.map(|error| format!(" (line {})", error.line)));
     }
+    badge
 }
 
 pub(super) fn list(app: &mut App, _: &str) {

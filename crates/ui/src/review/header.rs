@@ -1,6 +1,6 @@
 //! The row above each hunk: its place in the file, its size, its verdict, its flags and its buttons.
 
-use benchmate_project::{FileKind, Hunk};
+use benchmate_project::{FileKind, Hunk, Tone};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
@@ -8,7 +8,7 @@ use ratatui::style::{Modifier, Style};
 use super::{current_hunk, decide, navigate};
 use crate::app::App;
 use crate::editor::hunks::{self, Shown};
-use crate::intel::{self, Tone};
+use crate::intel;
 use crate::text;
 use crate::widgets::{fill, put};
 
@@ -34,7 +34,7 @@ pub(super) fn notes(app: &App, shown: &Shown, hunk: &Hunk) -> Vec<(String, Style
         let style = match badge.tone {
             Tone::Good => theme.success,
             Tone::Bad => theme.error,
-            Tone::Unknown => theme.dim,
+            Tone::Neutral => theme.dim,
         };
         notes.push((badge.text, style));
     }
