@@ -135,6 +135,11 @@ pub(crate) fn paragraphs(text: &str, width: usize) -> Vec<Line<'static>> {
     sanitize_block(text).lines().flat_map(|line| wrap(&Line::raw(line), width)).collect()
 }
 
+/// Whether `character` belongs in an identifier.
+pub(crate) fn is_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
 /// The text with a capital first letter.
 pub(crate) fn capitalized(text: &str) -> String {
     let mut characters = text.chars();

@@ -20,21 +20,35 @@ pub enum Area {
     History,
 }
 
-/// What happened to a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What happened to a file, in order of how much attention it needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
-    /// It is new, and git knows it.
-    Added,
-    /// Its content, mode or type changed.
-    Modified,
-    /// It is gone.
-    Deleted,
-    /// It has a new name.
-    Renamed,
     /// It is new, and git doesn't know it.
     Untracked,
+    /// It is new, and git knows it.
+    Added,
+    /// It has a new name.
+    Renamed,
+    /// It is gone.
+    Deleted,
+    /// Its content, mode or type changed.
+    Modified,
     /// A merge left it unresolved.
     Conflicted,
+}
+
+impl Kind {
+    /// The letter that stands for it in lists.
+    pub fn letter(self) -> &'static str {
+        match self {
+            Self::Untracked => "U",
+            Self::Added => "A",
+            Self::Renamed => "R",
+            Self::Deleted => "D",
+            Self::Modified => "M",
+            Self::Conflicted => "!",
+        }
+    }
 }
 
 /// One side of a change.

@@ -99,7 +99,7 @@ impl App {
     fn on_key(&mut self, key: KeyEvent) {
         let armed = self.input.quit_armed;
         if !self.overlays.is_empty() {
-            self.overlay_key(key);
+            if self.is_quit(key) { self.quit() } else { self.press_in_overlay(key) }
         } else if !AREAS.iter().any(|area| (area.intercept)(self, key)) {
             match (self.command_for(key.into()), Pane::of(self.focus)) {
                 (Some(command), _) => (command.run)(self, ""),
@@ -113,16 +113,6 @@ impl App {
     /// A plain character stays typing in a dialog, even if it is bound to quitting.
     fn is_quit(&self, key: KeyEvent) -> bool {
         self.keymap.keys(QUIT).any(|quit| quit == key.into()) && crate::keys::typed(key).is_none()
-    }
-
-    fn overlay_key(&mut self, key: KeyEvent) {
-        if self.is_quit(key) {
-            self.quit();
-        } else if overlay::is_escape(key) {
-            self.with_top_overlay(|overlay, app| overlay.escape(app));
-        } else {
-            self.with_top_overlay(|overlay, app| overlay.key(app, key));
-        }
     }
 
     fn on_paste(&mut self, text: &str) {

@@ -90,6 +90,10 @@ impl App {
         self.scope.chat
     }
 
+    pub(crate) fn has_project(&self) -> bool {
+        !self.chat_mode()
+    }
+
     /// The agent is in the middle of a turn.
     pub(crate) fn busy(&self) -> bool {
         self.status.busy

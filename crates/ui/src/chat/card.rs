@@ -1,7 +1,7 @@
 //! The card that shows a waiting approval. It can be clicked, but its keys work only inside the review.
 
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use benchmate_agent::{Approval, ApprovalId, Subject};
 use ratatui::buffer::Buffer;
@@ -12,15 +12,13 @@ use super::view;
 use crate::app::App;
 use crate::markdown::{Cache, Margin, Row, Rows, Styled};
 use crate::overlay::TextView;
-use crate::review::{self, Answer};
+use crate::review::{self, Answer, DEAF, describe};
 use crate::theme::Theme;
 use crate::{text, widgets};
 
 /// The cells that the border and its padding take, across and down.
 const FRAME_WIDTH: u16 = 4;
 const FRAME_HEIGHT: u16 = 2;
-/// A click this soon after the card appeared was meant for what was there before, such as the previous card.
-const DEAF: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub(super) struct Card {
@@ -66,20 +64,6 @@ fn choices(approval: &Approval, has_keyboard: bool, width: u16) -> ButtonRows {
     rows
 }
 
-/// The question, and the whole of what it is about.
-pub(super) fn describe(app: &App, subject: &Subject) -> (&'static str, String) {
-    match subject {
-        Subject::Edit(path) => ("Review this change", app.relative(path)),
-        Subject::Command(command) => ("Run this command?", command.clone()),
-        Subject::Unsandboxed(command) => ("Run it outside the sandbox?", command.clone()),
-        Subject::Read(path) => ("Read this file?", app.relative(path)),
-        Subject::Write(path) => ("Change this file?", app.relative(path)),
-        Subject::Network(address) => ("Use the network?", address.clone()),
-        Subject::Tool { name, input } => ("Call this tool?", format!("{name} {input}")),
-        Subject::Trust(supplied) => ("Trust this project?", supplied.join("\n")),
-    }
-}
-
 fn lay_out(approval: &Approval, subject: &str, theme: &Theme, width: usize) -> Rows {
     let mut rows = Rows::new(width);
     let is_command = matches!(approval.subject, Subject::Command(_) | Subject::Unsandboxed(_));
@@ -110,7 +94,7 @@ fn lay_out(approval: &Approval, subject: &str, theme: &Theme, width: usize) -> R
 }
 
 fn rows(app: &mut App, width: u16) -> Option<(Rc<[Row]>, ButtonRows)> {
-    let review::Card { approval, has_keyboard, .. } = review::card(app)?;
+    let review::Card { approval, has_keyboard } = review::card(app)?;
     let (id, width) = (approval.id, width.saturating_sub(FRAME_WIDTH));
     let epoch = app.chat.view.look(&app.theme).epoch;
     let choices = choices(approval, has_keyboard, width);
@@ -182,6 +166,7 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
 
 fn press(app: &mut App, answer: Option<Answer>) {
     let waiting = review::card(app).map(|card| card.approval.id);
+    // A click just after the card appeared was meant for what was there before, such as the previous card.
     let was_seen = app.chat.card.shown.is_some_and(|(id, since)| Some(id) == waiting && since.elapsed() >= DEAF);
     match answer {
         Some(answer) if was_seen => review::answer(app, answer),

@@ -81,12 +81,5 @@ pub(super) fn remember(app: &mut App, text: &str) {
     }
     app.chat.history.stored.add(text.to_owned());
     let (file, secrets, text) = (file(app), app.scope.secrets.clone(), text.to_owned());
-    app.spawn(
-        move || file.update(|stored| stored.add(secrets.mask_keys(&text).into_owned())),
-        |app, saved| {
-            if let Err(error) = saved {
-                app.error(error);
-            }
-        },
-    );
+    app.spawn(move || file.update(|stored| stored.add(secrets.mask_keys(&text).into_owned())), App::report);
 }

@@ -31,8 +31,8 @@ use self::tool::Progress;
 use self::transcript::Transcript;
 use crate::app::App;
 use crate::area::{Area, Focus, Pane};
-use crate::links;
 use crate::markdown::Markdown;
+use crate::{links, review};
 
 /// How the chat plugs into the workbench.
 pub(crate) const AREA: Area = Area {
@@ -135,7 +135,7 @@ fn on_agent(app: &mut App, event: &Event) {
         Event::Approval(approval) => {
             chat.waiting_call.clone_from(&approval.call);
             set_waiting(app, Progress::Waiting);
-            app.attention(card::describe(app, &approval.subject).0);
+            app.attention(review::describe(app, &approval.subject).0);
         }
         Event::ApprovalClosed(_) => set_waiting(app, Progress::Running),
         _ => {}

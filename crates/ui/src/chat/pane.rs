@@ -8,7 +8,7 @@ use ratatui::widgets::{Block, BorderType, Padding, Widget};
 use super::{activity, card, checklist, complete, queue, select, send, view, welcome};
 use crate::app::App;
 use crate::area::Focus;
-use crate::widgets::padded;
+use crate::widgets::{padded, take_bottom};
 use crate::{review, text, widgets};
 
 /// Longer lines are hard to read, so a wider pane gets margins.
@@ -17,13 +17,6 @@ const WIDEST: u16 = 112;
 const ROOMY: u16 = 30;
 const TALLEST_INPUT: u16 = 10;
 const LARGEST_PASTE: usize = 2 * 1024 * 1024;
-
-/// Cuts up to `rows` off the bottom of `area`.
-fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
-    let height = rows.min(area.height);
-    area.height -= height;
-    Rect { y: area.bottom(), height, ..*area }
-}
 
 pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
     let theme = app.theme.clone();

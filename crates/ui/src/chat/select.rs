@@ -10,6 +10,7 @@ use super::transcript::{Place, Transcript};
 use super::{State, browse, view};
 use crate::app::App;
 use crate::markdown::{Look, Row};
+use crate::text::is_word;
 
 /// A row and a cell in it.
 type Point = (Place, usize);
@@ -100,7 +101,6 @@ fn expand(app: &mut App, (place, column): Point) -> Option<Selection> {
     let row = transcript.row(place, look)?;
     let (anchor, head) = if app.clicks == 2 {
         let (before, after) = row.text().split_at(row.offset_at(column) - row.range.start);
-        let is_word = |character: char| character.is_alphanumeric() || character == '_';
         let start = row.range.start + before.trim_end_matches(is_word).len();
         let end = row.range.end - after.trim_start_matches(is_word).len();
         let last = row.column_of(end).checked_sub(1).filter(|_| start < end)?;

@@ -50,7 +50,7 @@ pub(super) fn rows(app: &mut App, count: isize, extend: bool) {
 /// Moves the view and the cursor by so many screens.
 pub(super) fn pages(app: &mut App, count: isize, extend: bool) {
     with_text(app, move |tab| {
-        let rows = count * tab.view.height.saturating_sub(2).max(1) as isize;
+        let rows = count * tab.view.page();
         let (view, layout, cursor) = tab.viewing();
         let shows_end = view.settle(layout, cursor).len() < view.height;
         if count < 0 || !shows_end {

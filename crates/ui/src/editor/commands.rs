@@ -48,7 +48,7 @@ fn close(app: &mut App, _: &str) {
 }
 
 fn toggle_wrap(app: &mut App, _: &str) {
-    let wrap = !app.editor.wrap.unwrap_or_else(|| app.scope.settings().soft_wrap);
+    let wrap = !super::is_wrapping(app);
     app.editor.wrap = Some(wrap);
     with_text(app, |tab| tab.reselect(|_, selection| selection));
     app.notify(if wrap { "Long lines wrap." } else { "Long lines scroll sideways." });

@@ -13,7 +13,7 @@ use super::tab::Load;
 use super::{colours, find, tab_bar};
 use crate::app::App;
 use crate::area::Focus;
-use crate::widgets::{self, put, put_line};
+use crate::widgets::{self, put, put_line, take_bottom};
 use crate::{intel, review, text};
 
 /// The narrowest pane that shows old and new lines side by side.
@@ -33,18 +33,11 @@ pub(super) struct Drawn {
     pub hunks: Vec<(HunkId, bool)>,
 }
 
-/// Takes `rows` off the bottom of `area`, leaving it at least one.
-fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
-    let height = rows.min(area.height.saturating_sub(1));
-    area.height -= height;
-    Rect { y: area.bottom(), height, ..*area }
-}
-
 /// Draws the whole pane.
 pub(crate) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
     // Bars come and go at the bottom, where they don't move the text.
     let mut body = area;
-    let banner = take_bottom(&mut body, review::banner_height(app, area));
+    let banner = take_bottom(&mut body, review::banner_height(app, area).min(area.height - 1));
     app.editor.drawn = Drawn::default();
     if app.editor.tab().is_none() {
         welcome(app, frame.buffer_mut(), body);
@@ -62,7 +55,7 @@ pub(crate) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
 
 fn draw_tab(app: &mut App, buf: &mut Buffer, area: Rect) {
     let theme = app.theme.clone();
-    let wrap = app.editor.wrap.unwrap_or_else(|| app.scope.settings().soft_wrap);
+    let wrap = super::is_wrapping(app);
     let split = review::is_side_by_side(app) && area.width >= SPLIT_WIDTH;
     let Some(tab) = app.editor.tab_mut().filter(|_| !area.is_empty()) else { return };
     tab.follow();

@@ -80,7 +80,7 @@ pub(crate) fn reveal(app: &mut App, id: HunkId, cursor: bool) {
 
 /// The rows of one screen of the active tab.
 pub(crate) fn page(app: &App) -> isize {
-    app.editor.tab().map_or(1, |tab| tab.view.height.saturating_sub(2).max(1) as isize)
+    app.editor.tab().map_or(1, |tab| tab.view.page())
 }
 
 /// Whether the active tab's old and new lines can stand side by side.

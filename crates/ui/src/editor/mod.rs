@@ -29,7 +29,7 @@ mod words;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Position;
 use ropey::Rope;
 
 pub(crate) use self::actions::scroll;
@@ -112,6 +112,10 @@ impl State {
     fn by_id(&mut self, id: u64) -> Option<&mut Tab> {
         self.tabs.iter_mut().find(|tab| tab.id == id)
     }
+}
+
+fn is_wrapping(app: &App) -> bool {
+    app.editor.wrap.unwrap_or_else(|| app.scope.settings().soft_wrap)
 }
 
 fn leave(app: &mut App) {
@@ -197,11 +201,6 @@ pub(crate) fn open_paths(app: &App) -> Vec<PathBuf> {
 /// The cursor's cell in the last frame, if it was visible.
 pub(crate) fn cursor_on_screen(app: &App) -> Option<Position> {
     app.editor.drawn.cursor
-}
-
-/// Where the text was in the last frame: without the tabs, the find bar and the review's banner.
-pub(crate) fn text_area(app: &App) -> Option<Rect> {
-    app.editor.drawn.tab.map(|_| app.editor.drawn.area)
 }
 
 /// Edits the active tab as one step of the user's. The ranges are in `Current::text` and don't overlap; `cursor` is in

@@ -16,8 +16,8 @@ use super::tab::Tab;
 use super::{find, tabs};
 use crate::app::App;
 use crate::area::Focus;
+use crate::widgets;
 
-const WHEEL_ROWS: isize = 3;
 const WHEEL_COLUMNS: isize = 8;
 /// How often the text scrolls while a selection is dragged past its edge.
 const DRAG_PACE: Duration = Duration::from_millis(40);
@@ -54,8 +54,7 @@ pub(crate) fn mouse(app: &mut App, event: MouseEvent, _: Rect) {
     let at = Position::new(event.column, event.row);
     let sideways = event.modifiers.contains(KeyModifiers::SHIFT);
     match event.kind {
-        MouseEventKind::ScrollDown if !sideways => scroll(app, WHEEL_ROWS),
-        MouseEventKind::ScrollUp if !sideways => scroll(app, -WHEEL_ROWS),
+        MouseEventKind::ScrollDown | MouseEventKind::ScrollUp if !sideways => scroll(app, widgets::wheel(event)),
         MouseEventKind::ScrollDown | MouseEventKind::ScrollRight => scroll_sideways(app, WHEEL_COLUMNS),
         MouseEventKind::ScrollUp | MouseEventKind::ScrollLeft => scroll_sideways(app, -WHEEL_COLUMNS),
         MouseEventKind::Down(MouseButton::Left) => press(app, at, event.modifiers),

@@ -51,6 +51,11 @@ impl View {
         (self.shape, self.height) = (shape, height);
     }
 
+    /// The rows that PgDn moves by.
+    pub(super) fn page(&self) -> isize {
+        self.height.saturating_sub(2).max(1) as isize
+    }
+
     /// Scrolls down by `rows`, or up if negative.
     pub(super) fn scroll(&mut self, layout: Layout, cursor: usize, rows: isize) {
         self.settle(layout, cursor);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-use super::core::motion::is_word;
+use crate::text::is_word;
 
 /// Sides longer than this many bytes get no marks.
 pub(super) const MOST_BYTES: usize = 16 * 1024;

@@ -20,7 +20,7 @@ const LISTED: usize = 200;
 const RECENT: usize = 20;
 
 pub(crate) const AREA: Area = Area {
-    commands: &[Command::new("finder.open", "Open a file", open).keys(&["ctrl+p"]).when(|app| !app.chat_mode())],
+    commands: &[Command::new("finder.open", "Open a file", open).keys(&["ctrl+p"]).when(App::has_project)],
     leave: |app| app.finder = State::default(),
     save: |app| serde_json::to_value(&app.finder.recent).ok(),
     restore,

@@ -70,22 +70,14 @@ impl Dialog {
         }
         widgets::scrollbar(buf, &theme, Rect { width: files.width + 1, ..files }, visible.start, self.entries.len());
 
-        let press = |key: KeyEvent| move |app: &mut App| app.with_top_overlay(|overlay, app| overlay.key(app, key));
-        let label = if self.message.is_empty() && chosen > 0 { "draft" } else { "commit" };
-        let x = widgets::button(
-            app,
-            buf,
-            buttons,
-            buttons.x,
-            "Enter",
-            label,
-            theme.button_primary,
-            press(KeyCode::Enter.into()),
-        );
-        let redraft = press(KeyEvent::new(KeyCode::Char('r'), KeyModifiers::CONTROL));
-        let x = widgets::button(app, buf, buttons, x + 1, "^R", "draft again", theme.button, redraft);
-        widgets::button(app, buf, buttons, x + 1, "Esc", "cancel", theme.button, |app| {
-            app.with_top_overlay(|overlay, app| overlay.escape(app))
+        let enter = if self.message.is_empty() && chosen > 0 { "draft" } else { "commit" };
+        let keys = [
+            ("Enter", enter, theme.button_primary, KeyCode::Enter.into()),
+            ("^R", "draft again", theme.button, KeyEvent::new(KeyCode::Char('r'), KeyModifiers::CONTROL)),
+            ("Esc", "cancel", theme.button, KeyCode::Esc.into()),
+        ];
+        keys.into_iter().fold(buttons.x, |x, (name, label, style, key)| {
+            1 + widgets::button(app, buf, buttons, x, name, label, style, move |app| app.press_in_overlay(key))
         });
     }
 }

@@ -57,25 +57,23 @@ impl State {
     }
 }
 
-fn has_project(app: &App) -> bool {
-    !app.chat_mode()
-}
-
 const COMMANDS: &[Command] = &[
     Command::new("git.panel", "Changes", |app, _| panel::open(app, Page::Changes))
         .keys(&["f9", "alt+v"])
         .slash(&["git"], "")
-        .when(has_project),
-    Command::new("git.commit", "Commit", commit::open).slash(&["commit"], "[note for the message]").when(has_project),
+        .when(App::has_project),
+    Command::new("git.commit", "Commit", commit::open)
+        .slash(&["commit"], "[note for the message]")
+        .when(App::has_project),
     Command::new("git.diff", "This branch against main", |app, base| {
         panel::open(app, Page::Since(Some(base.trim().to_owned()).filter(|base| !base.is_empty())));
     })
     .slash(&["diff"], "[branch]")
-    .when(has_project),
-    Command::new("git.log", "Log", |app, _| panel::open(app, Page::Log)).slash(&["log"], "").when(has_project),
+    .when(App::has_project),
+    Command::new("git.log", "Log", |app, _| panel::open(app, Page::Log)).slash(&["log"], "").when(App::has_project),
     Command::new("git.branches", "Branches", |app, _| panel::open(app, Page::Branches))
         .slash(&["branches"], "")
-        .when(has_project),
+        .when(App::has_project),
     Command::new("git.undo_discard", "Undo the last discard", |app, _| actions::undo_discard(app))
         .when(|app| !app.git.discarded.is_empty()),
 ];

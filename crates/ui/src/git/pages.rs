@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use benchmate_project::git::{Area, Branch, Change, Commit, Diff, Git, Kind, Result, Status};
+use benchmate_project::git::{Area, Branch, Change, Commit, Diff, Git, Result, Status};
 
 use crate::editor::diff::DiffView;
 
@@ -102,7 +102,7 @@ impl Row {
         let time = time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
         let mut lines = vec![format!("{}  {}  {time}", commit.short_id(), commit.author), String::new()];
         lines.extend(commit.message.lines().chain([""]).map(str::to_owned));
-        lines.extend(git.changes_of(commit)?.iter().map(|change| format!("{} {}", letter(change.kind), name(change))));
+        lines.extend(git.changes_of(commit)?.iter().map(|change| format!("{} {}", change.kind.letter(), name(change))));
         Ok(Detail::Text(lines))
     }
 }
@@ -115,18 +115,6 @@ pub(super) enum Detail {
 impl Default for Detail {
     fn default() -> Self {
         Self::Text(Vec::new())
-    }
-}
-
-/// The letter that the tree uses too.
-pub(super) fn letter(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Added => "A",
-        Kind::Modified => "M",
-        Kind::Deleted => "D",
-        Kind::Renamed => "R",
-        Kind::Untracked => "U",
-        Kind::Conflicted => "!",
     }
 }
 

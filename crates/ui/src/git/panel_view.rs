@@ -1,10 +1,9 @@
 //! Draws the git panel.
 
-use benchmate_project::git::{Area, Change, Kind};
+use benchmate_project::git::{Area, Change};
 use crossterm::event::KeyCode;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::Style;
 
 use super::pages::{self, Detail, Page, Row};
 use super::panel::Panel;
@@ -12,7 +11,7 @@ use super::{Repository, describe};
 use crate::app::App;
 use crate::text;
 use crate::theme::Theme;
-use crate::widgets::{self, below, fill, put, put_line, put_right, row};
+use crate::widgets::{self, below, fill, put, put_line, put_paragraphs, put_right, row};
 
 impl Panel {
     pub(super) fn draw_panel(&mut self, app: &mut App, buf: &mut Buffer, screen: Rect) {
@@ -35,7 +34,9 @@ impl Panel {
                 KeyCode::Enter => "Enter".to_owned(),
                 key => key.to_string(),
             };
-            x = 1 + widgets::button(app, buf, buttons, x, &name, label, theme.button, move |app| press(app, key));
+            x = 1 + widgets::button(app, buf, buttons, x, &name, label, theme.button, move |app| {
+                app.press_in_overlay(key)
+            });
         }
 
         let message = match (&app.git.repository, self.current_rows(), &self.rows.failure) {
@@ -45,7 +46,7 @@ impl Panel {
             (_, Some([]), _) => self.page.emptiness(),
             _ => return self.draw_body(&theme, buf, body),
         };
-        draw_paragraph(buf, below(body, 1), message, theme.dim);
+        put_paragraphs(buf, below(body, 1), message, theme.dim);
     }
 
     fn draw_tabs(&self, app: &mut App, buf: &mut Buffer, line: Rect) {
@@ -53,7 +54,7 @@ impl Panel {
         for ((index, (_, label)), digit) in Page::TABS.iter().enumerate().zip('1'..) {
             let style = if index == self.page.tab() { theme.button_primary } else { theme.dim };
             x = 1 + widgets::button(app, buf, line, x, &digit.to_string(), label, style, move |app| {
-                press(app, KeyCode::Char(digit))
+                app.press_in_overlay(KeyCode::Char(digit))
             });
         }
         let working = if app.git.working { widgets::spinner(app) } else { "" };
@@ -128,7 +129,7 @@ impl Panel {
     fn draw_detail(&mut self, theme: &Theme, buf: &mut Buffer, mut area: Rect) {
         let inset = |area: Rect| Rect { x: area.x + 1, width: area.width.saturating_sub(1), ..area };
         if let Some(failure) = &self.detail.failure {
-            return draw_paragraph(buf, inset(area), failure, theme.error);
+            return put_paragraphs(buf, inset(area), failure, theme.error);
         }
         let mut wrapped = Vec::new();
         let total = match &self.detail.value {
@@ -171,16 +172,6 @@ impl Panel {
     }
 }
 
-fn press(app: &mut App, key: KeyCode) {
-    app.with_top_overlay(|overlay, app| overlay.key(app, key.into()));
-}
-
-fn draw_paragraph(buf: &mut Buffer, area: Rect, message: &str, style: Style) {
-    for (index, line) in text::paragraphs(message, area.width.into()).into_iter().enumerate() {
-        put_line(buf, row(area, index), &line.style(style));
-    }
-}
-
 fn draw_row(theme: &Theme, buf: &mut Buffer, line: Rect, entry: &Row) {
     let (mark, mark_style, label, style) = match entry {
         Row::Change(change) => return draw_change(theme, buf, line, line.x + 1, change),
@@ -199,13 +190,6 @@ fn draw_row(theme: &Theme, buf: &mut Buffer, line: Rect, entry: &Row) {
 
 /// Draws a file's letter and name from `x` to the end of the line.
 pub(super) fn draw_change(theme: &Theme, buf: &mut Buffer, line: Rect, x: u16, change: &Change) {
-    let style = match change.kind {
-        Kind::Added | Kind::Renamed => theme.git_added,
-        Kind::Modified => theme.git_modified,
-        Kind::Deleted => theme.git_deleted,
-        Kind::Untracked => theme.git_untracked,
-        Kind::Conflicted => theme.git_conflict,
-    };
-    let x = put(buf, line, x, pages::letter(change.kind), style) + 1;
+    let x = put(buf, line, x, change.kind.letter(), theme.git(change.kind)) + 1;
     put(buf, line, x, &text::truncate_start(&pages::name(change), line.right().saturating_sub(x).into()), theme.text);
 }

@@ -9,7 +9,6 @@ use benchmate_project::git::{Git, Kind, Result, Status};
 
 use super::{Repository, gutter};
 use crate::app::App;
-use crate::tree::GitMark;
 
 #[derive(Default)]
 pub(super) struct State {
@@ -83,20 +82,7 @@ fn read(app: &mut App) {
     });
 }
 
-fn marks(git: &Git, status: &Status) -> HashMap<PathBuf, GitMark> {
-    let mark = |kind| match kind {
-        Kind::Added => GitMark::Added,
-        Kind::Modified => GitMark::Modified,
-        Kind::Deleted => GitMark::Deleted,
-        Kind::Renamed => GitMark::Renamed,
-        Kind::Untracked => GitMark::Untracked,
-        Kind::Conflicted => GitMark::Conflicted,
-    };
+fn marks(git: &Git, status: &Status) -> HashMap<PathBuf, Kind> {
     // The staged kind comes last and so wins: a new file that was edited again is still new.
-    status
-        .unstaged
-        .iter()
-        .chain(&status.staged)
-        .map(|change| (git.root().join(&change.path), mark(change.kind)))
-        .collect()
+    status.unstaged.iter().chain(&status.staged).map(|change| (git.root().join(&change.path), change.kind)).collect()
 }

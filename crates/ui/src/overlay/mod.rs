@@ -88,6 +88,12 @@ impl App {
         self.overlays.retain(|overlay| !(&**overlay as &dyn Any).is::<T>());
     }
 
+    /// Gives the topmost overlay a key, as a click on one of its buttons does.
+    pub(crate) fn press_in_overlay(&mut self, key: impl Into<KeyEvent>) {
+        let key = key.into();
+        self.with_top_overlay(|overlay, app| if is_escape(key) { overlay.escape(app) } else { overlay.key(app, key) });
+    }
+
     /// Runs one of the topmost overlay's methods, and closes it if that says so.
     pub(crate) fn with_top_overlay(&mut self, call: impl FnOnce(&mut dyn Overlay, &mut App) -> Flow) {
         let Some(mut overlay) = self.overlays.pop() else { return };

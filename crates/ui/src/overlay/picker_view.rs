@@ -13,7 +13,7 @@ use super::{Fuzzy, Item, Picker};
 use crate::app::App;
 use crate::text;
 use crate::theme::Theme;
-use crate::widgets::{self, below, padded, put, put_line, put_right, row, rule};
+use crate::widgets::{self, below, padded, put, put_paragraphs, put_right, row, rule};
 
 /// From this width on, the preview is beside the list rather than below it.
 const SIDE_BY_SIDE: u16 = 100;
@@ -95,10 +95,7 @@ impl<T: Send + 'static> Picker<T> {
                 None if self.items.is_empty() => (self.empty.as_str(), theme.dim),
                 None => ("Nothing matches.", theme.dim),
             };
-            for (index, line) in text::paragraphs(message, area.width.into()).into_iter().enumerate() {
-                put_line(buf, row(area, index), &line.style(style));
-            }
-            return;
+            return put_paragraphs(buf, area, message, style);
         }
         let visible = self.list.visible(area, self.matching.len());
         let mut fuzzy = (self.search.is_none() && !self.input.text().is_empty()).then(|| Fuzzy::new(self.input.text()));

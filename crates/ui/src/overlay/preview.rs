@@ -13,7 +13,7 @@ use ropey::Rope;
 
 use crate::app::App;
 use crate::theme::Theme;
-use crate::widgets::{self, below, padded, put, put_line, row};
+use crate::widgets::{self, below, padded, put, put_paragraphs, row};
 use crate::{Location, text};
 
 /// Larger files are previewed only from their start.
@@ -84,9 +84,7 @@ impl Shown {
         self.last_top = match &self.content {
             Content::Nothing => 0,
             Content::Message(message) => {
-                for (index, line) in text::paragraphs(message, padded(area).width.into()).into_iter().enumerate() {
-                    put_line(buf, row(padded(area), index + 1), &line.style(theme.dim));
-                }
+                put_paragraphs(buf, below(padded(area), 1), message, theme.dim);
                 0
             }
             Content::File(excerpt) => excerpt.draw(buf, theme, area, self.top),

@@ -89,7 +89,7 @@ impl Overlay for TextView {
         let (line, mut x) = (row(inside, inside.height.saturating_sub(1).into()), inside.x);
         for &(key, label, _) in &self.actions {
             x = 2 + widgets::button(app, buf, line, x, &key.to_string(), label, theme.button, move |app| {
-                app.with_top_overlay(|overlay, app| overlay.key(app, KeyCode::Char(key).into()));
+                app.press_in_overlay(KeyCode::Char(key));
             });
         }
     }

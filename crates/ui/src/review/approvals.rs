@@ -12,8 +12,6 @@ pub(crate) struct Card<'a> {
     pub approval: &'a Approval,
     /// Letters would answer it.
     pub has_keyboard: bool,
-    /// How many wait behind it.
-    pub more_waiting: usize,
 }
 
 /// A button on a card.
@@ -33,8 +31,21 @@ pub(crate) enum Answer {
 
 /// The first waiting approval.
 pub(crate) fn card(app: &App) -> Option<Card<'_>> {
-    let (approval, rest) = app.review.approvals.split_first()?;
-    Some(Card { approval, has_keyboard: is_active(app), more_waiting: rest.len() })
+    Some(Card { approval: app.review.approvals.first()?, has_keyboard: is_active(app) })
+}
+
+/// The question, and the whole of what it is about.
+pub(crate) fn describe(app: &App, subject: &Subject) -> (&'static str, String) {
+    match subject {
+        Subject::Edit(path) => ("Review this change", app.relative(path)),
+        Subject::Command(command) => ("Run this command?", command.clone()),
+        Subject::Unsandboxed(command) => ("Run it outside the sandbox?", command.clone()),
+        Subject::Read(path) => ("Read this file?", app.relative(path)),
+        Subject::Write(path) => ("Change this file?", app.relative(path)),
+        Subject::Network(address) => ("Use the network?", address.clone()),
+        Subject::Tool { name, input } => ("Call this tool?", format!("{name} {input}")),
+        Subject::Trust(supplied) => ("Trust this project?", supplied.join("\n")),
+    }
 }
 
 /// The first waiting approval, unless it is an edit.

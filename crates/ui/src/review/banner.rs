@@ -3,14 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use benchmate_agent::{Approval, Subject};
 use benchmate_project::{Hunk, PendingFile};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
-use super::approvals::question;
+use super::approvals::{describe, question};
 use super::{current_hunk, header, is_active, navigate};
 use crate::app::App;
 use crate::area::Focus;
@@ -65,26 +64,13 @@ fn peek(app: &App) -> Option<&DiffView> {
     (proposed(app)?.path == *path && !in_sight && !is_active(app)).then_some(view)
 }
 
-/// What an approval asks, and the text that it is about.
-fn describe(app: &App, approval: &Approval) -> (&'static str, String) {
-    match &approval.subject {
-        Subject::Edit(path) | Subject::Write(path) => ("Write this file?", app.relative(path)),
-        Subject::Read(path) => ("Read this file?", app.relative(path)),
-        Subject::Command(command) => ("Run this command?", command.clone()),
-        Subject::Unsandboxed(command) => ("Run outside the sandbox?", command.clone()),
-        Subject::Network(address) => ("Use the network?", address.clone()),
-        Subject::Tool { name, input } => ("Call this tool?", format!("{name} {input}")),
-        Subject::Trust(supplied) => ("Trust this project?", supplied.join("\n")),
-    }
-}
-
 fn content(app: &App, pane: Rect) -> Option<Content> {
     let (theme, width) = (&app.theme, usize::from(pane.width).saturating_sub(2).max(1));
     let most_rows = usize::from(pane.height / 2);
     let mut content = Content::default();
     // With the chat on screen, its card shows the question.
     if let Some(approval) = question(app).filter(|_| app.pane_rect(Focus::Chat).is_none()) {
-        let asked = text::sanitize_block(&describe(app, approval).1).into_owned();
+        let asked = text::sanitize_block(&describe(app, &approval.subject).1).into_owned();
         let rule = approval.rule.iter().map(|rule| format!("Rule: {rule}"));
         let remarks =
             std::iter::once(approval.reason.clone()).chain(rule).map(|remark| Line::styled(remark, theme.dim));
@@ -145,7 +131,7 @@ fn off_screen(app: &App) -> String {
 fn title(app: &App) -> String {
     let (files, shown) = (&app.review.files, hunks::shown(app));
     if let Some(approval) = question(app) {
-        return describe(app, approval).0.to_owned();
+        return describe(app, &approval.subject).0.to_owned();
     }
     if let Some((index, shown)) = current_hunk(app).zip(shown.as_ref()) {
         let place = files.iter().position(|file| file.path == shown.path).filter(|_| files.len() > 1);

@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use benchmate_agent::Approval;
 use benchmate_project::{Event, HunkId, PendingFile};
 
-pub(crate) use self::approvals::{Answer, Card, answer, card};
+pub(crate) use self::approvals::{Answer, Card, answer, card, describe};
 pub(crate) use self::banner::{draw as draw_banner, height as banner_height};
 pub(crate) use self::decide::decide_files;
 pub(crate) use self::header::draw as draw_header;
@@ -27,7 +27,7 @@ use crate::area::{Area, Focus};
 use crate::editor::diff::DiffView;
 
 /// How long something that arrives under the review's keys ignores them.
-const DEAF: Duration = Duration::from_millis(300);
+pub(crate) const DEAF: Duration = Duration::from_millis(300);
 /// The columns in which two sides of code can be read.
 const ROOMY: u16 = 140;
 

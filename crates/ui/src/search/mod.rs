@@ -15,7 +15,7 @@ const INTRO: &str = "Text       total(\nRegex      fn \\w+_test\nStructure  prin
 const MAX_SELECTION_BYTES: usize = 200;
 
 const fn command(id: &'static str, title: &'static str, run: fn(&mut App, &str)) -> Command {
-    Command::new(id, title, run).when(|app| !app.chat_mode())
+    Command::new(id, title, run).when(App::has_project)
 }
 
 pub(crate) const AREA: Area = Area {

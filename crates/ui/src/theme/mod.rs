@@ -8,6 +8,7 @@ mod tests;
 
 use anyhow::{Context, Result, bail};
 use benchmate_ast::Highlight;
+use benchmate_project::git::Kind;
 use ratatui::buffer::Cell;
 use ratatui::style::{Color, Style};
 
@@ -189,6 +190,17 @@ impl Theme {
     /// The style of a kind of syntax.
     pub(crate) fn syntax(&self, kind: Highlight) -> Style {
         self.syntax[kind as usize]
+    }
+
+    /// The style of a file that git sees this way.
+    pub(crate) fn git(&self, kind: Kind) -> Style {
+        match kind {
+            Kind::Added | Kind::Renamed => self.git_added,
+            Kind::Modified => self.git_modified,
+            Kind::Deleted => self.git_deleted,
+            Kind::Untracked => self.git_untracked,
+            Kind::Conflicted => self.git_conflict,
+        }
     }
 
     /// Makes a cell recede, behind a dialog.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use benchmate_project::Event;
+use benchmate_project::git::Kind;
 use benchmate_project::tree::{self, Entry};
 use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Rect;
@@ -29,17 +30,6 @@ pub(crate) const AREA: Area = Area {
     restore,
     ..Area::named("tree")
 };
-
-/// How git sees a file. A folder shows the last in this order among its files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum GitMark {
-    Untracked,
-    Added,
-    Renamed,
-    Deleted,
-    Modified,
-    Conflicted,
-}
 
 struct Row {
     path: PathBuf,
@@ -63,8 +53,8 @@ pub(crate) struct State {
     wanted: Option<PathBuf>,
     followed: Option<PathBuf>,
     with_ignored: bool,
-    git: HashMap<PathBuf, GitMark>,
-    git_folders: HashMap<PathBuf, GitMark>,
+    git: HashMap<PathBuf, Kind>,
+    git_folders: HashMap<PathBuf, Kind>,
     /// The files with pending hunks, and their folders. None when it needs working out again.
     pending: Option<HashSet<PathBuf>>,
     typed: Option<(String, Instant)>,
@@ -74,7 +64,7 @@ pub(crate) struct State {
 
 impl State {
     /// Replaces the marks of files. That of an untracked folder also goes for everything in it.
-    pub(crate) fn set_git(&mut self, marks: HashMap<PathBuf, GitMark>) {
+    pub(crate) fn set_git(&mut self, marks: HashMap<PathBuf, Kind>) {
         self.git_folders.clear();
         for (path, mark) in &marks {
             for folder in path.ancestors().skip(1) {

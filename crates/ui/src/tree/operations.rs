@@ -21,7 +21,7 @@ const fn command(id: &'static str, title: &'static str, run: fn(&mut App, &str))
 pub(super) const COMMANDS: &[Command] = &[
     command("tree.open", "Open", |app, _| activate(app, true)).keys(&["enter"]).hint("open").unlisted(),
     command("tree.show", "Show without leaving the tree", |app, _| activate(app, false)).keys(&["space"]).unlisted(),
-    command("tree.new", "New file or folder", create).keys(&["ctrl+n"]).hint("new").when(|app| !app.chat_mode()),
+    command("tree.new", "New file or folder", create).keys(&["ctrl+n"]).hint("new").when(App::has_project),
     command("tree.rename", "Rename or move", rename).keys(&["f2"]).hint("rename"),
     command("tree.delete", "Delete", delete).keys(&["delete", "ctrl+d"]).hint("delete"),
     command("tree.undo", "Undo the last file operation", undo)
@@ -30,9 +30,9 @@ pub(super) const COMMANDS: &[Command] = &[
         .when(|app| !app.tree.undo.is_empty()),
     command("tree.mention", "Mention in the chat", mention).keys(&["ctrl+l"]).hint("to chat"),
     command("tree.copy_path", "Copy the path", |app, _| app.copy(selected_name(app))),
-    command("tree.ignored", "Show or hide ignored files", toggle_ignored).when(|app| !app.chat_mode()),
+    command("tree.ignored", "Show or hide ignored files", toggle_ignored).when(App::has_project),
     command("tree.collapse", "Close all folders", collapse),
-    command("tree.refresh", "Read the folders again", refresh).keys(&["f5"]).when(|app| !app.chat_mode()),
+    command("tree.refresh", "Read the folders again", refresh).keys(&["f5"]).when(App::has_project),
 ];
 
 /// What takes back an operation.

@@ -3,17 +3,18 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use benchmate_project::git::Kind;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::{GitMark, Row, State};
+use super::{Row, State};
 use crate::app::App;
 use crate::area::Focus;
 use crate::text;
 use crate::theme::Theme;
-use crate::widgets::{self, padded, put, put_line, put_right, row};
+use crate::widgets::{self, below, padded, put, put_paragraphs, put_right, row};
 
 pub(super) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
     let (theme, buf, focused) = (app.theme.clone(), frame.buffer_mut(), app.focus == Focus::Tree);
@@ -24,9 +25,7 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
     }
     if app.tree.rows.is_empty() && app.tree.listings.contains_key(&app.tree.root) {
         let words = format!("No files yet. {} here makes one.", app.key_label("tree.new"));
-        for (index, line) in text::paragraphs(&words, padded(area).width.into()).into_iter().enumerate() {
-            put_line(buf, row(padded(area), index + 1), &line.style(theme.dim));
-        }
+        put_paragraphs(buf, below(padded(area), 1), &words, theme.dim);
     }
     let tree = &mut app.tree;
     let visible = tree.list.visible(area, tree.rows.len());
@@ -46,17 +45,9 @@ fn pending_paths(app: &App) -> HashSet<PathBuf> {
 
 fn git_sign(tree: &State, row: &Row, theme: &Theme) -> Option<(&'static str, Style)> {
     let own = tree.git.get(&row.path).or_else(|| tree.git_folders.get(&row.path));
-    let inherited =
-        || row.path.ancestors().filter_map(|folder| tree.git.get(folder)).find(|m| **m == GitMark::Untracked);
-    let (letter, style) = match own.or_else(inherited).filter(|_| !row.entry.ignored)? {
-        GitMark::Untracked => ("U", theme.git_untracked),
-        GitMark::Added => ("A", theme.git_added),
-        GitMark::Renamed => ("R", theme.git_added),
-        GitMark::Deleted => ("D", theme.git_deleted),
-        GitMark::Modified => ("M", theme.git_modified),
-        GitMark::Conflicted => ("!", theme.git_conflict),
-    };
-    Some((if row.entry.is_dir { "•" } else { letter }, style))
+    let inherited = || row.path.ancestors().filter_map(|folder| tree.git.get(folder)).find(|m| **m == Kind::Untracked);
+    let kind = *own.or_else(inherited).filter(|_| !row.entry.ignored)?;
+    Some((if row.entry.is_dir { "•" } else { kind.letter() }, theme.git(kind)))
 }
 
 fn draw_row(buf: &mut Buffer, theme: &Theme, tree: &State, row: &Row, mut line: Rect) {

@@ -51,6 +51,13 @@ pub(crate) fn put_line(buf: &mut Buffer, row: Rect, line: &Line) -> u16 {
     line.iter().fold(row.x, |x, span| put(buf, row, x, &span.content, line.style.patch(span.style)))
 }
 
+/// Writes plain text, wrapped, as far as it fits.
+pub(crate) fn put_paragraphs(buf: &mut Buffer, area: Rect, words: &str, style: Style) {
+    for (index, line) in text::paragraphs(words, area.width.into()).into_iter().enumerate() {
+        put_line(buf, row(area, index), &line.style(style));
+    }
+}
+
 /// Blanks a rectangle in a style.
 pub(crate) fn fill(buf: &mut Buffer, rect: Rect, style: Style) {
     let rect = rect.intersection(buf.area);
@@ -78,6 +85,13 @@ pub(crate) fn row(area: Rect, index: usize) -> Rect {
 pub(crate) fn below(area: Rect, rows: u16) -> Rect {
     let rows = rows.min(area.height);
     Rect { y: area.y + rows, height: area.height - rows, ..area }
+}
+
+/// Cuts up to `rows` off the bottom of `area`, and returns them.
+pub(crate) fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
+    let height = rows.min(area.height);
+    area.height -= height;
+    Rect { y: area.bottom(), height, ..*area }
 }
 
 /// An area without a column on either side.

@@ -43,7 +43,7 @@ const COMMANDS: &[Command] = &[
     Command::new("workbench.previous_pane", "Go to the previous pane", |app, _| cycle(app, 3)).keys(&["shift+f6"]),
     Command::new("workbench.tree", "Go to the file tree", |app, _| app.set_focus(Focus::Tree))
         .keys(&["alt+1"])
-        .when(|app| !app.chat_mode()),
+        .when(App::has_project),
     Command::new("workbench.editor", "Go to the editor", |app, _| app.set_focus(Focus::Editor))
         .keys(&["alt+2"])
         .when(|app| app.layout.offers(Focus::Editor, situation(app))),
@@ -51,9 +51,9 @@ const COMMANDS: &[Command] = &[
     Command::new("workbench.terminal", "Go to the terminal", |app, _| app.set_focus(Focus::Terminal)).keys(&["alt+4"]),
     Command::new("workbench.toggle_tree", "Show or hide the file tree", |app, _| toggle(app, Focus::Tree))
         .keys(&["ctrl+b"])
-        .when(|app| !app.chat_mode()),
+        .when(App::has_project),
     Command::new("workbench.toggle_chat", "Show or hide the chat", |app, _| toggle(app, Focus::Chat))
-        .when(|app| !app.chat_mode()),
+        .when(App::has_project),
     Command::new("workbench.toggle_terminal", "Show or hide the terminal", |app, _| toggle(app, Focus::Terminal))
         .keys(&["f7", "ctrl+`"]),
     Command::new("workbench.zoom", "Zoom the pane, or stop zooming", |app, _| app.layout.zoomed ^= true)

@@ -5,6 +5,7 @@ use std::ops::Range;
 use ropey::Rope;
 
 use super::text::Text;
+use crate::text::is_word;
 
 /// The most graphemes that one word move passes, so that a megabyte of base64 doesn't stall a key.
 const LONGEST_WORD: usize = 1_000;
@@ -15,11 +16,6 @@ enum Class {
     Blank,
     Word,
     Symbol,
-}
-
-/// Whether `character` belongs in an identifier.
-pub(crate) fn is_word(character: char) -> bool {
-    character.is_alphanumeric() || character == '_'
 }
 
 fn class_at(text: &Rope, offset: usize) -> Class {

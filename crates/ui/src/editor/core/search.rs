@@ -5,7 +5,7 @@ use std::ops::Range;
 use regex::{Regex, RegexBuilder};
 
 use super::change::Edit;
-use super::motion::is_word;
+use crate::text::is_word;
 
 /// The most matches that one "replace all" changes.
 pub(crate) const MOST_REPLACEMENTS: usize = 100_000;

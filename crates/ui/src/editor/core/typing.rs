@@ -5,9 +5,9 @@ use ropey::Rope;
 use super::brackets::{closer_of, is_closer};
 use super::change::{Change, Selection};
 use super::indent::Indent;
-use super::motion::is_word;
 use super::text::Text;
 use super::{brackets, lines};
+use crate::text::is_word;
 
 /// The habits of one file.
 #[derive(Clone, Copy, Debug)]
