@@ -65,19 +65,19 @@ impl From<KeyEvent> for Key {
 }
 
 impl Key {
-    /// Reads a name such as `ctrl+s`, `Shift+F12` or `Y`.
+    /// Reads a name such as `ctrl+s`, `Shift-F12` or `Y`.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let mut modifiers = KeyModifiers::NONE;
         let mut name = text.trim();
-        while let Some((modifier, rest)) = name.split_once('+').filter(|(_, rest)| !rest.is_empty()) {
-            modifiers |= match modifier.to_ascii_lowercase().as_str() {
+        while let Some((modifier, rest)) = name.split_once(['+', '-']).filter(|(_, rest)| !rest.is_empty()) {
+            modifiers |= match modifier.trim().to_ascii_lowercase().as_str() {
                 "ctrl" | "control" => KeyModifiers::CONTROL,
                 "alt" | "option" => KeyModifiers::ALT,
                 "shift" => KeyModifiers::SHIFT,
                 "cmd" | "super" => KeyModifiers::SUPER,
                 _ => return None,
             };
-            name = rest;
+            name = rest.trim();
         }
         let code = if let Some((_, code)) = NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
             *code
@@ -124,22 +124,24 @@ pub(crate) struct Keymap(Vec<(Key, &'static Command)>);
 impl Keymap {
     /// Also gives a sentence for each of the user's bindings that could not be used.
     pub(crate) fn new(own: &BTreeMap<String, Vec<String>>) -> (Self, Vec<String>) {
-        let (mut bindings, mut faults) = (Vec::new(), Vec::new());
+        let (mut bindings, mut faults, mut rebound) = (Vec::new(), Vec::new(), Vec::new());
         for (id, names) in own {
             let Some(command) = command::find(id) else {
                 faults.push(format!("[keys] names {id}, which is not a command. Help lists the ids."));
                 continue;
             };
-            for name in names {
-                match Key::parse(name) {
-                    Some(key) => bindings.push((key, command)),
-                    None => {
-                        faults.push(format!("[keys] binds {id} to \"{name}\". Write a key like \"ctrl+x\" or \"f5\"."))
-                    }
+            let keys = names.iter().filter(|name| !name.is_empty()).map(|name| Key::parse(name).ok_or(name));
+            match keys.collect::<Result<Vec<_>, _>>() {
+                Ok(keys) => {
+                    bindings.extend(keys.into_iter().map(|key| (key, command)));
+                    rebound.push(command.id);
+                }
+                Err(name) => {
+                    faults.push(format!("[keys] binds {id} to \"{name}\". Write a key like \"ctrl+x\" or \"f5\"."))
                 }
             }
         }
-        for command in command::all().filter(|command| !own.contains_key(command.id)) {
+        for command in command::all().filter(|command| !rebound.contains(&command.id)) {
             bindings.extend(command.keys.iter().filter_map(|name| Some((Key::parse(name)?, command))));
         }
         (Self(bindings), faults)
@@ -168,6 +170,8 @@ mod tests {
             ("shift+y", "Y"),
             ("y", "y"),
             ("alt++", "Alt++"),
+            ("Ctrl-O", "Ctrl+O"),
+            ("alt + -", "Alt+-"),
             ("shift+f12", "Shift+F12"),
             ("ctrl+pagedown", "Ctrl+PgDn"),
         ] {
@@ -186,6 +190,14 @@ mod tests {
         ] {
             assert_eq!(Some(KeyEvent::new(code, modifiers).into()), Key::parse(name));
         }
+    }
+
+    #[test]
+    fn a_faulty_binding_leaves_the_default_and_an_empty_one_removes_it() {
+        let own = [("finder.open", "hyper+o"), ("workbench.help", "")].map(|(id, key)| (id.into(), vec![key.into()]));
+        let (keymap, faults) = Keymap::new(&own.into());
+        assert_eq!(keymap.keys("finder.open").next(), Key::parse("ctrl+p"));
+        assert_eq!((keymap.keys("workbench.help").next(), faults.len()), (None, 1));
     }
 
     #[test]

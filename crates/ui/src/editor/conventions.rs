@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use benchmate_ast::Language;
-use benchmate_project::Snapshot;
+use ec4rs::Properties;
 use ec4rs::property::{EndOfLine, FinalNewline, IndentSize, IndentStyle, TabWidth, TrimTrailingWs};
+use ropey::Rope;
 
 use super::core::indent::Indent;
 use super::core::typing::Habits;
@@ -34,12 +35,11 @@ pub(super) struct Conventions {
 }
 
 impl Conventions {
-    /// Reads the `.editorconfig` files above `path`, so it belongs on a worker.
-    pub(super) fn of(path: &Path, snapshot: &Snapshot) -> Self {
+    /// `config` is what the `.editorconfig` files above `path` say.
+    pub(super) fn of(path: &Path, text: &Rope, mut config: Properties) -> Self {
         let language = Language::from_path(path);
         let kind = path.extension().or(path.file_name()).unwrap_or_default().to_string_lossy().to_lowercase();
-        let mut indent = Indent::guess(&snapshot.text).unwrap_or_else(|| usual_indent(language, &kind));
-        let mut config = ec4rs::properties_of(path).unwrap_or_default();
+        let mut indent = Indent::guess(text).unwrap_or_else(|| usual_indent(language, &kind));
         config.use_fallbacks();
         if let Ok(style) = config.get::<IndentStyle>() {
             indent.tabs = style == IndentStyle::Tabs;

@@ -148,7 +148,11 @@ pub(super) fn load(app: &mut App, index: usize) {
             });
         }
         let document = project.open_document(&path).map_err(|error| error.to_string())?;
-        Ok((Conventions::of(&document.path(), &document.snapshot()), document))
+        let config = ec4rs::properties_of(document.path()).unwrap_or_else(|error| {
+            handle.post(move |app| app.warn(format!("{error}. No .editorconfig is used until that is put right.")));
+            Default::default()
+        });
+        Ok((Conventions::of(&document.path(), &document.snapshot().text, config), document))
     };
     app.spawn(read, move |app, result| loaded(app, id, result));
 }

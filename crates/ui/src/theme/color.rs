@@ -31,11 +31,15 @@ impl Depth {
 pub(super) struct Rgb(pub(super) [u8; 3]);
 
 impl Rgb {
-    /// Reads `#rrggbb`.
+    /// Reads `#rrggbb` or `#rgb`.
     pub(super) fn parse(text: &str) -> Option<Self> {
-        let digits =
-            text.strip_prefix('#').filter(|hex| hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit()))?;
-        let [_, red, green, blue] = u32::from_str_radix(digits, 16).ok()?.to_be_bytes();
+        let digits = text.strip_prefix('#').filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+        let digits: String = match digits.len() {
+            3 => digits.chars().flat_map(|digit| [digit; 2]).collect(),
+            6 => digits.into(),
+            _ => return None,
+        };
+        let [_, red, green, blue] = u32::from_str_radix(&digits, 16).ok()?.to_be_bytes();
         Some(Self([red, green, blue]))
     }
 

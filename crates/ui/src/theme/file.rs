@@ -20,7 +20,7 @@ pub(super) struct File {
     pub(super) description: String,
     /// The built-in theme that supplies whatever this one leaves out.
     pub(super) extends: Option<String>,
-    #[serde(default)]
+    #[serde(default, alias = "colours")]
     colors: BTreeMap<String, String>,
     #[serde(default)]
     pub(super) styles: BTreeMap<String, String>,
@@ -33,15 +33,24 @@ impl File {
         Ok(file)
     }
 
-    pub(super) fn over(self, mut parent: Self) -> Self {
+    pub(super) fn over(self, mut parent: Self) -> Result<Self> {
+        let words = || self.styles.values().chain(self.colors.values()).flat_map(|words| words.split([' ', ',', '/']));
+        let is_idle = |name: &&String| !parent.colors.contains_key(*name) && !words().any(|word| word == *name);
+        if let Some(name) = self.colors.keys().find(is_idle) {
+            bail!(
+                "nothing uses the colour {name}; the usual ones are {}",
+                Vec::from_iter(parent.colors.into_keys()).join(", ")
+            );
+        }
         parent.colors.extend(self.colors);
         parent.styles.extend(self.styles);
-        Self { colors: parent.colors, styles: parent.styles, ..self }
+        Ok(Self { colors: parent.colors, styles: parent.styles, ..self })
     }
 
+    /// A colour in the palette may name another.
     fn rgb(&self, name: &str) -> Result<Rgb> {
-        let value = self.colors.get(name).map_or(name, String::as_str);
-        Rgb::parse(value).with_context(|| format!("`{value}` is neither #rrggbb nor a name under [colors]"))
+        let value = (0..2).fold(name, |name, _| self.colors.get(name).map_or(name, String::as_str));
+        Rgb::parse(value.trim()).with_context(|| format!("`{value}` is neither #rrggbb nor a name under [colors]"))
     }
 
     /// Reads `red`, `#ff0000`, or `red/15` for 15% of it over the background.
@@ -56,9 +65,9 @@ impl File {
     /// Reads words such as `red on panel bold`.
     pub(super) fn style(&self, words: &str, depth: Depth) -> Result<Style> {
         let mut style = Style::new();
-        let mut words = words.split_whitespace();
+        let mut words = words.split([' ', ',']).filter(|word| !word.is_empty());
         while let Some(word) = words.next() {
-            style = match word {
+            style = match word.to_ascii_lowercase().as_str() {
                 "bold" => style.add_modifier(Modifier::BOLD),
                 "italic" => style.add_modifier(Modifier::ITALIC),
                 "underline" => style.add_modifier(Modifier::UNDERLINED),

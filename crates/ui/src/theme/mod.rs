@@ -175,7 +175,7 @@ impl Theme {
                     Some(parent) => built_in(parent)?,
                     None => built_in(name).unwrap_or(BUILT_IN[0].1),
                 };
-                file.over(File::parse(parent)?)
+                file.over(File::parse(parent)?)?
             }
         };
         Self::build(name, file, depth)

@@ -78,9 +78,19 @@ fn a_users_theme_changes_only_what_it_names() {
 }
 
 #[test]
+fn a_colour_may_be_short_or_name_another() {
+    let own = "[colours]\nbrand = '#F96'\naccent = 'brand'\n[styles]\nlink = 'accent, Bold'";
+    assert_eq!(
+        Theme::load("mine", Some(own), Depth::True).unwrap().link,
+        Style::new().fg(Color::Rgb(255, 153, 102)).bold()
+    );
+}
+
+#[test]
 fn a_faulty_theme_names_its_fault() {
     for (own, fault) in [
         ("[colors]\nred = 'crimson'", "`crimson` is neither"),
+        ("[colors]\nacent = '#123'", "nothing uses the colour acent"),
         ("[styles]\nkeywrd = 'red'", "no style named keywrd"),
         ("[styles]\nlink = 'on red/200'", "percentage"),
         ("extends = 'none'", "no theme named none"),
