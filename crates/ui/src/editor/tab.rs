@@ -222,16 +222,18 @@ impl Tab {
     /// Edits the document as the user. `selections` are in the new text; without them, the present ones are carried.
     pub(super) fn commit(&mut self, edits: Vec<Edit>, selections: Option<Vec<Selection>>, run: Option<Run>) {
         let Some(document) = self.document().cloned() else { return };
-        let (primary, before) = (self.primary, self.version);
-        let mut alone = true;
+        let (primary, before, earlier) = (self.primary, self.version, self.selections.clone());
         if !edits.is_empty() {
             document.edit(before, change::transaction(edits), run.is_some() && run == self.run);
             self.transient = false;
             self.sync();
-            alone = self.version == before + 1;
         }
-        // If the agent got an edit in meanwhile, `selections` are for a text that never was.
-        if let Some(selections) = selections.filter(|_| alone) {
+        if let Some(mut selections) = selections {
+            // If the agent got an edit in meanwhile, they are for a text that never was.
+            if self.version > before + 1 {
+                let behind_the_edit = |offset| document.map_offset(offset, before, self.version, Bias::After);
+                selections = earlier.into_iter().map(|selection| selection.map(behind_the_edit)).collect();
+            }
             self.select_many(selections, primary);
         }
         self.run = run;
@@ -290,4 +292,26 @@ fn carried(old: &Rope, new: &Rope, offset: usize, start: usize, end: usize) -> u
     let (line, column) = old.line_and_column(offset);
     let rest_survives = old.bytes_at(offset).take(64).eq(new.bytes_at(end).take(64));
     if rest_survives { end } else { new.offset_at(line, column).clamp(start.min(end), end.max(start)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use benchmate_project::Project;
+
+    use super::*;
+
+    #[test]
+    fn the_cursor_follows_typing_that_races_with_another_edit() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        std::fs::write(root.join("a"), "top\nbottom\n").unwrap();
+        let document = Project::open(&root, &root.join("state")).open_document(&root.join("a")).unwrap();
+        let mut tab = Tab::new(1, document.path());
+        tab.adopt(document.clone());
+        document.edit(tab.version, change::transaction(vec![(4..10, "changed".into())]), false);
+        for typed in ["y", "es "] {
+            tab.change(None, |_, selection, _| Change::replace(selection.range(), typed));
+        }
+        assert_eq!(tab.text, "yes top\nchanged\n");
+    }
 }
