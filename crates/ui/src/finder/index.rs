@@ -89,11 +89,10 @@ impl Names {
         let mut fuzzy = Fuzzy::new(query);
         let candidates = self.all.iter().take_while(|_| !cancel.load(Ordering::Relaxed));
         let ranked = candidates.filter(|name| wanted.folders || !name.ends_with('/')).filter_map(|name| {
-            let score = fuzzy.score(name)?;
-            let own = fuzzy.score(&name[own_name_start(name)..]);
+            let score = fuzzy.score_path(name, &name[own_name_start(name)..])?;
             let recency = wanted.recent.iter().position(|recent| recent == name).unwrap_or(usize::MAX);
             let size = if query.is_empty() { name.trim_end_matches('/').matches('/').count() } else { name.len() };
-            Some((Reverse(score + own.unwrap_or(0)), recency, size, name.as_str()))
+            Some((Reverse(score), recency, size, name.as_str()))
         });
         let mut ranked: Vec<_> = ranked.collect();
         if ranked.len() > wanted.limit {
@@ -141,6 +140,14 @@ mod tests {
         let go = AtomicBool::new(false);
         assert_eq!(names.rank("MAIN", &wanted, &go), ["old/deep/main.rs", "a/main.rs", "a/b/main.rs", "main/x.rs"]);
         assert_eq!(names.rank("deep", &Wanted { folders: true, limit: 1, ..wanted }, &go), ["old/deep/"]);
+    }
+
+    #[test]
+    fn a_folder_and_a_name_beat_letters_strewn_over_one_name() {
+        let root = project(&["kernel/sched/core.c", "dts/sc7280-herobrine-crd-pro-evoker.dts", "sched/cond_resched.h"]);
+        let names = Index::default().names(root.path()).unwrap();
+        let wanted = Wanted { folders: false, recent: Vec::new(), limit: 1 };
+        assert_eq!(names.rank("sched core", &wanted, &AtomicBool::new(false)), ["kernel/sched/core.c"]);
     }
 
     #[test]

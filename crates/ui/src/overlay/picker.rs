@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
-use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
+use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
@@ -34,6 +34,17 @@ impl Fuzzy {
     /// Higher is better; none if the text doesn't match.
     pub(crate) fn score(&mut self, text: &str) -> Option<u32> {
         self.pattern.score(Utf32Str::new(text, &mut self.scratch), &mut self.matcher)
+    }
+
+    /// Like [`Self::score`], but a word counts twice if it matches best in `name`, the path's last part.
+    pub(crate) fn score_path(&mut self, path: &str, name: &str) -> Option<u32> {
+        let Self { pattern, matcher, scratch } = self;
+        let word_score = |word: &Atom| {
+            let anywhere = word.score(Utf32Str::new(path, scratch), matcher)?;
+            let in_name = word.score(Utf32Str::new(name, scratch), matcher).filter(|score| *score >= anywhere);
+            Some(u32::from(anywhere) + u32::from(in_name.unwrap_or(0)))
+        };
+        pattern.atoms.iter().map(word_score).sum()
     }
 
     /// The bytes of the text that match.
