@@ -132,3 +132,22 @@ fn a_signing_program_gets_the_terminal() {
     tui.wait_for("Committed");
     assert!(sandbox.git(&["cat-file", "commit", "HEAD"]).contains("gpgsig signed with sesame"));
 }
+
+#[test]
+fn a_message_outlives_closing_the_dialog() {
+    let model = Model::start([Reply::text("fix: reword")]);
+    let sandbox = repository(&model);
+    sandbox.write("a.txt", EDITED);
+    let mut tui = sandbox.tui(&["."]);
+    tui.submit("/commit");
+    tui.wait_for("fix: reword");
+    tui.type_text(" with care");
+    tui.wait_for("with care");
+    tui.press("esc");
+    tui.wait_gone("with care");
+    tui.submit("/commit");
+    tui.wait_for("[x] M a.txt");
+    tui.press("enter");
+    tui.wait_for("Committed");
+    assert_eq!(last_commit(&sandbox), "fix: reword with care a.txt");
+}

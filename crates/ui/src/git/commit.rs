@@ -53,19 +53,24 @@ pub(super) struct Dialog {
     /// Whether the keyboard is in the list rather than the message.
     pub(super) in_list: bool,
     pub(super) message: Input,
+    /// The user has written in the message, so it is kept if the dialog is closed.
+    is_edited: bool,
     pub(super) activity: Activity,
     pub(super) problem: String,
 }
 
 /// Opens the dialog. `note` is passed to the model that drafts the message.
 pub(super) fn open(app: &mut App, note: &str) {
+    let mut message = Input::default();
+    message.insert(&app.git.unsent_message);
     app.show(Dialog {
         git: None,
         note: note.trim().to_owned(),
         entries: Vec::new(),
         list: ListState::default(),
         in_list: false,
-        message: Input::default(),
+        is_edited: !message.is_empty(),
+        message,
         activity: Activity::Reading,
         problem: String::new(),
     });
@@ -116,7 +121,11 @@ fn survey(scope: &Scope) -> Result<(Git, Vec<Entry>, Option<String>)> {
         let remark = objection.or(unsaved.contains(&path).then_some("without unsaved edits"));
         Entry {
             chosen: objection.is_none() && (staged || (nothing_staged && !merging)),
-            remark: remark.unwrap_or(if staged { "staged" } else { "" }),
+            remark: remark.unwrap_or(match (staged, nothing_staged) {
+                (true, _) => "staged",
+                (false, false) => "not staged",
+                (false, true) => "",
+            }),
             needs_a_look: secret || change.kind == Kind::Conflicted,
             change,
         }
@@ -181,8 +190,11 @@ impl Dialog {
     fn edit(&mut self, change: impl FnOnce(&mut Input)) {
         let before = self.message.text();
         change(&mut self.message);
-        if self.message.text() != before && matches!(self.activity, Activity::Drafting(_)) {
-            self.activity = Activity::Editing;
+        if self.message.text() != before {
+            self.is_edited = true;
+            if matches!(self.activity, Activity::Drafting(_)) {
+                self.activity = Activity::Editing;
+            }
         }
     }
 
@@ -217,6 +229,7 @@ fn commit(app: &mut App, git: Git, changes: Vec<Change>, message: String) {
         |app, outcome| match outcome {
             Ok(log) => {
                 app.close_overlay::<Dialog>();
+                app.git.unsent_message.clear();
                 log.iter().for_each(|made| app.notify(format!("Committed {}: {}", made.short_id(), made.subject())));
             }
             Err(error) => {
@@ -250,7 +263,10 @@ impl Overlay for Dialog {
         Flow::Stay
     }
 
-    fn escape(&mut self, _: &mut App) -> Flow {
+    fn escape(&mut self, app: &mut App) -> Flow {
+        if self.is_edited {
+            app.git.unsent_message = self.message.text();
+        }
         let Activity::Committing(stop) = &self.activity else { return Flow::Close };
         stop.store(true, Ordering::Relaxed);
         Flow::Stay

@@ -46,6 +46,8 @@ pub(crate) struct State {
     working: bool,
     /// What undoes each discard so far, the latest last.
     discarded: Vec<Discarded>,
+    /// What the user wrote in a commit dialog that they then closed.
+    unsent_message: String,
 }
 
 impl State {
@@ -58,20 +60,22 @@ impl State {
 }
 
 const COMMANDS: &[Command] = &[
-    Command::new("git.panel", "Changes", |app, _| panel::open(app, Page::Changes))
+    Command::new("git.panel", "Stage or discard changes", |app, _| panel::open(app, Page::Changes))
         .keys(&["f9", "alt+v"])
         .slash(&["git"], "")
         .when(App::has_project),
-    Command::new("git.commit", "Commit", commit::open)
+    Command::new("git.commit", "Commit, with a drafted message", commit::open)
         .slash(&["commit"], "[note for the message]")
         .when(App::has_project),
-    Command::new("git.diff", "This branch against main", |app, base| {
+    Command::new("git.diff", "Show this branch against main", |app, base| {
         panel::open(app, Page::Since(Some(base.trim().to_owned()).filter(|base| !base.is_empty())));
     })
     .slash(&["diff"], "[branch]")
     .when(App::has_project),
-    Command::new("git.log", "Log", |app, _| panel::open(app, Page::Log)).slash(&["log"], "").when(App::has_project),
-    Command::new("git.branches", "Branches", |app, _| panel::open(app, Page::Branches))
+    Command::new("git.log", "Show the log", |app, _| panel::open(app, Page::Log))
+        .slash(&["log"], "")
+        .when(App::has_project),
+    Command::new("git.branches", "Switch or create branches", |app, _| panel::open(app, Page::Branches))
         .slash(&["branches"], "")
         .when(App::has_project),
     Command::new("git.undo_discard", "Undo the last discard", |app, _| actions::undo_discard(app))
