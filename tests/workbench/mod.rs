@@ -2,7 +2,7 @@
 
 mod commands;
 mod layout;
-mod monkey;
+pub mod monkey;
 mod screens;
 mod terminal;
 mod themes;

@@ -8,12 +8,16 @@ use fastrand::Rng;
 use super::project;
 
 const KEYS: &str = "enter enter enter esc esc tab shift+tab up down left right home end pageup pagedown backspace delete \
-    space f1 f2 f6 f6 alt+1 alt+2 alt+3 alt+z alt+= alt+- ctrl+b ctrl+p ctrl+t ctrl+r ctrl+r ctrl+f ctrl+g ctrl+s ctrl+z \
-    ctrl+w ctrl+l ctrl+a ctrl+n ctrl+x ctrl+v ctrl+j shift+down shift+right ctrl+left y n Y N e c u";
+    space f1 f2 f4 f6 f6 f7 f9 alt+1 alt+2 alt+3 alt+z alt+= alt+- alt+w alt+u alt+t alt+. alt+left ctrl+b ctrl+p ctrl+t \
+    ctrl+r ctrl+r ctrl+f ctrl+h ctrl+g ctrl+s ctrl+z ctrl+w ctrl+l ctrl+a ctrl+d ctrl+e ctrl+o ctrl+n ctrl+x ctrl+v \
+    ctrl+j shift+down shift+right ctrl+left y n Y N A R e c u s j d @";
 const TEXTS: [&str; 6] = ["note", "語e\u{301}👩‍👩‍👧", "a\tb\nc\n", "\u{202e}", "width(", "src/shapes.py:2"];
 
-/// Commands that would leave the workbench or start other programs are unbound.
-const CONFINED: &str = "[keys]\n\"workbench.palette\" = []\n";
+/// The first few seeds, or those from `MONKEY_FROM` up to `MONKEY_TO` for a long run.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    let number = |name, usual| std::env::var(name).map_or(usual, |number| number.parse().unwrap());
+    number("MONKEY_FROM", 0)..number("MONKEY_TO", usual)
+}
 
 fn busy_model() -> Model {
     let step = AtomicUsize::new(0);
@@ -44,7 +48,8 @@ fn act(tui: &mut Tui, random: &mut Rng, size: &mut (u16, u16)) {
             tui.resize(size.0, size.1);
         }
         _ => {
-            tui.press("esc esc alt+3");
+            // F6 is the one way out of the terminal pane.
+            tui.press("f6 esc esc alt+3");
             tui.submit("go on");
         }
     }
@@ -52,18 +57,18 @@ fn act(tui: &mut Tui, random: &mut Rng, size: &mut (u16, u16)) {
 
 #[test]
 fn nothing_that_a_monkey_does_breaks_the_workbench() {
-    let seeds = std::env::var("MONKEY_SEEDS").map_or(2, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in seeds(2) {
         let model = busy_model();
-        let sandbox = project(&model).with_config(CONFINED);
+        let sandbox = project(&model).with_env("SHELL", "/bin/cat");
+        sandbox.commit_all("Start");
         let mut tui = sandbox.tui(&["src/shapes.py", "--mode", if seed % 2 == 0 { "ask" } else { "auto" }]);
         let (mut random, mut size) = (Rng::with_seed(seed), (120, 36));
         for step in 0..250 {
-            let before = tui.raw_output().len();
+            let before = tui.output_len();
             act(&mut tui, &mut random, &mut size);
             // A focus report always draws a frame, so that each state is seen, and the program is known to live.
             tui.send(b"\x1b[I");
-            tui.wait_until(&format!("a frame after step {step} of seed {seed}"), |_| tui.raw_output().len() > before);
+            tui.wait_until(&format!("a frame after step {step} of seed {seed}"), |_| tui.output_len() > before);
         }
         tui.signal(Signal::TERM);
         assert_eq!(tui.wait_exit(), None, "seed {seed}:\n{}", tui.text());

@@ -279,6 +279,11 @@ impl Tui {
         self.terminal.lock().raw.clone()
     }
 
+    /// How many bytes the program has written.
+    pub fn output_len(&self) -> usize {
+        self.terminal.lock().raw.len()
+    }
+
     /// Waits until the program has written these bytes.
     #[track_caller]
     pub fn wait_for_raw(&self, bytes: &[u8]) {
