@@ -1,6 +1,6 @@
 //! What the transcript shows, and how it scrolls, folds and copies.
 
-use benchmate_testkit::{Hold, Reply, Screen, json, sandbox};
+use benchmate_testkit::{Hold, Model, Reply, Screen, json, sandbox};
 
 use super::Bench;
 
@@ -167,4 +167,14 @@ fn no_size_panics_with_everything_on_screen() {
     bench.tui.resize(120, 36);
     bench.tui.press("backspace");
     bench.tui.wait_for("queued later");
+}
+
+#[test]
+fn the_text_after_an_emoji_of_disputed_width_is_placed_afresh() {
+    let model = Model::start([Reply::text("\u{26a0}\u{fe0f}after")]);
+    let sandbox = sandbox!().with_model(&model);
+    let mut tui = sandbox.tui(&["."]);
+    tui.submit("go");
+    let (column, row) = tui.wait_for("after");
+    tui.wait_for_raw(format!("\x1b[2X\u{26a0}\u{fe0f}\x1b[{};{}H", row + 1, column + 1).as_bytes());
 }

@@ -1,6 +1,6 @@
 //! Typing, selecting, the clipboard, undo and the mouse.
 
-use benchmate_testkit::sandbox;
+use benchmate_testkit::{Screen, sandbox};
 
 use super::{editing, numbered, open};
 
@@ -43,6 +43,34 @@ fn editorconfig_sets_the_indentation_and_tidies_on_save() {
     tui.type_text("pass  ");
     tui.press("ctrl+s");
     sandbox.wait_for_file("a.py", "if x:\n\tpass\n");
+}
+
+#[test]
+fn a_faulty_editorconfig_is_named() {
+    let sandbox = sandbox!();
+    sandbox.write(".editorconfig", "[*]\nindent_size 3\n");
+    sandbox.write("a.py", "x");
+    open(&sandbox, "a.py").wait_for("invalid line");
+}
+
+#[test]
+fn typing_leaves_the_screen_as_a_fresh_frame_would() {
+    let (_sandbox, mut tui) = editing("a.txt", &format!("語a\t語 {}\nend\n", "語 long ".repeat(12)));
+    tui.wait_for("›");
+    for (step, key) in
+        ["x", "日", "delete", "backspace", "delete", "tab", "alt+w", "日", "backspace"].iter().enumerate()
+    {
+        let frames = tui.output_len();
+        tui.press(key);
+        tui.wait_until(&format!("step {step}"), |_| tui.output_len() > frames);
+    }
+    tui.press("ctrl+end");
+    tui.wait_for("Ln 3");
+    let text = |screen: &Screen| (2..8).map(|row| screen.row(row)).collect::<Vec<_>>();
+    let typed = text(&tui.screen());
+    crate::workbench::palette(&mut tui, "redraw the screen");
+    tui.press("up");
+    assert_eq!(text(&tui.wait_until("the new frame", |screen| screen.contains("Ln 2"))), typed);
 }
 
 #[test]

@@ -37,12 +37,25 @@ pub(crate) fn sanitize_block(text: &str) -> Cow<'_, str> {
     text.replace("\r\n", "\n").replace('\t', "    ").chars().map(keep).collect()
 }
 
+/// The graphemes of one line, without the cost of segmenting plain ASCII.
+pub(crate) fn graphemes(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let length = match rest.as_bytes() {
+            [0..0x80] | [0..0x80, 0..0x80, ..] => 1,
+            _ => rest.graphemes(true).next()?.len(),
+        };
+        let first;
+        (first, rest) = rest.split_at(length);
+        Some(first)
+    })
+}
+
 /// How many cells the text takes once it is sanitised.
 pub(crate) fn width(text: &str) -> usize {
     if text.is_ascii() {
         return text.len();
     }
-    sanitize(text).graphemes(true).map(|grapheme| usize::from(grapheme.cell_width())).sum()
+    graphemes(&sanitize(text)).map(|grapheme| usize::from(grapheme.cell_width())).sum()
 }
 
 /// [`width`] as a screen coordinate.
@@ -65,8 +78,8 @@ fn fitting<'a>(graphemes: impl Iterator<Item = &'a str>, room: usize) -> usize {
 /// The text, or its start and `…`.
 pub(crate) fn truncate(text: &str, width: usize) -> Cow<'_, str> {
     match width.checked_sub(1) {
-        _ if fitting(text.graphemes(true), width) == text.len() => text.into(),
-        Some(room) => format!("{}…", &text[..fitting(text.graphemes(true), room)]).into(),
+        _ if fitting(graphemes(text), width) == text.len() => text.into(),
+        Some(room) => format!("{}…", &text[..fitting(graphemes(text), room)]).into(),
         None => "".into(),
     }
 }
@@ -74,7 +87,7 @@ pub(crate) fn truncate(text: &str, width: usize) -> Cow<'_, str> {
 /// The text, or `…` and its end.
 pub(crate) fn truncate_start(text: &str, width: usize) -> Cow<'_, str> {
     match width.checked_sub(1) {
-        _ if fitting(text.graphemes(true), width) == text.len() => text.into(),
+        _ if fitting(graphemes(text), width) == text.len() => text.into(),
         Some(room) => format!("…{}", &text[text.len() - fitting(text.graphemes(true).rev(), room)..]).into(),
         None => "".into(),
     }
@@ -149,6 +162,11 @@ pub(crate) fn capitalized(text: &str) -> String {
 /// "1 file", "2 files".
 pub(crate) fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "12", "12-20".
+pub(crate) fn line_range((first, last): (usize, usize)) -> String {
+    if first == last { first.to_string() } else { format!("{first}-{last}") }
 }
 
 /// A count in few cells: 950, 12.3k, 128k, 1.2M.

@@ -10,14 +10,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use benchmate_agent::{Agent, Options, Scope};
-use ratatui::Terminal;
-use ratatui::backend::CrosstermBackend;
 
+use super::screen::Screen;
 use super::tasks::Message;
 use super::{App, Exit, Handle};
 use crate::area::{AREAS, Focus};
 use crate::keys::Keymap;
-use crate::tty::{self, Output, Tty};
+use crate::tty::{self, Tty};
 use crate::{Location, status, theme, workbench};
 
 /// The time between frames while messages keep coming without the user's doing.
@@ -28,8 +27,6 @@ const HEAD_START: Duration = Duration::from_millis(320);
 const DRAIN: Duration = Duration::from_millis(6);
 /// The longest that the agent's clean-up may hold up the exit.
 const SHUTDOWN: Duration = Duration::from_secs(5);
-
-type Screen = Terminal<CrosstermBackend<Output>>;
 
 /// What the workbench opens with.
 pub struct Launch {
@@ -59,8 +56,8 @@ pub fn run(launch: Launch) -> Result<()> {
         }
         app.tty.listen(&app.handle).context("Cannot read from the terminal")?;
         app.tty.take().context("Cannot take over the terminal")?;
-        let mut screen = Terminal::new(CrosstermBackend::new(app.tty.output.clone()))?;
-        draw(&mut app, &mut screen)?;
+        let mut screen = Screen::new(app.tty.output.clone())?;
+        screen.draw(&mut app)?;
         app.enter();
         if let Some(id) = launch.command {
             app.run(id);
@@ -100,7 +97,7 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
         let now = Instant::now();
         let held = paced.saturating_duration_since(now).saturating_sub(HEAD_START);
         if dirty && held.is_zero() {
-            draw(app, screen)?;
+            screen.draw(app)?;
             (dirty, paced) = (false, paced.max(now) + FRAME);
         }
         if let Some(exit) = app.exit {
@@ -112,12 +109,15 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
         };
         let (woken, focus) = (Instant::now(), app.focus);
         for message in first.into_iter().chain(messages.try_iter()) {
-            dirty = true;
+            let is_drawn = !std::mem::replace(&mut dirty, true);
             match message {
                 Message::Call(call) => call(app),
                 Message::Input(event) => {
                     paced = woken;
                     app.on_input(event);
+                    if is_drawn {
+                        screen.echo(app)?;
+                    }
                 }
             }
             // A pane that has just got the keyboard learns its size from a frame, before it gets a key.
@@ -127,20 +127,6 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
         }
         dirty |= app.fire_timers();
     }
-}
-
-fn draw(app: &mut App, screen: &mut Screen) -> io::Result<()> {
-    if !app.tty.is_taken() {
-        return Ok(());
-    }
-    app.update_overlays();
-    if std::mem::take(&mut app.tty.stale) {
-        // Unlike `clear`, this doesn't ask the terminal where its cursor is.
-        screen.resize(screen.size()?.into())?;
-    }
-    app.tty.color_cursor(app.theme.accent.fg);
-    screen.draw(|frame| workbench::draw(app, frame))?;
-    app.tty.present()
 }
 
 impl App {

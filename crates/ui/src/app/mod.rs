@@ -3,6 +3,7 @@
 mod event_loop;
 mod input;
 mod lifecycle;
+mod screen;
 mod tasks;
 
 use std::fmt::Display;

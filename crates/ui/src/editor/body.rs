@@ -9,7 +9,6 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::{Modifier, Style};
 
-use super::MarkKind;
 use super::core::brackets;
 use super::core::rows::Row;
 use super::core::search::Pattern;
@@ -18,8 +17,12 @@ use super::diff::covering;
 use super::layout::ScreenRow;
 use super::paint::{self, Painted};
 use super::tab::Tab;
+use super::{MarkKind, find};
+use crate::app::App;
+use crate::area::Focus;
 use crate::theme::Theme;
 use crate::widgets::{self, fill, put, row as row_of};
+use crate::{intel, review};
 
 /// Where the parts of a row go.
 #[derive(Clone, Copy, Default)]
@@ -51,17 +54,17 @@ impl Columns {
 
 /// What is needed to draw one frame of a tab.
 pub(super) struct Body<'a> {
-    pub tab: &'a Tab,
-    pub theme: &'a Theme,
-    pub columns: Columns,
-    pub problems: Arc<[Problem]>,
+    tab: &'a Tab,
+    theme: &'a Theme,
+    columns: Columns,
+    problems: Arc<[Problem]>,
     /// What the find bar looks for.
-    pub pattern: Option<&'a Pattern>,
+    pattern: Option<&'a Pattern>,
     /// The hunk that the review's keys would decide.
-    pub current_hunk: Option<usize>,
-    pub cursor_line: usize,
+    current_hunk: Option<usize>,
+    cursor_line: usize,
     /// Typing would go here.
-    pub typing: bool,
+    typing: bool,
 }
 
 /// The style of changed words, which stand out by weight as well as by colour.
@@ -69,7 +72,20 @@ pub(super) fn word_style(theme: &Theme, added: bool) -> Style {
     if added { theme.added_word } else { theme.removed_word }.add_modifier(Modifier::BOLD)
 }
 
-impl Body<'_> {
+impl<'a> Body<'a> {
+    pub(super) fn new(app: &'a App, tab: &'a Tab, columns: Columns) -> Self {
+        Self {
+            tab,
+            theme: &app.theme,
+            columns,
+            problems: intel::problems(app, &tab.path),
+            pattern: find::pattern(app),
+            current_hunk: review::current_hunk(app),
+            cursor_line: tab.text.byte_to_line(tab.selection().head),
+            typing: app.focus == Focus::Editor,
+        }
+    }
+
     /// Draws every row but the hunks' headers. Returns the cursor's cell, if it is visible.
     pub(super) fn draw(&self, buf: &mut Buffer, rows: &[ScreenRow]) -> Option<Position> {
         let brackets = self.brackets();
@@ -93,6 +109,11 @@ impl Body<'_> {
         cursor
     }
 
+    /// Draws one row of the document at `side`. Returns the cursor's column, if it is there.
+    pub(super) fn draw_one(&self, buf: &mut Buffer, side: Rect, row: &Row) -> Option<u16> {
+        self.text(buf, side, row, self.tab.layout().hunk_of(row.line), self.brackets())
+    }
+
     /// Draws the scroll bar, for `shown` rows from line `top` on, and marks in it where the hunks are.
     pub(super) fn scrollbar(&self, buf: &mut Buffer, area: Rect, top: usize, shown: usize) {
         let (lines, height, hunks) = (self.tab.text.len_lines(), usize::from(area.height), &self.tab.hunks);
@@ -112,7 +133,7 @@ impl Body<'_> {
             covering(spans, offset, |span| &span.range)
                 .is_some_and(|span| matches!(span.kind, Highlight::String | Highlight::Comment))
         };
-        brackets::pair_at(&self.tab.text, selection.head, is_prose).filter(|_| self.typing && selection.is_empty())
+        (self.typing && selection.is_empty()).then(|| brackets::pair_at(&self.tab.text, selection.head, is_prose))?
     }
 
     /// Draws a line's number, on its first row, and the sign that follows it.
@@ -196,8 +217,12 @@ impl Body<'_> {
             painted.mark(at..at + 1, theme.bracket);
         }
         self.mark_selections(&mut painted, row, &content);
-        let (cursor, end) = (painted.x_of(main.head).filter(|_| row.holds(main.head)), painted.end);
+        let cursor = row.holds(main.head).then(|| painted.x_of(main.head)).flatten();
+        let (end, is_cut) = (painted.end, painted.is_cut);
 
+        if is_cut && cursor != Some(side.right() - 1) {
+            mark_cut(buf, side, theme);
+        }
         if let Some(problem) = worst {
             let (sign, style) = look_of(problem.severity, theme);
             if row.first && self.columns.gutter > 2 {
@@ -256,6 +281,13 @@ impl Body<'_> {
             MarkKind::Removed => (if row.first { "▔" } else { " " }, self.theme.removed),
         })
     }
+}
+
+/// Shows in a row's last cell that its line goes on.
+fn mark_cut(buf: &mut Buffer, row: Rect, theme: &Theme) {
+    let last = Rect { x: row.right() - 1, width: 1, ..row };
+    fill(buf, last, theme.faint.bg(buf[last.as_position()].bg));
+    put(buf, last, last.x, "›", Style::new());
 }
 
 fn look_of(severity: Severity, theme: &Theme) -> (&'static str, Style) {

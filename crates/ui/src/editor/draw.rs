@@ -14,7 +14,7 @@ use super::{colours, find, tab_bar};
 use crate::app::App;
 use crate::area::Focus;
 use crate::widgets::{self, put, put_line, take_bottom};
-use crate::{intel, review, text};
+use crate::{review, text};
 
 /// The narrowest pane that shows old and new lines side by side.
 const SPLIT_WIDTH: u16 = 40;
@@ -27,6 +27,8 @@ pub(super) struct Drawn {
     pub area: Rect,
     pub columns: Columns,
     pub cursor: Option<Position>,
+    /// The document's version, and where in it the cursor's row starts.
+    pub cursor_row: Option<(u64, usize)>,
     /// The tabs in the bar.
     pub tabs: Vec<(Rect, u64)>,
     /// The hunks of which some row was on screen, and whether all were.
@@ -89,25 +91,35 @@ fn draw_tab(app: &mut App, buf: &mut Buffer, area: Rect) {
         colours::update(app, first.range.start..last.range.end);
     }
     let Some(tab) = app.editor.tab() else { return };
-    let body = Body {
-        tab,
-        theme: &theme,
-        columns,
-        problems: intel::problems(app, &tab.path),
-        pattern: find::pattern(app),
-        current_hunk: review::current_hunk(app),
-        cursor_line: tab.text.byte_to_line(cursor),
-        typing: app.focus == Focus::Editor,
-    };
+    let body = Body::new(app, tab, columns);
     let cursor = body.draw(buf, &rows);
     body.scrollbar(buf, area, first.map_or(0, |row| row.line), rows.len());
+    let cursor_row = tab.view.cursor_row.and_then(|index| Some((tab.version, rows.get(index)?.text()?.range.start)));
     let tabs = std::mem::take(&mut app.editor.drawn.tabs);
-    app.editor.drawn = Drawn { tab: Some(id), area, columns, cursor, tabs, hunks };
+    app.editor.drawn = Drawn { tab: Some(id), area, columns, cursor, cursor_row, tabs, hunks };
     for (index, row) in rows.iter().enumerate() {
         if let ScreenRow::Header(hunk) = *row {
             review::draw_header(app, buf, Rect { width: area.width - 1, ..widgets::row(area, index) }, hunk);
         }
     }
+}
+
+/// What the last key changed in the cursor's row, with the cursor's new cell. `None` unless it edited that row.
+pub(crate) fn echo(app: &App) -> Option<(Buffer, Position)> {
+    let drawn = &app.editor.drawn;
+    let tab = app.editor.text_tab().filter(|tab| drawn.tab == Some(tab.id) && app.has_keyboard(Focus::Editor))?;
+    let ((version, start), before) = drawn.cursor_row.zip(drawn.cursor)?;
+    let row = tab.layout().row_at(tab.selection().head);
+    if tab.version != version + 1 || row.range.start != start || app.notices.any_shown() {
+        return None;
+    }
+    let side = Rect { y: before.y, height: 1, ..drawn.columns.new };
+    let mut whole = Buffer::empty(side);
+    widgets::fill(&mut whole, side, app.theme.base);
+    let x = Body::new(app, tab, drawn.columns).draw_one(&mut whole, side, &row)?;
+    let from = x.min(before.x);
+    let content = whole.content.split_off((from - side.x).into());
+    Some((Buffer { area: Rect { x: from, width: side.right() - from, ..side }, content }, Position::new(x, side.y)))
 }
 
 /// The hunks that `rows` show, and whether each is whole.
@@ -129,10 +141,12 @@ fn centred(buf: &mut Buffer, area: Rect, lines: &[Line]) {
 
 /// What an editor without tabs shows: the first keys to know, each of which can be clicked.
 fn welcome(app: &mut App, buf: &mut Buffer, area: Rect) {
-    const STEPS: [(&str, &str); 5] = [
+    const STEPS: [(&str, &str); 7] = [
         ("Open a file", "finder.open"),
         ("Search the project", "search.text"),
         ("Review changes", "review.enter"),
+        ("Git", "git.panel"),
+        ("Terminal", "workbench.toggle_terminal"),
         ("All commands", "workbench.palette"),
         ("Help", "workbench.help"),
     ];

@@ -52,15 +52,25 @@ impl Shown<'_> {
     }
 }
 
+/// The hunks of the active tab that the last frame showed, and whether each was whole.
+fn drawn(app: &App) -> &[(HunkId, bool)] {
+    let drawn = &app.editor.drawn;
+    if drawn.tab == app.editor.tab().map(|tab| tab.id) { &drawn.hunks } else { &[] }
+}
+
 /// How much of a hunk of the active tab the last frame showed.
 pub(crate) fn sight(app: &App, id: HunkId) -> Sight {
-    let drawn = &app.editor.drawn;
-    let same_tab = drawn.tab.is_some() && drawn.tab == app.editor.tab().map(|tab| tab.id);
-    match drawn.hunks.iter().find(|(shown, _)| same_tab && *shown == id) {
+    match drawn(app).iter().find(|(shown, _)| *shown == id) {
         Some((_, true)) => Sight::Whole,
         Some((_, false)) => Sight::Part,
         None => Sight::Hidden,
     }
+}
+
+/// How many of the active tab's hunks the last frame didn't show at all, and how many only in part.
+pub(crate) fn out_of_sight(app: &App) -> (usize, usize) {
+    let (all, drawn) = (shown(app).map_or(0, |shown| shown.hunks.len()), drawn(app));
+    (all.saturating_sub(drawn.len()), drawn.iter().filter(|(_, whole)| !whole).count())
 }
 
 /// Whether the next frame is to scroll to that hunk.

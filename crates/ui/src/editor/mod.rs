@@ -29,15 +29,16 @@ mod words;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use ratatui::layout::Position;
+use ratatui::layout::{Position, Rect};
 use ropey::Rope;
 
 pub(crate) use self::actions::scroll;
 use self::core::change::Selection;
 use self::core::indent::Indent;
 use self::core::text::Text;
-pub(crate) use self::draw::draw;
+pub(crate) use self::draw::{draw, echo};
 pub(crate) use self::events::refresh;
+pub(crate) use self::find::hints as find_hints;
 pub(crate) use self::mouse::mouse;
 use self::tab::{Load, Tab};
 pub(crate) use self::tabs::{display, open, open_behind, renamed, show, when_loaded};
@@ -201,6 +202,11 @@ pub(crate) fn open_paths(app: &App) -> Vec<PathBuf> {
 /// The cursor's cell in the last frame, if it was visible.
 pub(crate) fn cursor_on_screen(app: &App) -> Option<Position> {
     app.editor.drawn.cursor
+}
+
+/// Where the text was in the last frame: without the tabs, the find bar and the review's banner.
+pub(crate) fn text_area(app: &App) -> Option<Rect> {
+    app.editor.drawn.tab.map(|_| app.editor.drawn.area)
 }
 
 /// Edits the active tab as one step of the user's. The ranges are in `Current::text` and don't overlap; `cursor` is in

@@ -20,8 +20,10 @@ pub(super) struct Painted<'a> {
     y: u16,
     /// The offset and the cells of each visible grapheme, and then of the row's end if that is visible too.
     cells: Vec<(usize, Range<u16>)>,
-    /// The first cell after the text; `None` if the text runs off the edge.
+    /// The first cell after the text, if there is one.
     pub end: Option<u16>,
+    /// The text runs off the edge.
+    pub is_cut: bool,
 }
 
 /// Writes `content`, which starts at byte `start` of its file, into the one-row `area`, without its first `left` cells.
@@ -59,7 +61,7 @@ pub(super) fn row<'a>(
     if (left..right).contains(&end) {
         cells.push((start + content.len(), x(end)..x(end) + 1));
     }
-    Painted { buf, y: area.y, cells, end: (end < right).then(|| x(end)) }
+    Painted { buf, y: area.y, cells, end: (end < right).then(|| x(end)), is_cut: end > right && !area.is_empty() }
 }
 
 impl Painted<'_> {

@@ -11,7 +11,6 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Widget};
-use unicode_segmentation::UnicodeSegmentation;
 
 pub(crate) use input::Input;
 pub(crate) use list::{ListState, wheel};
@@ -26,7 +25,7 @@ pub(crate) fn put(buf: &mut Buffer, row: Rect, mut x: u16, text: &str, style: St
     if row.is_empty() {
         return x;
     }
-    for grapheme in text::sanitize(text).graphemes(true) {
+    for grapheme in text::graphemes(&text::sanitize(text)) {
         let end = x.saturating_add(grapheme.cell_width());
         if end > row.right() {
             return row.right();

@@ -20,9 +20,8 @@ use layout::{Divider, Placed, Situation};
 use crate::app::App;
 use crate::area::{AREAS, Focus, Pane};
 use crate::keys::Keymap;
-use crate::theme::Depth;
+use crate::status;
 use crate::widgets::{self, fill, put, row};
-use crate::{status, text};
 
 /// On a screen with fewer rows, the header makes way.
 const HEADER_FROM: u16 = 8;
@@ -80,14 +79,14 @@ pub(crate) fn draw(app: &mut App, frame: &mut Frame) {
         AREAS.iter().for_each(|area| (area.float)(app, frame, screen));
         draw_overlays(app, frame, body);
     }
-    // Clear of the prompt box, which is at the bottom of the chat.
-    let corner = match app.pane_rect(Focus::Editor).filter(|editor| editor.height > 10) {
+    // Clear of the prompt box and of the bars below the editor's text.
+    let editor = app.pane_rect(Focus::Editor).map(|pane| crate::editor::text_area(app).unwrap_or(pane));
+    let corner = match editor.filter(|editor| editor.height > 10) {
         Some(editor) => Rect { x: body.x, width: editor.right() - body.x, ..editor },
         None => Rect { height: body.height.saturating_sub(5).max(body.height.min(8)), ..body },
     };
     notices::draw(app, frame.buffer_mut(), corner);
     status::draw(app, frame.buffer_mut(), row(screen, usize::from(screen.height) - 1));
-    scrub(frame.buffer_mut(), app.theme.depth);
 }
 
 fn draw_panes(app: &mut App, frame: &mut Frame, body: Rect) {
@@ -113,7 +112,8 @@ fn draw_panes(app: &mut App, frame: &mut Frame, body: Rect) {
 }
 
 fn draw_dividers(buf: &mut Buffer, placed: &Placed, style: Style) {
-    for (divider, rect) in &placed.dividers {
+    // The terminal's comes last in the list, and the other two take their background from it.
+    for (divider, rect) in placed.dividers.iter().rev() {
         let (sign, inner) = match divider {
             Divider::Tree => ("▏", rect.x + 1),
             Divider::Chat => ("▕", rect.x - 1),
@@ -140,19 +140,4 @@ fn draw_overlays(app: &mut App, frame: &mut Frame, body: Rect) {
         overlay.draw(app, frame, body);
     }
     app.overlays.splice(..0, overlays);
-}
-
-/// The last line of defence: whatever was drawn, no control character and no unsupported colour is sent.
-fn scrub(buf: &mut Buffer, depth: Depth) {
-    for cell in &mut buf.content {
-        if !matches!(cell.symbol().as_bytes(), [b' '..=b'~'])
-            && let Some(unsafe_char) = cell.symbol().chars().find(|&c| text::safe_char(c) != c)
-        {
-            cell.set_char(text::safe_char(unsafe_char));
-        }
-        if depth != Depth::True {
-            [cell.fg, cell.bg, cell.underline_color] =
-                [cell.fg, cell.bg, cell.underline_color].map(|c| depth.reduce(c));
-        }
-    }
 }

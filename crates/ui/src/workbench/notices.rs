@@ -40,6 +40,15 @@ impl Notices {
     pub(crate) fn dismiss(&mut self) {
         self.0.iter_mut().for_each(|notice| notice.until = None);
     }
+
+    /// Takes off those that are mere news: once overtaken, they only cover text.
+    pub(crate) fn dismiss_news(&mut self) {
+        self.0.iter_mut().filter(|notice| matches!(notice.level, Level::Info)).for_each(|notice| notice.until = None);
+    }
+
+    pub(crate) fn any_shown(&self) -> bool {
+        self.0.iter().any(|notice| notice.until.is_some())
+    }
 }
 
 impl App {
@@ -59,10 +68,9 @@ impl App {
     fn post_notice(&mut self, level: Level, text: String, seconds: u64) {
         let reading = Duration::from_millis(25 * text.len().min(200) as u64);
         let until = Some(Instant::now() + Duration::from_secs(seconds) + reading);
+        self.notices.dismiss_news();
         let notices = &mut self.notices.0;
         notices.retain(|notice| notice.text != text);
-        // News that has been overtaken only covers text.
-        notices.iter_mut().filter(|notice| matches!(notice.level, Level::Info)).for_each(|notice| notice.until = None);
         notices.push_front(Notice { level, text, until });
         notices.truncate(KEPT);
         expire(self);

@@ -5,8 +5,6 @@ use std::ops::Range;
 use benchmate_project::{Bias, map_offset};
 use ropey::Rope;
 
-use super::text::Text;
-
 /// A selected stretch of text; a plain cursor when both ends meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Selection {

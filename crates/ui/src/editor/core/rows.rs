@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use ropey::Rope;
-use unicode_segmentation::UnicodeSegmentation;
 
 use super::text::Text;
 
@@ -32,23 +31,14 @@ fn cells(symbol: &str, column: usize, tab_width: usize) -> usize {
     }
 }
 
-/// The first grapheme of `rest`, without the cost of segmenting plain ASCII.
-fn first_grapheme(rest: &str) -> Option<&str> {
-    match rest.as_bytes() {
-        [first] | [first, 0..0x80, ..] if first.is_ascii() => Some(&rest[..1]),
-        _ => rest.graphemes(true).next(),
-    }
-}
-
 /// The graphemes of a row that holds no line break.
 pub(crate) fn glyphs(row: &str, tab_width: usize) -> impl Iterator<Item = Glyph<'_>> {
     let (mut offset, mut column) = (0, 0);
-    std::iter::from_fn(move || {
-        let symbol = first_grapheme(&row[offset..])?;
+    crate::text::graphemes(row).map(move |symbol| {
         let glyph = Glyph { offset, symbol, column, width: cells(symbol, column, tab_width) };
         offset += symbol.len();
         column += glyph.width;
-        Some(glyph)
+        glyph
     })
 }
 

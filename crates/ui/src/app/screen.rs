@@ -1,0 +1,89 @@
+//! Getting frames onto the terminal.
+
+use std::io;
+use std::num::NonZeroU16;
+
+use ratatui::Terminal;
+use ratatui::backend::{Backend, CrosstermBackend};
+use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
+use ratatui::layout::Rect;
+
+use super::App;
+use crate::theme::Depth;
+use crate::tty::Output;
+use crate::{editor, text, workbench};
+
+/// The terminal, and what it shows.
+pub(super) struct Screen {
+    terminal: Terminal<CrosstermBackend<Output>>,
+    /// The cells that were written since the last frame, behind the back of its diff.
+    echoed: Rect,
+}
+
+impl Screen {
+    pub(super) fn new(output: Output) -> io::Result<Self> {
+        Ok(Self { terminal: Terminal::new(CrosstermBackend::new(output))?, echoed: Rect::ZERO })
+    }
+
+    /// Draws a frame, and sends what differs from the last.
+    pub(super) fn draw(&mut self, app: &mut App) -> io::Result<()> {
+        if !app.tty.is_taken() {
+            return Ok(());
+        }
+        app.update_overlays();
+        if std::mem::take(&mut app.tty.stale) {
+            // Unlike `clear`, this doesn't ask the terminal where its cursor is.
+            self.terminal.resize(self.terminal.size()?.into())?;
+        }
+        app.tty.color_cursor(app.theme.accent.fg);
+        let echoed = std::mem::take(&mut self.echoed);
+        self.terminal.draw(|frame| {
+            workbench::draw(app, frame);
+            let buf = frame.buffer_mut();
+            for at in echoed.intersection(buf.area).positions() {
+                buf[at].set_diff_option(CellDiffOption::AlwaysUpdate);
+            }
+            scrub(buf, app.theme.depth);
+        })?;
+        app.tty.present()
+    }
+
+    /// Shows typing at once, ahead of the frame that brings its other effects and takes many times as long.
+    pub(super) fn echo(&mut self, app: &mut App) -> io::Result<()> {
+        let Some((mut cells, cursor)) = editor::echo(app).filter(|_| app.tty.is_taken() && !app.tty.stale) else {
+            return Ok(());
+        };
+        scrub(&mut cells, app.theme.depth);
+        self.echoed = cells.area;
+        // The diff knows which cells a wide character covers.
+        let blank = Buffer::filled(cells.area, '\u{fffd}'.into());
+        self.terminal.backend_mut().draw(blank.diff_iter(&cells))?;
+        self.terminal.backend_mut().set_cursor_position(cursor)?;
+        app.tty.present()
+    }
+}
+
+/// The last line of defence: whatever was drawn, no control character and no unsupported colour is sent.
+fn scrub(buf: &mut Buffer, depth: Depth) {
+    for cell in &mut buf.content {
+        if !matches!(cell.symbol().as_bytes(), [b' '..=b'~']) {
+            scrub_symbol(cell);
+        }
+        if depth != Depth::True {
+            [cell.fg, cell.bg, cell.underline_color] =
+                [cell.fg, cell.bg, cell.underline_color].map(|c| depth.reduce(c));
+        }
+    }
+}
+
+fn scrub_symbol(cell: &mut Cell) {
+    if let Some(unsafe_char) = cell.symbol().chars().find(|&c| text::safe_char(c) != c) {
+        cell.set_char(text::safe_char(unsafe_char));
+    } else if cell.symbol().chars().nth(1).is_some()
+        && let Some(width) = NonZeroU16::new(cell.cell_width()).filter(|width| width.get() > 1)
+    {
+        // Terminals disagree on the width of an emoji such as ⚠️. With its cells erased first and the next one
+        // addressed afresh, the rest of the row stays in place either way.
+        cell.set_symbol(&format!("\x1b[{width}X{}", cell.symbol())).set_diff_option(CellDiffOption::ForcedWidth(width));
+    }
+}
