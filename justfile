@@ -34,6 +34,12 @@ peers:
 bench *measures:
     scripts/bench {{ measures }}
 
+# Draw the main screens into target/screens, and the README's picture. Needs rsvg-convert, pngquant and DejaVu Sans Mono.
+screenshot:
+    cargo build -p benchmate
+    cargo run -p benchmate-testkit --example screenshot -- target/debug/benchmate target/screens
+    rsvg-convert --zoom 1.5 target/screens/review-dusk-150.svg | pngquant --nofs --strip 128 - > assets/screenshot.png
+
 # Build the archive, with completions and a man page
 dist:
     scripts/dist

@@ -151,7 +151,7 @@ fn the_open_file_and_selection_go_with_a_message() {
     bench.tui.click_on("a.py");
     bench.tui.click_on("value_3");
     bench.tui.press("shift+down shift+right");
-    bench.tui.wait_for("in a.py:3-4");
+    bench.tui.wait_for(" a.py:3-4 ");
     bench.tui.press("alt+3");
     bench.ask("what is this?", "Seen.");
     assert!(bench.model.requests()[0].user_text().contains("a.py:3-4"));

@@ -63,11 +63,16 @@ fn ctrl_c_stops_then_clears_then_quits_on_the_second_press() {
 
 #[test]
 fn the_status_bar_shows_model_context_speed_and_cost() {
-    let model = Model::start([Reply::text("Hello there, in a few pieces.").chunked(3).usage(5000, 1000)]);
+    let hold = Hold::new();
+    let model = Model::start([Reply::text("Greetings, in a few pieces.").chunked(9).held(3, &hold).usage(5000, 1000)]);
     let sandbox = project(&model).with_config("num_ctx = 24000\n[prices.mock-model]\ninput = 10.0\noutput = 100.0\n");
     let mut tui = sandbox.tui_sized(&["notes.txt"], 180, 30);
     tui.press("alt+3");
     tui.submit("hello");
+    tui.wait_for("Greetings");
+    // A reply that seems to have come in one piece has no speed.
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    hold.release();
     for item in ["ASK", "● mock-model", "ctx 25%", "tok/s", "$0.15", "Ln 1, Col 1"] {
         wait_status(&tui, item);
     }
@@ -132,4 +137,17 @@ fn the_header_and_the_hints_can_be_clicked() {
     tui.wait_gone("notes.txt");
     tui.click_on(" Code ");
     tui.wait_for("notes.txt");
+}
+
+#[test]
+fn the_status_bar_names_the_keys_that_matter_now() {
+    let model = Model::start([]);
+    let sandbox = project(&model);
+    let mut tui = sandbox.tui(&["notes.txt"]);
+    wait_status(&tui, "^F find");
+    assert!(!tui.screen().last_row().contains("save"));
+    tui.type_text("x");
+    wait_status(&tui, "^S save");
+    tui.press("ctrl+f");
+    wait_status(&tui, "Enter next");
 }

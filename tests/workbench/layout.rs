@@ -62,10 +62,12 @@ fn a_small_screen_folds_to_the_panes_in_use() {
     let mut tui = sandbox.tui_sized(&["."], 80, 24);
     wait_dividers(&tui, Some(22), None);
     tui.click_on("notes.txt");
-    wait_dividers(&tui, None, Some(45));
+    wait_dividers(&tui, None, None);
     wait_status(&tui, "Ln 1, Col 1");
     wait_status(&tui, Model::NAME);
-    tui.press("f6 f6");
+    tui.press("f6");
+    wait_dividers(&tui, None, Some(45));
+    tui.press("f6");
     wait_dividers(&tui, Some(22), None);
     tui.wait_for("first note");
 }

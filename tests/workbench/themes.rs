@@ -73,3 +73,17 @@ fn with_no_color_the_selection_still_shows() {
     assert!(!screen.style_of("src").inverse);
     assert!(colors(&screen).iter().all(|color| *color == Color::Default));
 }
+
+#[test]
+fn no_cell_is_left_to_the_terminals_own_background() {
+    let model = Model::start([]);
+    let sandbox = project(&model).with_config("theme = \"paper\"");
+    sandbox.commit_all("Start");
+    sandbox.write("notes.txt", "first note\nthird note\n");
+    let mut tui = sandbox.tui(&["src/shapes.py"]);
+    for (keys, text) in [("ctrl+h", "Replace"), ("f7", "Terminal"), ("f6 f9", "third note"), ("q ctrl+p", "2 files")] {
+        tui.press(keys);
+        let screen = tui.wait_until(text, |screen| screen.contains(text));
+        assert!(colors(&screen).chunks(2).all(|cell| cell[1] != Color::Default), "{screen}");
+    }
+}

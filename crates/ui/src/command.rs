@@ -21,6 +21,8 @@ pub(crate) struct Command {
     pub(crate) when: fn(&App) -> bool,
     /// A word for the status bar.
     pub(crate) hint: Option<&'static str>,
+    /// While false, the hint would only take the room of a more useful one.
+    pub(crate) hint_when: fn(&App) -> bool,
     /// It is in the palette.
     pub(crate) listed: bool,
     /// Candidates for the slash argument.
@@ -40,6 +42,7 @@ impl Command {
             focus: None,
             when: |_| true,
             hint: None,
+            hint_when: |_| true,
             listed: true,
             complete: None,
             run,
@@ -64,6 +67,10 @@ impl Command {
 
     pub(crate) const fn hint(self, label: &'static str) -> Self {
         Self { hint: Some(label), ..self }
+    }
+
+    pub(crate) const fn hint_when(self, label: &'static str, hint_when: fn(&App) -> bool) -> Self {
+        Self { hint_when, ..self.hint(label) }
     }
 
     pub(crate) const fn unlisted(self) -> Self {

@@ -7,9 +7,10 @@ use ratatui::style::Style;
 
 use crate::app::App;
 use crate::area::{AREAS, Focus, StatusItem};
+use crate::command::Command;
 use crate::keys::Key;
 use crate::widgets::{fill, put};
-use crate::{command, text};
+use crate::{command, editor, text};
 
 /// The priorities of the first hints; later ones get the last. Dialogs and the review have keys that nobody guesses.
 const HINTS: [u8; 6] = [210, 170, 110, 90, 50, 20];
@@ -130,18 +131,21 @@ fn badges(app: &App) -> Vec<StatusItem> {
 
 fn hints(app: &App) -> Vec<Piece> {
     let mut hints: Vec<(String, &str, Option<&'static str>)> = Vec::new();
-    if let Some(overlay) = app.overlays.last() {
-        let mut keys = overlay.hints();
+    let own_keys = app.overlays.last().map(|overlay| overlay.hints()).or_else(|| editor::find_hints(app));
+    let is_modal = own_keys.is_some() || app.focus == Focus::Review;
+    if let Some(mut keys) = own_keys {
         if keys.iter().all(|(key, _)| !key.eq_ignore_ascii_case("esc")) {
             keys.push(("Esc", "close"));
         }
         let shown = |key: &str| Key::parse(key).map_or_else(|| key.to_owned(), |key| key.to_string());
         hints.extend(keys.into_iter().map(|(key, label)| (shown(key), label, None)));
     } else {
-        let mut commands: Vec<_> = command::all().filter(|command| command.hint.is_some()).collect();
+        let mut commands: Vec<_> =
+            command::all().filter(|command| command.hint.is_some() && (command.hint_when)(app)).collect();
         // Stopping the agent and reviewing its work are more pressing than anything in a pane.
         let urgent = |id| app.focus != Focus::Review && ["workbench.stop", "review.enter"].contains(&id);
-        commands.sort_by_key(|command| (!urgent(command.id), command.focus.is_none()));
+        let rank = |command: &&Command| (!urgent(command.id), command.focus.is_none() && command.id != "editor.save");
+        commands.sort_by_key(rank);
         for command in commands {
             let runs_it = |key: &Key| app.command_for(*key).is_some_and(|found| found.id == command.id);
             if let Some((key, label)) = app.keymap.keys(command.id).find(runs_it).zip(command.hint) {
@@ -149,7 +153,7 @@ fn hints(app: &App) -> Vec<Piece> {
             }
         }
     }
-    let priorities = if app.focus == Focus::Review || !app.overlays.is_empty() { MODAL_HINTS } else { HINTS };
+    let priorities = if is_modal { MODAL_HINTS } else { HINTS };
     let key_style = if app.has_keyboard(Focus::Review) { app.theme.pending } else { app.theme.key };
     let piece = |(index, (key, label, command)): (usize, (String, &str, _))| Piece {
         lead: (format!("{} ", key.replace("Ctrl+", "^")), key_style),

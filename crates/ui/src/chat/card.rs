@@ -6,6 +6,7 @@ use std::time::Instant;
 use benchmate_agent::{Approval, ApprovalId, Subject};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
 
 use super::view;
@@ -19,6 +20,7 @@ use crate::{text, widgets};
 /// The cells that the border and its padding take, across and down.
 const FRAME_WIDTH: u16 = 4;
 const FRAME_HEIGHT: u16 = 2;
+const QUOTED_CELLS: usize = 24;
 
 #[derive(Default)]
 pub(super) struct Card {
@@ -85,7 +87,12 @@ fn lay_out(approval: &Approval, subject: &str, theme: &Theme, width: usize) -> R
         margin.first = Styled::new(if is_command { "  " } else { "" }, theme.text);
     }
     if !matches!(approval.subject, Subject::Edit(_)) {
-        rows.push_text(&Margin::default(), &approval.reason, theme.dim);
+        // Those parts are marked above, so their start is enough here.
+        let reason = approval.reason.split('`').enumerate().map(|(index, piece)| match index % 2 {
+            1 if subject.contains(piece) => text::truncate(piece, QUOTED_CELLS),
+            _ => piece.into(),
+        });
+        rows.push_text(&Margin::default(), &reason.collect::<Vec<_>>().join("`"), theme.dim);
     }
     if let Some(rule) = &approval.rule {
         rows.push(&Margin::default(), Styled::new("A rule would allow: ", theme.dim).with(rule, theme.text));
@@ -129,7 +136,8 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
         Block::bordered().border_type(BorderType::Rounded).border_style(theme.pending).padding(Padding::horizontal(1));
     block = block.title(format!(" {question} ")).title_style(theme.pending.bold());
     if !has_keyboard {
-        block = block.title_bottom(format!(" {} to answer by key ", app.key_label("review.enter")));
+        let invitation = format!(" {} to answer by key ", app.key_label("review.enter"));
+        block = block.title_bottom(Line::styled(invitation, theme.dim.not_bold()).right_aligned());
     }
     let inner = block.inner(area);
     block.render(area, buffer);

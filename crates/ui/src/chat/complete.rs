@@ -132,7 +132,7 @@ pub(super) fn accept(app: &mut App, _: &str) {
     let index = completer.chosen.unwrap_or(0);
     let Some(Completion { text: choice, .. }) = completer.choices.get(index).cloned() else { return };
     let (typed, replacement) = match &app.chat.completer.subject {
-        Some(Subject::Path(query)) if choice.contains(' ') => (query, format!("\"{choice}\" ")),
+        Some(Subject::Path(query)) if choice.contains(' ') => (query, super::quoted(&choice) + " "),
         // A folder is usually a step on the way.
         Some(Subject::Path(typed) | Subject::Slash(typed)) if choice.ends_with(['/', ' ']) => (typed, choice),
         Some(Subject::Slash(line)) if choice.contains(' ') => (line, choice),

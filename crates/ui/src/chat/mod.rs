@@ -21,7 +21,7 @@ mod transcript;
 mod view;
 mod welcome;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use benchmate_agent::{Event, Level, Queued};
 
@@ -72,6 +72,11 @@ pub(crate) fn insert(app: &mut App, text: &str) {
         app.chat.input.insert(" ");
     }
     app.chat.input.insert(text);
+}
+
+/// A path as it is written after an `@`.
+pub(crate) fn quoted(path: &str) -> String {
+    if path.contains(' ') { format!("\"{path}\"") } else { path.to_owned() }
 }
 
 /// Adds a note in Markdown to the transcript. The model never sees it.
@@ -146,7 +151,7 @@ fn on_agent(app: &mut App, event: &Event) {
 fn set_waiting(app: &mut App, progress: Progress) {
     let State { waiting_call, transcript, .. } = &mut app.chat;
     if let Some(tool) = waiting_call.as_ref().and_then(|call| transcript.call(call)) {
-        tool.progress = progress;
+        (tool.progress, tool.answered) = (progress, Some(Instant::now()));
     }
 }
 

@@ -3,6 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
 
 use super::{activity, card, checklist, complete, queue, select, send, view, welcome};
@@ -73,10 +74,10 @@ fn draw_input(app: &mut App, frame: &mut Frame, area: Rect) {
         block = block.title(" runs in the shell ");
     } else if let Some(context) = send::editor_context(app) {
         // What goes along with the message is never a surprise.
-        let lines = context.selection.map(|(first, last)| format!(":{first}-{last}")).unwrap_or_default();
+        let lines = context.selection.map(|lines| format!(":{}", text::line_range(lines))).unwrap_or_default();
         let place = format!("{}{lines}", app.relative(&context.path));
-        block =
-            block.title_bottom(format!(" in {} ", text::truncate_start(&place, area.width.saturating_sub(8).into())));
+        let title = format!(" {} ", text::truncate_start(&place, area.width.saturating_sub(12).into()));
+        block = block.title_bottom(Line::styled(title, theme.faint).right_aligned());
     }
     let inner = block.inner(area);
     block.render(area, frame.buffer_mut());

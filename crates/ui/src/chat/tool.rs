@@ -1,6 +1,6 @@
 //! A tool call in the transcript: a line with its state, which unfolds to its arguments and output.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use benchmate_agent::ToolCall;
 use serde_json::Value;
@@ -36,6 +36,8 @@ pub(super) enum Progress {
 pub(super) struct Tool {
     pub call: ToolCall,
     pub progress: Progress,
+    /// When the user's answer let it go on. The time that they took is not the call's.
+    pub answered: Option<Instant>,
     /// The end of what it printed while it ran, with its colours.
     live: String,
     /// Whether `live` lacks some of the output.
@@ -45,7 +47,14 @@ pub(super) struct Tool {
 
 impl Tool {
     pub(super) fn new(call: ToolCall) -> Self {
-        Self { call, progress: Progress::Running, live: String::new(), is_cut: false, result: String::new() }
+        Self {
+            call,
+            progress: Progress::Running,
+            answered: None,
+            live: String::new(),
+            is_cut: false,
+            result: String::new(),
+        }
     }
 
     pub(super) fn print(&mut self, chunk: &str) {
@@ -59,6 +68,7 @@ impl Tool {
     }
 
     pub(super) fn finish(&mut self, result: &str, is_error: bool, duration: Duration) {
+        let duration = self.answered.map_or(duration, |answered| answered.elapsed());
         self.progress = if is_error { Progress::Failed(duration) } else { Progress::Done(duration) };
         self.result = result.to_owned();
         // Only colours are worth keeping it for: the result has the same text, and says how the command ended.
@@ -127,7 +137,7 @@ impl Tool {
         let took = |duration: Duration| if duration >= NOTABLE { super::elapsed(duration) } else { String::new() };
         let (mark, style, remark) = match self.progress {
             Progress::Running => ("● ", theme.accent, String::new()),
-            Progress::Waiting => ("? ", theme.warning, "waits for you".to_owned()),
+            Progress::Waiting => ("? ", theme.warning, String::new()),
             Progress::Done(duration) => ("✓ ", theme.success, took(duration)),
             Progress::Failed(duration) => ("✗ ", theme.error, took(duration)),
             Progress::Abandoned => ("○ ", theme.dim, "no result".to_owned()),

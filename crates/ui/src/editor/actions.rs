@@ -14,7 +14,7 @@ use super::{current, current_path};
 use crate::app::App;
 use crate::area::Focus;
 use crate::overlay::Prompt;
-use crate::{Location, chat, intel, keys};
+use crate::{Location, chat, intel, keys, text};
 
 /// How many bytes "add the next match" searches.
 const NEXT_MATCH_REACH: usize = 4 << 20;
@@ -232,8 +232,7 @@ pub(super) fn send_to_chat(app: &mut App) {
     when_loaded(app, |app| {
         let Some(current) = current(app) else { return };
         let line = current.text.byte_to_line(current.cursor) + 1;
-        let (first, last) = current.selected_lines().unwrap_or((line, line));
-        let lines = if first == last { first.to_string() } else { format!("{first}-{last}") };
+        let lines = text::line_range(current.selected_lines().unwrap_or((line, line)));
         let reference = format!("{}:{lines} ", app.relative(&current.path));
         chat::insert(app, &reference);
         app.set_focus(Focus::Chat);

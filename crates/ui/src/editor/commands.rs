@@ -17,6 +17,10 @@ fn has_tab(app: &App) -> bool {
     app.editor.tab().is_some()
 }
 
+fn is_dirty(app: &App) -> bool {
+    app.editor.tab().is_some_and(|tab| tab.dirty)
+}
+
 fn active_id(app: &App) -> Option<u64> {
     app.editor.tab().map(|tab| tab.id)
 }
@@ -62,19 +66,19 @@ fn toggle_follow(app: &mut App, _: &str) {
 
 #[rustfmt::skip]
 pub(super) const COMMANDS: &[Command] = &[
-    anywhere("editor.save", "Save", &["ctrl+s"], save).hint("save"),
+    anywhere("editor.save", "Save", &["ctrl+s"], save).hint_when("save", is_dirty),
     anywhere("editor.save_as", "Save a copy as…", &[], |app, _| saving::ask_for_copy(app)),
     anywhere("editor.save_all", "Save all", &["alt+s", "ctrl+shift+s"], |app, _| saving::save_all(app)),
-    anywhere("editor.revert", "Revert to the saved file", &[], |app, _| saving::revert(app)).when(|app| app.editor.tab().is_some_and(|tab| tab.dirty)),
+    anywhere("editor.revert", "Revert to the saved file", &[], |app, _| saving::revert(app)).when(is_dirty),
     here("editor.external", "Open in $EDITOR", &["alt+e"], |app, _| when_loaded(app, saving::open_elsewhere)),
-    anywhere("editor.find", "Find", &["ctrl+f"], |app, _| find::open(app, false)).hint("find"),
+    anywhere("editor.find", "Find", &["ctrl+f"], |app, _| find::open(app, false)).hint_when("find", |app| app.focus == Focus::Editor),
     here("editor.replace", "Find and replace", &["ctrl+h"], |app, _| find::open(app, true)),
     here("editor.find_next", "Next match", &["f3"], |app, _| find::next(app, false)),
     here("editor.find_previous", "Previous match", &["shift+f3"], |app, _| find::next(app, true)),
     basic("editor.close_find", "Close the find bar", &["esc"], |app, _| find::close(app)).when(find::is_open),
-    anywhere("editor.go_to_line", "Go to line", &["ctrl+g"], |app, _| actions::go_to_line(app)),
+    anywhere("editor.go_to_line", "Go to line", &["ctrl+g"], |app, _| actions::go_to_line(app)).hint_when("go to line", |app| app.focus == Focus::Editor),
     here("editor.to_bracket", "Go to the matching bracket", &["alt+\\"], |app, _| actions::to_bracket(app)),
-    here("editor.to_chat", "Send the selection to the chat", &["ctrl+l"], |app, _| actions::send_to_chat(app)).hint("to chat"),
+    here("editor.to_chat", "Send the selection to the chat", &["ctrl+l"], |app, _| actions::send_to_chat(app)).hint_when("to chat", actions::has_selection),
     here("editor.back", "Go back", &["alt+left"], |app, _| tabs::travel(app, false)).when(|app| !app.editor.back.is_empty()),
     here("editor.forward", "Go forward", &["alt+right"], |app, _| tabs::travel(app, true)).when(|app| !app.editor.forward.is_empty()),
 
@@ -88,9 +92,9 @@ pub(super) const COMMANDS: &[Command] = &[
     here("editor.wrap", "Toggle soft wrap", &["alt+w"], toggle_wrap),
     Command::new("editor.follow", "Toggle following the agent", toggle_follow),
 
-    here("editor.undo", "Undo", &["ctrl+z"], |app, _| actions::undo(app, false)),
+    here("editor.undo", "Undo", &["ctrl+z"], |app, _| actions::undo(app, false)).hint_when("undo", is_dirty),
     here("editor.redo", "Redo", &["ctrl+y", "ctrl+shift+z"], |app, _| actions::undo(app, true)),
-    here("editor.copy", "Copy", &["ctrl+c"], |app, _| actions::copy(app, false)).when(actions::has_selection),
+    here("editor.copy", "Copy", &["ctrl+c"], |app, _| actions::copy(app, false)).when(actions::has_selection).hint("copy"),
     here("editor.copy_line", "Copy the line", &["alt+c"], |app, _| actions::copy(app, false)),
     here("editor.cut", "Cut", &["ctrl+x"], |app, _| actions::copy(app, true)),
     here("editor.paste", "Paste", &["ctrl+v"], |app, _| actions::paste(app, &app.clipboard.clone())),

@@ -14,10 +14,10 @@ use super::body::word_style;
 use super::core::rows::LONG_LINE;
 use super::core::text::Text;
 use super::layout::bytes_of;
-use super::words;
+use super::words::{self, Words};
 use crate::text::{plural, safe_char};
 use crate::theme::Theme;
-use crate::widgets::{self, fill, put_line};
+use crate::widgets::{self, put_line};
 
 /// The unchanged lines shown around each change.
 const CONTEXT: usize = 3;
@@ -26,7 +26,6 @@ const CONTEXT: usize = 3;
 struct Side {
     text: Rope,
     spans: Vec<Span>,
-    words: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +42,7 @@ enum Row {
 pub(crate) struct DiffView {
     old: Side,
     new: Side,
+    words: Words,
     rows: Vec<Row>,
     hunk_rows: Vec<Range<usize>>,
 }
@@ -55,16 +55,14 @@ impl DiffView {
             spans: Language::from_path(path)
                 .map(|language| benchmate_ast::highlight(language, text))
                 .unwrap_or_default(),
-            words: Vec::new(),
         };
-        let mut view = Self { old: side(old), new: side(new), rows: Vec::new(), hunk_rows: Vec::new() };
+        let mut view = Self { old: side(old), new: side(new), words: Words::default(), rows: Vec::new(), hunk_rows: Vec::new() };
         let mut line = 0;
         for (removed, added) in benchmate_project::line_changes(old, new) {
             view.push_unchanged(line..added.start, true);
             let (from, to) = (bytes_of(&view.old.text, &removed), bytes_of(&view.new.text, &added));
             let words = words::changed(&old[from.clone()], &new[to.clone()]);
-            view.old.words.extend(words.old.iter().map(|word| from.start + word.start..from.start + word.end));
-            view.new.words.extend(words.new.iter().map(|word| to.start + word.start..to.start + word.end));
+            view.words.extend(words, (from.start, to.start));
             let first = view.rows.len();
             line = added.end;
             view.rows.extend(removed.map(Row::Removed).chain(added.map(Row::Added)));
@@ -95,11 +93,11 @@ impl DiffView {
         &self.hunk_rows
     }
 
-    /// Draws the rows from `first_row` on, cut at the right edge.
+    /// Draws the rows from `first_row` on, over the area's background and cut at its right edge.
     pub(crate) fn draw(&self, theme: &Theme, first_row: usize, area: Rect, buf: &mut Buffer) {
         for (index, &row) in self.rows.iter().skip(first_row).take(area.height.into()).enumerate() {
             let (cells, line) = (widgets::row(area, index), self.line(row, theme));
-            fill(buf, cells, line.style);
+            buf.set_style(cells, line.style);
             put_line(buf, cells, &line);
         }
     }
@@ -119,6 +117,7 @@ impl DiffView {
             Row::Removed(line) => (&self.old, line, (" - ", theme.removed), theme.removed_line),
             Row::Added(line) => (&self.new, line, (" + ", theme.added), theme.added_line),
         };
+        let words = if matches!(row, Row::Removed(_)) { &self.words.old } else { &self.words.new };
         let mut line = Line::default().style(background);
         line.push_span(ratatui::text::Span::styled(
             format!("{:>digits$}", number + 1),
@@ -133,7 +132,7 @@ impl DiffView {
             if let Some(span) = covering(&side.spans, at, |span| &span.range) {
                 style = style.patch(theme.syntax(span.kind));
             }
-            if covering(&side.words, at, |word| word).is_some() {
+            if covering(words, at, |word| word).is_some() {
                 style = style.patch(word_style(theme, matches!(row, Row::Added(_))));
             }
             if offset == 0 || line.spans.last().is_some_and(|span| span.style != style) {

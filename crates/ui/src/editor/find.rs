@@ -150,11 +150,30 @@ pub(super) fn paste(app: &mut App, pasted: &str) -> bool {
         })
 }
 
+/// The field that keys go to, if they go to the bar.
+fn typing_in(app: &App) -> Option<Field> {
+    app.editor.find.field.filter(|_| app.focus == Focus::Editor && app.editor.tab().is_some())
+}
+
+/// The bar's keys, while it has the keyboard.
+pub(crate) fn hints(app: &App) -> Option<Vec<(&'static str, &'static str)>> {
+    Some(match typing_in(app)? {
+        Field::Query => vec![
+            ("Enter", "next"),
+            ("↑", "previous"),
+            ("Esc", "close"),
+            ("Tab", "replace"),
+            ("Alt+C", "case"),
+            ("Alt+W", "word"),
+            ("Alt+R", "regex"),
+        ],
+        Field::Replacement => vec![("Enter", "replace"), ("↓", "skip"), ("Esc", "close"), ("Tab", "find")],
+    })
+}
+
 /// Takes the keys that are meant for the bar.
 pub(super) fn intercept(app: &mut App, key: KeyEvent) -> bool {
-    let Some(field) = app.editor.find.field.filter(|_| app.focus == Focus::Editor && app.editor.tab().is_some()) else {
-        return false;
-    };
+    let Some(field) = typing_in(app) else { return false };
     let (alt, control) = (key.modifiers == KeyModifiers::ALT, key.modifiers == KeyModifiers::CONTROL);
     match key.code {
         KeyCode::Char('a') | KeyCode::Enter if alt && app.editor.find.replacing => take_step(app, Step::ReplaceAll),
@@ -305,9 +324,9 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
 
 fn draw_field(app: &mut App, frame: &mut Frame, row: Rect, field: Field) {
     let (theme, find) = (&app.theme, &app.editor.find);
-    let (label, input, placeholder) = match field {
-        Field::Query => (" Find    ", &find.query, "Alt+C case, Alt+W word, Alt+R regex"),
-        Field::Replacement => (" Replace ", &find.replacement, "Enter replaces one"),
+    let (label, input) = match field {
+        Field::Query => (" Find    ", &find.query),
+        Field::Replacement => (" Replace ", &find.replacement),
     };
     let x = put(frame.buffer_mut(), row, row.x, label, theme.bar.patch(theme.dim));
     let inside = Rect { x, width: row.right().saturating_sub(x), ..row };
@@ -315,8 +334,8 @@ fn draw_field(app: &mut App, frame: &mut Frame, row: Rect, field: Field) {
         return;
     }
     let focused = find.field == Some(field) && app.has_keyboard(Focus::Editor);
-    fill(frame.buffer_mut(), inside, theme.raised);
-    input.draw(frame, inside, theme, placeholder, focused);
+    fill(frame.buffer_mut(), inside, theme.base);
+    input.draw(frame, inside, theme, "", focused);
     app.on_click(row, move |app| {
         app.set_focus(Focus::Editor);
         app.editor.find.field = Some(field);

@@ -29,8 +29,8 @@ pub(super) fn unsaved(app: &App) -> Option<String> {
     let tabs: Vec<&Tab> = app.editor.tabs.iter().filter(|tab| is_unsaved(app, tab)).collect();
     match tabs[..] {
         [] => None,
-        [tab] => Some(format!("{} has unsaved changes", app.relative(&tab.path))),
-        _ => Some(format!("{} have unsaved changes", plural(tabs.len(), "file"))),
+        [tab] => Some(format!("{} has unsaved changes.", app.relative(&tab.path))),
+        _ => Some(format!("{} have unsaved changes.", plural(tabs.len(), "file"))),
     }
 }
 

@@ -19,6 +19,15 @@ pub(super) struct Words {
     pub new: Vec<Range<usize>>,
 }
 
+impl Words {
+    /// Adds those of a part of the texts, which begins at `starts`.
+    pub(super) fn extend(&mut self, part: Self, starts: (usize, usize)) {
+        for (all, part, start) in [(&mut self.old, part.old, starts.0), (&mut self.new, part.new, starts.1)] {
+            all.extend(part.into_iter().map(|word| start + word.start..start + word.end));
+        }
+    }
+}
+
 /// Words, runs of spaces and single symbols, with the offset of each and of the end.
 fn tokens(text: &str) -> (Vec<&str>, Vec<usize>) {
     let mut starts = Vec::new();
@@ -57,7 +66,10 @@ fn only_partial_lines(text: &str, ranges: &[Range<usize>]) -> Vec<Range<usize>> 
         // A line break is marked only when it is what changed.
         let content_end = start + line.trim_end_matches(['\r', '\n']).len();
         let limit = |range: &Range<usize>| if range.start < content_end { content_end } else { end };
-        let parts: Vec<_> = overlapping.map(|range| range.start.max(start)..range.end.min(limit(range))).collect();
+        // A mark that runs on from the line above leaves the indentation out.
+        let code = content_end - text[start..content_end].trim_start().len();
+        let from = |range: &Range<usize>| if range.start < start && range.end > code { code } else { range.start.max(start) };
+        let parts: Vec<_> = overlapping.map(|range| from(range)..range.end.min(limit(range))).collect();
         if parts.iter().map(|part| ink(&text[part.clone()])).sum::<usize>() < ink(line) {
             kept.extend(parts);
         }
@@ -71,10 +83,26 @@ pub(super) fn changed(old: &str, new: &str) -> Words {
     if old.is_empty() || new.is_empty() || old.len().max(new.len()) > MOST_BYTES {
         return Words::default();
     }
+    let deadline = Instant::now() + PATIENCE;
+    let (old_lines, new_lines) = (old.split_inclusive('\n'), new.split_inclusive('\n'));
+    if old_lines.clone().count() != new_lines.clone().count() {
+        return compare(old, new, deadline);
+    }
+    // With as many lines on either side, each is read against its counterpart.
+    let (mut all, mut starts) = (Words::default(), (0, 0));
+    for (old, new) in old_lines.zip(new_lines) {
+        let words = compare(old, new, deadline);
+        all.extend(words, starts);
+        starts = (starts.0 + old.len(), starts.1 + new.len());
+    }
+    all
+}
+
+fn compare(old: &str, new: &str, deadline: Instant) -> Words {
     let ((old_tokens, old_starts), (new_tokens, new_starts)) = (tokens(old), tokens(new));
     let (mut words, mut common) = (Words::default(), 0);
     for step in
-        capture_diff_slices_deadline(Algorithm::Myers, &old_tokens, &new_tokens, Some(Instant::now() + PATIENCE))
+        capture_diff_slices_deadline(Algorithm::Myers, &old_tokens, &new_tokens, Some(deadline))
     {
         let (tag, from, to) = step.as_tag_tuple();
         let (from, to) = (old_starts[from.start]..old_starts[from.end], new_starts[to.start]..new_starts[to.end]);
@@ -107,6 +135,13 @@ mod tests {
     fn only_what_differs_is_marked() {
         assert_eq!(marked("return a - b\n", "return a + b\n"), ("-".into(), "+".into()));
         assert_eq!(marked("naïve(x, 1)\n", "naïve(größe, 1)\n"), ("x".into(), "größe".into()));
+    }
+
+    #[test]
+    fn lines_are_compared_with_their_counterparts_and_indentation_is_left_out() {
+        let (old, new) = ("a = sum + tax\n  return a * rate\n", "a = sum * rate\n  return a + tax\n");
+        assert_eq!(marked(old, new), ("+ tax|* rate".into(), "* rate|+ tax".into()));
+        assert_eq!(marked("x = f(1).g()\n", "x = f(1)\n  x.g()\n").1, "\n|x");
     }
 
     #[test]

@@ -159,7 +159,7 @@ impl Panel {
             Detail::File(_, view) => {
                 let shown = inset(area).intersection(buf.area);
                 let mut wide = Buffer::empty(Rect { width: shown.width + self.left, ..shown });
-                fill(&mut wide, Rect { width: shown.width + self.left, ..shown }, theme.popup);
+                fill(&mut wide, Rect { width: shown.width + self.left, ..shown }, theme.base);
                 view.draw(theme, self.top, wide.area, &mut wide);
                 shown.positions().for_each(|cell| buf[cell] = wide[(cell.x + self.left, cell.y)].clone());
                 let selected = self.hunk.and_then(|hunk| view.hunk_rows().get(hunk));

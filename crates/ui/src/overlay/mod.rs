@@ -75,6 +75,7 @@ impl App {
     /// Opens an overlay over any others.
     pub(crate) fn show(&mut self, overlay: impl Overlay) {
         self.input.clear_targets();
+        self.notices.dismiss_news();
         self.overlays.push(Box::new(overlay));
     }
 

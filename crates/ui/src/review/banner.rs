@@ -119,9 +119,7 @@ pub(crate) fn height(app: &App, pane: Rect) -> u16 {
 
 /// ", 2 off screen", if some of the active tab's hunks aren't wholly in view.
 fn off_screen(app: &App) -> String {
-    let all = hunks::shown(app).map(|shown| shown.hunks).unwrap_or_default();
-    let count = |sight| all.iter().filter(|hunk| hunks::sight(app, hunk.id) == sight).count();
-    match (count(Sight::Hidden), count(Sight::Part)) {
+    match hunks::out_of_sight(app) {
         (0, 0) => String::new(),
         (0, part) => format!(", {part} partly off screen"),
         (hidden, part) => format!(", {} off screen", hidden + part),
@@ -165,7 +163,8 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, pane: Rect, area: Rect) {
         let x = put(buf, top, top.x, " REVIEW  ", theme.review.add_modifier(Modifier::BOLD));
         put(buf, top, x, &title, theme.review);
     } else {
-        let invitation = format!(" {} review ", app.key_label("review.enter"));
+        let verb = if top.width >= 50 { "review " } else { "" };
+        let invitation = format!(" {} {verb}", app.key_label("review.enter"));
         let left = Rect { width: top.width.saturating_sub(text::width(&invitation) as u16), ..top };
         put(
             buf,

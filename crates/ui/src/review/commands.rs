@@ -26,6 +26,10 @@ fn has_pending(app: &App) -> bool {
     !app.review.files.is_empty()
 }
 
+fn has_work(app: &App) -> bool {
+    has_pending(app) || question(app).is_some()
+}
+
 /// Runs `action` unless the review is deaf.
 fn if_listening(app: &mut App, action: fn(&mut App)) {
     if is_listening(app) {
@@ -51,7 +55,7 @@ fn toggle_sides(app: &mut App, _: &str) {
 
 #[rustfmt::skip]
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("review.enter", "Review changes", |app, _| navigate::enter(app, None)).keys(&["ctrl+r"]),
+    Command::new("review.enter", "Review changes", |app, _| navigate::enter(app, None)).keys(&["ctrl+r"]).hint_when("review", |app| !is_active(app) && has_work(app)),
     inside("review.accept", "Accept", &["y"], |app, _| press(app, Step::Hunk { accept: true })).hint("accept"),
     inside("review.reject", "Reject", &["n"], |app, _| press(app, Step::Hunk { accept: false })).hint("reject"),
     inside("review.accept_file", "Accept the whole file", &["Y"], |app, _| press(app, Step::File { accept: true })),
@@ -59,7 +63,7 @@ pub(super) const COMMANDS: &[Command] = &[
     inside("review.edit", "Edit the hunk", &["e"], |app, _| if_listening(app, navigate::edit)).when(on_hunks),
     inside("review.comment", "Reject with a comment", &["c"], |app, _| if_listening(app, decide::ask_comment)),
     inside("review.rule", "Allow by a rule", &["r"], |app, _| press(app, Step::Rule)),
-    inside("review.always", "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)).when(|app| is_active(app) && (has_pending(app) || question(app).is_some())),
+    inside("review.always", "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)).when(|app| is_active(app) && has_work(app)),
     inside("review.undo", "Undo the last decision", &["u", "ctrl+z"], |app, _| take(app, Step::Undo)).unlisted(),
     Command::new("review.undo_anywhere", "Undo the last decision", |app, _| take(app, Step::Undo)).keys(&["alt+u"]),
     inside("review.accept_all", "Accept all files", &["A"], |app, _| everything(app, true)).when(has_pending),

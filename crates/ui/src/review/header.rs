@@ -49,7 +49,7 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, row: Rect, index: usize) {
     let (path, id, is_current) = (shown.path.to_owned(), hunk.id, current_hunk(app) == Some(index));
     fill(buf, row, theme.raised);
 
-    let labels = if row.width >= 44 { [" ✓ Accept ", " ✗ Reject "] } else { [" ✓ ", " ✗ "] };
+    let labels = if row.width >= 50 { [" ✓ Accept ", " ✗ Reject "] } else { [" ✓ ", " ✗ "] };
     let room = Rect { width: row.width.saturating_sub(2 * text::width(labels[0]) as u16 + 2), ..row };
     let title = if is_current { theme.pending.add_modifier(Modifier::BOLD) } else { theme.dim };
     let marker = if is_current { "▶" } else { " " };

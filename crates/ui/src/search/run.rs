@@ -39,7 +39,9 @@ pub(super) fn search(project: &Project, query: &str, feed: &Feed<Hit>) {
         Ok((rows, more)) => {
             let files = rows.chunk_by(|a, b| a.value.location.path == b.value.location.path).count();
             let count = format!("{} in {}", rows.len(), text::plural(files, "file"));
-            feed.note(if more { format!("the first {count}") } else { count });
+            if files > 0 {
+                feed.note(if more { format!("the first {count}") } else { count });
+            }
             feed.set(rows);
         }
         Err(error) => feed.fail(error),

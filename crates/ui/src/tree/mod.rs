@@ -92,7 +92,7 @@ impl State {
         self.add_rows(&mut rows, &self.root, 0, false);
         self.rows = rows;
         if let Some(index) = self.wanted.as_deref().and_then(|path| self.position(path)) {
-            self.list.select(index);
+            self.list.jump_to(index);
             self.wanted = None;
         } else if let Some(index) = selected.and_then(|path| self.position(&path)) {
             self.list.selected = index;
@@ -205,6 +205,10 @@ fn changed(app: &mut App, paths: &[PathBuf]) {
     for path in paths {
         if *path == tree.root || is_ignore_file(path) {
             tree.mark_all_stale();
+        }
+        // The editor's file may have been only a proposal until now.
+        if tree.followed.as_ref() == Some(path) && tree.position(path).is_none() {
+            tree.wanted = Some(path.clone());
         }
         // A new file may have brought new folders with it.
         let nearest = path.ancestors().skip(1).find(|folder| tree.listings.contains_key(*folder));

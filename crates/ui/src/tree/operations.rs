@@ -21,7 +21,10 @@ const fn command(id: &'static str, title: &'static str, run: fn(&mut App, &str))
 pub(super) const COMMANDS: &[Command] = &[
     command("tree.open", "Open", |app, _| activate(app, true)).keys(&["enter"]).hint("open").unlisted(),
     command("tree.show", "Show without leaving the tree", |app, _| activate(app, false)).keys(&["space"]).unlisted(),
-    command("tree.new", "New file or folder", create).keys(&["ctrl+n"]).hint("new").when(App::has_project),
+    Command::new("tree.new", "New file or folder", create)
+        .keys(&["ctrl+n"])
+        .hint_when("new", |app| app.focus == Focus::Tree)
+        .when(App::has_project),
     command("tree.rename", "Rename or move", rename).keys(&["f2"]).hint("rename"),
     command("tree.delete", "Delete", delete).keys(&["delete", "ctrl+d"]).hint("delete"),
     command("tree.undo", "Undo the last file operation", undo)
@@ -179,7 +182,7 @@ fn follow(app: &mut App, operation: &Operation) {
 }
 
 fn mention(app: &mut App, _: &str) {
-    crate::chat::insert(app, &format!("@{} ", selected_name(app)));
+    crate::chat::insert(app, &format!("@{} ", crate::chat::quoted(&selected_name(app))));
     app.set_focus(Focus::Chat);
 }
 

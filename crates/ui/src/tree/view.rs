@@ -24,7 +24,7 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
         app.tree.pending = Some(pending_paths(app));
     }
     if app.tree.rows.is_empty() && app.tree.listings.contains_key(&app.tree.root) {
-        let words = format!("No files yet. {} here makes one.", app.key_label("tree.new"));
+        let words = format!("No files yet. {} makes one.", app.key_label("tree.new"));
         put_paragraphs(buf, below(padded(area), 1), &words, theme.dim);
     }
     let tree = &mut app.tree;

@@ -61,6 +61,15 @@ impl ListState {
         (self.selected, self.scrolled) = (index, false);
     }
 
+    /// Selects a row. One that is out of view comes to the middle, among its neighbours.
+    pub(crate) fn jump_to(&mut self, index: usize) {
+        let height = usize::from(self.area.height);
+        if !(self.top..self.top + height).contains(&index) {
+            self.top = index.saturating_sub(height / 2);
+        }
+        self.select(index);
+    }
+
     /// The rows to draw in `area`, one a line.
     pub(crate) fn visible(&mut self, area: Rect, len: usize) -> Range<usize> {
         let height = usize::from(area.height);

@@ -8,11 +8,13 @@ use crate::text;
 use crate::widgets::{fill, put};
 
 /// From the one that stays longest in a narrow header.
-const DOORS: [(&str, &str); 4] = [
+const DOORS: [(&str, &str); 6] = [
     ("workbench.help", "help"),
     ("workbench.palette", "commands"),
     ("finder.open", "files"),
     ("search.text", "search"),
+    ("git.panel", "git"),
+    ("workbench.toggle_terminal", "terminal"),
 ];
 
 pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
@@ -53,7 +55,7 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
         if start < x + 2 {
             break;
         }
-        if crate::command::find(id).is_some_and(|command| (command.when)(app)) {
+        if !key.is_empty() && crate::command::find(id).is_some_and(|command| (command.when)(app)) {
             let after_key = put(buf, row, start, &key, theme.text);
             put(buf, row, after_key + 1, label, theme.faint);
             clickable(app, start, end, id);

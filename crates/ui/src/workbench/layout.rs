@@ -7,6 +7,8 @@ use crate::area::Focus;
 
 /// The columns that the tree, the middle and the chat each need to be of use. With fewer, one of them folds away.
 const NEEDED: [u16; 3] = [20, 45, 34];
+/// On a narrower screen, code that is being typed needs every column.
+const TYPING_BESIDE_OTHERS: u16 = 90;
 /// The fewest columns that dragging leaves a pane.
 const NARROWEST: u16 = 12;
 /// The fewest rows that dragging leaves the editor or the terminal.
@@ -123,6 +125,9 @@ impl Layout {
             Focus::Editor | Focus::Terminal | Focus::Review => (1, [0, 2]),
         };
         shown[kept] = true;
+        if width < TYPING_BESIDE_OTHERS && matches!(situation.focus, Focus::Editor | Focus::Terminal) {
+            return [false, true, false];
+        }
         for column in folding {
             let needed: u16 = (0..3).filter(|&index| shown[index]).map(|index| NEEDED[index] + 1).sum();
             shown[column] &= !self.zoomed && needed - 1 <= width;
@@ -229,7 +234,7 @@ mod tests {
     }
 
     #[test]
-    fn eighty_columns_hold_the_two_panes_that_matter() {
+    fn eighty_columns_hold_the_panes_that_matter() {
         let shown = |focus, file_open| {
             let mut layout = Layout::default();
             layout.place(Rect::new(0, 1, 80, 22), Situation { focus, chat_mode: false, file_open });
@@ -238,5 +243,7 @@ mod tests {
         assert_eq!(shown(Focus::Chat, false), [Focus::Tree, Focus::Chat]);
         assert_eq!(shown(Focus::Chat, true), [Focus::Editor, Focus::Chat]);
         assert_eq!(shown(Focus::Tree, true), [Focus::Tree, Focus::Editor]);
+        assert_eq!(shown(Focus::Review, true), [Focus::Editor, Focus::Chat]);
+        assert_eq!(shown(Focus::Editor, true), [Focus::Editor]);
     }
 }
