@@ -59,17 +59,18 @@ pub(super) fn stats(app: &mut App, _: &str) {
 pub(super) fn skills(app: &mut App, _: &str) {
     let scope = app.scope.clone();
     app.spawn(
-        move || scope.skills(),
-        |app, skills| {
-            if skills.is_empty() {
+        move || (scope.skills(), scope.skill_problems()),
+        |app, (skills, problems)| {
+            if skills.is_empty() && problems.is_empty() {
                 let places = "`.agents/skills/`, `.claude/skills/` or the workspace directory's `skills/`";
                 return note(app, format!("No skills. A skill is a folder with a `SKILL.md`, in {places}."));
             }
             let facts = skills.into_iter().map(|skill| {
-                let place = app.relative(&skill.path);
-                (skill.name, format!("{} ({place})", skill.description))
+                let only = if skill.for_model { String::new() } else { format!("; only by /{}", skill.name) };
+                (skill.name, format!("{} ({}{only})", skill.description, app.relative(&skill.path)))
             });
-            note(app, self::facts("Skills", facts));
+            let problems: String = problems.iter().map(|problem| format!("\n{}\n", literal(problem))).collect();
+            note(app, self::facts("Skills", facts) + &problems);
         },
     );
 }

@@ -56,7 +56,8 @@ impl DiffView {
                 .map(|language| benchmate_ast::highlight(language, text))
                 .unwrap_or_default(),
         };
-        let mut view = Self { old: side(old), new: side(new), words: Words::default(), rows: Vec::new(), hunk_rows: Vec::new() };
+        let mut view =
+            Self { old: side(old), new: side(new), words: Words::default(), rows: Vec::new(), hunk_rows: Vec::new() };
         let mut line = 0;
         for (removed, added) in benchmate_project::line_changes(old, new) {
             view.push_unchanged(line..added.start, true);

@@ -68,7 +68,8 @@ fn only_partial_lines(text: &str, ranges: &[Range<usize>]) -> Vec<Range<usize>> 
         let limit = |range: &Range<usize>| if range.start < content_end { content_end } else { end };
         // A mark that runs on from the line above leaves the indentation out.
         let code = content_end - text[start..content_end].trim_start().len();
-        let from = |range: &Range<usize>| if range.start < start && range.end > code { code } else { range.start.max(start) };
+        let from =
+            |range: &Range<usize>| if range.start < start && range.end > code { code } else { range.start.max(start) };
         let parts: Vec<_> = overlapping.map(|range| from(range)..range.end.min(limit(range))).collect();
         if parts.iter().map(|part| ink(&text[part.clone()])).sum::<usize>() < ink(line) {
             kept.extend(parts);
@@ -101,9 +102,7 @@ pub(super) fn changed(old: &str, new: &str) -> Words {
 fn compare(old: &str, new: &str, deadline: Instant) -> Words {
     let ((old_tokens, old_starts), (new_tokens, new_starts)) = (tokens(old), tokens(new));
     let (mut words, mut common) = (Words::default(), 0);
-    for step in
-        capture_diff_slices_deadline(Algorithm::Myers, &old_tokens, &new_tokens, Some(deadline))
-    {
+    for step in capture_diff_slices_deadline(Algorithm::Myers, &old_tokens, &new_tokens, Some(deadline)) {
         let (tag, from, to) = step.as_tag_tuple();
         let (from, to) = (old_starts[from.start]..old_starts[from.end], new_starts[to.start]..new_starts[to.end]);
         if tag == DiffTag::Equal {
