@@ -117,6 +117,24 @@ fn a_kill_during_a_reject_loses_no_hunk() {
 }
 
 #[test]
+fn what_a_long_command_has_changed_outlives_a_kill() {
+    let model = Model::start([super::bash("rm notes.txt; sleep 600")]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("notes.txt", "mine\n");
+    let mut running = sandbox.spawn(&["-y", "-p", "go"]);
+    running.close_input();
+    let is_record = |path: &std::path::PathBuf| {
+        path.extension().is_some_and(|end| end == "json")
+            && path.parent().is_some_and(|folder| folder.ends_with("queue"))
+    };
+    wait_until("the hunk is stored", || sandbox.files_under(sandbox.workspace()).iter().any(is_record));
+    running.signal(Signal::KILL);
+    running.wait();
+    restarted(&sandbox).decide(&Target::All, &Decision::Reject { comment: None }).unwrap();
+    assert_eq!(sandbox.read("notes.txt"), "mine\n");
+}
+
+#[test]
 fn unsaved_text_comes_back_after_a_kill() {
     let sandbox = sandbox!();
     sandbox.write("f.txt", "one\ntwo\n");

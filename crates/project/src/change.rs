@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use ropey::Rope;
 
-use crate::disk::{self, Content, Shape};
+use crate::disk::{self, Content};
 use crate::document::texts::{QUIETLY, Spread};
 use crate::document::transaction::Cause;
 use crate::text::diff::{CUT_SHORT, byte_changes, counts, line_changes, short_diff, unified_diff};
@@ -119,7 +119,7 @@ impl Project {
             }
             None => (disk::read(&path, None, None)?.0, false),
         };
-        if content.shape.is_some() && Shape::format(content.shape.as_ref()).is_none() {
+        if content.shape.is_some() && content.format().is_none() {
             return Err(Error::Binary(path));
         }
         Ok(Found { path, content, dirty })
@@ -188,7 +188,7 @@ impl Project {
                 "The text has a NUL character, which would make the file binary. Use a command for that.".into(),
             ));
         }
-        let format = Shape::format(content.shape.as_ref()).unwrap_or(Format { bom: bom_if_new, ..Format::default() });
+        let format = content.format().unwrap_or(Format { bom: bom_if_new, ..Format::default() });
         disk::encode(&path, &new, format)?;
         disk::check_writable(&path)?;
         let rejected = self.io().state.rejected.clone();

@@ -6,20 +6,25 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use ropey::Rope;
-use rustix::fs::{Access, OFlags};
+use rustix::fs::{Access, OFlags, XattrFlags};
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Blob, Store, path_key};
 use crate::text::encoding::{self, Format};
+use crate::text::same;
 use crate::{Error, Result};
 
 /// Larger files are not opened.
 pub const MAX_FILE_BYTES: u64 = 512 << 20;
 const PREVIEW_BYTES: u64 = 64 << 10;
-const MAX_LINK_DEPTH: usize = 40;
+/// Linux gives up after as many.
+const MAX_LINKS: usize = 40;
+/// The most that Linux allows for an extended attribute, and for the list of their names.
+const ATTRIBUTE_BYTES: usize = 64 << 10;
+const REFILL_PATIENCE: Duration = Duration::from_millis(250);
 const TEMPORARY_SUFFIX: &str = ".benchmate-tmp";
 
 /// What a file is, apart from its text.
@@ -66,13 +71,37 @@ pub(crate) struct Content {
 }
 
 impl Content {
-    /// Binary bytes are named by their hash; `store` keeps them, if there is one.
-    pub fn from_bytes(bytes: &[u8], mode: u32, known: Option<Format>, store: Option<&Store>) -> Result<Self> {
-        let (text, body) = match encoding::decode(bytes, known) {
-            Some((text, format)) => (Rope::from_str(&text), Body::Text(format)),
-            None => (Rope::new(), Body::Binary(store.map_or_else(|| Ok(Blob::of(bytes)), |store| store.put(bytes))?)),
+    /// `known` is what the file held before. Binary bytes are named by their hash; `store` keeps them, if there is one.
+    pub fn from_bytes(bytes: &[u8], mode: u32, known: Option<&Self>, store: Option<&Store>) -> Result<Self> {
+        let earlier = known.and_then(|known| Some((&known.text, known.format()?)));
+        // An edit can leave a legacy file with bytes that pass for UTF-8.
+        let unchanged =
+            earlier.filter(|(text, format)| format.is_legacy() && format.encode(text).is_ok_and(|old| old == bytes));
+        let (text, body) = if let Some((text, format)) = unchanged {
+            (text.clone(), Body::Text(format))
+        } else if let Some((text, format)) = encoding::decode(bytes, earlier.map(|(_, format)| format)) {
+            (Rope::from_str(&text), Body::Text(format))
+        } else {
+            (Rope::new(), Body::Binary(store.map_or_else(|| Ok(Blob::of(bytes)), |store| store.put(bytes))?))
         };
         Ok(Self { text, shape: Some(Shape { body, mode }) })
+    }
+
+    pub fn format(&self) -> Option<Format> {
+        Shape::format(self.shape.as_ref())
+    }
+
+    pub fn differs_from(&self, other: &Self) -> bool {
+        self.shape != other.shape || !same(&self.text, &other.text)
+    }
+
+    /// The same bytes, as they would have been read if `known` had been at hand.
+    pub fn read_like(&self, known: &Self) -> Self {
+        let reread = || {
+            let format = self.format().filter(|format| Some(*format) != known.format())?;
+            Self::from_bytes(&format.encode(&self.text).ok()?, self.shape.as_ref()?.mode, Some(known), None).ok()
+        };
+        reread().filter(|content| content.format().is_some()).unwrap_or_else(|| self.clone())
     }
 
     pub fn link(target: PathBuf) -> Self {
@@ -113,22 +142,35 @@ impl Stamp {
     }
 }
 
-/// `path` with its links resolved, even if it or its folders don't exist.
-pub(crate) fn resolve(path: &Path) -> PathBuf {
-    fn follow(path: &Path, depth: usize) -> PathBuf {
-        if let Ok(real) = path.canonicalize() {
-            return real;
+/// Where an absolute path leads, with `..` and links resolved as the kernel would, even past where it stops existing.
+/// `None` if it takes too many links.
+pub fn follow_links(path: &Path) -> Option<PathBuf> {
+    fn follow(path: &Path, resolved: &mut PathBuf, links_left: &mut usize) -> Option<()> {
+        for component in path.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => _ = resolved.pop(),
+                _ => {
+                    resolved.push(component);
+                    if let Ok(target) = resolved.read_link() {
+                        *links_left = links_left.checked_sub(1)?;
+                        resolved.pop();
+                        follow(&target, resolved, links_left)?;
+                    }
+                }
+            }
         }
-        let Some(parent) = path.parent() else { return path.to_owned() };
-        let mut folder = follow(parent, depth);
-        match (path.components().next_back(), path.read_link()) {
-            (_, Ok(target)) if depth < MAX_LINK_DEPTH => return follow(&folder.join(target), depth + 1),
-            (Some(Component::ParentDir), _) => drop(folder.pop()),
-            (name, _) => folder.extend(name),
-        }
-        folder
+        Some(())
     }
-    follow(path, 0)
+    path.canonicalize().ok().or_else(|| {
+        let (mut resolved, mut links_left) = (PathBuf::new(), MAX_LINKS);
+        follow(path, &mut resolved, &mut links_left).map(|()| resolved)
+    })
+}
+
+/// As [`follow_links`], but a loop of links stays as it is.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    follow_links(path).unwrap_or_else(|| path.to_owned())
 }
 
 /// The file's own metadata, or `None` if there is no file.
@@ -148,7 +190,7 @@ pub(crate) fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 }
 
 /// Reads a file or a link, without following it. The stamp is `None` if it can't vouch for the content.
-pub(crate) fn read(path: &Path, known: Option<Format>, store: Option<&Store>) -> Result<(Content, Option<Stamp>)> {
+pub(crate) fn read(path: &Path, known: Option<&Content>, store: Option<&Store>) -> Result<(Content, Option<Stamp>)> {
     let Some(metadata) = metadata(path)? else { return Ok((Content::default(), None)) };
     let stamp = Stamp::of(&metadata);
     let trusted = Some(stamp).filter(|stamp| !stamp.is_racy());
@@ -165,6 +207,15 @@ pub(crate) fn read(path: &Path, known: Option<Format>, store: Option<&Store>) ->
         Content::from_bytes(&bytes, stamp.mode, known, store)?
     };
     Ok((content, trusted))
+}
+
+/// Waits a little if the file is empty. Many editors save by emptying a file and then filling it, and taking in the
+/// state between would make one hunk of all that it holds.
+pub(crate) fn wait_while_empty(path: &Path) {
+    let deadline = Instant::now() + REFILL_PATIENCE;
+    while Stamp::at(path).is_some_and(|stamp| stamp.size == 0) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 /// The first whole lines of a text file, to show while the rest loads. Blocks briefly.
@@ -237,6 +288,7 @@ pub(crate) fn write(path: &Path, content: &Content, store: &Store) -> Result<()>
         let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(new)?;
         if let Some(old) = &existing {
             std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()))?;
+            copy_attributes(path, &file);
         }
         file.write_all(&bytes)?;
         file.set_permissions(Permissions::from_mode(shape.mode))?;
@@ -250,6 +302,17 @@ pub(crate) fn write(path: &Path, content: &Content, store: &Store) -> Result<()>
             overwrite(path, &bytes, shape.mode, store)
         }
         other => other.map_err(Error::writing(path)),
+    }
+}
+
+/// Carries extended attributes over, and with them ACLs and security labels. Not every user or file system may set each.
+fn copy_attributes(from: &Path, to: &File) {
+    let (mut names, mut value) = (vec![0; ATTRIBUTE_BYTES], vec![0; ATTRIBUTE_BYTES]);
+    let length = rustix::fs::listxattr(from, names.as_mut_slice()).unwrap_or(0);
+    for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        if let Ok(length) = rustix::fs::getxattr(from, name, value.as_mut_slice()) {
+            let _ = rustix::fs::fsetxattr(to, name, &value[..length], XattrFlags::empty());
+        }
     }
 }
 

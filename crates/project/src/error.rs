@@ -77,4 +77,15 @@ impl Error {
     pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Write { path: path.to_owned(), cause }
     }
+
+    /// Makes a failure to write in the store one of the file that it was for.
+    pub(crate) fn while_writing(self, file: &Path) -> Self {
+        match self {
+            Self::Write { path, cause } if path != file => {
+                let folder = path.parent().unwrap_or(&path).display();
+                Self::writing(file)(io::Error::new(cause.kind(), format!("{cause}, while keeping a copy in {folder}")))
+            }
+            other => other,
+        }
+    }
 }

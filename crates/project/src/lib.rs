@@ -19,9 +19,9 @@ mod text;
 pub mod tree;
 mod watch;
 
-pub use capture::{Capture, Captured};
+pub use capture::{Capture, Captured, irreplaceable};
 pub use change::{Change, Seen};
-pub use disk::{MAX_FILE_BYTES, preview};
+pub use disk::{MAX_FILE_BYTES, follow_links, preview};
 pub use document::{Document, Snapshot};
 pub use error::{Error, Result};
 pub use event::{Author, Event, TextChange};

@@ -158,12 +158,19 @@ impl Project {
         io.prune();
     }
 
-    /// Stores unsaved text now, and waits for any write under way. For every way out of the process. Blocks.
+    /// Stores unsaved text now, and waits for any write under way. Blocks.
     pub fn flush(&self) {
         // After a panic the lock's holder may never return.
         if let Some(state) = self.io.try_lock_for(Duration::from_secs(10)) {
             Io { project: self, state, head: None, among_instances: None }.store_unsaved();
         }
+    }
+
+    /// Does [`Project::flush`] for the last time, and leaves the unsaved text to whoever opens the project next, even
+    /// while clones of this one linger. Blocks.
+    pub fn close(&self) {
+        self.flush();
+        self.store.retire();
     }
 
     /// Has `listener` called with every event, in order, on whichever thread caused it. It must be quick, and must not

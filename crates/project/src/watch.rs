@@ -20,6 +20,8 @@ use crate::{Event, Project};
 /// A batch ends after this much quiet, so that a file isn't read half written, but never later than `LONGEST_BATCH`.
 const QUIET: Duration = Duration::from_millis(25);
 const LONGEST_BATCH: Duration = Duration::from_millis(250);
+/// After this much quiet, a command that goes on has its changes so far stored, so that they outlive a kill.
+const LULL: Duration = Duration::from_secs(1);
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 /// More changed paths than this are remembered as "anything".
 const MAX_REMEMBERED: usize = 50_000;
@@ -91,6 +93,10 @@ impl Watch {
         outermost(std::mem::take(&mut *self.changes.lock()))
     }
 
+    fn has_changes(&self) -> bool {
+        !self.changes.lock().is_empty()
+    }
+
     fn remember(&self, root: &Path, path: PathBuf) {
         let mut changes = self.changes.lock();
         changes.insert(path);
@@ -124,15 +130,20 @@ struct Watcher {
 
 impl Watcher {
     fn run(mut self, weak: &WeakProject, messages: &Receiver<Message>) -> Option<()> {
+        let mut command_goes_on = false;
         loop {
-            let mut next = Some(messages.recv().ok()?);
+            let mut next = if command_goes_on { messages.recv_timeout(LULL).ok() } else { Some(messages.recv().ok()?) };
             let (project, mut batch, started) = (weak.upgrade()?, Batch::default(), Instant::now());
+            if next.is_none() {
+                project.io().sweep(&project.watch.take_changes());
+            }
             while let Some(message) = next {
                 let Message::Changed(event) = message else { return None };
                 self.sort(&project, event, &mut batch);
                 next = (started.elapsed() < LONGEST_BATCH).then(|| messages.recv_timeout(QUIET).ok()).flatten();
             }
             react(&project, &batch);
+            command_goes_on = project.watch.has_changes() && project.io().state.captures.in_foreground();
         }
     }
 

@@ -23,7 +23,7 @@ impl ChangeCapture {
     /// Lines that tell the model what changed; none if nothing did.
     pub async fn finish(self) -> Vec<String> {
         let Some(capture) = self.capture else { return Vec::new() };
-        let Captured { changed, not_kept, .. } = spawn_blocking(|| capture.finish()).await.unwrap_or_default();
+        let Captured { changed, not_kept } = spawn_blocking(|| capture.finish()).await.unwrap_or_default();
         let note = |title: &str, files: Vec<&Path>| {
             (!files.is_empty()).then(|| format!("{title}: {}", list_files(&self.project, &files)))
         };
@@ -33,7 +33,10 @@ impl ChangeCapture {
             note("Created", of_kind(FileKind::Created)),
             note("Changed", of_kind(FileKind::Modified)),
             note("Deleted", of_kind(FileKind::Deleted)),
-            note("Changed, but too large to keep for review or rewind", not_kept.iter().map(AsRef::as_ref).collect()),
+            note(
+                "Changed or deleted for good, being too large or in an ignored folder",
+                not_kept.iter().map(AsRef::as_ref).collect(),
+            ),
         ];
         notes.into_iter().flatten().collect()
     }

@@ -9,13 +9,11 @@ use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid};
 
-use super::MAX_KEPT_BYTES;
-use super::rules::Rules;
+use super::rules::{Rules, has_generated_name};
+use super::{MAX_IGNORED_BYTES, MAX_KEPT_BYTES};
 use crate::disk::{self, Content, Stamp};
 use crate::store::{Blob, Store};
 
-/// An ignored file is kept only up to this size.
-pub(super) const MAX_IGNORED_BYTES: u64 = 1 << 20;
 /// All the copies together.
 const BUDGET_BYTES: u64 = 256 << 20;
 /// No further folder is entered once this many files are known.
@@ -80,6 +78,8 @@ pub(super) struct Difference {
 pub(super) struct Findings {
     pub differences: Vec<Difference>,
     pub new_folders: Vec<PathBuf>,
+    /// Folders that were left out, and are gone.
+    pub lost_folders: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -229,7 +229,8 @@ impl Scan<'_> {
                 self.found.differences.push(Difference { path: path.to_owned(), before: Some(old) });
             }
             Node::Folder(folder) => folder.into_iter().for_each(|(name, node)| self.removed(node, &path.join(name))),
-            Node::Skipped => {}
+            Node::Skipped if path.is_dir() || has_generated_name(path) => {}
+            Node::Skipped => self.found.lost_folders.push(path.to_owned()),
         }
     }
 
@@ -253,12 +254,11 @@ impl Scan<'_> {
     }
 
     fn source(&mut self, path: &Path, stamp: &Stamp, old: Option<&Known>) -> Option<Source> {
-        let large = stamp.size > MAX_IGNORED_BYTES;
-        let ask_git = large || self.copies >= COPIES_BEFORE_ASKING_GIT;
+        let ask_git = stamp.size > MAX_IGNORED_BYTES || self.copies >= COPIES_BEFORE_ASKING_GIT;
         if ask_git && let Some(id) = self.rules.clean_blob(path, stamp) {
             return Some(Source::Git(id));
         }
-        if stamp.size > MAX_KEPT_BYTES || (large && self.rules.ignores_file(path)) {
+        if self.rules.is_too_large(path, stamp.size) {
             return None;
         }
         let affordable = self.totals.stored_bytes + stamp.size <= BUDGET_BYTES;

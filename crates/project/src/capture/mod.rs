@@ -1,14 +1,16 @@
 //! Turning what a command changes on disk into hunks.
 
 mod inventory;
+mod loss;
 mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use self::inventory::{Difference, Inventory, MAX_FILES, MAX_IGNORED_BYTES};
+use self::inventory::{Difference, Inventory, MAX_FILES};
+pub use self::loss::irreplaceable;
 pub(crate) use self::rules::Rules;
-use crate::disk::{self, Content, Shape, Stamp};
+use crate::disk::{self, Content, Stamp};
 use crate::project::Io;
 use crate::review::repository;
 use crate::store::Blob;
@@ -17,13 +19,15 @@ use crate::{Error, Event, FileKind, Project, Result};
 
 /// The largest file of which a copy is kept.
 pub(crate) const MAX_KEPT_BYTES: u64 = 16 << 20;
+/// The same for an ignored file.
+const MAX_IGNORED_BYTES: u64 = 1 << 20;
 
 /// What changed while a command ran.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Captured {
     /// The files that are now in the review, sorted.
     pub changed: Vec<(PathBuf, FileKind)>,
-    /// The files that changed too, but were too large to keep.
+    /// What changed too, with no copy kept: large files, and ignored folders that were removed.
     pub not_kept: Vec<PathBuf>,
 }
 
@@ -226,7 +230,8 @@ impl Io<'_> {
         value
     }
 
-    /// Brings the inventory up to date at or under `paths`. While a command runs, the differences become hunks.
+    /// Brings the inventory up to date at or under `paths`. While a command runs, the differences become hunks,
+    /// except in files that are loaded already: syncing those is the caller's job.
     pub fn sweep(&mut self, paths: &[PathBuf]) {
         let project = self.project;
         let Some(inventory) = &mut self.state.captures.inventory else { return };
@@ -236,6 +241,7 @@ impl Io<'_> {
             return;
         }
         found.new_folders.iter().for_each(|folder| project.store.note_made(folder));
+        found.lost_folders.iter().for_each(|folder| self.note_not_kept(folder));
         for difference in found.differences {
             match self.blame(&difference, &mut rules) {
                 Ok(true) => {}
@@ -251,8 +257,8 @@ impl Io<'_> {
     /// Makes hunks of a difference. Returns false if it should have, but the bytes weren't kept.
     fn blame(&mut self, Difference { path, before }: &Difference, rules: &mut Rules) -> Result<bool> {
         let store = &self.project.store;
-        if let Some(file) = self.project.loaded(path) {
-            return self.sync(&file).map(|()| true);
+        if self.project.loaded(path).is_some() {
+            return Ok(true);
         }
         let before = match before {
             Some(known) => match known.content(rules, store) {
@@ -261,8 +267,7 @@ impl Io<'_> {
             },
             None => {
                 let size = Stamp::at(path).map_or(0, |stamp| stamp.size);
-                let is_text =
-                    || disk::read(path, None, None).is_ok_and(|(new, _)| Shape::format(new.shape.as_ref()).is_some());
+                let is_text = || disk::read(path, None, None).is_ok_and(|(new, _)| new.format().is_some());
                 if rules.ignores_file(path) && (size > MAX_IGNORED_BYTES || !is_text()) {
                     // A build product.
                     return Ok(true);

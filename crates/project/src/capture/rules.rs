@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use git2::{Index, IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, Oid, Repository};
 use ignore::IncrementalIgnore;
 
+use super::{MAX_IGNORED_BYTES, MAX_KEPT_BYTES};
 use crate::Project;
 use crate::disk::{self, Stamp};
 use crate::review::repository;
@@ -15,6 +16,25 @@ use crate::review::repository;
 const GENERATED: [&str; 2] = ["node_modules", "__pycache__"];
 /// Files that mark their folder as a cache or a Python environment.
 const GENERATED_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+
+/// Ignored folders that a build or a test run fills again.
+const BUILD_OUTPUT: &str = "target build dist out bin obj coverage htmlcov tmp .cache .gradle .next .nuxt .parcel-cache \
+                            .svelte-kit .tox .turbo .vite";
+
+pub(super) fn has_generated_name(folder: &Path) -> bool {
+    GENERATED.iter().any(|name| folder.ends_with(name))
+}
+
+fn is_generated(folder: &Path) -> bool {
+    has_generated_name(folder) || GENERATED_MARKS.iter().any(|mark| folder.join(mark).exists())
+}
+
+/// Whether tools can make all that is in this folder again.
+pub(super) fn can_be_rebuilt(folder: &Path) -> bool {
+    is_generated(folder)
+        || BUILD_OUTPUT.split(' ').any(|name| folder.ends_with(name))
+        || folder.extension().is_some_and(|extension| extension == "egg-info")
+}
 
 /// How far the bytes in a checkout may be from those in git.
 #[derive(Clone, Copy, PartialEq)]
@@ -83,12 +103,11 @@ pub(crate) struct Rules {
 
 impl Rules {
     pub fn new(project: &Project) -> Self {
-        Self {
-            root: project.root().to_owned(),
-            left_out: project.left_out.lock().clone(),
-            ignore: None,
-            git: OnceCell::new(),
-        }
+        Self { left_out: project.left_out.lock().clone(), ..Self::at(project.root()) }
+    }
+
+    pub fn at(root: &Path) -> Self {
+        Self { root: root.to_owned(), left_out: Vec::new(), ignore: None, git: OnceCell::new() }
     }
 
     fn git(&self) -> Option<&Git> {
@@ -98,6 +117,11 @@ impl Rules {
     fn matches_ignore_file(&mut self, path: &Path, is_dir: bool) -> bool {
         let ignore = self.ignore.get_or_insert_with(|| crate::search::walker(&self.root).build_matchers().remove(0));
         path.strip_prefix(&self.root).is_ok_and(|path| ignore.matched(path, is_dir).is_ignore())
+    }
+
+    /// Whether a file of this size is left without a copy.
+    pub fn is_too_large(&mut self, path: &Path, size: u64) -> bool {
+        size > MAX_KEPT_BYTES || (size > MAX_IGNORED_BYTES && self.ignores_file(path))
     }
 
     pub fn ignores_file(&mut self, path: &Path) -> bool {
@@ -110,15 +134,12 @@ impl Rules {
 
     /// Whether a folder is left out. One that holds a tracked file never is for being ignored.
     pub fn skips_folder(&mut self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default();
-        if name == ".git" || self.left_out.iter().any(|folder| folder == path) {
+        if path.ends_with(".git") || self.left_out.iter().any(|folder| folder == path) {
             return true;
         }
-        let generated = GENERATED.iter().any(|generated| name == *generated)
-            || GENERATED_MARKS.iter().any(|mark| path.join(mark).exists());
         let tracks_some =
             |git: &Git| path.strip_prefix(&git.workdir).is_ok_and(|path| git.index.find_prefix(path.join("")).is_ok());
-        (generated || self.matches_ignore_file(path, true)) && !self.git().is_some_and(tracks_some)
+        (is_generated(path) || self.matches_ignore_file(path, true)) && !self.git().is_some_and(tracks_some)
     }
 
     /// The blob that has a file's bytes, if the index can vouch for that without the file being read.

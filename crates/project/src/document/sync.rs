@@ -9,7 +9,7 @@ use super::texts::Texts;
 use super::transaction::Cause;
 use super::{File, State, is_idle};
 use crate::capture::MAX_KEPT_BYTES;
-use crate::disk::{self, Content, Shape, Stamp};
+use crate::disk::{self, Content, Stamp};
 use crate::project::Io;
 use crate::store::StoredReview;
 use crate::text::side::{Mark, Side};
@@ -29,7 +29,7 @@ impl Io<'_> {
         }
         let store = &self.project.store;
         let review = store.review(path)?;
-        let known = review.as_ref().and_then(|review| Shape::format(review.then.shape.as_ref()));
+        let known = review.as_ref().map(|review| &review.then);
         let (content, stamp) = match disk::read(path, known, review.as_ref().map(|_| store)) {
             Err(Error::Folder(_)) if review.is_some() => (Content::default(), None),
             other => other?,
@@ -95,8 +95,8 @@ impl Io<'_> {
             // Another instance has worked on this file, and its record says what is pending in it.
             let review = store.review(&path)?;
             let explains_disk = |review: &StoredReview| {
-                let known = Shape::format(review.then.shape.as_ref());
-                disk::read(&path, known, None).is_ok_and(|(content, _)| same(&content.text, &review.then.text))
+                disk::read(&path, Some(&review.then), None)
+                    .is_ok_and(|(content, _)| same(&content.text, &review.then.text))
             };
             blame = blame && !review.as_ref().is_none_or(explains_disk);
             if !blame {
@@ -115,7 +115,10 @@ impl Io<'_> {
         if stamp.is_some() && stamp == Stamp::at(path) {
             return Ok(());
         }
-        let (content, stamp) = match disk::read(path, known.format(), Some(&self.project.store)) {
+        if !blame && known.disk.text.len_bytes() > 0 {
+            disk::wait_while_empty(path);
+        }
+        let (content, stamp) = match disk::read(path, Some(&known.on_disk()), Some(&self.project.store)) {
             Err(Error::Folder(_)) => (Content::default(), None),
             other => other?,
         };

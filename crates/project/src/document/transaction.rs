@@ -1,13 +1,15 @@
 //! The one way in which anything but typing changes a file: in memory first, then in the store and on disk.
 
+use std::path::Path;
+
 use super::File;
 use super::history::Filing;
 use super::texts::Texts;
-use crate::disk::{self, Content};
+use crate::disk;
 use crate::project::Io;
 use crate::store::Origin;
 use crate::text::side::Side;
-use crate::text::{same, tick};
+use crate::text::tick;
 use crate::{Author, Event, Result};
 
 /// How often a change is computed beside the typing user before it takes the document's lock to do so.
@@ -36,14 +38,10 @@ pub(crate) struct Done<T> {
     pub value: T,
 }
 
-fn differs(a: &Content, b: &Content) -> bool {
-    a.shape != b.shape || !same(&a.text, &b.text)
-}
-
 impl<T> Done<T> {
     /// Whether the settled text or the shape changed.
     pub fn changed(&self) -> bool {
-        differs(&self.before.settled(), &self.after.settled())
+        self.before.settled().differs_from(&self.after.settled())
     }
 
     /// Whether lines went from a hunk that the user had typed in. Those are in neither base nor document now.
@@ -94,7 +92,8 @@ impl Io<'_> {
                 break (Done { before, after: state.texts.clone(), value }, state.revision);
             }
         };
-        let stored = self.make_real(file, cause, &done);
+        let path = file.lock().path.clone();
+        let stored = self.make_real(file, &path, cause, &done).map_err(|error| error.while_writing(&path));
         if stored.is_err() {
             self.roll_back(file, &done.before, revision);
         }
@@ -107,16 +106,15 @@ impl Io<'_> {
 
     /// The order of the writes leaves the queue whole after a kill between any two: a stored hunk that isn't in the
     /// file vanishes when it is loaded, whereas a change with no stored hunk would pass for the user's.
-    fn make_real<T>(&mut self, file: &File, cause: Cause, done: &Done<T>) -> Result<()> {
-        let path = file.lock().path.clone();
+    fn make_real<T>(&mut self, file: &File, path: &Path, cause: Cause, done: &Done<T>) -> Result<()> {
         let project = self.project;
         let journal = |at, origin| match done.changed() {
-            true => project.store.journal_change(at, &path, &done.before, &done.after, origin),
+            true => project.store.journal_change(at, path, &done.before, &done.after, origin),
             false => Ok(()),
         };
         let write = || {
             let revived = done.before.gone && !done.after.gone && done.after.shape.is_some();
-            if revived || differs(&done.before.on_disk(), &done.after.on_disk()) {
+            if revived || done.before.on_disk().differs_from(&done.after.on_disk()) {
                 if !done.before.exists()
                     && done.after.exists()
                     && cause != Cause::Save
@@ -125,15 +123,16 @@ impl Io<'_> {
                     let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists());
                     missing.for_each(|folder| project.store.note_made(folder));
                 }
-                disk::write(&path, &done.after.on_disk(), &project.store)?;
+                disk::write(path, &done.after.on_disk(), &project.store)
+                    .inspect_err(|_| project.store.remove_made_folders(path))?;
                 file.lock().stamp = None;
-                project.feed.queue(Event::Saved(path.clone()));
+                project.feed.queue(Event::Saved(path.to_owned()));
             }
             Ok(())
         };
         if matches!(cause, Cause::Adding(Author::Agent, _) | Cause::Command(_)) && done.replaced_hand_edits() {
-            let copy = self.keep_copy(tick(), &path, &done.before.settled())?;
-            let name = project.relative(&path).display();
+            let copy = self.keep_copy(tick(), path, &done.before.settled())?;
+            let name = project.relative(path).display();
             project.notice(format!(
                 "The agent changed a hunk of {name} that you had edited. Your version is in {}.",
                 copy.display()

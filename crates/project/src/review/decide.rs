@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::Note;
+use super::feedback::{Note, hunk_key};
 use super::hunk::{Hunk, HunkId, hunks_of};
 use super::undo::{FileUndo, Undoable};
 use crate::document::File;
@@ -113,21 +113,21 @@ impl Io<'_> {
             }
         })?;
         let name = self.project.relative(&path);
-        let mut notes = Vec::new();
         for hunk in &hunks {
-            let note = Note::about(name, &path, &texts, hunk, deciding.decision);
-            self.state.rejected.set(note.key, !accept);
+            self.state.rejected.set(hunk_key(&path, &texts, hunk), !accept);
+            let note = match deciding.decision {
+                Decision::Accept => None,
+                Decision::Reject { comment } => Some(Note::rejection(name, &path, &texts, hunk, comment.as_deref())),
+            };
             match self.open_proposal(hunk) {
-                Some(open) => open.record(hunk, (!accept).then_some(note)),
-                None if accept => {}
-                None => notes.push(note),
+                Some(open) => open.record(hunk, note),
+                None => deciding.notes.extend(note),
             }
         }
         if accept && awaited.is_some() {
             self.note_accepted(file, &done.before.hub, &done.after.hub);
         }
         deciding.count += hunks.len();
-        deciding.notes.extend(notes);
         deciding.undo.push(FileUndo { file: file.clone(), at, before: done.before, after: done.after, hunks });
         self.conclude_proposals(file);
         Ok(())

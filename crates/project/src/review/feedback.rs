@@ -9,11 +9,11 @@ use ropey::RopeSlice;
 use serde::{Deserialize, Serialize};
 
 use super::hunk::{Hunk, lines_of, slice_lines};
+use crate::Project;
 use crate::document::texts::Texts;
 use crate::project::Io;
 use crate::text::diff::{numbered_diff, shortened};
 use crate::text::side::Side;
-use crate::{Decision, Project};
 
 /// Feedback stops showing diffs after this many bytes.
 const FEEDBACK_BYTES: usize = 6000;
@@ -25,7 +25,7 @@ const NAMED_WITHOUT_DIFF: usize = 30;
 pub(crate) struct Note {
     pub hunk: u64,
     /// Identifies the change, so that it is recognised if it is made again.
-    pub key: u64,
+    key: u64,
     #[serde(with = "crate::store::any_path")]
     path: PathBuf,
     title: String,
@@ -34,19 +34,8 @@ pub(crate) struct Note {
 }
 
 impl Note {
-    pub fn about(name: &Path, path: &Path, texts: &Texts, hunk: &Hunk, decision: &Decision) -> Self {
+    pub fn rejection(name: &Path, path: &Path, texts: &Texts, hunk: &Hunk, comment: Option<&str>) -> Self {
         let new = slice_lines(&texts.shown.text, &hunk.lines);
-        let key = change_key(path, hunk.old(), new);
-        let Decision::Reject { comment } = decision else {
-            return Self {
-                hunk: hunk.id.0,
-                key,
-                path: path.to_owned(),
-                title: String::new(),
-                diff: String::new(),
-                comment: None,
-            };
-        };
         let fate = match (hunk.proposed, &texts.base_shape, &texts.shape) {
             (true, ..) => "it was not applied",
             (false, None, _) => "the file was removed",
@@ -63,14 +52,8 @@ impl Note {
             )),
         };
         let title = format!("The user rejected this change to {}, and {fate}", name.display());
-        Self {
-            hunk: hunk.id.0,
-            key,
-            path: path.to_owned(),
-            title,
-            diff,
-            comment: comment.clone().filter(|comment| !comment.trim().is_empty()),
-        }
+        let comment = comment.filter(|comment| !comment.trim().is_empty()).map(str::to_owned);
+        Self { hunk: hunk.id.0, key: hunk_key(path, texts, hunk), path: path.to_owned(), title, diff, comment }
     }
 
     pub fn hand_edits(name: &Path, path: &Path, diff: String) -> Self {
@@ -103,6 +86,11 @@ pub(super) fn render(notes: &[Note]) -> String {
             writeln!(text, "[and {} more; read files again before you change them]", without_diff - NAMED_WITHOUT_DIFF);
     }
     text
+}
+
+/// Identifies the change that a hunk of `texts` makes.
+pub(super) fn hunk_key(path: &Path, texts: &Texts, hunk: &Hunk) -> u64 {
+    change_key(path, hunk.old(), slice_lines(&texts.shown.text, &hunk.lines))
 }
 
 fn change_key(path: &Path, old: RopeSlice, new: RopeSlice) -> u64 {
@@ -160,12 +148,6 @@ impl Io<'_> {
 }
 
 impl Project {
-    /// What the user has rejected, commented on or edited by hand in the agent's files since the last call, as text
-    /// for the model. Blocks, though hardly when there is nothing.
-    pub fn take_feedback(&self) -> Option<String> {
-        self.feedback(|_| false)
-    }
-
     /// What the user has rejected, commented on or edited by hand in the agent's files since the last call, as text
     /// for the model. Of a secret file it shows no lines. Blocks, though hardly when there is nothing.
     pub fn feedback(&self, is_secret: impl Fn(&Path) -> bool) -> Option<String> {

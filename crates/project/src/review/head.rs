@@ -32,7 +32,7 @@ fn committed(repository: &Repository, commit: Option<&str>, path: &Path, texts: 
         if entry.filemode() == i32::from(git2::FileMode::Link) {
             return Some(Content::link(String::from_utf8_lossy(blob.content()).as_ref().into()));
         }
-        Content::from_bytes(blob.content(), entry.filemode() as u32, texts.format(), None).ok()
+        Content::from_bytes(blob.content(), entry.filemode() as u32, Some(&texts.settled()), None).ok()
     };
     find().unwrap_or_default()
 }

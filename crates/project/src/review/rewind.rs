@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::FileKind;
 use super::hunk::{describe, lines_of};
 use super::undo::{FileUndo, Undoable};
-use crate::disk::{Content, Shape};
+use crate::disk::Content;
 use crate::document::texts::{QUIETLY, Spread, Texts};
 use crate::document::transaction::Cause;
 use crate::project::Io;
@@ -17,7 +17,7 @@ use crate::store::{Entry, Journal, Origin, Past, Store};
 use crate::text::diff::{self, counts, line_changes};
 use crate::text::merge::merge;
 use crate::text::side::{End, Mark, Policy, Side};
-use crate::text::{same, tick};
+use crate::text::tick;
 use crate::{Edit, Error, Project, Result};
 
 /// A moment that the code can be taken back to.
@@ -60,7 +60,7 @@ pub enum Conversation {
 pub struct RewindPreview {
     /// The files that change or have conflicts, with those that changed during a command first.
     pub files: Vec<RewindFile>,
-    /// Files that changed, but were too large to keep and so stay as they are.
+    /// Large files and ignored folders that changed with no copy kept, and so stay as they are.
     pub not_kept: Vec<PathBuf>,
 }
 
@@ -132,11 +132,13 @@ impl Way {
     }
 }
 
-/// `now` without the changes of `runs`, and the conflicts on the way.
-fn rewound(mut now: Content, runs: &[(Content, Content)]) -> (Content, Vec<String>) {
-    let mut conflicts = Vec::new();
+/// `found` without the changes of `runs`, and the conflicts on the way.
+fn rewound(found: &Content, runs: &[(Content, Content)]) -> (Content, Vec<String>) {
+    let (mut now, mut conflicts) = (found.clone(), Vec::new());
     for (before, after) in runs.iter().rev() {
-        let all_text = [&now, after].iter().all(|content| Shape::format(content.shape.as_ref()).is_some());
+        // The encoding may have been guessed differently since.
+        now = now.read_like(after);
+        let all_text = now.format().is_some() && after.format().is_some();
         if !all_text && now.shape != after.shape {
             if now.shape != before.shape {
                 conflicts.push("the whole file, which you replaced or removed".to_owned());
@@ -149,20 +151,20 @@ fn rewound(mut now: Content, runs: &[(Content, Content)]) -> (Content, Vec<Strin
             lines => format!("line {}", lines.start + 1),
         }));
         now.text = merged.text;
-        let holds_text = Shape::format(before.shape.as_ref()).is_some();
+        let holds_text = before.format().is_some();
         if (holds_text && now.shape == after.shape) || (!holds_text && now.text.len_bytes() == 0) {
             now.shape = before.shape.clone();
         }
     }
     conflicts.dedup();
-    (now, conflicts)
+    (if now.read_like(found).differs_from(found) { now } else { found.clone() }, conflicts)
 }
 
 /// What is rewound is not left behind as a hunk.
 fn rewind_texts(texts: &mut Texts, way: &Way, to: Checkpoint, spread: Spread) {
     texts.forget_if_gone();
     let (started, earlier) = (tick(), texts.settled());
-    let (target, conflicts) = rewound(earlier.clone(), &way.runs);
+    let (target, conflicts) = rewound(&earlier, &way.runs);
     texts.keep_told();
     texts.write(&target.text, spread);
     // A hunk that the user had a hand in may be only partly rewound, and its old lines must stay within reach.
@@ -257,8 +259,8 @@ impl Io<'_> {
         };
         texts.forget_if_gone();
         let now = texts.settled();
-        let (target, conflicts) = rewound(now.clone(), runs);
-        if same(&now.text, &target.text) && now.shape == target.shape && conflicts.is_empty() {
+        let (target, conflicts) = rewound(&now, runs);
+        if !target.differs_from(&now) && conflicts.is_empty() {
             return Ok(None);
         }
         let (added, removed) = counts(&line_changes(&String::from(&now.text), &String::from(&target.text)));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ropey::Rope;
 
-use super::Note;
+use super::feedback::{Note, hunk_key};
 use super::hunk::Hunk;
 use crate::document::File;
 use crate::document::texts::{QUIETLY, Spread, Texts};
@@ -13,7 +13,7 @@ use crate::project::Io;
 use crate::text::merge::merge_cleanly;
 use crate::text::same;
 use crate::text::side::{Mark, Side};
-use crate::{Author, Conversation, Decision, Error, Project, Result};
+use crate::{Author, Conversation, Error, Project, Result};
 
 const UNDOABLE_DECISIONS: usize = 500;
 
@@ -146,7 +146,7 @@ impl Io<'_> {
             take_back(texts, undo, spread).ok_or_else(in_the_way)
         })?;
         for hunk in &undo.hunks {
-            self.state.rejected.set(Note::about(name, &path, &undo.before, hunk, &Decision::Accept).key, false);
+            self.state.rejected.set(hunk_key(&path, &undo.before, hunk), false);
             self.open_proposal(hunk).into_iter().for_each(|open| open.forget(hunk));
         }
         self.note_accepted(&undo.file, &done.before.hub, &done.after.hub);

@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ropey::Rope;
 use serde::de::DeserializeOwned;
@@ -106,6 +106,7 @@ pub(crate) struct Store {
     instance: OnceLock<(PathBuf, io::Result<File>)>,
     /// Bytes added since the store was last considered for pruning.
     growth: AtomicU64,
+    retired: AtomicBool,
 }
 
 fn create_private_folder(path: &Path) -> io::Result<()> {
@@ -205,7 +206,8 @@ fn record_path(folder: &Path, path: &Path) -> PathBuf {
 
 impl Store {
     pub fn new(state_dir: PathBuf) -> Self {
-        Self { folder: state_dir.join("review"), state_dir, instance: OnceLock::new(), growth: AtomicU64::new(0) }
+        let (folder, growth, retired) = (state_dir.join("review"), AtomicU64::new(0), AtomicBool::new(false));
+        Self { folder, state_dir, instance: OnceLock::new(), growth, retired }
     }
 
     pub fn state_dir(&self) -> &Path {
@@ -226,6 +228,18 @@ impl Store {
             (folder, alive)
         };
         &self.instance.get_or_init(register).0
+    }
+
+    /// Makes this instance count as ended.
+    pub fn retire(&self) {
+        self.retired.store(true, Ordering::Release);
+        if let Some((_, Ok(alive))) = self.instance.get() {
+            let _ = alive.unlock();
+        }
+    }
+
+    fn is_retired(&self) -> bool {
+        self.retired.load(Ordering::Acquire)
     }
 
     /// The folders of the other instances: those that still run, and those that have ended.

@@ -61,6 +61,9 @@ impl Store {
 impl Io<'_> {
     /// Makes this instance's records say what is unsaved now. Returns whether they do.
     pub fn store_unsaved(&mut self) -> bool {
+        if self.project.store.is_retired() {
+            return false;
+        }
         let stored = self.try_store_unsaved();
         let was_failing = std::mem::replace(&mut self.state.unsaved.failing, stored.is_err());
         if let (Err(error), false) = (&stored, was_failing) {

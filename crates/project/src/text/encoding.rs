@@ -44,6 +44,11 @@ impl TryFrom<String> for Format {
 }
 
 impl Format {
+    /// Whether the encoding can only be guessed from the bytes.
+    pub fn is_legacy(self) -> bool {
+        ![UTF_8, UTF_16LE, UTF_16BE].contains(&self.encoding)
+    }
+
     /// The bytes of `text`, or the first character that this format can't hold.
     pub fn encode(self, text: &Rope) -> Result<Vec<u8>, char> {
         let mut bytes = Vec::with_capacity(text.len_bytes() + 3);
@@ -77,7 +82,9 @@ pub(crate) fn decode(bytes: &[u8], known: Option<Format>) -> Option<(Cow<'_, str
     }
     let format = |encoding| Format { encoding, bom: bom_length > 0 };
     if let Some(text) = declared.decode_without_bom_handling_and_without_replacement(bytes) {
-        return Some((text, format(declared)));
+        // ASCII says nothing of its encoding, and a reject may bring other characters back.
+        let earlier = known.map(|format| format.encoding).filter(|earlier| earlier.is_ascii_compatible());
+        return Some((text, format(earlier.filter(|_| declared == UTF_8 && bytes.is_ascii()).unwrap_or(declared))));
     }
     if declared != UTF_8 {
         return None;

@@ -54,6 +54,43 @@ fn every_way_of_changing_a_file_keeps_its_bytes() {
 }
 
 #[test]
+fn a_legacy_file_comes_back_exactly_even_if_the_edit_made_it_look_like_another_encoding() {
+    let rests: [&[u8]; 3] = [b"", b"caf\xc3\xa9\n", b"\xb3\xf3d\xbc \xbf\xf3\xb3ta\n"];
+    for (rest, restart, rewind) in rests.into_iter().flat_map(|rest| [0, 1, 2, 3].map(|n| (rest, n % 2 == 1, n > 1))) {
+        let mut fixture = Fixture::new(&[]);
+        let original = [b"\xe9t\xe9 \xe0 la for\xeat, d\xe9j\xe0 tr\xe8s \xe2g\xe9, o\xf9 \xe7a\n", rest].concat();
+        fixture.put("f", &original);
+        let checkpoint = fixture.project.checkpoint();
+        fixture.edit("f", fixture.read("f").lines().next().unwrap(), "plain");
+        assert_eq!(fixture.bytes("f"), [b"plain\n", rest].concat());
+        if rewind {
+            fixture.accept_all();
+        }
+        if restart {
+            fixture = fixture.restart();
+        }
+        if rewind {
+            fixture.rewind(checkpoint);
+        } else {
+            fixture.reject_all();
+        }
+        assert_eq!((fixture.bytes("f"), fixture.queue()), (original, vec![]), "restart {restart}, rewind {rewind}");
+    }
+}
+
+#[test]
+fn extended_attributes_stay() {
+    let fixture = Fixture::new(&[("f", "a\n")]);
+    if let Err(error) = rustix::fs::setxattr(fixture.path("f"), "user.tag", b"red", rustix::fs::XattrFlags::empty()) {
+        return eprintln!("skipped: this file system has no extended attributes: {error}");
+    }
+    fixture.edit("f", "a", "b");
+    let mut value = [0; 3];
+    rustix::fs::getxattr(fixture.path("f"), "user.tag", &mut value[..]).unwrap();
+    assert_eq!(&value, b"red");
+}
+
+#[test]
 fn text_that_the_encoding_cannot_hold_is_refused() {
     let fixture = Fixture::new(&[]);
     fixture.put("f", b"n=1\n# Acme\x99\n");

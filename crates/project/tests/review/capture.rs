@@ -1,6 +1,6 @@
 //! What commands change, with and without git and the watcher, and what commits and checkouts do to the queue.
 
-use benchmate_project::{Event, FileKind};
+use benchmate_project::{Event, FileKind, irreplaceable};
 
 use crate::fixture::{Fixture, NINE, files_under, text, type_over, wait_until};
 
@@ -210,5 +210,32 @@ fn the_users_branch_switch_makes_no_hunks() {
         assert_eq!((capture.finish().changed, fixture.queue()), (vec![], vec![]));
         assert!(fixture.project.preview_rewind(checkpoint).unwrap().files.is_empty());
         assert_eq!(fixture.run("git checkout -q other").changed.len(), 3);
+    }
+}
+
+#[test]
+fn a_removed_folder_of_which_there_is_no_copy_is_named() {
+    let files = [(".gitignore", "data/\n"), ("data/raw", "a\n"), ("src/__pycache__/f", "a\n")];
+    in_every_setting(&files, |fixture| {
+        assert_eq!(fixture.run("touch data/more .gitignore").not_kept, [] as [std::path::PathBuf; 0]);
+        assert_eq!(fixture.run("rm -r data src").not_kept, [fixture.path("data")]);
+    });
+}
+
+#[test]
+fn only_what_neither_a_rewind_nor_a_build_brings_back_is_irreplaceable() {
+    let fixture = Fixture::in_git(&[(".gitignore", "data/\ndist/\n*.db\n"), ("src/f", ""), ("lab/f", "")]);
+    fixture.sh("mkdir -p lab/data dist node_modules src/data; touch lab/data/raw dist/f node_modules/f small.db");
+    fixture.sh("git init -q clone");
+    fixture.put("large.db", vec![0; 2 << 20]);
+    for (removed, lost) in [
+        ("lab", Some("lab/data")),
+        ("lab/data/raw", Some("lab/data/raw")),
+        ("clone", Some("clone/.git")),
+        ("large.db", Some("large.db")),
+        ("src dist dist/f node_modules small.db lab/f lab/data/missing", None),
+    ] {
+        let paths: Vec<_> = removed.split(' ').map(|name| fixture.path(name)).collect();
+        assert_eq!(irreplaceable(fixture.project.root(), &paths), lost.map(|name| fixture.path(name)), "{removed}");
     }
 }

@@ -43,7 +43,7 @@ fn a_hunk_edited_in_place_is_written_as_edited() {
     fixture.accept_all();
     assert!(fixture.disk("f").starts_with("uno\n"));
     assert!(outcome.try_recv().unwrap().report.contains("-one\n+uno\n"));
-    assert_eq!(fixture.project.take_feedback(), None);
+    assert_eq!(fixture.feedback(), None);
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn withdrawing_leaves_only_what_the_user_typed_in() {
     let fixture = fixture.restart();
     assert_eq!((text(&fixture.document("f")), fixture.disk("f")), (NINE.replace('1', "uno"), NINE.into()));
     fixture.accept_all();
-    assert!(fixture.project.take_feedback().unwrap().contains("-1\n+uno\n"));
+    assert!(fixture.feedback().unwrap().contains("-1\n+uno\n"));
 }
 
 #[test]
@@ -154,23 +154,23 @@ fn each_decision_can_be_undone_around_later_typing() {
     assert!(fixture.project.undo_decision().unwrap().is_empty());
     assert_eq!(text(&document), "one\n2\n3\n4\nmine\n6\n7\n8\nnine!\n");
     assert_eq!(document.snapshot().hunks.iter().map(|hunk| hunk.touched).collect::<Vec<_>>(), [false, true]);
-    assert!(!fixture.project.take_feedback().unwrap().contains("rejected"));
+    assert!(!fixture.feedback().unwrap().contains("rejected"));
 }
 
 #[test]
 fn the_agent_hears_of_rejections_and_hand_edits_once() {
     let fixture = Fixture::new(&[("f", NINE), ("other", "a\n")]);
     fixture.write("f", TWO_HUNKS);
-    assert_eq!(fixture.project.take_feedback(), None);
+    assert_eq!(fixture.feedback(), None);
     fixture.decide("f", 0, &REJECT);
     type_over(&fixture.document("f"), "nine", "neun");
     type_over(&fixture.document("other"), "a", "b");
     assert_eq!(
-        fixture.project.take_feedback().unwrap(),
+        fixture.feedback().unwrap(),
         "The user rejected this change to f, and it was undone:\n@@ -1,1 +1,1 @@\n-1\n+one\n\
          The user edited f. From your version to the file as it is now:\n@@ -9,1 +9,1 @@\n-nine\n+neun\n"
     );
-    assert_eq!(fixture.project.take_feedback(), None);
+    assert_eq!(fixture.feedback(), None);
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn feedback_stays_short_and_keeps_the_comment() {
     let fixture = Fixture::new(&[("f", &lines("old"))]);
     fixture.write("f", &lines("new"));
     assert_eq!(fixture.project.decide(&Target::All, &Decision::Reject { comment: Some("no".into()) }).unwrap(), 500);
-    let feedback = fixture.project.take_feedback().unwrap();
+    let feedback = fixture.feedback().unwrap();
     assert!(feedback.len() < 10_000 && feedback.matches("comment: no").count() == 1, "{feedback}");
 }
 
@@ -189,7 +189,7 @@ fn a_rejected_hunk_that_comes_again_is_held_and_flagged() {
     fixture.edit("f", "1", "one");
     fixture.reject_all();
     let fixture = fixture.restart();
-    assert!(fixture.project.take_feedback().unwrap().contains("+one"));
+    assert!(fixture.feedback().unwrap().contains("+one"));
     let again = fixture.try_write("f", TWO_HUNKS).unwrap();
     assert!(again.repeats_rejected && fixture.project.apply(&again).is_err());
     let (id, _) = fixture.propose("f", TWO_HUNKS);

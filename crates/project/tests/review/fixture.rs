@@ -210,6 +210,10 @@ impl Fixture {
         self.project.rewind(to, Conversation::Kept).unwrap()
     }
 
+    pub fn feedback(&self) -> Option<String> {
+        self.project.feedback(|_| false)
+    }
+
     /// Each file of the queue, as `name +added -removed`.
     pub fn queue(&self) -> Vec<String> {
         let queue = self.project.queue().into_iter();

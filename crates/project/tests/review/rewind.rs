@@ -112,7 +112,7 @@ fn the_agent_hears_of_a_rewind_only_if_its_conversation_stays() {
     fixture.project.rewind(checkpoint, benchmate_project::Conversation::Rewound).unwrap();
     fixture.accept_all();
     assert_eq!(fixture.project.undo_rewind().unwrap(), [fixture.path("f")]);
-    assert_eq!(fixture.project.take_feedback(), None);
+    assert_eq!(fixture.feedback(), None);
     fixture.rewind(checkpoint);
-    assert!(fixture.project.take_feedback().unwrap().contains("-b\n+a\n"));
+    assert!(fixture.feedback().unwrap().contains("-b\n+a\n"));
 }

@@ -123,3 +123,13 @@ fn a_write_in_place_that_was_cut_short_is_undone_but_later_work_is_not() {
         assert_eq!(fixture.restart().disk("f"), expected);
     }
 }
+
+#[test]
+fn unsaved_text_passes_on_from_a_closed_project_that_is_still_held() {
+    let old = Fixture::new(&[("f", "a\n")]);
+    type_over(&old.document("f"), "a", "mine");
+    old.project.close();
+    let next = old.second();
+    next.project.restore();
+    assert_eq!(next.read("f"), "mine\n");
+}

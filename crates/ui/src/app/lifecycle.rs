@@ -76,12 +76,12 @@ impl App {
         if !std::mem::take(&mut self.lifecycle.entered) {
             return;
         }
-        let flush: fn(&mut App) = |app| app.project.flush();
+        let close: fn(&mut App) = |app| app.project.close();
         let store: fn(&mut App) = |app| {
             let stored = app.changed_layout().map_or(Ok(()), |layout| app.layout_file().save(&layout));
             app.report(stored);
         };
-        for step in [flush, store].into_iter().chain(AREAS.iter().map(|area| area.leave)) {
+        for step in [close, store].into_iter().chain(AREAS.iter().map(|area| area.leave)) {
             let _ = panic::catch_unwind(AssertUnwindSafe(|| step(self)));
         }
     }

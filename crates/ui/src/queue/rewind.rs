@@ -146,7 +146,7 @@ fn describe(app: &App, preview: &RewindPreview, diffs: &Diffs) -> Vec<Line<'stat
     let not_kept = preview
         .not_kept
         .iter()
-        .map(|path| format!("{} was too large to keep, and stays as it is.", app.relative(path)));
+        .map(|path| format!("No copy of {} was kept, so it stays as it is.", app.relative(path)));
     lines.extend(not_kept.map(|words| Line::styled(words, theme.warning)));
     for (file, diff) in preview.files.iter().zip(diffs).filter_map(|(file, diff)| Some((file, diff.as_ref()?))) {
         lines.extend([Line::default(), Line::styled(app.relative(&file.path), theme.title)]);
