@@ -98,8 +98,10 @@ fn the_model_lists_reads_and_stops_a_job() {
 fn jobs_end_with_benchmate_however_it_ends() {
     for signal in [None, Some(Signal::TERM), Some(Signal::KILL)] {
         let hold = benchmate_testkit::Hold::new();
-        let model =
-            Model::start([background("sleep 600 & echo $! > pid; wait"), Reply::text("All done.").held(0, &hold)]);
+        let model = Model::start([
+            background("set -m; sleep 600 & echo $! > pid; wait"),
+            Reply::text("All done.").held(0, &hold),
+        ]);
         let sandbox = sandbox!().with_model(&model);
         let mut running = sandbox.spawn(&["-y", "-p", "go"]);
         running.close_input();

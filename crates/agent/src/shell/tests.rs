@@ -49,11 +49,13 @@ async fn both_streams_arrive_in_order_with_colour_for_the_screen_only() {
 #[tokio::test]
 async fn output_is_shown_while_it_runs_and_cancelling_ends_the_whole_group() {
     let (_fixture, shell) = shell();
-    let cancel = CancellationToken::new();
-    let request = Request::new("trap '' TERM; sleep 600 & echo $!; wait");
-    let outcome = shell.run(request, &cancel, |_| cancel.cancel()).await.unwrap();
-    assert_eq!((outcome.end, outcome.job), (Some(End::Cancelled), None));
-    eventually(|| has_ended(&outcome.output)).await;
+    // With `set -m`, as under `timeout`, the child has a process group of its own.
+    for command in ["trap '' TERM; sleep 600 & echo $!; wait", "set -m; trap '' TERM; sleep 600 & echo $!; wait"] {
+        let cancel = CancellationToken::new();
+        let outcome = shell.run(Request::new(command), &cancel, |_| cancel.cancel()).await.unwrap();
+        assert_eq!((outcome.end, outcome.job), (Some(End::Cancelled), None));
+        eventually(|| has_ended(outcome.output.lines().next().unwrap())).await;
+    }
 }
 
 #[tokio::test]
