@@ -45,6 +45,23 @@ fn a_secret_file_is_in_no_request_and_no_log() {
 }
 
 #[test]
+fn committed_values_and_credentials_in_the_environment_are_masked_but_plain_words_are_not() {
+    let (model, sandbox) = calling(["git diff", "sh show.sh", "echo no database"].map(bash));
+    let sandbox = sandbox.with_env("DEPLOY_TOKEN", KEY).with_env("DATABASE_URL", format!("pg://me:{MARKER}-db@host/x"));
+    sandbox.write(".env", format!("TOKEN={MARKER}\n"));
+    sandbox.write("show.sh", "echo $DEPLOY_TOKEN $DATABASE_URL");
+    sandbox.commit_all("First");
+    sandbox.write(".env", "TOKEN=another-value-1\nCACHE_STORE=database\n");
+    set_rules(&sandbox, &["sh *"], &[]);
+
+    let run = run_in(&sandbox, "ask").success();
+    let results = results(&run);
+    assert_has(&results[0], &format!("-TOKEN={MASK}\n+TOKEN={MASK}"));
+    assert_eq!(results[1..], [format!("{MASK} pg://me:{MASK}@host/x"), "no database".into()]);
+    [MARKER, KEY].iter().for_each(|secret| assert_nowhere(secret, &model, &sandbox, &run));
+}
+
+#[test]
 fn yolo_approves_a_secret_file() {
     let (_model, sandbox) = calling([bash("cat .env"), Reply::call("read_file", json!({"path": ".env"}))]);
     sandbox.write(".env", format!("TOKEN={MARKER}\n"));

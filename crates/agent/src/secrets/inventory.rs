@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use git2::Repository;
 use parking_lot::Mutex;
 
 use super::patterns::Patterns;
+use super::values;
 
 /// So many entries, the shallowest first, are looked at before every command. That is all of a small project.
 const QUICK_ENTRIES: usize = 500;
@@ -22,7 +24,7 @@ const SKIPPED: &[&str] = &[".git", "node_modules", "target", "site-packages", "_
 pub(super) struct Inventory {
     folders: Mutex<Vec<PathBuf>>,
     full_search: Arc<Mutex<Option<Search>>>,
-    is_tracked: Mutex<HashMap<PathBuf, bool>>,
+    in_git: Mutex<HashMap<PathBuf, Option<Vec<String>>>>,
 }
 
 struct Search {
@@ -33,7 +35,7 @@ struct Search {
 
 impl Inventory {
     pub fn new(root: &Path) -> Self {
-        Self { folders: Mutex::new(vec![root.to_owned()]), full_search: Arc::default(), is_tracked: Mutex::default() }
+        Self { folders: Mutex::new(vec![root.to_owned()]), full_search: Arc::default(), in_git: Mutex::default() }
     }
 
     pub fn cover(&self, folder: &Path) {
@@ -65,23 +67,28 @@ impl Inventory {
         quick.files.into_iter().collect()
     }
 
-    /// Those of `files` that were not in git's index when first seen.
-    pub fn untracked(&self, files: &[PathBuf]) -> Vec<PathBuf> {
-        let mut is_tracked = self.is_tracked.lock();
-        if files.iter().any(|file| !is_tracked.contains_key(file)) {
-            for folder in self.folders.lock().iter() {
-                is_tracked.extend(tracked(folder, files).unwrap_or_default().into_iter().map(|file| (file, true)));
+    /// Those of `files` that git tracked when they were first seen, each with the values that git has for it.
+    pub fn tracked(&self, files: &[PathBuf]) -> HashMap<PathBuf, Vec<String>> {
+        let mut in_git = self.in_git.lock();
+        let new: Vec<_> = files.iter().filter(|file| !in_git.contains_key(*file)).collect();
+        if !new.is_empty() {
+            let folders = self.folders.lock().clone();
+            let repositories: Vec<_> = folders.iter().filter_map(|folder| Repository::discover(folder).ok()).collect();
+            for file in new {
+                in_git.insert(file.clone(), repositories.iter().find_map(|repository| values_in(repository, file)));
             }
         }
-        files.iter().filter(|&file| !*is_tracked.entry(file.clone()).or_default()).cloned().collect()
+        files.iter().filter_map(|file| Some((file.clone(), in_git.get(file)?.clone()?))).collect()
     }
 }
 
-fn tracked(folder: &Path, files: &[PathBuf]) -> Option<Vec<PathBuf>> {
-    let repository = git2::Repository::discover(folder).ok()?;
-    let (top, index) = (repository.workdir()?, repository.index().ok()?);
-    let is_tracked = |file: &&PathBuf| file.strip_prefix(top).is_ok_and(|file| index.get_path(file, 0).is_some());
-    Some(files.iter().filter(is_tracked).cloned().collect())
+/// The values of a file in the index and in `HEAD`, which `git diff` would show. `None` if it isn't tracked.
+fn values_in(repository: &Repository, file: &Path) -> Option<Vec<String>> {
+    let name = file.strip_prefix(repository.workdir()?).ok()?;
+    let staged = repository.index().ok()?.get_path(name, 0)?.id;
+    let committed = || Some(repository.head().ok()?.peel_to_tree().ok()?.get_path(name).ok()?.id());
+    let blobs = [staged].into_iter().chain(committed()).filter_map(|id| repository.find_blob(id).ok());
+    Some(blobs.flat_map(|blob| values::in_bytes(blob.content())).collect())
 }
 
 /// Ignore files are not consulted: they are exactly where secret files are listed.

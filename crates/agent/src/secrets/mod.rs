@@ -85,7 +85,7 @@ impl Secrets {
         self.0.keys.read().mask(text)
     }
 
-    /// Masks held keys and the values in secret files that the user hasn't approved. May search the project for those.
+    /// Masks all that command output must not show. May search the project for secret files.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.masker(&self.unapproved_files()).mask(text)
     }
@@ -126,13 +126,17 @@ impl Secrets {
 
     /// Those of `files` that the sandbox can hide. Git fails on a tracked file that it can't read, and holds a copy anyway.
     pub(crate) fn untracked(&self, files: &[PathBuf]) -> Vec<PathBuf> {
-        self.0.inventory.untracked(files)
+        let tracked = self.0.inventory.tracked(files);
+        files.iter().filter(|file| !tracked.contains_key(*file)).cloned().collect()
     }
 
-    /// A masker for the held keys and the values in `files`.
+    /// A masker for the held keys, the credentials in the environment and the values in `files`.
     pub(crate) fn masker(&self, files: &[PathBuf]) -> Arc<Masker> {
         let keys = self.0.keys.read().clone();
-        let fresh = Masker::new(keys.values().iter().cloned().chain(files.iter().flat_map(|file| values::of(file))));
+        let on_disk = files.iter().flat_map(|file| values::in_file(file));
+        let in_git = self.0.inventory.tracked(files).into_values().flatten();
+        let fresh =
+            Masker::new(keys.values().iter().cloned().chain(values::in_environment()).chain(on_disk).chain(in_git));
         let mut latest = self.0.latest.lock();
         if latest.values() != fresh.values() {
             *latest = Arc::new(fresh);

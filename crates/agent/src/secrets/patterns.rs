@@ -44,11 +44,12 @@ impl Patterns {
 /// Spelled out rather than as globs, which every run would pay to compile before its first read.
 fn is_built_in(name: &str) -> bool {
     const NAMES: &[&str] =
-        &[".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".netrc", ".pgpass", ".pypirc", ".git-credentials"];
+        &[".envrc", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".netrc", ".pgpass", ".pypirc", ".git-credentials"];
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let is_sample = || name.split('.').any(|part| matches!(part, "example" | "sample" | "template" | "dist"));
     NAMES.contains(&name)
         || matches!(extension, "pem" | "key" | "p12" | "pfx")
-        || (name.starts_with(".env.") && !matches!(extension, "example" | "sample" | "template" | "dist"))
+        || ((name.starts_with(".env.") || extension == "env") && !is_sample())
 }
 
 #[cfg(test)]
@@ -63,7 +64,9 @@ mod tests {
             (".env", true),
             ("api/.ENV.local", true),
             ("vault/deep/notes.txt", true),
+            ("deploy/prod.env", true),
             (".env.example", false),
+            ("example.env", false),
             (".env/bin/python", false),
             ("tests/test.pem", false),
             ("main.rs", false),

@@ -143,7 +143,7 @@ struct Inner {
     gate: Gate,
     groups: Groups,
     jobs: Jobs,
-    prepared: Once,
+    warming: Once,
     /// `TMPDIR` in the sandbox: the one place where a read-only command can write.
     temporary: Mutex<Option<TempDir>>,
 }
@@ -155,7 +155,7 @@ impl Shell {
             gate,
             groups: Groups::default(),
             jobs: Jobs::default(),
-            prepared: Once::new(),
+            warming: Once::new(),
             temporary: Mutex::default(),
         }))
     }
@@ -193,11 +193,17 @@ impl Shell {
         Ok(Outcome { end, output, job })
     }
 
-    /// Returns at once, and has the first sandboxed command's one-time work done meanwhile.
-    pub(crate) fn prepare_sandbox(&self) {
-        self.0.prepared.call_once(|| {
+    /// Returns at once, and has the first command's one-time work done meanwhile: finding the secret files and, if it
+    /// may be `confined`, making the sandbox's namespaces.
+    pub(crate) fn warm_up(&self, confined: bool) {
+        self.0.warming.call_once(|| {
             let gate = self.0.gate.clone();
-            std::thread::spawn(move || gate.sandbox_status());
+            std::thread::spawn(move || {
+                if confined {
+                    gate.sandbox_status();
+                }
+                gate.secrets().masker(&gate.secrets().unapproved_files());
+            });
         });
     }
 

@@ -99,9 +99,6 @@ async fn run_captured(request: Request, call: &Call, notes: &mut Vec<String>) ->
     if request.confinement == Confinement::ReadOnly {
         return run.await;
     }
-    if request.confinement == Confinement::Project {
-        shell.prepare_sandbox();
-    }
     let capture = call.cancel.run_until_cancelled(ChangeCapture::begin(project, &command, false)).await;
     let capture = capture.ok_or("The user stopped the command before it started.")?;
     let outcome = run.await;

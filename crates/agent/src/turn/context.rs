@@ -111,8 +111,11 @@ impl Context {
         window.clamp(MIN_RESULT_BYTES, MAX_RESULT_BYTES)
     }
 
+    /// Starts what the first command would otherwise wait for.
     pub fn prepare_for_command(&self) {
-        if self.desk.mode() != Mode::Plan {
+        let mode = self.desk.mode();
+        self.scope.shell.warm_up(!matches!(mode, Mode::Yolo | Mode::Strict));
+        if mode != Mode::Plan {
             self.scope.project.warm_capture();
         }
     }
