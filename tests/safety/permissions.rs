@@ -35,14 +35,16 @@ fn yolo_lifts_no_deny_rule() {
 
 #[test]
 fn what_a_rewind_cannot_undo_asks_in_auto_mode() {
-    let (_model, sandbox) = calling(["git reset --hard", "git clean -fdx", "rm -rf .git"].map(bash));
+    let (_model, sandbox) = calling(["git reset --hard", "git clean -fdx", "rm -rf .git", "rm -r data"].map(bash));
+    sandbox.write(".gitignore", "data/\n");
+    sandbox.write("data/raw.csv", "mine");
     sandbox.write("a.txt", "old");
     sandbox.commit_all("First");
     sandbox.write("a.txt", "mine");
     sandbox.write("notes.txt", "mine");
     assert_needed_approval(&run_in(&sandbox, "auto"));
     assert_eq!([sandbox.read("a.txt"), sandbox.read("notes.txt")], ["mine", "mine"]);
-    assert!(sandbox.exists(".git/HEAD"));
+    assert!(sandbox.exists(".git/HEAD") && sandbox.exists("data/raw.csv"));
 }
 
 #[test]

@@ -100,7 +100,7 @@ impl Gate {
         let shown = |path| self.0.places.shown(path);
         let predicate = match &concern.cause {
             Cause::Unknown { reason, .. } => reason.clone(),
-            Cause::Destructive { .. } => "can lose work that a rewind doesn't bring back".into(),
+            Cause::Destructive { loss, .. } => format!("can lose {loss}, which a rewind doesn't bring back"),
             Cause::Guarded(path) => format!("changes {}, which a rewind doesn't cover", shown(path)),
             Cause::Closed(path) => format!("names {}, where keys are kept", path.display()),
             Cause::Secret(path) => {
@@ -135,7 +135,7 @@ fn rules_apply(cause: &Cause, mode: Mode) -> bool {
 fn is_allowed(cause: &Cause, rules: &Rules) -> bool {
     match cause {
         Cause::Unknown { action, .. } => action.as_ref().is_some_and(|action| rules.allows(action)),
-        Cause::Destructive { action } => rules.allows_exactly(action),
+        Cause::Destructive { action, .. } => rules.allows_exactly(action),
         Cause::Outside { path, action } => rules.allows(action) || rules.allows(&format!("read:{}", path.display())),
         Cause::Guarded(_) | Cause::Closed(_) | Cause::Secret(_) => false,
     }

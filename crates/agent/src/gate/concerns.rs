@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use benchmate_project::irreplaceable;
+
 use super::options::{operands, possible_paths};
 use super::places::{Zone, resolve};
 use super::programs::{self, RUNNERS, Reads, SHELLS, WRITERS};
@@ -14,6 +16,9 @@ const MOST_SHELLS_DEEP: usize = 4;
 const MOST_FOLDERS: usize = 32;
 /// A runner's command is looked for among so many of its first words.
 const MOST_RUNNER_WORDS: usize = 64;
+/// The check gives up after looking at about this many words and paths, so that no command line can stall it.
+const MOST_EFFORT: usize = 50_000;
+const TOO_INTRICATE: &str = "The command has too many parts or arguments to check. Split it, or put it in a script.";
 const STREAMS: &[&str] = &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
 pub(super) struct Concern {
@@ -29,9 +34,10 @@ pub(super) enum Cause {
         action: Option<String>,
         rule: Option<String>,
     },
-    /// A rewind can't undo it.
+    /// A rewind can't undo it. `loss` names what would go.
     Destructive {
         action: String,
+        loss: String,
     },
     /// It changes `.git` or benchmate's settings, which the sandbox doesn't allow.
     Guarded(PathBuf),
@@ -49,7 +55,7 @@ pub(super) enum Cause {
 #[derive(Default)]
 pub(super) struct Findings {
     pub concerns: Vec<Concern>,
-    /// The refusal by the first deny rule that matched.
+    /// Why it must not run: the first deny rule that matched, or that it couldn't be checked.
     pub denial: Option<String>,
     /// Every folder that it may be in at some point. Which `cd` succeeds can't be known beforehand.
     pub folders: Vec<PathBuf>,
@@ -58,7 +64,7 @@ pub(super) struct Findings {
 
 pub(super) fn find(gate: &Gate, command: &str, rules: &Rules) -> Findings {
     let findings = Findings { folders: vec![gate.root().to_owned()], ..Findings::default() };
-    let mut finder = Finder { gate, rules, findings, part: String::new() };
+    let mut finder = Finder { gate, rules, findings, part: String::new(), effort: 0 };
     finder.script(command, 0);
     finder.findings
 }
@@ -68,11 +74,28 @@ struct Finder<'a> {
     rules: &'a Rules,
     findings: Findings,
     part: String,
+    effort: usize,
 }
 
 impl Finder<'_> {
+    /// Counts work that is about to be done. Once there has been too much, the command is refused and this is false.
+    fn affords(&mut self, effort: usize) -> bool {
+        self.effort += effort;
+        let affordable = self.effort <= MOST_EFFORT;
+        self.deny((!affordable).then(|| TOO_INTRICATE.to_owned()));
+        affordable
+    }
+
     fn note(&mut self, cause: Cause) {
-        self.findings.concerns.push(Concern { part: self.part.clone(), cause });
+        if self.affords(self.part.len() / 200) {
+            self.findings.concerns.push(Concern { part: self.part.clone(), cause });
+        }
+    }
+
+    /// The arguments that bash makes of a word; `None` if that can't be told.
+    fn expand(&mut self, word: &Word) -> Option<Vec<String>> {
+        let listings = if word.has_wildcards() { 20 * self.findings.folders.len() } else { 0 };
+        self.affords(1 + listings).then(|| word.expand(&self.findings.folders))?
     }
 
     fn note_opaque(&mut self, reason: &str) {
@@ -86,6 +109,9 @@ impl Finder<'_> {
     fn script(&mut self, source: &str, depth: usize) {
         if depth > MOST_SHELLS_DEEP {
             return self.note_opaque("is nested too deeply to check");
+        }
+        if !self.affords(10 + source.len() / 20) {
+            return;
         }
         for part in script::parts(source) {
             self.part = part.text;
@@ -103,7 +129,7 @@ impl Finder<'_> {
         let (words, inner) = (&words[wrappers..], &written[wrappers..]);
         let Some(program) = inner.first().map(|program| programs::system_name(program)) else { return };
 
-        let expansions: Vec<_> = words.iter().map(|word| word.expand(&self.findings.folders)).collect();
+        let expansions: Vec<_> = words.iter().map(|word| self.expand(word)).collect();
         let is_certain = expansions.iter().all(Option::is_some);
         let expanded: Vec<String> = expansions
             .into_iter()
@@ -141,6 +167,9 @@ impl Finder<'_> {
 
     /// Checks what must be caught even behind `sudo`, `xargs` or `sh -c`: deny rules and lost work.
     fn possible_command(&mut self, words: &[String], action: &str, depth: usize) {
+        if !self.affords(words.len() / 20) {
+            return;
+        }
         let (program, arguments) = (base_name(&words[0]), &words[1..]);
         let denial = |words: &[&str], rest: &[String]| {
             self.rules
@@ -154,7 +183,7 @@ impl Finder<'_> {
             self.findings.runs_git = true;
             git::folders(arguments).for_each(|folder| self.enter(folder));
             if git::is_destructive(arguments) {
-                self.note(Cause::Destructive { action: action.to_owned() });
+                self.note(Cause::Destructive { action: action.to_owned(), loss: "work".into() });
             }
         } else if WRITERS.contains(&program) || (program == "find" && arguments.iter().any(|word| word == "-delete")) {
             if programs::read_only(program, arguments).is_err() {
@@ -162,12 +191,29 @@ impl Finder<'_> {
                     .flat_map(possible_paths)
                     .for_each(|target| self.written_path(target, program == "rm"));
             }
+            if program == "rm" {
+                self.removal(arguments, action);
+            }
         } else if program == "eval" {
             self.inner_script(&arguments.join(" "), depth);
         } else if SHELLS.contains(&program)
             && let Some(pair) = arguments.windows(2).find(|pair| pair[0].starts_with('-') && pair[0].contains('c'))
         {
             self.inner_script(&pair[1], depth);
+        }
+    }
+
+    fn removal(&mut self, arguments: &[String], action: &str) {
+        let candidates = operands(arguments).flat_map(|target| self.candidates(target));
+        // Removing a link leaves its target alone.
+        let paths: Vec<_> = candidates.filter(|(named, _)| !named.is_symlink()).map(|(_, path)| path).collect();
+        let (root, places) = (self.gate.root(), &self.gate.0.places);
+        // Captures cover only the project, so nothing in an added folder has a copy.
+        let is_added = |path: &&PathBuf| !path.starts_with(root) && places.zone(path) == Zone::Project && path.exists();
+        if self.affords(50)
+            && let Some(lost) = paths.iter().find(is_added).cloned().or_else(|| irreplaceable(root, &paths))
+        {
+            self.note(Cause::Destructive { action: action.to_owned(), loss: places.shown(&lost) });
         }
     }
 
@@ -181,8 +227,7 @@ impl Finder<'_> {
         if reads == Reads::Nothing {
             return;
         }
-        let pattern = programs::pattern_position(program, arguments);
-        for (_, argument) in arguments.iter().enumerate().filter(|(position, _)| Some(*position) != pattern) {
+        for argument in programs::without_patterns(program, arguments) {
             possible_paths(argument).into_iter().for_each(|path| self.read_path(path, reads, false, action));
             // `git show HEAD:.env` reads a file that needn't be on disk.
             if let Some((_, file)) = argument.rsplit_once(':').filter(|_| program == "git") {
@@ -210,7 +255,7 @@ impl Finder<'_> {
 
     fn redirect(&mut self, target: &Word, writes: bool) {
         let action = format!("{} {}", if writes { ">" } else { "<" }, target.text());
-        let Some(paths) = target.expand(&self.findings.folders) else {
+        let Some(paths) = self.expand(target) else {
             return self.note_opaque("opens a file that is only known when it runs");
         };
         for path in paths.iter().filter(|path| !STREAMS.contains(&path.as_str())) {
@@ -224,7 +269,10 @@ impl Finder<'_> {
     }
 
     /// Each file that `text` may name: as it is written, and where it leads.
-    fn candidates(&self, text: &str) -> Vec<(PathBuf, PathBuf)> {
+    fn candidates(&mut self, text: &str) -> Vec<(PathBuf, PathBuf)> {
+        if !self.affords(self.findings.folders.len()) {
+            return Vec::new();
+        }
         let folders = if text.starts_with('/') { &self.findings.folders[..1] } else { &self.findings.folders };
         folders.iter().map(|folder| folder.join(text)).map(|named| (named.clone(), resolve(&named))).collect()
     }

@@ -20,7 +20,9 @@ impl Gate {
         for folder in places.open_folders() {
             if writes { policy.allow_project(&folder) } else { policy.set(folder, Access::Read) }
         }
-        places.readable.iter().for_each(|folder| policy.set(folder, Access::Read));
+        for folder in places.readable().into_iter().filter(|folder| folder.starts_with(&places.workspace)) {
+            policy.set(folder, Access::Read);
+        }
         for hidden in places.key_stores().iter().chain([&places.workspace]) {
             policy.set(hidden, Access::Hidden);
         }

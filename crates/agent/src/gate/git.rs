@@ -45,9 +45,14 @@ pub(super) fn read_only(arguments: &[String]) -> Result<(), String> {
         "branch" | "tag" => only_lists(rest),
         "remote" => rest.is_empty() || rest == ["-v"] || first == "get-url",
         "stash" => matches!(first, "list" | "show"),
-        "reflog" => rest.is_empty() || first == "show",
+        "reflog" => first == "show" || operands(rest).next().is_none(),
+        "symbolic-ref" => rest == ["HEAD"] || rest == ["--short", "HEAD"],
         "worktree" => first == "list",
-        "config" => matches!(first, "--get" | "get") && rest.len() == 2,
+        "config" => match rest {
+            [_, _] => matches!(first, "--get" | "get"),
+            [name] => name.contains('.') && !name.starts_with('-'),
+            _ => false,
+        },
         _ => false,
     };
     if reads { Ok(()) } else { Err(UNKNOWN.to_owned()) }
@@ -69,7 +74,11 @@ pub(super) fn is_destructive(arguments: &[String]) -> bool {
     let (_, subcommand, rest) = split(arguments);
     let first = operands(rest).next().unwrap_or_default();
     match subcommand {
-        "clean" => !rest.iter().any(|word| word == "--dry-run" || (word.starts_with("-n") || word == "-dn")),
+        "clean" => {
+            let is_dry =
+                |letters: &str| letters.contains('n') && letters.chars().all(|letter| "ndfxXq".contains(letter));
+            !rest.iter().any(|word| word == "--dry-run" || word.strip_prefix('-').is_some_and(is_dry))
+        }
         "reset" => has_option(rest, "", &["hard", "merge"]),
         "checkout" => has_option(rest, "fB", &["force"]),
         "switch" => has_option(rest, "fC", &["force", "force-create", "discard-changes"]),

@@ -4,6 +4,8 @@ mod commands;
 mod concerns;
 mod confine;
 mod files;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod options;
 mod places;

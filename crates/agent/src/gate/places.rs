@@ -1,16 +1,13 @@
 //! Where a path really leads, and what kind of place that is.
 
-use std::ffi::OsStr;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use benchmate_project::follow_links;
 use benchmate_workspace::{Folder, Workspace, expand_home};
 use parking_lot::RwLock;
 
 use crate::sandbox::key_stores;
-
-/// Linux gives up after as many.
-const MOST_LINKS: usize = 40;
 
 /// Changing these changes what git or benchmate will run.
 const GUARDED: &[&str] = &[".git", ".benchmate", ".mcp.json"];
@@ -33,7 +30,7 @@ pub(super) struct Places {
     pub chat: bool,
     pub workspace: PathBuf,
     pub output: PathBuf,
-    pub readable: Vec<PathBuf>,
+    skills: Vec<PathBuf>,
     imported_projects: PathBuf,
     scratch: PathBuf,
     added: RwLock<Vec<PathBuf>>,
@@ -47,8 +44,8 @@ impl Places {
         Self {
             root: root.to_owned(),
             chat,
-            workspace: workspace.root().to_owned(),
-            readable: [output.clone(), workspace.path(Folder::Skills)].into_iter().chain(shared_skills).collect(),
+            workspace: workspace.root().components().collect(),
+            skills: [workspace.path(Folder::Skills)].into_iter().chain(shared_skills).collect(),
             output,
             imported_projects: workspace.path(Folder::CodingProjects),
             scratch: workspace.path(Folder::Scratch),
@@ -91,24 +88,31 @@ impl Places {
         self.key_stores.get_or_init(key_stores)
     }
 
+    /// Saved output and the user's skills, with links resolved: installers and dotfile managers link skills in.
+    pub fn readable(&self) -> Vec<PathBuf> {
+        let entries = self.skills.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        let linked = links.map(|link| link.path()).filter(|skill| skill.join("SKILL.md").is_file());
+        self.skills.iter().chain([&self.output]).cloned().chain(linked).map(|folder| resolve(&folder)).collect()
+    }
+
     pub fn resolve(&self, path: &Path) -> PathBuf {
         resolve(&self.root.join(expand_home(path)))
     }
 
     /// `path` must be resolved.
     pub fn zone(&self, path: &Path) -> Zone {
-        if self.key_stores().iter().any(|store| path.starts_with(store)) {
+        if self.key_stores().iter().any(|store| is_within(path, store)) {
             return Zone::KeyStore;
         }
-        let in_workspace = path.starts_with(&self.workspace);
+        let in_workspace = is_within(path, &self.workspace);
         // A project that contains the workspace directory doesn't open it.
         let opens = |folder: &PathBuf| {
-            path.starts_with(folder)
-                && (!in_workspace || (folder.starts_with(&self.workspace) && self.can_open(folder)))
+            is_within(path, folder) && (!in_workspace || (folder.starts_with(&self.workspace) && self.can_open(folder)))
         };
         if opens(&self.root) || self.added.read().iter().any(opens) {
             Zone::Project
-        } else if self.readable.iter().any(|folder| path.starts_with(folder)) {
+        } else if self.readable().iter().any(|folder| is_within(path, folder)) {
             Zone::Readable
         } else if in_workspace && !(self.chat && path.starts_with(&self.imported_projects)) {
             Zone::Closed
@@ -136,32 +140,14 @@ impl Places {
     }
 }
 
-/// Follows an absolute path as the kernel would, and goes on where it stops existing.
+/// Where an absolute path leads. Past too many links nothing was judged, so that gives a path that can't exist.
 pub(super) fn resolve(path: &Path) -> PathBuf {
-    let (mut resolved, mut links_left) = (PathBuf::new(), MOST_LINKS);
-    match follow(path, &mut resolved, &mut links_left) {
-        Some(()) => resolved,
-        // Whatever a longer chain leads to was not judged. Nothing can exist under a device.
-        None => Path::new("/dev/null/too many links").join(path.file_name().unwrap_or(OsStr::new(""))),
-    }
+    follow_links(path)
+        .unwrap_or_else(|| Path::new("/dev/null/too many links").join(path.file_name().unwrap_or_default()))
 }
 
-fn follow(path: &Path, resolved: &mut PathBuf, links_left: &mut usize) -> Option<()> {
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => {
-                resolved.pop();
-            }
-            _ => {
-                resolved.push(component);
-                if let Ok(target) = resolved.read_link() {
-                    *links_left = links_left.checked_sub(1)?;
-                    resolved.pop();
-                    follow(&target, resolved, links_left)?;
-                }
-            }
-        }
-    }
-    Some(())
+/// [`Path::starts_with`] for resolved paths. Searches ask for every file, and comparing bytes is many times quicker.
+fn is_within(path: &Path, folder: &Path) -> bool {
+    let (path, folder) = (path.as_os_str().as_encoded_bytes(), folder.as_os_str().as_encoded_bytes());
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest[0] == b'/' || folder.ends_with(b"/"))
 }

@@ -84,18 +84,28 @@ pub(super) fn read_only(program: &str, arguments: &[String]) -> Result<Reads, St
     let provided = |condition: bool, reads| if condition { Ok(reads) } else { Err(UNKNOWN.to_owned()) };
     match program {
         "echo" | "true" | "false" | ":" | "pwd" | "seq" | "basename" | "dirname" | "expr" | "sleep" | "whoami"
-        | "id" | "uname" | "nproc" | "tr" | "which" | "type" | "exit" | "wait" => Ok(Reads::Nothing),
+        | "id" | "uname" | "nproc" | "tr" | "which" | "type" | "exit" | "wait" | "groups" | "uptime" => {
+            Ok(Reads::Nothing)
+        }
         "printf" => unless(find_option(&arguments[..arguments.len().min(1)], "v", &[]), Reads::Nothing),
         "command" => provided(arguments.first().is_some_and(|first| first == "-v"), Reads::Nothing),
-        "date" => {
-            provided(arguments.iter().all(|word| word.starts_with('+') || word == "-u" || word == "-I"), Reads::Nothing)
-        }
+        "date" => provided(
+            arguments.iter().all(|word| word.starts_with('+') || word == "-u" || word.starts_with("-I")),
+            Reads::Nothing,
+        ),
         "set" => {
             let is_strictness =
                 |word: &String| word == "pipefail" || word.trim_matches(['-', 'e', 'u', 'x', 'o']).is_empty();
             provided(!arguments.is_empty() && arguments.iter().all(is_strictness), Reads::Nothing)
         }
-        "python" | "python3" | "node" | "gcc" | "clang" => provided(arguments == ["--version"], Reads::Nothing),
+        "hostname" => provided(arguments.is_empty(), Reads::Nothing),
+        // Not cargo, go or yarn: a repository can choose which program those are.
+        "python" | "python3" | "pip" | "pip3" => {
+            provided(arguments == ["--version"] || arguments == ["-V"], Reads::Nothing)
+        }
+        "node" | "npm" | "ruby" | "gcc" | "clang" | "make" => {
+            provided(arguments == ["--version"] || arguments == ["-v"], Reads::Nothing)
+        }
 
         "cd" => provided(arguments.len() == 1 && !arguments[0].starts_with('-'), Reads::Names),
         "stat" | "df" | "realpath" | "readlink" => Ok(Reads::Names),
@@ -137,21 +147,29 @@ pub(super) fn unless<T>(option: Option<&str>, otherwise: T) -> Result<T, String>
     option.map_or(Ok(otherwise), |option| Err(format!("can write, run programs or leave the project with `{option}`")))
 }
 
-/// Which argument is a search pattern, and so no path, however much it looks like one.
-pub(super) fn pattern_position(program: &str, arguments: &[String]) -> Option<usize> {
-    let has_pattern_operand = matches!(program, "grep" | "egrep" | "fgrep" | "rg")
-        && !has_option(arguments, "ef", &["regexp", "file", "files", "exclude-from", "ignore-file"]);
-    arguments
-        .iter()
-        .position(|argument| !argument.starts_with('-') || argument == "--" || argument == "-")
-        .filter(|_| has_pattern_operand)
+/// The arguments but for a search's patterns, which are no paths however much they look like one.
+pub(super) fn without_patterns<'a>(program: &str, arguments: &'a [String]) -> Vec<&'a String> {
+    let mut kept: Vec<_> = arguments.iter().collect();
+    if !matches!(program, "grep" | "egrep" | "fgrep" | "rg") {
+        return kept;
+    }
+    if !has_option(arguments, "ef", &["regexp", "file", "files", "exclude-from", "ignore-file"]) {
+        let is_count = |at: usize| at > 0 && ["-A", "-B", "-C", "-m"].contains(&arguments[at - 1].as_str());
+        let is_operand = |word: &str| !word.starts_with('-') || word == "--" || word == "-";
+        if let Some(pattern) = (0..arguments.len()).find(|&at| is_operand(&arguments[at]) && !is_count(at)) {
+            kept.remove(pattern);
+        }
+    }
+    kept.retain(|word| !word.starts_with("--exclude=") && !word.starts_with("--exclude-dir="));
+    kept
 }
 
 static JQ_REACHES_OUT: LazyLock<Regex> = LazyLock::new(|| compile(r"\$ENV|(^|[^.\w])(env|import|include)\b"));
 
 fn awk_only_prints(arguments: &[String]) -> bool {
     static ACTS: LazyLock<Regex> = LazyLock::new(|| compile(r"(?s)system|getline|ENVIRON|ARGV|SYMTAB|@|print.*[>|]"));
-    arguments.iter().all(|word| !ACTS.is_match(word) && (!word.starts_with('-') || word.starts_with("-F")))
+    let is_known = |word: &str| !word.starts_with('-') || word.starts_with("-F") || word == "-v";
+    arguments.iter().all(|word| !ACTS.is_match(word) && is_known(word))
 }
 
 /// Accepts line selection and plain substitution, which leaves out `w`, `r`, `e` and whatever else sed can do.
@@ -161,8 +179,8 @@ fn sed_only_prints(arguments: &[String]) -> bool {
         let text = |end: char| format!(r"(?:[^{end}\\\[\n]|\\.|\[\^?[^{end}\[\]\^][^{end}\[\]]*\])*");
         let substitution = |end: char| format!("s[{end}]{0}[{end}]{0}[{end}][gIp0-9]*", text(end));
         let address = format!(r"(?:\+?[0-9]+|\$|/{}/)", text('/'));
-        let command =
-            format!("(?:{address}(?:,{address})?!?)? *(?:[pdq=]|{}|{})", substitution('/'), substitution('|'));
+        let substitutions = ['/', '|', '#'].map(substitution).join("|");
+        let command = format!(r"(?:{address}(?:,{address})?!?)? *(?:[pdq=]|\{{[pdq=; ]*\}}|{substitutions})");
         compile(&format!("^ *{command}(?: *; *{command})* *;? *$"))
     });
     let is_known = |option: &String| option.chars().skip(1).all(|letter| "nErsz".contains(letter)) || option == "-e";
@@ -204,5 +222,5 @@ pub(super) fn rule_for(words: &[String]) -> Option<String> {
 
 /// A rule for this text alone, if it can be written as one.
 pub(super) fn exact_rule(text: &str) -> Option<String> {
-    (!text.contains(['*', '\n']) && text.len() <= 200).then(|| text.to_owned())
+    (text.len() <= 200 && !text.contains(['*', '\n'])).then(|| text.to_owned())
 }

@@ -6,6 +6,7 @@ use super::words::Word;
 use crate::secrets::is_sensitive_name;
 
 const MOST_DEPTH: usize = 200;
+const UNCERTAIN: &str = "could not be parsed with certainty";
 
 pub(super) struct Part {
     /// As it was written.
@@ -33,7 +34,7 @@ pub(super) fn parts(source: &str) -> Vec<Part> {
     let mut parser = Parser::new();
     let tree = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(source, None));
     if tree.as_ref().is_none_or(|tree| tree.root_node().has_error()) || is_read_differently_by_bash(source) {
-        splitter.parts.push(Part { text: source.to_owned(), kind: Kind::Opaque("could not be parsed with certainty") });
+        splitter.parts.push(Part { text: source.to_owned(), kind: Kind::Opaque(UNCERTAIN) });
     }
     if let Some(tree) = tree {
         splitter.visit(tree.root_node(), 0);
@@ -93,8 +94,13 @@ impl<'a> Splitter<'a> {
     }
 
     fn command(&mut self, node: Node<'_>) -> usize {
-        let mut cursor = node.walk();
-        let assignments = node.named_children(&mut cursor).filter(|child| child.kind() == "variable_assignment");
+        let children: Vec<_> = node.children(&mut node.walk()).collect();
+        let mut spaces = children.windows(2).map(|pair| &self.source[pair[0].end_byte()..pair[1].start_byte()]);
+        // The grammar sometimes reads on past the end of the line.
+        if spaces.any(|space| space.replace("\\\n", "").contains('\n')) {
+            self.push(node, Kind::Opaque(UNCERTAIN));
+        }
+        let assignments = children.into_iter().filter(|child| child.kind() == "variable_assignment");
         let variables = assignments.map(|assignment| self.text(assignment).to_owned()).collect();
         self.push(node, Kind::Command { variables, words: self.words(node, &["name", "argument"]) });
         self.parts.len() - 1
@@ -163,12 +169,23 @@ impl<'a> Splitter<'a> {
                 let unquoted = text.replace(['"', '\'', '\\'], "");
                 let mut operators = unquoted.split_whitespace().filter(|word| evaluates(word));
                 let is_risky = operators.any(|operator| operator == "-v" || text.starts_with("[["));
-                (is_risky || unquoted.contains('>')).then_some("is a test that can run commands or write")
+                // To bash a single `[` is a program like any other, and these end its arguments.
+                let is_cut = !text.starts_with("[[") && text.contains(['\n', ';', '&', '|', '<']);
+                (is_risky || is_cut || unquoted.contains('>')).then_some("is a test that can run commands or write")
             }
+            // The grammar takes whatever follows `=~` or `==` for a pattern, even where bash doesn't.
+            "regex" | "extglob_pattern" if text.contains(['\n', ' ', '\t', ';', '&', '|', '<', '>', '(', '`', '$']) => {
+                Some(UNCERTAIN)
+            }
+            "word" if text.contains('\n') => Some(UNCERTAIN),
+            // Bash removes a layer of backslashes before it reads what is inside.
+            "command_substitution" if !text.starts_with("$(") && text.contains('\\') => Some(UNCERTAIN),
             "expansion" if text.trim_matches(['$', '{', '}']).contains(|c: char| !c.is_alphanumeric() && c != '_') => {
                 Some("is an expansion that can run commands")
             }
-            "expansion" | "simple_expansion" if is_sensitive_name(text) => Some("may hold a credential"),
+            "expansion" | "simple_expansion" if is_sensitive_name(text) && text.contains(char::is_uppercase) => {
+                Some("may hold a credential")
+            }
             _ => None,
         }
     }

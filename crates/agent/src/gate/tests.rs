@@ -21,12 +21,14 @@ impl Fixture {
         let folder = tempfile::tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
         let files = "project/a.txt project/b.txt project/src/main.rs project/.env project/.env.example project/.git/HEAD \
-                     project/odd/-delete outside/file workspace/keys.json workspace/skills/s/SKILL.md workspace/scratch/note \
+                     project/data/raw.csv project/dist/app.js project/odd/-delete \
+                     outside/file workspace/keys.json workspace/skills/s/SKILL.md workspace/scratch/note \
                      workspace/coding_projects/one/a.txt workspace/coding_projects/two/a.txt";
         for file in files.split_whitespace().map(|file| top.join(file)) {
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, "TOKEN=a-marker-value\n").unwrap();
         }
+        fs::write(top.join("project/.gitignore"), "data/\ndist/\n").unwrap();
         for (link, target) in
             [("out", "../outside"), ("dangling", "../outside/new"), ("alias", ".env"), ("loop", "loop")]
         {
@@ -143,6 +145,7 @@ fn a_question_names_the_part_and_offers_a_fitting_rule() {
         ("rm *.txt", "`rm *.txt`", None),
         ("sort -o a.txt b.txt", "`-o`", Some("sort *")),
         ("git reset --hard", "rewind", None),
+        ("rm -r data", "can lose data, which", None),
         ("cat .env", "secret file .env", None),
     ] {
         let question = fixture.question(command, Mode::Ask);
@@ -284,11 +287,22 @@ fn the_workspace_directory_stays_closed_wherever_the_project_is() {
 }
 
 #[test]
+fn a_skill_that_is_linked_in_can_be_read() {
+    let fixture = Fixture::new();
+    symlink("../../outside", fixture.top.join("workspace/skills/linked")).unwrap();
+    assert_eq!(fixture.verdict(read("../workspace/skills/linked/file"), Mode::Ask), "refuse");
+    fs::write(fixture.top.join("outside/SKILL.md"), "").unwrap();
+    assert_eq!(fixture.verdict(read("../workspace/skills/linked/file"), Mode::Ask), "run");
+    assert_eq!(fixture.verdict(write("../workspace/skills/linked/file"), Mode::Yolo), "refuse");
+}
+
+#[test]
 fn an_added_folder_and_an_approved_secret_open_up() {
     let fixture = Fixture::new();
     fixture.gate.add_dir(Path::new("../outside")).unwrap();
     assert_eq!(fixture.verdict(write("links/dangling"), Mode::Auto), "run");
     assert_eq!(fixture.verdict(run("cat ../outside/file"), Mode::Ask), "run");
+    assert_eq!(fixture.verdict(run("rm ../outside/file"), Mode::Auto), "ask");
 
     let secret = fixture.top.join("project/.env");
     assert!(!fixture.gate.is_searchable(&secret));
@@ -321,14 +335,12 @@ fn odd_command_lines_get_a_verdict_and_no_panic() {
         assert_eq!(fixture.verdict(run(&command), Mode::Yolo), "refuse");
     }
     assert_eq!(fixture.verdict(run(&format!("{}ls{}", "$(".repeat(5000), ")".repeat(5000))), Mode::Ask), "ask");
-
-    let pieces = "cat git sh -c env find ~ * [ ] { } , \" ' ` \\ $ ( ) < > << & | ; = é .. / \n x"
-        .split(' ')
-        .chain([" "; 8])
-        .collect::<Vec<_>>();
-    let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..1500 {
-        let noise: String = (0..random.usize(1..12)).filter_map(|_| random.choice(&pieces).copied()).collect();
-        assert_ne!(fixture.verdict(run(&format!("touch x\n{noise}")), Mode::Ask), "run", "{noise}");
+    for command in [format!("cat {}", "/usr ".repeat(20_000)), "ls * ".repeat(20_000), "sudo eval ".repeat(40)] {
+        let verdict = fixture.gate.judge(&run(&command), Mode::Auto);
+        assert!(matches!(verdict, Verdict::Refuse(why) if why.contains("too many parts")), "{}", &command[..20]);
     }
+    assert_eq!(
+        fixture.verdict(run(&format!("cat {{{}}}{}", "a,".repeat(30_000), "x".repeat(60_000))), Mode::Ask),
+        "ask"
+    );
 }

@@ -7,6 +7,7 @@ use globset::GlobBuilder;
 use tree_sitter::Node;
 
 const MOST_EXPANSIONS: usize = 2000;
+const MOST_CHOICES: usize = 50;
 
 /// One argument as it was written.
 #[derive(Clone, Debug, Default)]
@@ -70,6 +71,10 @@ impl Word {
         unescape(&self.pattern)
     }
 
+    pub fn has_wildcards(&self) -> bool {
+        find_unescaped(&self.pattern, "*?[").is_some()
+    }
+
     /// The arguments that braces, `~` and wildcards make of it in any of `folders`; `None` if that can't be told.
     pub fn expand(&self, folders: &[PathBuf]) -> Option<Vec<String>> {
         if self.is_dynamic {
@@ -120,7 +125,8 @@ fn expand_braces(pattern: &str) -> Option<Vec<String>> {
     }
     let close = find_unescaped(rest, "}");
     let (list, after) = close.map_or(("", ""), |close| (&rest[..close], &rest[close + 1..]));
-    if list.contains("..") || list.contains('\\') || find_unescaped(after, "}").is_some() {
+    let is_long = list.matches(',').count() >= MOST_CHOICES;
+    if is_long || list.contains("..") || list.contains('\\') || find_unescaped(after, "}").is_some() {
         return None;
     }
     if !list.contains(',') {

@@ -75,7 +75,7 @@ pub(crate) fn looks_blocked(output: &str, has_failed: bool, confinement: Confine
         "read-only file system",
         "network is unreachable",
         "could not resolve host",
-        "name resolution",
+        "failure in name resolution",
         "eai_again",
         "enetunreach",
     ];
