@@ -1,6 +1,8 @@
 //! Help, completions, the manual page, and ways of calling the workbench that can't work.
 
-use benchmate_testkit::sandbox;
+use benchmate_testkit::{Tui, sandbox};
+
+use crate::safety::is_installed;
 
 #[test]
 fn completions_and_the_manual_cover_commands_and_flags() {
@@ -11,6 +13,33 @@ fn completions_and_the_manual_cover_commands_and_flags() {
         for word in ["output-format", "session-id", "sessions", "cron"] {
             assert!(text.contains(word), "{args:?} lacks {word}");
         }
+    }
+}
+
+#[test]
+fn fish_completes_the_value_of_a_flag() {
+    let sandbox = sandbox!();
+    if is_installed(&sandbox, "fish --version") {
+        sandbox.write("script", sandbox.run(&["completions", "fish"]).success().stdout);
+        let fish = sandbox.program("fish").args(["-c", "source script; complete -C 'benchmate --mode '"]).output();
+        assert!(String::from_utf8_lossy(&fish.expect("fish runs").stdout).contains("yolo"));
+    }
+}
+
+#[test]
+fn zsh_completes_a_path_a_subcommand_and_what_follows_it() {
+    let sandbox = sandbox!();
+    if !is_installed(&sandbox, "zsh --version") {
+        return;
+    }
+    sandbox.write("script", sandbox.run(&["completions", "zsh"]).success().stdout);
+    let mut zsh = Tui::spawn(sandbox.program("zsh").arg("-f"), 80, 24);
+    zsh.submit("autoload compinit; compinit -u -D; source script; PS1=$((6*7))");
+    zsh.wait_for("42");
+    for (typed, whole) in [("scr", "script"), ("sess", "sessions"), ("cron unin", "cron uninstall")] {
+        zsh.type_text(&format!("benchmate {typed}\t"));
+        zsh.wait_for(&format!("benchmate {whole}"));
+        zsh.press("ctrl+u");
     }
 }
 

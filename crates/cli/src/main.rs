@@ -2,6 +2,7 @@
 
 mod args;
 mod ast;
+mod completions;
 mod cron;
 mod doctor;
 mod headless;
@@ -16,7 +17,6 @@ mod settings;
 mod target;
 mod workbench;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use benchmate_workspace::{Settings, Workspace};
@@ -88,12 +88,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Sessions(args) => sessions::list(&args, &Workspace::locate()?)?,
         Command::Config => settings::show(&settings_here()?.1)?,
         Command::Trust { path, revoke } => settings::trust(&Workspace::locate()?, &Target::of(&path)?.project, revoke)?,
-        Command::Completions { shell } => {
-            // The generator panics if its reader leaves, so it writes to memory.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "benchmate", &mut script);
-            io::stdout().write_all(&script)?;
-        }
+        Command::Completions { shell } => completions::print(shell, Cli::command())?,
         Command::Man => manual::print(Cli::command())?,
     }
     Ok(ExitCode::SUCCESS)
