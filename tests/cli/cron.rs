@@ -12,7 +12,7 @@ fn let_years_pass(sandbox: &Sandbox) {
     for schedule in stored["schedules"].as_array_mut().expect("a list") {
         schedule["settled"] = json!("2001-01-01T00:00:00Z");
     }
-    sandbox.write(path, stored.to_string());
+    benchmate_workspace::write_private(&path, stored.to_string().as_bytes()).expect("a writable file");
 }
 
 #[test]
@@ -75,12 +75,18 @@ fn a_failed_run_is_recorded_and_the_next_schedule_still_runs() {
 }
 
 #[test]
-fn an_open_workbench_runs_what_is_due() {
-    let model = Model::start([Reply::text("All is well.")]);
+fn an_open_workbench_runs_what_is_due_and_what_is_added_later() {
+    let model = Model::start([Reply::text("All is well."), Reply::text("Still well.")]);
     let sandbox = sandbox!().with_model(&model);
     sandbox.run(&["cron", "add", RARELY, "check"]).success();
     let_years_pass(&sandbox);
-    sandbox.tui(&["."]).wait_for("Schedule 1 succeeded: All is well.");
+    let tui = sandbox.tui(&["."]);
+    tui.wait_for("Schedule 1 succeeded: All is well.");
+
+    sandbox.run(&["cron", "remove", "1"]).success();
+    sandbox.run(&["cron", "add", RARELY, "check again"]).success();
+    let_years_pass(&sandbox);
+    tui.wait_for("Schedule 2 succeeded: Still well.");
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub(crate) struct State {
     /// The project that was last open in this run, which Code returns to.
     last_project: Option<PathBuf>,
     import: Option<import::Running>,
+    /// Keeps the watch on the schedules going.
+    schedules: Option<Box<dyn Send>>,
 }
 
 const COMMANDS: &[Command] = &[
@@ -41,7 +43,7 @@ pub(crate) const AREA: Area =
     Area { commands: COMMANDS, enter, leave: import::abandon, on_agent, ..Area::named("projects") };
 
 fn enter(app: &mut App) {
-    schedules::check(app);
+    schedules::follow(app);
     if app.chat_mode() {
         return;
     }
@@ -52,10 +54,7 @@ fn enter(app: &mut App) {
 }
 
 fn on_agent(app: &mut App, event: &Event) {
-    match event {
-        // The turn may have been a `!benchmate cron add`.
-        Event::TurnEnded(_) => schedules::check(app),
-        Event::Connection(ConnectionState::Failed(_)) => trust::mention_keys(app),
-        _ => {}
+    if let Event::Connection(ConnectionState::Failed(_)) = event {
+        trust::mention_keys(app);
     }
 }

@@ -11,11 +11,23 @@ use crate::app::App;
 
 const TIMER: &str = "schedules";
 
-/// The longest sleep. A timer doesn't count the time that a laptop is shut, and others may add schedules.
+/// The longest sleep. A timer doesn't count the time that a laptop is shut.
 const RECHECK: Duration = Duration::from_secs(60);
 
+/// Looks at the schedules now, and whenever they change.
+pub(super) fn follow(app: &mut App) {
+    let (workspace, handle) = (app.scope.workspace.clone(), app.handle());
+    app.spawn(
+        move || workspace.watch_schedules(move || handle.post(check)),
+        |app, watching| {
+            app.projects.schedules = watching.map_err(|error| app.warn(error.to_string())).ok();
+            check(app);
+        },
+    );
+}
+
 /// Runs what is due, and sets a timer for what comes next.
-pub(super) fn check(app: &mut App) {
+fn check(app: &mut App) {
     let workspace = app.scope.workspace.clone();
     let next_run = move || workspace.schedules().map(|all| all.iter().filter_map(Schedule::next_run).min());
     app.spawn(next_run, |app, next| match next {
