@@ -76,7 +76,7 @@ fn a_server_that_dies_in_a_call_gives_an_error_and_is_back_next_turn() {
     tui.submit("go");
     tui.wait_for("All done.");
     assert_has(&model.requests()[1].tool_results()[0], "The MCP server example failed");
-    wait_for_states(&mut tui, &["example: failed"]);
+    wait_for_states(&mut tui, &["example failed"]);
 
     model.push(tool("add", json!({"a": 1, "b": 1})));
     model.push(Reply::text("Back again."));
@@ -108,7 +108,10 @@ fn broken_and_slow_servers_are_reported_and_stop_nothing() {
     let mut tui = sandbox.tui_sized(&["."], 200, 50);
     tui.submit("go");
     tui.wait_for("All done.");
-    wait_for_states(&mut tui, &["nosuchprogram", "badtoken", "silent: starting", "gone: failed"]);
+    wait_for_states(
+        &mut tui,
+        &["nosuchprogram", "badtoken", "silent is still starting", "gone failed: it can't be reached"],
+    );
 }
 
 /// Puts the server of one revision in the project, if it can run here. It is not configured yet.
@@ -163,7 +166,7 @@ fn a_server_ends_when_its_project_is_left() {
     let pid = wait_for_pid(&sandbox, "pid");
     tui.submit("/chat");
     wait_for_end_of(&pid);
-    wait_for_states(&mut tui, &["example: connected"]);
+    wait_for_states(&mut tui, &["example is connected"]);
 }
 
 #[test]

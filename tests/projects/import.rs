@@ -112,7 +112,8 @@ fn a_bad_zip_is_refused_whole() {
         (zip_of(&[("link", "->../../../.."), ("link/outside", "x"), ("b", "")]), "link"),
         (zip_declaring(3 << 30), "limit of 2 GB"),
         (zip_declaring(10), "big"),
-        (b"not a zip".to_vec(), "can't read this as a zip"),
+        (b"not a zip".to_vec(), "this is no zip"),
+        (zip_of(&[(".DS_Store", "")]), "it is empty"),
     ] {
         sandbox.write("bad.zip", zip);
         let run = sandbox.run(&["project", "import", "bad.zip"]).expect_code(2);

@@ -31,7 +31,7 @@ impl Page {
             line.split_once(':').filter(|(key, _)| key.trim_end().eq_ignore_ascii_case(name)).map(|(_, value)| value)
         })?;
         let rest = lines.take_while(|line| line.is_empty() || line.starts_with(char::is_whitespace));
-        let written = rest.fold(first.trim().to_owned(), |text, line| format!("{text}\n{line}"));
+        let written = [first.trim()].into_iter().chain(rest).collect::<Vec<_>>().join("\n");
         let yaml = serde_saphyr::from_str::<BTreeMap<String, String>>(&format!("value: {written}"));
         let value = yaml.ok().and_then(|mut fields| fields.remove("value")).unwrap_or(written);
         Some(value.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|value| !value.is_empty())

@@ -30,15 +30,16 @@ impl Driver {
 
     /// Otherwise the user would only see a model that ignores their MCP server.
     fn report_absent_tools(&mut self, tools: &Toolbox, selection: &Selection) {
+        let offered = self.session.conversation.tools();
+        let had_tools = |server: &str| offered.iter().any(|tool| tool.name.starts_with(&format!("mcp__{server}__")));
         let servers = self.scope.mcp.status().into_iter().filter_map(|server| match server.state {
-            ServerState::Failed(reason) => Some(format!("The MCP server {} failed: {reason}", server.name)),
-            ServerState::Starting => Some(format!(
-                "The MCP server {} is still starting, so its tools are left out. `mcp_wait` sets the wait.",
-                server.name
-            )),
+            ServerState::Failed(_) => Some(format!("MCP: {server}")),
+            ServerState::NeedsTrust if had_tools(&server.name) => Some(format!("MCP: {server}")),
+            ServerState::Starting => {
+                Some(format!("MCP: {server}, so its tools are left out. `mcp_wait` sets the wait."))
+            }
             ServerState::NeedsTrust | ServerState::Ready { .. } => None,
         });
-        let offered = self.session.conversation.tools();
         let late = (tools.specs(selection).unwrap_or_default().iter())
             .any(|tool| tool.name.starts_with("mcp__") && offered.iter().all(|old| old.name != tool.name))
             .then(|| "Some MCP tools came after this session began. They are offered after /clear or /compact.".into());

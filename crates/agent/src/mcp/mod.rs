@@ -54,12 +54,12 @@ pub enum ServerState {
 
 impl fmt::Display for ServerStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: ", self.name)?;
+        write!(f, "{} ", self.name)?;
         match &self.state {
-            ServerState::NeedsTrust => write!(f, "not started until you trust this project (/trust)"),
-            ServerState::Starting => write!(f, "starting"),
-            ServerState::Ready { tools } if tools.is_empty() => write!(f, "connected, with no tools"),
-            ServerState::Ready { tools } => write!(f, "connected, with {}", tools.join(", ")),
+            ServerState::NeedsTrust => write!(f, "is not started until you trust this project (/trust)"),
+            ServerState::Starting => write!(f, "is still starting"),
+            ServerState::Ready { tools } if tools.is_empty() => write!(f, "is connected, with no tools"),
+            ServerState::Ready { tools } => write!(f, "is connected, with {}", tools.join(", ")),
             ServerState::Failed(reason) => write!(f, "failed: {reason}"),
         }
     }

@@ -5,8 +5,8 @@ use std::io::{self, BufReader, Read};
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 
-use zip::ZipArchive;
 use zip::result::ZipError;
+use zip::{CompressionMethod, ZipArchive};
 
 use super::Work;
 use crate::{Error, Result};
@@ -14,10 +14,14 @@ use crate::{Error, Result};
 const MAX_GB: u64 = 2;
 const MAX_ENTRIES: usize = 200_000;
 const MAX_LINK_BYTES: u64 = 4096;
+const WAY_OUT: &str = "Unpack it, and open the folder.";
 
 pub(super) fn unpack(file: &Path, copy: &Path, work: &mut Work) -> Result<()> {
     let refuse = |reason: String| Error::content(file, None, reason);
-    let unreadable = |error: ZipError| refuse(format!("can't read this as a zip: {error}"));
+    let unreadable = |error: ZipError| match error {
+        ZipError::InvalidArchive(_) => refuse("this is no zip, or only a part of one".into()),
+        other => refuse(format!("can't read this zip ({other}). {WAY_OUT}")),
+    };
     if !file.is_file() {
         return Err(refuse("this is neither a folder nor a zip".into()));
     }
@@ -34,14 +38,16 @@ pub(super) fn unpack(file: &Path, copy: &Path, work: &mut Work) -> Result<()> {
         let name = entry.name().map_err(unreadable)?.replace('\\', "/");
         let path = enclosed(Path::new(&name)).filter(|_| name.get(1..3) != Some(":/")).ok_or_else(|| escapes(&name))?;
         size = size.saturating_add(entry.size());
-        if !path.starts_with("__MACOSX") && !path.as_os_str().is_empty() {
+        let is_finders = path.starts_with("__MACOSX") || path.ends_with(".DS_Store");
+        if !is_finders && !path.as_os_str().is_empty() {
             entries.push((index, path, name.ends_with('/')));
         }
     }
+    if entries.is_empty() {
+        return Err(refuse("it is empty".into()));
+    }
     if size > MAX_GB << 30 {
-        return Err(refuse(format!(
-            "it unpacks to more than the limit of {MAX_GB} GB. Unpack it, and open the folder."
-        )));
+        return Err(refuse(format!("it unpacks to more than the limit of {MAX_GB} GB. {WAY_OUT}")));
     }
 
     let wrapper = wrapper(&entries).unwrap_or_default();
@@ -52,6 +58,9 @@ pub(super) fn unpack(file: &Path, copy: &Path, work: &mut Work) -> Result<()> {
         let folder = if *is_folder { &to } else { to.parent().unwrap_or(copy) };
         fs::create_dir_all(folder).map_err(Error::io("unpack", &origin))?;
         let mut entry = zip.by_index(*index).map_err(unreadable)?;
+        if !matches!(entry.compression(), CompressionMethod::Stored | CompressionMethod::Deflated) {
+            return Err(refuse(format!("only the usual compression, deflate, can be read. {WAY_OUT}")));
+        }
         let (declared, mode) = (entry.size(), entry.unix_mode().unwrap_or_default());
         if entry.is_symlink() {
             let target = io::read_to_string(entry.take(MAX_LINK_BYTES)).map_err(Error::io("read", &origin))?;
