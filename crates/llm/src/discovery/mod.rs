@@ -47,6 +47,8 @@ pub struct ModelInfo {
     pub window: Option<u64>,
     /// The PastaWater slot that has it.
     pub slot: Option<u32>,
+    /// Whether that slot is offline, or runs no LLM.
+    pub unusable: bool,
     /// Its size, quantisation and place.
     pub detail: String,
     /// Whether it sees images, where the list tells.

@@ -30,8 +30,7 @@ fn slot(entry: &Value) -> Option<ModelInfo> {
         loaded: state.is_none() && !name.is_empty(),
         slot: Some(number),
         detail: facts.into_iter().flatten().fold(format!("slot {number}"), |detail, fact| format!("{detail}, {fact}")),
-        // No slot has native tools; only a usable one is known to have none.
-        tools: state.is_none().then_some(false),
+        unusable: state.is_some(),
         ..ModelInfo::default()
     })
 }
@@ -39,7 +38,7 @@ fn slot(entry: &Value) -> Option<ModelInfo> {
 /// The slot that was asked for; else one that has the model loaded; else the first usable one.
 pub(super) fn choose(survey: &Survey) -> Result<ModelInfo, Error> {
     let connection = &survey.endpoint.connection;
-    let usable = survey.models.iter().filter(|slot| slot.tools.is_some());
+    let usable = survey.models.iter().filter(|slot| !slot.unusable);
     let mut fitting = usable.filter(|slot| connection.slot.is_none() || slot.slot == connection.slot);
     let ready = |slot: &&ModelInfo| slot.loaded && connection.model.as_ref().is_none_or(|model| *model == slot.name);
     let Some(slot) = fitting.clone().find(ready).or_else(|| fitting.next()) else {

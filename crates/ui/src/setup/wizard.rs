@@ -98,7 +98,7 @@ fn ask_model(app: &mut App, draft: Draft) {
         models.sort_by_key(|model| (usual.is_none_or(|usual| !same_model(usual, &model.name)), !model.loaded));
         let items = models
             .into_iter()
-            .filter(|model| !model.name.is_empty())
+            .filter(|model| !model.name.is_empty() && !model.unusable)
             .map(|model| Item::new(&model.name, (model.name.clone(), model.slot)).detail(model.description()));
         let typed = draft.clone();
         let picker = Picker::new("Choose a model", |app, (name, slot)| test(app, draft.with_model(name, slot)))
