@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         } else {
             self.call()?;
             // Small models lose count of their braces.
-            while self.signs.tagged && self.cursor.eat("}") == Ok(true) {}
+            while (self.signs.tagged || self.signs.fenced) && self.cursor.eat("}") == Ok(true) {}
         }
         if inner_fence {
             let _ = self.cursor.eat("```");

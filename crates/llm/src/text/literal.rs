@@ -131,6 +131,9 @@ impl<'a> Cursor<'a> {
         if let Some(quote) = self.eat_any(&QUOTES)? {
             return self.string(quote).map(Value::String);
         }
+        if let Some(raw) = self.eat_any(&["r\"", "r'"])? {
+            return self.until(&raw[1..]).map(Value::from);
+        }
         match self.eat_any(&["{", "[", "("])? {
             Some("{") => {
                 let mut fields = Map::new();

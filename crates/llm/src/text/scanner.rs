@@ -31,9 +31,11 @@ const THINK: (&str, &str) = ("<think>", "</think>");
 const ANALYSIS: (&str, &str) = ("<|channel|>analysis<|message|>", "<|end|>");
 /// Words before a call that say it is only being shown.
 const EXAMPLE_CUES: &[&str] =
-    &["example", "e.g.", "for instance", "like this", "look like", "looks like", "would", "syntax"];
+    &["example", "e.g.", "for instance", "like this", "look like", "looks like", "would", "syntax", "format"];
 /// Words before a fenced call that say it is meant.
 const INTENT_CUES: &[&str] = &["i'll", "i’ll", "i will", "let me", "let's", "i need", "i'm going", "i am going"];
+/// Words that say so too, unless an example is announced.
+const ADVICE_CUES: &[&str] = &["should", "must", "need to", "needs to", "correct", "here is the", "here's the"];
 /// What is still undecided after this many bytes waits for the end, rather than being read again with each delta.
 const PEEK_LIMIT: usize = 512;
 
@@ -245,9 +247,12 @@ impl<'a> Scanner<'a> {
     fn calls_or_example(&mut self, rest: &str, first: Reader<'_>) -> usize {
         let (signs, mut calls, mut tail) = (first.signs, first.calls, first.cursor.rest);
         let mut trailing = loop {
+            if self.line_start {
+                // Small models lose count of their braces.
+                tail = tail.trim_start_matches(['}', ';']);
+            }
             let mut ahead = Cursor { rest: tail };
             while matches!(ahead.eat_any(LEAKED), Ok(Some(_))) {}
-            while self.is_opening() && ahead.eat_any(&["}", ";"]).is_ok_and(|stray| stray.is_some()) {}
             // What a model invents as the result of its call is worth nothing, nor is what it builds on that.
             if ahead.rest.trim().is_empty() || ahead.sees("<tool_response>") == Ok(true) {
                 tail = "";
@@ -281,7 +286,7 @@ impl<'a> Scanner<'a> {
         match signs {
             Signs { pythonic: true, .. } => self.is_opening() && trailing,
             _ if self.is_opening() => own_lines || signs.opened,
-            Signs { fenced: true, .. } => trailing && cued(INTENT_CUES),
+            Signs { fenced: true, .. } => trailing && (cued(INTENT_CUES) || cued(ADVICE_CUES) && !example),
             Signs { tagged: true, .. } => trailing && own_lines || (trailing || own_lines) && !example,
             _ => trailing && !example || own_lines && cued(INTENT_CUES) && !cued(EXAMPLE_CUES),
         }
