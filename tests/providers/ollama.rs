@@ -28,7 +28,7 @@ fn every_request_sets_the_window_and_forbids_cutting() {
     let server = ollama(TOOLS, [ollama_reads_a(), ollama_says("Done.")]);
     ask(project(), &server, &["--token", "pw_secret", "--no-think"]).success();
     for chat in chats(&server) {
-        assert_eq!(chat["options"], json!({ "num_ctx": 32_768 }));
+        assert_eq!(chat["options"], json!({ "num_ctx": 32_768, "repeat_penalty": 1.0 }));
         assert_eq!(json!([chat["truncate"], chat["shift"], chat["think"]]), json!([false, false, false]));
     }
     let last = server.requests_to("/api/chat").pop().unwrap();
@@ -51,6 +51,14 @@ fn the_window_is_the_users_within_what_the_model_allows() {
         ask(project(), &server, flags).success();
         assert_eq!(chats(&server)[0]["options"]["num_ctx"], window);
     }
+}
+
+#[test]
+fn a_models_own_repeat_penalty_stands() {
+    let server = ollama(TOOLS, [ollama_says("Done.")]);
+    server.script("POST", "/api/show", [Reply::json(json!({ "parameters": "top_k    20\nrepeat_penalty    1.05" }))]);
+    ask(project(), &server, &[]).success();
+    assert_eq!(chats(&server)[0]["options"], json!({ "num_ctx": 32_768 }));
 }
 
 #[test]

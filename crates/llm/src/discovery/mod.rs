@@ -55,6 +55,8 @@ pub struct ModelInfo {
     pub vision: Option<bool>,
     /// Whether it has native tool calls, where the list tells.
     pub tools: Option<bool>,
+    /// Whether its Modelfile sets a repeat penalty.
+    pub has_repeat_penalty: bool,
 }
 
 impl ModelInfo {
@@ -102,6 +104,7 @@ pub(crate) struct Found {
     pub profile: Profile,
     pub endpoint: Endpoint,
     pub slot: Option<u32>,
+    pub has_repeat_penalty: bool,
     /// The server was still loading, so this is guesswork.
     pub provisional: bool,
     pub models: Vec<ModelInfo>,
@@ -182,6 +185,7 @@ pub(crate) async fn discover(endpoint: &Endpoint) -> Result<Found, Error> {
         profile,
         endpoint: survey.endpoint,
         slot: chosen.slot,
+        has_repeat_penalty: chosen.has_repeat_penalty,
         provisional: survey.loading,
         models: survey.models,
     })

@@ -95,6 +95,7 @@ pub(super) async fn inspect(survey: &Survey, model: &mut ModelInfo) -> Result<()
     let is_window = |key: &str| key.split_once('.').is_some_and(|(_, fact)| fact == "context_length");
     let trained = facts.filter(|(key, _)| is_window(key)).find_map(|(_, value)| value.as_u64()).filter(|n| *n > 0);
     let parameters = show["parameters"].as_str().unwrap_or_default().lines();
+    model.has_repeat_penalty = parameters.clone().any(|line| line.starts_with("repeat_penalty"));
     let own = parameters.filter_map(|line| line.strip_prefix("num_ctx")?.trim().parse().ok());
     // A larger window that the user built into the model, or loaded it with, is one that fits their machine.
     let suitable = own.chain(model.window).fold(LOCAL_WINDOW, u64::max);

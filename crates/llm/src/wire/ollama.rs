@@ -77,7 +77,9 @@ pub(super) fn body(outgoing: &Outgoing<'_>) -> Result<Vec<u8>, Failure> {
     options
         .set("num_ctx", found.profile.window)
         .set("num_predict", plan.max_tokens)
-        .set("temperature", plan.temperature);
+        .set("temperature", plan.temperature)
+        // Ollama's default of 1.1 makes a model drop lines and swap digits when it copies code.
+        .set("repeat_penalty", (!found.has_repeat_penalty).then_some(1.0));
     let think = match (plan.think, plan.effort.as_deref()) {
         (Some(false), _) | (_, Some("none")) => json!(false),
         (_, Some(effort)) => json!(effort),
