@@ -4,26 +4,33 @@
 //! and a moment later a worker parses again and brings fresh ones.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use benchmate_ast::{Language, MAX_PARSE_BYTES, Span, Syntax};
 use benchmate_project::Bias;
 
 use crate::app::App;
 
-/// How long after an edit the parse starts: by then the key's own frame is out.
-const PAUSE: Duration = Duration::from_millis(20);
+/// How long after the last edit the parse starts. After a slow parse the next waits for a real pause in the typing,
+/// rather than compete with the keys for the processor.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(400);
 const TIMER: &str = "editor.colours";
 /// The bytes coloured on either side of the screen, so that small moves and deletions need no new spans.
 const MARGIN: usize = 1024;
 /// In texts up to this size, the spans for a new screen are found within its frame. A larger tree can be too flat.
 const QUICK_BYTES: usize = 1 << 20;
 
+#[derive(Default)]
 pub(super) struct Colours {
     pub language: Option<Language>,
     /// The last tree, and the version of the text that it is for.
     tree: Option<(Syntax, u64)>,
     parsing: bool,
+    /// How long the last parse took.
+    took: Duration,
+    /// The version of the text that the timer was last set for.
+    timed: u64,
     /// A parse took too long, or the text is too large.
     given_up: bool,
     /// The bytes on screen, and those that `spans` cover.
@@ -34,7 +41,7 @@ pub(super) struct Colours {
 
 impl Colours {
     pub(super) fn new(language: Option<Language>) -> Self {
-        Self { language, tree: None, parsing: false, given_up: false, visible: 0..0, covered: 0..0, spans: Vec::new() }
+        Self { language, ..Self::default() }
     }
 
     /// Carries the spans through an edit. What is typed at the end of one takes its colour.
@@ -70,8 +77,10 @@ pub(super) fn update(app: &mut App, visible: Range<usize>) {
     match &colours.tree {
         _ if colours.parsing => {}
         Some((syntax, version)) if colours.covers_screen() => {
-            if (*version != tab.version || syntax.is_stale()) && !app.has_timer(TIMER) {
-                app.after(TIMER, PAUSE, parse);
+            let (is_due, pause) = (*version != tab.version || syntax.is_stale(), colours.took * 4);
+            let is_edited = std::mem::replace(&mut colours.timed, tab.version) != tab.version;
+            if is_due && (is_edited || !app.has_timer(TIMER)) {
+                app.after(TIMER, pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE), parse);
             }
         }
         _ => parse(app),
@@ -95,10 +104,11 @@ fn parse(app: &mut App) {
         };
         Some((syntax.highlight(covered.clone()), covered, syntax))
     };
+    let started = Instant::now();
     app.spawn(work, move |app, result| {
         // A rename may have changed the language meanwhile.
         let Some(tab) = app.editor.by_id(id).filter(|tab| tab.colours.language == Some(language)) else { return };
-        let mut fresh = Colours { given_up: result.is_none(), ..Colours::new(Some(language)) };
+        let mut fresh = Colours { given_up: result.is_none(), took: started.elapsed(), ..Colours::new(Some(language)) };
         if let Some(((spans, covered, syntax), document)) = result.zip(tab.document()) {
             (fresh.spans, fresh.covered, fresh.tree) = (spans, covered, Some((syntax, version)));
             fresh.shift(|offset, bias| document.map_offset(offset, version, tab.version, bias));
