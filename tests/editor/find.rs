@@ -40,3 +40,13 @@ fn a_large_file_is_searched_in_the_background() {
     tui.wait_for("Ln 59999,");
     tui.wait_for("1 of 1");
 }
+
+#[test]
+fn a_query_that_comes_to_match_nothing_leaves_the_cursor_where_it_was() {
+    let (_sandbox, mut tui) = editing("a.txt", "start\nfind me\n");
+    tui.press("ctrl+f f i");
+    tui.wait_for("Ln 2, Col 3");
+    tui.press("x");
+    tui.wait_for("No results");
+    tui.wait_for("Ln 1, Col 1");
+}

@@ -33,7 +33,7 @@ enum Field {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
-    /// The first match from where the selection starts: the query has changed.
+    /// The first match from where the typing of the query began: the query has changed.
     Nearest,
     Next,
     Previous,
@@ -60,6 +60,8 @@ pub(super) struct Find {
     pattern: Option<Result<Pattern, String>>,
     /// "3 of 17", and the tab and version that it is about.
     tally: Option<(String, (u64, u64))>,
+    /// The selection before the query's letters began to move it.
+    origin: Option<Selection>,
     steps: VecDeque<Step>,
     searching: bool,
 }
@@ -91,6 +93,7 @@ pub(super) fn open(app: &mut App, replacing: bool) {
     let has_query = !find.query.text().is_empty();
     let field = if replacing && has_query && find.open { Field::Replacement } else { Field::Query };
     (find.open, find.replacing, find.field) = (true, replacing, Some(field));
+    find.origin = None;
     find.compile();
 }
 
@@ -101,7 +104,7 @@ pub(super) fn close(app: &mut App) {
 
 /// Hands the keyboard back to the text.
 pub(super) fn blur(app: &mut App) {
-    app.editor.find.field = None;
+    (app.editor.find.field, app.editor.find.origin) = (None, None);
 }
 
 pub(super) fn next(app: &mut App, backwards: bool) {
@@ -214,8 +217,15 @@ fn advance(app: &mut App) {
         return find.steps.clear();
     };
     let Some(tab) = app.editor.text_tab() else { return app.editor.find.steps.clear() };
-    let (text, selected, about) = (tab.text.clone(), tab.selection().range(), (tab.id, tab.version));
-    let line_break = text.line_break_near(selected.start, tab.conventions.habits.line_break);
+    let (text, about, mut selection) = (tab.text.clone(), (tab.id, tab.version), tab.selection());
+    let line_break = text.line_break_near(selection.head, tab.conventions.habits.line_break);
+    let origin = &mut app.editor.find.origin;
+    match step {
+        Step::Nearest => selection = *origin.get_or_insert(selection),
+        Step::Count => {}
+        _ => *origin = None,
+    }
+    let selected = selection.range();
     let quick = text.len_bytes() <= QUICK_BYTES;
     let search = move || {
         let text = Cow::from(&text);
@@ -241,6 +251,7 @@ fn advance(app: &mut App) {
 }
 
 fn conclude(app: &mut App, step: Step, about: (u64, u64), outcome: Outcome) {
+    let origin = app.editor.find.origin;
     let Some(tab) = app.editor.text_tab_mut().filter(|tab| (tab.id, tab.version) == about) else {
         if matches!(outcome, Outcome::Edits(_)) {
             app.warn("The text changed meanwhile, so nothing was replaced. Try again.");
@@ -249,8 +260,9 @@ fn conclude(app: &mut App, step: Step, about: (u64, u64), outcome: Outcome) {
     };
     match outcome {
         Outcome::Found(found) => {
-            if let Some(found) = found.as_ref().filter(|_| step != Step::Count) {
-                tab.select(Selection::of(found.range.clone()));
+            let place = found.as_ref().map(|found| Selection::of(found.range.clone())).or(origin);
+            if let Some(place) = place.filter(|_| step != Step::Count) {
+                tab.select(place);
                 tab.view.reveal = Some(Reveal::Jump);
             }
             let tally = match found {
