@@ -68,3 +68,16 @@ fn exit_closes_the_pane_and_quitting_ends_the_shell_without_running_its_line() {
     wait_until("the shell's end", || !is_running());
     assert!(!sandbox.exists("half-typed"));
 }
+
+#[test]
+fn going_to_the_chat_and_back_on_a_small_screen_loses_no_output() {
+    let Bench { mut tui, sandbox: _sandbox, model: _model } = open(sandbox!());
+    tui.resize(80, 24);
+    tui.wait_gone("Agent");
+    tui.submit("printf '%60s\\n' the\\ end");
+    tui.wait_for("the end");
+    tui.press("f6");
+    tui.wait_gone("the end");
+    tui.press("alt+4");
+    tui.wait_for("the end");
+}

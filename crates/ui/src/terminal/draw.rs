@@ -1,7 +1,7 @@
 //! Paints the emulator's screen, with its selection and links.
 
 use ratatui::Frame;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Position, Rect, Size};
 use ratatui::style::{Color, Modifier, Style};
 use vt100::{Cell, Screen};
 
@@ -16,7 +16,8 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
     let theme = app.theme.clone();
     let back = app.terminal.shell.as_ref().map_or(0, |shell| shell.emulator().screen().scrollback());
     let remark = if back > 0 { format!("{} back", text::plural(back, "line")) } else { String::new() };
-    let area = widgets::pane_title(frame.buffer_mut(), &theme, pane, "Terminal", &remark, app.focus == Focus::Terminal);
+    let is_focused = app.focus == Focus::Terminal;
+    let area = widgets::pane_title(frame.buffer_mut(), &theme, pane, "Terminal", &remark, is_focused);
     let area = widgets::padded(area);
     if let Some(failure) = &app.terminal.failure {
         let lines = [&format!("The shell didn't start: {failure}"), "Check $SHELL. Enter tries again."];
@@ -34,7 +35,9 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
     let has_keyboard = app.has_keyboard(Focus::Terminal);
     app.terminal.area = area;
     let State { shell: Some(shell), selection, links: resolver, shown_links, .. } = &mut app.terminal else { return };
-    shell.resize(area.as_size());
+    // Narrowing cuts the lines on screen for good, and the pane narrows by itself when the keyboard goes elsewhere.
+    let width = if is_focused { area.width } else { area.width.max(shell.width()) };
+    shell.resize(Size::new(width, area.height));
     let folder = shell.folder();
     let emulator = shell.emulator();
     let screen = emulator.screen();

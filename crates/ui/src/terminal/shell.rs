@@ -68,6 +68,10 @@ impl Shell {
         self.orders.send(Order::Write(bytes)).ok();
     }
 
+    pub(super) fn width(&self) -> u16 {
+        self.size.width
+    }
+
     pub(super) fn resize(&mut self, size: Size) {
         if std::mem::replace(&mut self.size, size) != size {
             self.emulator().resize(size);

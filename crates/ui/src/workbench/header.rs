@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::app::App;
+use crate::area::Focus;
 use crate::text;
 use crate::widgets::{fill, put};
 
@@ -48,6 +49,8 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
         clickable(app, start, x, "workbench.zoom");
     }
 
+    // In the terminal pane these keys go to the shell.
+    let key_style = if app.focus == Focus::Terminal { theme.faint } else { theme.text };
     let mut end = row.right();
     for (id, label) in DOORS {
         let key = app.key_label(id);
@@ -56,7 +59,7 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
             break;
         }
         if !key.is_empty() && crate::command::find(id).is_some_and(|command| (command.when)(app)) {
-            let after_key = put(buf, row, start, &key, theme.text);
+            let after_key = put(buf, row, start, &key, key_style);
             put(buf, row, after_key + 1, label, theme.faint);
             clickable(app, start, end, id);
             end = start - 2;
