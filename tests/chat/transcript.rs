@@ -136,6 +136,7 @@ fn a_subagents_steps_show_while_it_works() {
     bench.tui.wait_for("│ glob *.lock");
     hold.release();
     bench.tui.wait_for("✓ agent Survey");
+    bench.tui.wait_for("220 tokens");
 }
 
 #[test]

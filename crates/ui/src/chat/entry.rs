@@ -141,7 +141,7 @@ fn latest_words(text: &str) -> &str {
 mod tests {
     use std::iter::successors;
 
-    use benchmate_agent::Event;
+    use benchmate_agent::{Event, ToolCall};
     use ratatui::layout::Rect;
 
     use super::*;
@@ -170,6 +170,22 @@ mod tests {
         assert_eq!(view.visible(&mut transcript, look).0[1].1.text(), "question 0");
         let laid_out = transcript.entries.iter().filter(|entry| entry.head.get(look.epoch).is_some()).count();
         assert!(laid_out <= 20, "{laid_out}");
+    }
+
+    #[test]
+    fn a_call_far_back_keeps_only_a_glimpse_of_its_result() {
+        let (mut transcript, theme) = (Transcript::default(), Theme::for_tests());
+        for id in (0..600).map(|number| number.to_string()) {
+            let (name, title, input) = ("read_file".to_owned(), String::new(), serde_json::Value::Null);
+            transcript.apply(&Event::ToolStarted(ToolCall { id: id.clone(), name, title, input, by_user: false }));
+            let (content, duration) = ("line\n".repeat(1000), Default::default());
+            transcript.apply(&Event::ToolFinished { id, content, is_error: false, duration });
+        }
+        let mut unfolded = |index: usize| {
+            transcript.entries[index].toggle();
+            transcript.entries[index].rows(0, &mut Look::new(&theme, 80)).len()
+        };
+        assert_eq!((unfolded(99), unfolded(100)), (50, 1001));
     }
 
     #[test]

@@ -19,6 +19,8 @@ const ROWS_FOR_USER: usize = 30;
 const ROWS_OPEN_WHILE_RUNNING: usize = 100;
 /// The most lines that a command's result adds to what it printed.
 const ENDING_LINES: usize = 3;
+/// How much of its result a call keeps once it is far back in the transcript.
+const OLD_BYTES: usize = 240;
 /// A quicker call doesn't say how long it took.
 const NOTABLE: Duration = Duration::from_secs(1);
 
@@ -43,6 +45,7 @@ pub(super) struct Tool {
     /// Whether `live` lacks some of the output.
     is_cut: bool,
     result: String,
+    is_shortened: bool,
 }
 
 impl Tool {
@@ -54,6 +57,7 @@ impl Tool {
             live: String::new(),
             is_cut: false,
             result: String::new(),
+            is_shortened: false,
         }
     }
 
@@ -78,6 +82,22 @@ impl Tool {
         self.is_cut |= !self.live.is_empty() && self.live.lines().count() + ENDING_LINES < result.lines().count();
     }
 
+    /// Lets go of all but a glimpse of the arguments and the result.
+    pub(super) fn shorten(&mut self) {
+        let kept = match self.call.name.as_str() {
+            "bash" | "agent" => tail(&self.result, OLD_BYTES),
+            _ => &self.result[..self.result.floor_char_boundary(OLD_BYTES)],
+        };
+        (self.result, self.live, self.call.input) = (kept.to_owned(), String::new(), Value::Null);
+        self.is_shortened = true;
+    }
+
+    /// What a subagent used, which its result ends with.
+    fn cost(&self) -> Option<&str> {
+        let last = self.result.trim_end().lines().next_back().filter(|_| self.call.name == "agent")?;
+        last.strip_prefix('[')?.strip_suffix(']')
+    }
+
     fn is_command(&self) -> bool {
         self.call.name == "bash"
     }
@@ -87,6 +107,9 @@ impl Tool {
         let margin = Margin::repeated("  │ ", theme.faint);
         if is_open {
             self.arguments(&margin, theme, rows);
+            if self.is_shortened {
+                rows.push_text(&margin, "Only a part is kept this far back. /export has it all.", theme.faint);
+            }
         }
         let most = match self.progress {
             // Live output is laid out again for every frame.
@@ -151,7 +174,7 @@ impl Tool {
         rows.width = width.saturating_sub(2);
         let mut line = Styled::new(name, theme.text.bold());
         line.push(&format!(" {}", text::truncate(&title, 2 * rows.width)), theme.text);
-        if !remark.is_empty() {
+        for remark in [&remark, self.cost().unwrap_or_default()].into_iter().filter(|remark| !remark.is_empty()) {
             line.push(&format!(" · {remark}"), theme.dim);
         }
         rows.push_button(&Margin::hanging(mark, style.bold()), line.linked(), Button::Fold);

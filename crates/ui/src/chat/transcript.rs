@@ -11,6 +11,9 @@ use super::entry::{Body, Entry};
 use super::tool::{Progress, Tool};
 use crate::markdown::{Look, Markdown, Row};
 
+/// Calls further back than this many entries are shortened, so that a long session takes little memory.
+const WHOLE_ENTRIES: usize = 500;
+
 /// A row's address. It stays valid while entries are added or grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
@@ -31,6 +34,10 @@ pub(super) struct Transcript {
 impl Transcript {
     pub(super) fn push(&mut self, body: Body) -> usize {
         self.entries.push(Entry::new(body, self.entries.last().map(Entry::body)));
+        let old = self.entries.len().checked_sub(WHOLE_ENTRIES + 1).map(|index| &mut self.entries[index]);
+        if let Some(Body::Tool(tool)) = old.filter(|entry| !entry.is_open()).map(Entry::body_mut) {
+            tool.shorten();
+        }
         self.entries.len() - 1
     }
 
