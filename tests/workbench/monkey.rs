@@ -70,6 +70,7 @@ fn nothing_that_a_monkey_does_breaks_the_workbench() {
             tui.send(b"\x1b[I");
             tui.wait_until(&format!("a frame after step {step} of seed {seed}"), |_| tui.output_len() > before);
         }
+        assert!(!model.requests().is_empty(), "seed {seed} never set the agent to work");
         tui.signal(Signal::TERM);
         assert_eq!(tui.wait_exit(), None, "seed {seed}:\n{}", tui.text());
         let output = String::from_utf8_lossy(&tui.raw_output()).into_owned();
