@@ -40,6 +40,7 @@ fn model(entry: &Value, wanted: Option<&str>) -> Option<ModelInfo> {
     (is_chat_model(name) || wanted.is_some_and(|wanted| same_model(name, wanted))).then(|| ModelInfo {
         name: name.to_owned(),
         window: windows.iter().find_map(|path| entry.pointer(path)?.as_u64()).filter(|window| *window > 0),
+        parameters: entry["meta"]["n_params"].as_u64(),
         vision: lists(&entry["architecture"]["input_modalities"], "image"),
         tools: lists(&entry["supported_parameters"], "tools"),
         ..ModelInfo::default()

@@ -30,6 +30,8 @@ pub struct Profile {
     pub window: u64,
     /// Whether the server or the user gave that size; else it is a default.
     pub window_known: bool,
+    /// How many parameters it has, where the server tells.
+    pub parameters: Option<u64>,
     /// Whether it is sent images.
     pub vision: bool,
     /// Whether requests start out with native tools rather than the text protocol.
@@ -45,6 +47,8 @@ pub struct ModelInfo {
     pub loaded: bool,
     /// Its context window, where the list tells.
     pub window: Option<u64>,
+    /// How many parameters it has, where the server tells.
+    pub parameters: Option<u64>,
     /// The PastaWater slot that has it.
     pub slot: Option<u32>,
     /// Whether that slot is offline, or runs no LLM.
@@ -166,6 +170,7 @@ pub(crate) async fn discover(endpoint: &Endpoint) -> Result<Found, Error> {
         wire,
         window: chosen.window.or(connection.preset.window).unwrap_or(GUESSED_WINDOW),
         window_known: chosen.window.is_some(),
+        parameters: chosen.parameters,
         vision: wire != Wire::PastaWater && connection.vision.or(chosen.vision).unwrap_or(!blind),
         native_tools: wire != Wire::PastaWater && connection.native_tools.or(chosen.tools).unwrap_or(true),
         model: chosen.name,

@@ -91,6 +91,7 @@ pub(super) async fn inspect(survey: &Survey, model: &mut ModelInfo) -> Result<()
     };
     model.tools = lists(&show["capabilities"], "tools");
     model.vision = lists(&show["capabilities"], "vision");
+    model.parameters = show["model_info"]["general.parameter_count"].as_u64();
     let facts = show["model_info"].as_object().into_iter().flatten();
     let is_window = |key: &str| key.split_once('.').is_some_and(|(_, fact)| fact == "context_length");
     let trained = facts.filter(|(key, _)| is_window(key)).find_map(|(_, value)| value.as_u64()).filter(|n| *n > 0);

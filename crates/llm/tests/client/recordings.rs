@@ -109,6 +109,7 @@ async fn llama_cpp_is_waited_for_and_then_asked_what_it_can_do() {
     assert!(matches!(&talk.events[0], StreamEvent::Notice(notice) if notice.contains("loading")));
     let profile = talk.client.preflight().await.unwrap();
     assert_eq!((&*profile.model, profile.window, profile.native_tools), ("smollm2-135m", 512, false));
+    assert_eq!(profile.parameters, Some(134_515_008));
     assert!(talk.sent()[1]["tools"].is_null());
 }
 
