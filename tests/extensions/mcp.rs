@@ -157,6 +157,20 @@ fn mcp_json_is_read_as_people_write_it_and_a_bad_entry_costs_no_other() {
 }
 
 #[test]
+fn a_redirect_is_followed_only_on_the_same_server() {
+    let (model, sandbox) = calling([]);
+    let other = Model::start([]);
+    let moved = |to: &str| [Reply::body("text/plain", "").status(307).header("Location", to)];
+    model.script("POST", "/near", moved("/near/"));
+    model.script("POST", "/far", moved(&other.origin()));
+    let origin = model.origin();
+    let config = format!("mcp_wait = 60\n[mcp_servers]\nnear.url = '{origin}/near'\nfar.url = '{origin}/far'");
+    assert_has(&run_in(&sandbox.with_config(&config), "ask").success().stderr, "307");
+    assert!(model.requests_to("/near/")[0].body.contains("initialize"));
+    assert!(other.all_requests().is_empty());
+}
+
+#[test]
 fn a_server_ends_when_its_project_is_left() {
     let (_model, sandbox) = calling([]);
     let Some(sandbox) = with_one_revision(sandbox) else { return };

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use benchmate_workspace::{McpServer, expand_home};
 use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::redirect::Policy;
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, Tool};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, Peer, RoleClient, serve_client_with_lifecycle_and_ct};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
@@ -23,6 +24,7 @@ use crate::shell::Groups;
 
 /// A first `npx` or `uvx` run downloads the server.
 const MOST_START_TIME: Duration = Duration::from_secs(60);
+const MOST_REDIRECTS: usize = 3;
 
 pub(super) struct Connection {
     pub peer: Peer<RoleClient>,
@@ -120,8 +122,16 @@ impl Launcher {
                 header.ok_or_else(|| format!("the header `{name}` holds characters that HTTP doesn't allow"))?;
             headers.insert(name, value);
         }
-        // A redirect would carry the headers, and the token in them, to another host.
-        let http = benchmate_llm::http::builder(&address).redirect(reqwest::redirect::Policy::none()).build();
+        // Many servers send `/mcp` on to `/mcp/`. Any other origin must not get the headers, and the token in them.
+        let origin = address.origin();
+        let redirects = Policy::custom(move |hop| {
+            if hop.url().origin() == origin && hop.previous().len() <= MOST_REDIRECTS {
+                hop.follow()
+            } else {
+                hop.stop()
+            }
+        });
+        let http = benchmate_llm::http::builder(&address).redirect(redirects).build();
         let http = http.map_err(|error| benchmate_llm::http::cause(&error))?;
         let settings = StreamableHttpClientTransportConfig::with_uri(address.as_str()).custom_headers(headers);
         Ok(StreamableHttpClientTransport::with_client(http, settings))

@@ -39,7 +39,7 @@ fn of_transport(error: &DynamicTransportError) -> String {
         Some(StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_)) => {
             "it refused access. Put a valid token in its `headers`".into()
         }
-        Some(other) => headline(&other.to_string(), MOST_CHARS),
+        Some(other) => headline(other.to_string().trim_end_matches([':', ' ']), MOST_CHARS),
         // A pipe fails in only one way.
         None => CLOSED.into(),
     }
