@@ -87,7 +87,7 @@ impl Degraded {
                 "The model stopped without answering or acting, even after a nudge. Rephrase, or try another model."
             }
             Degraded::ApprovalRequired => {
-                "A call needed approval, and nobody was there to give it. Run with --mode auto or -y, or add a rule."
+                "A call needed approval, and nobody was there to give it. Add a rule, or use a freer --mode (auto, yolo)."
             }
             Degraded::MaxSteps => "The step limit was reached. Say \"continue\", or raise --max-steps.",
             Degraded::Loop => "The model kept repeating the same calls, even after a nudge. Give it a hint.",
