@@ -27,7 +27,7 @@ fn every_theme_is_readable() {
                 faults.push(format!("{}: {what} {:.1} < {least}", theme.name, contrast(ink, ground)));
             }
         };
-        for surface in [theme.base, theme.panel, theme.bar, theme.popup, theme.raised] {
+        for surface in [theme.base, theme.panel, theme.bar, theme.popup, theme.raised, theme.tab_active] {
             check("text", theme.text, surface, 7.0);
             check("dim", theme.dim, surface, 4.5);
             check("accent", theme.accent, surface, 4.5);
