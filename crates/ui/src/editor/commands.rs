@@ -6,7 +6,7 @@ use super::actions::{self, edit, erase, go, pages, rows};
 use super::core::text::Text;
 use super::core::{lines, motion, typing};
 use super::tabs::{self, when_loaded, with_text};
-use super::{find, saving};
+use super::{find, jumps, saving};
 use crate::app::App;
 use crate::area::Focus;
 use crate::command::Command;
@@ -79,8 +79,8 @@ pub(super) const COMMANDS: &[Command] = &[
     anywhere("editor.go_to_line", "Go to line", &["ctrl+g"], |app, _| actions::go_to_line(app)).hint_when("go to line", |app| app.focus == Focus::Editor),
     here("editor.to_bracket", "Go to the matching bracket", &["alt+\\"], |app, _| actions::to_bracket(app)),
     here("editor.to_chat", "Send the selection to the chat", &["ctrl+l"], |app, _| actions::send_to_chat(app)).hint_when("to chat", actions::has_selection),
-    here("editor.back", "Go back", &["alt+left"], |app, _| tabs::travel(app, false)).when(|app| !app.editor.back.is_empty()),
-    here("editor.forward", "Go forward", &["alt+right"], |app, _| tabs::travel(app, true)).when(|app| !app.editor.forward.is_empty()),
+    here("editor.back", "Go back", &["alt+left"], |app, _| jumps::travel(app, false)).when(|app| !app.editor.back.is_empty()),
+    here("editor.forward", "Go forward", &["alt+right"], |app, _| jumps::travel(app, true)).when(|app| !app.editor.forward.is_empty()),
 
     here("editor.close", "Close the tab", &["ctrl+w"], close),
     here("editor.close_others", "Close the other tabs", &[], |app, _| tabs::close_saved(app, active_id(app))),
@@ -125,8 +125,8 @@ pub(super) const COMMANDS: &[Command] = &[
     basic("editor.right", "Right", &["right"], |app, _| actions::step(app, true)),
     basic("editor.up", "Up", &["up"], |app, _| rows(app, -1, false)),
     basic("editor.down", "Down", &["down"], |app, _| rows(app, 1, false)),
-    basic("editor.word_left", "Word left", &["ctrl+left"], |app, _| go(app, false, motion::word_left)),
-    basic("editor.word_right", "Word right", &["ctrl+right"], |app, _| go(app, false, motion::word_right)),
+    basic("editor.word_left", "Word left", &["ctrl+left", "alt+b"], |app, _| go(app, false, motion::word_left)),
+    basic("editor.word_right", "Word right", &["ctrl+right", "alt+f"], |app, _| go(app, false, motion::word_right)),
     basic("editor.home", "Start of the line", &["home"], |app, _| go(app, false, motion::home)),
     basic("editor.end", "End of the line", &["end"], |app, _| go(app, false, motion::end)),
     basic("editor.page_up", "Page up", &["pageup"], |app, _| pages(app, -1, false)),

@@ -10,10 +10,10 @@ use super::body::{Body, Columns};
 use super::core::rows::Shape;
 use super::layout::{Layout, ScreenRow};
 use super::tab::Load;
-use super::{colours, find, tab_bar};
+use super::{colours, find, tab_bar, welcome};
 use crate::app::App;
 use crate::area::Focus;
-use crate::widgets::{self, put, put_line, take_bottom};
+use crate::widgets::{self, put_line, take_bottom};
 use crate::{review, text};
 
 /// The narrowest pane that shows old and new lines side by side.
@@ -42,15 +42,15 @@ pub(crate) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
     let banner = take_bottom(&mut body, review::banner_height(app, area).min(area.height - 1));
     app.editor.drawn = Drawn::default();
     if app.editor.tab().is_none() {
-        welcome(app, frame.buffer_mut(), body);
+        welcome::draw(app, frame.buffer_mut(), body);
     } else {
-        let find_bar = take_bottom(&mut body, find::height(app));
+        let find_bar = take_bottom(&mut body, find::bar::height(app));
         tab_bar::draw(app, frame.buffer_mut(), widgets::row(body, 0));
         draw_tab(app, frame.buffer_mut(), widgets::below(body, 1));
         if let Some(cursor) = app.editor.drawn.cursor.filter(|_| app.has_keyboard(Focus::Editor)) {
             frame.set_cursor_position(cursor);
         }
-        find::draw(app, frame, find_bar);
+        find::bar::draw(app, frame, find_bar);
     }
     review::draw_banner(app, frame.buffer_mut(), area, banner);
 }
@@ -136,29 +136,5 @@ fn centred(buf: &mut Buffer, area: Rect, lines: &[Line]) {
         let row = widgets::row(area, top + index);
         let margin = row.width.saturating_sub(line.width() as u16) / 2;
         put_line(buf, Rect { x: row.x + margin, width: row.width - margin, ..row }, line);
-    }
-}
-
-/// What an editor without tabs shows: the first keys to know, each of which can be clicked.
-fn welcome(app: &mut App, buf: &mut Buffer, area: Rect) {
-    const STEPS: [(&str, &str); 7] = [
-        ("Open a file", "finder.open"),
-        ("Search the project", "search.text"),
-        ("Review changes", "review.enter"),
-        ("Git", "git.panel"),
-        ("Terminal", "workbench.toggle_terminal"),
-        ("All commands", "workbench.palette"),
-        ("Help", "workbench.help"),
-    ];
-    const WIDTH: u16 = 28;
-    let theme = app.theme.clone();
-    let top = usize::from(area.height).saturating_sub(STEPS.len()) / 2;
-    let margin = area.width.saturating_sub(WIDTH) / 2;
-    let area = Rect { x: area.x + margin, width: WIDTH.min(area.width), ..area };
-    for (index, (title, id)) in STEPS.into_iter().enumerate() {
-        let (row, key) = (widgets::row(area, top + index), app.key_label(id));
-        put(buf, row, row.x, title, theme.dim);
-        widgets::put_right(buf, row, &key, theme.key);
-        app.on_click(row, move |app| app.run(id));
     }
 }

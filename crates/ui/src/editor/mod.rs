@@ -14,6 +14,7 @@ mod draw;
 mod events;
 mod find;
 pub(crate) mod hunks;
+mod jumps;
 mod layout;
 mod mouse;
 mod paint;
@@ -24,6 +25,7 @@ mod tab;
 mod tab_bar;
 mod tabs;
 mod view;
+mod welcome;
 mod words;
 
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! Opening, switching and closing tabs, and going back and forward.
+//! Opening, switching and closing tabs.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use super::core::change::Selection;
 use super::core::text::Text;
 use super::tab::{Load, Tab};
 use super::view::Reveal;
-use super::{current, saving};
+use super::{jumps, saving};
 use crate::app::App;
 use crate::area::Focus;
 use crate::overlay::{Confirm, Item, Picker};
@@ -17,12 +17,10 @@ use crate::{Location, git, intel};
 
 /// A file larger than this shows its first lines while the rest loads.
 const PREVIEW_BYTES: u64 = 2 << 20;
-/// How many places "back" remembers.
-const HISTORY: usize = 200;
 
 /// Opens a file at a place and gives the editor the keyboard. "Back" returns to where the cursor was.
 pub(crate) fn open(app: &mut App, location: Location) {
-    remember(app);
+    jumps::remember(app);
     visit(app, location);
 }
 
@@ -33,7 +31,7 @@ pub(crate) fn show(app: &mut App, location: Location) {
     jump(app, location);
 }
 
-fn visit(app: &mut App, location: Location) {
+pub(super) fn visit(app: &mut App, location: Location) {
     let index = tab_for(app, &location.path);
     let tab = &mut app.editor.tabs[index];
     (tab.transient, tab.left_over) = (false, false);
@@ -116,7 +114,7 @@ pub(crate) fn when_loaded(app: &mut App, action: impl FnOnce(&mut App) + 'static
 
 /// `when_loaded`, for an action on the tab's text alone.
 pub(super) fn with_text(app: &mut App, action: impl FnOnce(&mut Tab) + 'static) {
-    when_loaded(app, |app| app.editor.text_tab_mut().into_iter().next().map_or((), action));
+    when_loaded(app, |app| app.editor.text_tab_mut().map_or((), action));
 }
 
 /// Puts the cursor of the active tab at `location`, and selects its lines if it names several.
@@ -163,7 +161,7 @@ fn loaded(app: &mut App, mut id: u64, result: Result<(Conventions, Document), St
     let was_active = app.editor.tab().map(|tab| tab.id);
     let project = app.project.clone();
     let Some(tab) = app.editor.by_id(id) else { return };
-    let (waiting, mut back_to) = (std::mem::take(&mut tab.waiting), was_active.filter(|&active| active != id));
+    let (waiting, back_to) = (std::mem::take(&mut tab.waiting), was_active.filter(|&active| active != id));
     match (result, twin) {
         // The path led, by a link or `..`, to a file that has a tab already.
         (Ok(_), Some(twin)) => {
@@ -190,7 +188,7 @@ fn loaded(app: &mut App, mut id: u64, result: Result<(Conventions, Document), St
         git::opened(app, &path);
     }
     waiting.into_iter().for_each(|action| when_loaded(app, action));
-    if let Some(index) = back_to.take().and_then(|id| app.editor.index_of(id)) {
+    if let Some(index) = back_to.and_then(|id| app.editor.index_of(id)) {
         activate(app, index);
     }
 }
@@ -244,30 +242,6 @@ pub(super) fn reopen(app: &mut App) {
     if let Some(location) = app.editor.closed.pop() {
         open(app, location);
     }
-}
-
-/// Notes the cursor's place before a jump.
-pub(super) fn remember(app: &mut App) {
-    let Some(here) = current(app).map(|current| current.location()) else { return };
-    let editor = &mut app.editor;
-    if editor.back.last() != Some(&here) {
-        editor.back.push(here);
-    }
-    editor.back.drain(..editor.back.len().saturating_sub(HISTORY));
-    editor.forward.clear();
-}
-
-/// Goes back to where the cursor was before a jump, or forwards again.
-pub(super) fn travel(app: &mut App, forwards: bool) {
-    let here = current(app).map(|current| current.location());
-    let editor = &mut app.editor;
-    let (from, to) =
-        if forwards { (&mut editor.forward, &mut editor.back) } else { (&mut editor.back, &mut editor.forward) };
-    let Some(location) = std::iter::from_fn(|| from.pop()).find(|location| Some(location) != here.as_ref()) else {
-        return;
-    };
-    to.extend(here);
-    visit(app, location);
 }
 
 /// Follows a file or folder that was renamed or moved.
