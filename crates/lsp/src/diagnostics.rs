@@ -89,7 +89,8 @@ impl Client {
             |it: &&Diagnostic| self.spec().skipped_messages.iter().any(|start| it.message.starts_with(start));
         match found.iter().find(is_excuse) {
             Some(excuse) if found.iter().all(|it| it.severity != Severity::Error) => {
-                Err(Error::Skipped(self.name().to_owned(), excuse.message.trim_end_matches('.').to_owned()))
+                let first_sentence = excuse.message.trim_end_matches('.').split(". ").next().unwrap_or_default();
+                Err(Error::Skipped(self.name().to_owned(), first_sentence.to_owned()))
             }
             _ => Ok(found),
         }

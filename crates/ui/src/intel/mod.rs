@@ -66,20 +66,16 @@ const COMMANDS: &[Command] = &[
     Command::new("intel.symbols", "Go to symbol in the project", navigate::symbols)
         .keys(&["alt+g"])
         .slash(&["symbols"], "[name]")
-        .when(has_project),
+        .when(App::has_project),
     Command::new("intel.problems", "List problems", problems::list)
         .keys(&["alt+p"])
         .slash(&["problems"], "")
-        .when(has_project),
+        .when(App::has_project),
     Command::new("intel.install", "Install or enable the language server", servers::set_up)
         .keys(&["alt+i"])
         .when(has_file),
-    Command::new("intel.restart", "Restart language servers", servers::restart).when(has_project),
+    Command::new("intel.restart", "Restart language servers", servers::restart).when(App::has_project),
 ];
-
-fn has_project(app: &App) -> bool {
-    !app.chat_mode()
-}
 
 fn has_file(app: &App) -> bool {
     editor::current_path(app).is_some()
