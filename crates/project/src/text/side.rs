@@ -236,6 +236,29 @@ fn shift(gaps: &mut [Gap], end: End, by: isize) {
     }
 }
 
+/// The gaps behind the edit at hand, last first. Each is shifted once, when it returns, and not by every edit of a batch.
+struct Behind {
+    from: End,
+    /// With the lengths that source and target had when it was set aside.
+    gaps: Vec<(Gap, usize, usize)>,
+}
+
+impl Behind {
+    /// Leaves in `gaps` exactly those that start at or before `offset` of the source.
+    fn split_at(&mut self, offset: usize, gaps: &mut Vec<Gap>, source: &Rope, target: &Rope) {
+        let (from, source, target) = (self.from, source.len_bytes(), target.len_bytes());
+        let is_reached = |(gap, then, _): &mut (Gap, usize, usize)| gap.at(from).start + source - *then <= offset;
+        while let Some((mut gap, source_then, target_then)) = self.gaps.pop_if(is_reached) {
+            shift(std::slice::from_mut(&mut gap), from, source as isize - source_then as isize);
+            shift(std::slice::from_mut(&mut gap), from.other(), target as isize - target_then as isize);
+            gaps.push(gap);
+        }
+        while let Some(gap) = gaps.pop_if(|gap| gap.at(from).start > offset) {
+            self.gaps.push((gap, source, target));
+        }
+    }
+}
+
 /// Applies a batch to `source`, and whatever the policy says to `target`. Returns the edits of `target`.
 fn pass(
     gaps: &mut Vec<Gap>,
@@ -245,9 +268,10 @@ fn pass(
     edits: &[Edit],
     policy: Policy,
 ) -> Vec<Edit> {
-    let mut passed = Vec::new();
+    let (mut passed, mut behind) = (Vec::new(), Behind { from, gaps: Vec::new() });
     for edit in edits.iter().rev() {
         let span = LineSpan::of(source, edit);
+        behind.split_at(span.bytes.end, gaps, source, target);
         let met = span.meets(gaps, from, target);
         edit.apply(source);
         shift(&mut gaps[met.end..], from, edit.growth());
@@ -276,6 +300,7 @@ fn pass(
         carried.apply(target);
         passed.push(carried);
     }
+    behind.split_at(usize::MAX, gaps, source, target);
     passed.reverse();
     passed
 }
