@@ -213,7 +213,7 @@ impl Finder<'_> {
         if self.affords(50)
             && let Some(lost) = paths.iter().find(is_added).cloned().or_else(|| irreplaceable(root, &paths))
         {
-            self.note(Cause::Destructive { action: action.to_owned(), loss: places.shown(&lost) });
+            self.note(Cause::Destructive { action: action.to_owned(), loss: format!("`{}`", places.shown(&lost)) });
         }
     }
 

@@ -145,7 +145,7 @@ fn a_question_names_the_part_and_offers_a_fitting_rule() {
         ("rm *.txt", "`rm *.txt`", None),
         ("sort -o a.txt b.txt", "`-o`", Some("sort *")),
         ("git reset --hard", "rewind", None),
-        ("rm -r data", "can lose data, which", None),
+        ("rm -r data", "can lose `data`, which", None),
         ("cat .env", "secret file .env", None),
     ] {
         let question = fixture.question(command, Mode::Ask);

@@ -105,6 +105,30 @@ impl Texts {
         Content { text: self.disk.text.clone(), shape: self.shape.clone() }
     }
 
+    /// The settled content, without the proposals of `other` that the user typed in and that are accepted here. Those
+    /// are the user's own edits from then on, which a rewind keeps.
+    pub fn without_hand_edits(&self, other: &Self) -> Content {
+        let decided = other.shown.gaps.iter().filter(|gap| self.proposed().all(|mark| mark.id != gap.mark.id));
+        let with = |chosen: fn(&&Gap) -> bool| {
+            applied(&other.hub, &decided.clone().filter(chosen).map(|gap| other.shown.edit_of(gap)).collect::<Vec<_>>())
+        };
+        if decided.clone().any(|gap| gap.mark.touched) && same(&with(|_| true), &self.hub) {
+            return Content { text: with(|gap| !gap.mark.touched), shape: self.shape.clone() };
+        }
+        self.settled()
+    }
+
+    /// Whether `hub` lacks lines of a hunk that the user typed in. Those would be in neither base nor document.
+    pub fn loses_hand_edits(&self, hub: &Rope) -> bool {
+        let mut touched = self.base.gaps.iter().filter(|gap| gap.mark.touched).peekable();
+        if touched.peek().is_none() {
+            return false;
+        }
+        let mut removals = Side::aligned(&self.hub, hub.clone());
+        removals.gaps.retain(|gap| !gap.hub.is_empty());
+        touched.any(|gap| removals.touches(&gap.hub))
+    }
+
     pub fn format(&self) -> Option<Format> {
         Shape::format(self.shape.as_ref())
     }
@@ -310,9 +334,12 @@ impl Texts {
     /// Writes the chosen proposed hunks. They stay pending if there is a mark for that.
     pub fn accept_proposed(&mut self, ids: &HashSet<u64>, format: Format, pending: Option<Mark>, awaited: bool) {
         self.disk.refine(&self.hub);
+        // It may fall in a pending hunk, which then holds the user's typing too.
+        let touch = self.proposed().any(|mark| mark.touched && ids.contains(&mark.id));
         let edits = self.shown.close(&self.hub, End::Side, among(ids));
         if self.proposed_empty.take_if(|mark| ids.contains(&mark.id)).is_some() || !edits.is_empty() {
-            let spread = Spread { shown: None, ..Spread::written(pending.map_or(QUIETLY, Policy::Record)) };
+            let spread =
+                Spread { shown: None, ..Spread::written(pending.map_or(Policy::Carry { touch }, Policy::Record)) };
             self.change(&edits, if awaited { spread } else { spread.untold() });
             self.become_text(format, pending);
         }

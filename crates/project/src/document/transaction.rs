@@ -43,17 +43,6 @@ impl<T> Done<T> {
     pub fn changed(&self) -> bool {
         self.before.settled().differs_from(&self.after.settled())
     }
-
-    /// Whether lines went from a hunk that the user had typed in. Those are in neither base nor document now.
-    fn replaced_hand_edits(&self) -> bool {
-        let mut touched = self.before.base.gaps.iter().filter(|gap| gap.mark.touched).peekable();
-        if touched.peek().is_none() {
-            return false;
-        }
-        let mut removals = Side::aligned(&self.before.hub, self.after.hub.clone());
-        removals.gaps.retain(|gap| !gap.hub.is_empty());
-        touched.any(|gap| removals.touches(&gap.hub))
-    }
 }
 
 impl Io<'_> {
@@ -130,7 +119,9 @@ impl Io<'_> {
             }
             Ok(())
         };
-        if matches!(cause, Cause::Adding(Author::Agent, _) | Cause::Command(_)) && done.replaced_hand_edits() {
+        if matches!(cause, Cause::Adding(Author::Agent, _) | Cause::Command(_))
+            && done.before.loses_hand_edits(&done.after.hub)
+        {
             let copy = self.keep_copy(tick(), path, &done.before.settled())?;
             let name = project.relative(path).display();
             project.notice(format!(

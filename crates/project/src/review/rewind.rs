@@ -1,6 +1,7 @@
 //! Taking back what the agent changed since a checkpoint, by three-way merges that keep the user's later edits.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use ropey::Rope;
@@ -90,6 +91,7 @@ pub struct RewindFile {
 /// The changes since a checkpoint, by the path that each file has now, and the files that weren't kept.
 fn pasts_since(journal: Journal, to: Checkpoint) -> (BTreeMap<PathBuf, Vec<Past>>, BTreeSet<PathBuf>) {
     let (mut pasts, mut not_kept) = (BTreeMap::<PathBuf, Vec<Past>>::new(), BTreeSet::new());
+    let mut dropped = BTreeMap::<PathBuf, Vec<Range<u64>>>::new();
     for entry in journal.entries.into_iter().filter(|entry| entry.at() > to.0) {
         match entry {
             Entry::Change(past) => pasts.entry(past.path.clone()).or_default().push(*past),
@@ -97,6 +99,18 @@ fn pasts_since(journal: Journal, to: Checkpoint) -> (BTreeMap<PathBuf, Vec<Past>
             Entry::Disown { path, since, .. } => {
                 pasts.entry(path).or_default().retain(|past| past.origin != Origin::Command || past.at < since);
             }
+            Entry::Rewound { at, path, to: reached } if reached >= to.0 => {
+                let (past, dropped) = (pasts.entry(path.clone()).or_default(), dropped.entry(path).or_default());
+                let kept = past.iter().take_while(|past| past.at <= reached).count();
+                // Otherwise what is left would not lead to the text that the rewind made.
+                if past[kept..].iter().all(|past| past.at > reached)
+                    && !dropped.iter().any(|time| time.contains(&reached))
+                {
+                    past.truncate(kept);
+                    dropped.push(reached + 1..at);
+                }
+            }
+            Entry::Rewound { .. } => {}
             Entry::Move { from, to, .. } => {
                 let moved: Vec<_> = pasts.extract_if(.., |path, _| path.starts_with(&from)).collect();
                 for (path, past) in moved {
@@ -117,6 +131,8 @@ struct Way {
     runs: Vec<(Content, Content)>,
     /// The base at the checkpoint, if anything was pending then.
     base: Option<Content>,
+    /// The user had typed in some of that.
+    touched: bool,
 }
 
 impl Way {
@@ -126,9 +142,10 @@ impl Way {
         let runs = runs.filter_map(|run| Some(&run[run.iter().position(|past| past.origin != Origin::Rejection)?..]));
         let runs: Vec<_> = runs.collect();
         let base = runs.first().and_then(|run| run[0].base.as_ref()).map(|base| store.content(base));
+        let touched = runs.first().is_some_and(|run| run[0].touched);
         let runs =
             runs.iter().map(|run| Ok((store.content(&run[0].before)?, store.content(&run[run.len() - 1].after)?)));
-        Ok(Self { runs: runs.collect::<Result<_>>()?, base: base.transpose()? })
+        Ok(Self { runs: runs.collect::<Result<_>>()?, base: base.transpose()?, touched })
     }
 }
 
@@ -177,7 +194,7 @@ fn rewind_texts(texts: &mut Texts, way: &Way, to: Checkpoint, spread: Spread) {
         texts.base_shape = texts.shape.clone();
     }
     if let (Some((then, _)), Some(base)) = (way.runs.first(), &way.base) {
-        revive_hunks(texts, &earlier, then, base, Mark { since: to.0, ..Mark::new() });
+        revive_hunks(texts, &earlier, then, base, Mark { since: to.0, touched: way.touched, ..Mark::new() });
     }
 }
 
@@ -193,7 +210,7 @@ fn revive_hunks(texts: &mut Texts, earlier: &Content, then: &Content, base: &Con
             texts.base.locate(&gap.hub).filter(|_| !gap.hub.is_empty() || !texts.base.touches(&gap.hub))
         {
             let old = Edit { range, ..pending_then.edit_of(gap) };
-            texts.base.edit(&hub, &[old], Policy::Record(Mark { touched: gap.mark.touched, ..mark }));
+            texts.base.edit(&hub, &[old], Policy::Record(Mark { touched: mark.touched || gap.mark.touched, ..mark }));
         }
     }
     texts.base.refine(&hub);
@@ -226,6 +243,9 @@ impl Project {
         let (at, mut files, mut outcome) = (tick(), Vec::new(), Ok(()));
         for plan in plans {
             let rewound = io.rewind_file(plan, at, |texts| rewind_texts(texts, &ways[&plan.path], to, spread));
+            if rewound.is_ok() && plan.conflicts.is_empty() {
+                self.report(self.store.journal_rewound(&plan.path, to.0));
+            }
             outcome = outcome.and(rewound.map(|undo| files.push(undo)));
         }
         io.remember(Undoable { files, rewind: Some(conversation) });
@@ -287,7 +307,7 @@ impl Io<'_> {
     fn rewind_file(&mut self, plan: &RewindFile, at: u64, work: impl Fn(&mut Texts)) -> Result<FileUndo> {
         let file = self.load(&plan.path)?;
         let now = file.lock().texts.settled();
-        if plan.during_command && now.shape.is_some() {
+        if (plan.during_command || !plan.conflicts.is_empty()) && now.shape.is_some() {
             self.keep_copy(at, &plan.path, &now)?;
         }
         let done = self.transact(&file, Cause::Deciding(at), work)?;

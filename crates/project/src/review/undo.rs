@@ -68,7 +68,9 @@ fn take_back(texts: &mut Texts, FileUndo { before, after, .. }: &FileUndo, sprea
     let hub = merge_cleanly(&after.hub, &texts.hub, &before.hub)?;
     let shown = merge_cleanly(&after.shown.text, &texts.shown.text, &before.shown.text)?;
     let base = merge_cleanly(&after.base.text, &texts.base.text, &before.base.text)?;
-    if before.shape != after.shape && texts.shape != after.shape {
+    // Typing in a hunk that was accepted, and that the agent has replaced since, is only in the base.
+    let drops_typing = same(&before.hub, &after.hub) && before.loses_hand_edits(&hub);
+    if drops_typing || (before.shape != after.shape && texts.shape != after.shape) {
         return None;
     }
     let shown = realigned(&hub, shown, [(&before.hub, &before.shown), (&texts.hub, &texts.shown)]);

@@ -38,6 +38,8 @@ pub(crate) struct Past {
     pub after: StoredContent,
     /// The base that went with `before`, if anything was pending.
     pub base: Option<StoredContent>,
+    /// The user had typed in some of what was pending.
+    pub touched: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,6 +58,13 @@ pub(crate) enum Entry {
         path: PathBuf,
         since: u64,
     },
+    /// The file's changes after `to` were all taken back, so a rewind at least that far has nothing to do about them.
+    Rewound {
+        at: u64,
+        #[serde(with = "any_path")]
+        path: PathBuf,
+        to: u64,
+    },
     /// The user moved a file or folder, and earlier entries for it now mean the new place.
     Move {
         at: u64,
@@ -70,7 +79,9 @@ impl Entry {
     pub fn at(&self) -> u64 {
         match self {
             Self::Change(past) => past.at,
-            Self::NotKept { at, .. } | Self::Disown { at, .. } | Self::Move { at, .. } => *at,
+            Self::NotKept { at, .. } | Self::Rewound { at, .. } | Self::Disown { at, .. } | Self::Move { at, .. } => {
+                *at
+            }
         }
     }
 }
@@ -122,12 +133,14 @@ impl Store {
     pub fn journal_change(&self, at: u64, path: &Path, before: &Texts, after: &Texts, origin: Origin) -> Result<()> {
         let base = Content { text: before.base.text.clone(), shape: before.base_shape.clone() };
         let base = before.is_pending().then(|| self.put_content(&base)).transpose()?;
-        let (before, after) = (self.put_content(&before.settled())?, self.put_content(&after.settled())?);
+        let touched = before.base.gaps.iter().any(|gap| gap.mark.touched);
+        let (before, after) = (before.without_hand_edits(after), after.without_hand_edits(before));
+        let (before, after) = (self.put_content(&before)?, self.put_content(&after)?);
         if origin != Origin::Command {
             // A command's `before` is in git, or was synced when it was taken from the inventory.
             before.blobs().for_each(|blob| self.make_durable(&blob));
         }
-        self.append(&Entry::Change(Box::new(Past { at, path: path.to_owned(), origin, before, after, base })))
+        self.append(&Entry::Change(Box::new(Past { at, path: path.to_owned(), origin, before, after, base, touched })))
     }
 
     pub fn journal_not_kept(&self, path: &Path) -> Result<()> {
@@ -136,6 +149,10 @@ impl Store {
 
     pub fn journal_disown(&self, path: &Path, since: u64) -> Result<()> {
         self.append(&Entry::Disown { at: tick(), path: path.to_owned(), since })
+    }
+
+    pub fn journal_rewound(&self, path: &Path, to: u64) -> Result<()> {
+        self.append(&Entry::Rewound { at: tick(), path: path.to_owned(), to })
     }
 
     pub fn journal_move(&self, from: &Path, to: &Path) -> Result<()> {

@@ -10,10 +10,13 @@ use crate::fixture::{Fixture, REJECT, text};
 const NAME: &str = "f";
 const STEPS: usize = 40;
 
-fn seeds() -> std::ops::Range<u64> {
-    let seeds = std::env::var("SEEDS").unwrap_or("0..25".into());
+/// Sessions that reach rare cases: typing in a proposal or a pending hunk that is then accepted, rewound or merged.
+const RARE: [u64; 7] = [103, 326, 719, 763, 894, 1110, 1965];
+
+fn seeds() -> Vec<u64> {
+    let Ok(seeds) = std::env::var("SEEDS") else { return (0..25).chain(RARE).collect() };
     let (first, end) = seeds.split_once("..").unwrap();
-    first.parse().unwrap()..end.parse().unwrap()
+    (first.parse().unwrap()..end.parse().unwrap()).collect()
 }
 
 fn new_text(snapshot: &Snapshot, hunk: &Hunk) -> String {
@@ -119,7 +122,7 @@ impl Session {
                 "restart",
             ])
             .unwrap();
-        let copies = self.fixture.kept();
+        let settled = project.read_text(NAME.as_ref()).unwrap().to_string();
         self.log.push(format!("{:?} then {action}", snapshot.text.to_string()));
         match action {
             "type" => {
@@ -155,7 +158,13 @@ impl Session {
             "withdraw" => self.proposal.take().into_iter().for_each(|proposal| project.withdraw(proposal)),
             "rewind" if !waiting => {
                 if let Some(checkpoint) = self.random.choice(&self.checkpoints).copied() {
-                    self.fixture.rewind(checkpoint);
+                    let files = self.fixture.rewind(checkpoint).files;
+                    if files.iter().any(|file| !file.conflicts.is_empty()) {
+                        // A conflict can hold back lines from before the session, but never any that the user typed.
+                        assert!(self.fixture.kept().contains(&settled));
+                        let gone = &words(&settled) - &words(&self.fixture.read(NAME));
+                        self.owed.retain(|word| word.starts_with("user") || !gone.contains(word));
+                    }
                     // What comes back beside a hunk that is still pending, the user has seen in the preview.
                     let returned = &words(&self.fixture.read(NAME)) - &words(&snapshot.text.to_string());
                     self.unreviewed = &self.unreviewed - &returned;
@@ -169,12 +178,10 @@ impl Session {
             }
             _ => {}
         }
-        if matches!(action, "write" | "command") {
+        if matches!(action, "write" | "command") && self.fixture.kept().contains(&settled) {
             // Typing inside a hunk that the agent then changes is in neither text, and has to be in a named copy.
-            let copied =
-                words(&self.fixture.kept().into_iter().filter(|copy| !copies.contains(copy)).collect::<String>());
             let in_touched = snapshot.hunks.iter().filter(|hunk| hunk.touched).map(|hunk| new_text(&snapshot, hunk));
-            self.owed = &self.owed - &(&copied & &words(&in_touched.collect::<String>()));
+            self.owed = &self.owed - &words(&in_touched.collect::<String>());
         }
         self
     }

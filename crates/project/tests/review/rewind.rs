@@ -82,12 +82,44 @@ fn accepted_proposals_and_created_files_are_rewound() {
 }
 
 #[test]
+fn a_proposal_that_the_user_rewrote_is_theirs_once_it_is_accepted() {
+    for undone in [false, true] {
+        let fixture = Fixture::new(&[("f", NINE)]);
+        let checkpoint = fixture.project.checkpoint();
+        fixture.propose("f", &NINE.replace('1', "one").replace('5', "five"));
+        type_over(&fixture.document("f"), "five", "mine");
+        fixture.accept_all();
+        if undone {
+            fixture.project.undo_decision().unwrap();
+        }
+        fixture.rewind(checkpoint);
+        assert_eq!(fixture.disk("f"), if undone { NINE.into() } else { NINE.replace('5', "mine") });
+    }
+}
+
+#[test]
 fn a_later_checkpoint_can_still_be_reached_after_a_rewind() {
     let fixture = Fixture::new(&[("f", "a\n")]);
     let checkpoints = ["b\n", "c\n"].map(|content| (fixture.project.checkpoint(), fixture.write("f", content)).0);
     fixture.rewind(checkpoints[0]);
     fixture.rewind(checkpoints[1]);
     assert_eq!(fixture.disk("f"), "b\n");
+    fixture.rewind(checkpoints[0]);
+    assert_eq!(fixture.disk("f"), "a\n");
+}
+
+#[test]
+fn a_second_rewind_leaves_alone_what_the_first_brought_back() {
+    let fixture = Fixture::new(&[("f", NINE)]);
+    let first = fixture.project.checkpoint();
+    fixture.edit("f", "9", "nine");
+    let second = fixture.project.checkpoint();
+    fixture.edit("f", "1\n", "");
+    type_over(&fixture.document("f"), "5", "mine");
+    fixture.rewind(second);
+    type_over(&fixture.document("f"), "1", "top\n1");
+    assert!(fixture.rewind(first).files[0].conflicts.is_empty());
+    assert_eq!(fixture.read("f"), format!("top\n{}", NINE.replace('5', "mine")));
 }
 
 #[test]
