@@ -67,6 +67,7 @@ fn code_alone_goes_back_and_the_model_is_told() {
 fn the_conversation_alone_goes_back() {
     let (model, sandbox, mut tui) = preview_second_turn(LATER);
     tui.press("c");
+    tui.wait_for("Rewound the conversation");
     tui.wait_gone("Second done.");
     tui.wait_for("second task");
     model.push(Reply::text("Again."));
