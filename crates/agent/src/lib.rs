@@ -11,6 +11,7 @@ mod context;
 mod desk;
 mod driver;
 pub mod gate;
+mod guide;
 mod hooks;
 mod inbox;
 pub mod intel;

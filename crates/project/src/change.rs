@@ -28,6 +28,11 @@ impl Seen {
         self.0.lock().insert(disk::resolve(path), text.clone());
     }
 
+    /// Each file that the model was shown, as it was then.
+    pub fn texts(&self) -> Vec<(PathBuf, Rope)> {
+        self.0.lock().iter().map(|(path, text)| (path.clone(), text.clone())).collect()
+    }
+
     /// Adds the conversation's own change, and nothing else that it hasn't been shown.
     pub(crate) fn follow(&self, path: &Path, before: &Rope, after: &Rope) {
         let seen = self.get(path).map_or_else(|| after.clone(), |seen| merge(before, after, &seen).text);

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{head_start, mentions, slash};
+use benchmate_llm::ToolSpec;
+
+use super::{mentions, slash};
 use crate::session::new_id;
 use crate::session::record::UserMessage;
 use crate::text::head_and_tail;
 use crate::tools::read_file::Lines;
 use crate::turn::Context;
-use crate::{EditorContext, Event, Prompt, Scope};
+use crate::{EditorContext, Event, Prompt, Scope, guide};
 
 /// A longer selection is named, and left for the model to read.
 const MAX_SELECTED_LINES: usize = 200;
@@ -25,12 +27,12 @@ pub(crate) fn verbatim(scope: &Scope, text: String) -> UserMessage {
     }
 }
 
-pub(crate) async fn compose(context: &Arc<Context>, prompt: Prompt, is_first: bool) -> Result<UserMessage, String> {
+pub(crate) async fn compose(context: &Arc<Context>, prompt: Prompt, tools: &[ToolSpec]) -> Result<UserMessage, String> {
     let scope = &context.scope;
     let slash::Expanded { mut text, mut added } = slash::expand(context, &prompt.text)?;
     added.extend(mentions::find(scope, &text));
     let attached = mentions::attach(context, &added).await;
-    let head_start = head_start::for_message(context, &text, &attached.names, is_first).await?;
+    let words = text.clone();
     text += &attached.text;
     if let Some(input) = &prompt.attachment {
         // Two bytes a token is about half of the window.
@@ -46,8 +48,7 @@ pub(crate) async fn compose(context: &Arc<Context>, prompt: Prompt, is_first: bo
     if let Some(editor) = prompt.editor.filter(|editor| !scope.chat && scope.gate.is_searchable(&editor.path)) {
         text += &describe_editor(context, editor).await;
     }
-    let parts = [head_start.before, text, head_start.after];
-    let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+    let text = guide::surround(context, words, text, tools).await?;
     let message = verbatim(scope, prompt.text);
     let text = scope.secrets.mask_keys(&text).into_owned();
     Ok(UserMessage { expanded: (text != message.typed).then_some(text), images: attached.images, ..message })

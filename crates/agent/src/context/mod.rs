@@ -2,7 +2,6 @@
 
 pub(crate) mod commands;
 mod front_matter;
-mod head_start;
 pub(crate) mod memory;
 pub(crate) mod mentions;
 pub(crate) mod message;

@@ -7,6 +7,7 @@ use tokio::sync::oneshot;
 
 use super::blocking;
 use crate::desk::Query;
+use crate::intel::Verdict;
 use crate::secrets::refuse_mask;
 use crate::text::count;
 use crate::{Answer, Call, Event, Subject, ToolResult};
@@ -35,6 +36,7 @@ pub(super) async fn submit(call: &Call, change: Change) -> ToolResult {
             }
             (_, 0, 0) => {}
             _ => {
+                call.context.tally().unsettled = true;
                 let all = count(accepted + rejected + withdrawn, "hunk");
                 lines = vec![format!("The user accepted {accepted} of {all} in {shown}; only that was written.")];
             }
@@ -115,7 +117,9 @@ async fn review(call: &Call, change: &Change) -> Result<Outcome, String> {
 async fn verdict(call: &Call, change: &Change) -> String {
     let (project, path) = (call.scope.project.clone(), change.path.clone());
     let now = blocking(move || project.read_text(&path)).await.unwrap_or_else(|_| change.new.clone());
-    call.scope.intel.verdict(&change.path, &change.old, &now).await.to_string()
+    let verdict = call.scope.intel.verdict(&change.path, &change.old, &now).await;
+    call.context.tally().unsettled |= matches!(verdict, Verdict::NewErrors(_));
+    verdict.to_string()
 }
 
 fn is_checklist(path: &Path) -> bool {

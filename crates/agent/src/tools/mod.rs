@@ -30,7 +30,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use call::Call;
-pub(crate) use toolbox::{Prepared, SMALL_WINDOW, Selection, Toolbox};
+pub(crate) use toolbox::{Prepared, Selection, Toolbox};
 
 /// What a call would do, for the gate to judge. Calls that only read or fetch run in parallel.
 #[derive(Clone, Debug, PartialEq)]

@@ -11,10 +11,10 @@ use super::{
     aliases, arguments, bash, edit, glob, grep, json_edit, memory, read_file, skill, subagent, task_done, think,
     write_file,
 };
-use crate::{DynTool, Effect, Scope, intel, web};
+use crate::{DynTool, Effect, Scope, guide, intel, web};
 
 /// Windows smaller than this many tokens get the lean set.
-pub(crate) const SMALL_WINDOW: u64 = 32_000;
+const SMALL_WINDOW: u64 = 32_000;
 /// The built-in tools that the lean set leaves out.
 const NOT_LEAN: [&str; 8] =
     ["ast_search", "web_search", "web_fetch", "json_edit", "think", "task_done", "memory", "agent"];
@@ -31,7 +31,7 @@ pub(crate) enum Selection {
 impl Selection {
     pub fn new(setting: &ToolSet, profile: &Profile) -> Selection {
         match setting {
-            ToolSet::Auto if profile.window < SMALL_WINDOW => Selection::Lean,
+            ToolSet::Auto if profile.window < SMALL_WINDOW || guide::is_small(profile) => Selection::Lean,
             ToolSet::Auto | ToolSet::Full => Selection::Full,
             ToolSet::Lean => Selection::Lean,
             ToolSet::Only(names) => Selection::Only(names.clone()),

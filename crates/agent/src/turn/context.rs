@@ -49,6 +49,8 @@ pub(crate) struct Tally {
     pub steps: u32,
     pub usage: Usage,
     pub wrote: bool,
+    /// An edit since the last step brought new errors, or was accepted only in part.
+    pub unsettled: bool,
     /// A call was denied because nobody could approve it.
     pub denied: bool,
     /// How often `think` was called.

@@ -61,7 +61,7 @@ impl<'a> Turn<'a> {
             }
             self.hear_the_user(prompts).await?;
             self.check_budget()?;
-            let reply = self.request().await?;
+            let (reply, rewrote) = self.request().await?;
             steps_left = steps_left.saturating_sub(1);
             let results = self.run_calls(&reply).await;
             self.note_effects();
@@ -70,10 +70,23 @@ impl<'a> Turn<'a> {
             }
 
             let done = self.context.tally().done.take();
-            let answer = match (progress.judge(&reply, &results), done) {
+            let all_worked = results.iter().all(|result| !result.is_error);
+            let unsettled = std::mem::take(&mut self.context.tally().unsettled);
+            let next = match progress.judge(&reply, &results) {
+                // The reply has already said what it changes, and asked for more a small model only undoes it.
+                Next::Continue if rewrote && all_worked && !unsettled => Next::Answered,
+                Next::Answered if self.only_claims_a_change(&reply) => progress.doubt().unwrap_or_else(|| {
+                    (self.context.emit)(Event::warning(
+                        "No file was changed: the model gave no complete file or definition.",
+                    ));
+                    Next::Answered
+                }),
+                next => next,
+            };
+            let answer = match (next, done) {
                 (Next::Stop(reason), _) => return Err(End::degraded(reason, said(&reply, reason))),
                 // A summary written before a call beside it failed is no account of the work.
-                (_, Some(summary)) if results.iter().all(|result| !result.is_error) => {
+                (_, Some(summary)) if all_worked => {
                     (self.context.emit)(Event::Text(summary.clone()));
                     (self.context.emit)(Event::Replied);
                     Some(summary)
@@ -106,9 +119,8 @@ impl<'a> Turn<'a> {
         let scope = self.context.scope.clone();
         let mut messages = Vec::new();
         for prompt in prompts {
-            let is_first = messages.is_empty() && self.session.conversation.user_words.is_empty();
             let composed = match self.inbox {
-                Some(_) => message::compose(&self.context, prompt, is_first)
+                Some(_) => message::compose(&self.context, prompt, self.session.conversation.tools())
                     .await
                     .map_err(|error| End::new(Ending::Preflight, error))?,
                 None => message::verbatim(&scope, prompt.text),

@@ -16,6 +16,8 @@ const UNREADABLE_RETRIES: u32 = 2;
 
 const EMPTY: &str = "Your reply was empty. Call a tool to go on with the task, or give your answer.";
 const ANNOUNCED: &str = "You said what you would do, but called no tool. Call it now, or give your answer.";
+const NOTHING_CHANGED: &str = "That reply changed no file. Show each file that you meant to change, as it should be: \
+    its path on a line, then a code block with every line of the file.";
 const CUT_OFF: &str = "Your reply was cut off by the length limit. Go on in smaller pieces.";
 const LOOPING: &str =
     "You are repeating the same calls and getting the same results. Do something different, or give your answer.";
@@ -33,6 +35,7 @@ pub(super) struct Progress {
     stalled: bool,
     cut_off: bool,
     looping: bool,
+    doubted: bool,
     unreadable: u32,
 }
 
@@ -64,6 +67,11 @@ impl Progress {
             _ if only_announces(text) => once(&mut self.stalled, ANNOUNCED, Degraded::ModelStalledNoToolUse),
             _ => Next::Answered,
         }
+    }
+
+    /// The nudge for an answer that claims a change without making one, unless it has been given.
+    pub fn doubt(&mut self) -> Option<Next> {
+        (!std::mem::replace(&mut self.doubted, true)).then(|| Next::Nudge(NOTHING_CHANGED.to_owned()))
     }
 
     fn check_for_loop(&mut self, reply: &Reply, results: &[ToolResult]) -> Next {

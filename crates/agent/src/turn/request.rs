@@ -5,14 +5,15 @@ use benchmate_llm::{Assistant, Error, ErrorKind, Reply, Stop, StreamEvent, Usage
 use super::Turn;
 use crate::outcome::End;
 use crate::session::record::{Record, millis};
-use crate::{Degraded, Ending, Event};
+use crate::{Degraded, Ending, Event, guide};
 
 impl Turn<'_> {
-    /// Sends the conversation, compacting it where it doesn't fit, and logs the reply.
-    pub(super) async fn request(&mut self) -> Result<Reply, End> {
+    /// Sends the conversation, compacting it where it doesn't fit, and logs the reply. With it comes whether its calls
+    /// were made out of its code blocks.
+    pub(super) async fn request(&mut self) -> Result<(Reply, bool), End> {
         self.compact_if_nearly_full().await?;
         let mut overflows = 0;
-        let reply = loop {
+        let mut reply = loop {
             match self.stream().await? {
                 Ok(reply) => break reply,
                 Err(error) if error.kind == ErrorKind::Overflow => {
@@ -26,6 +27,8 @@ impl Turn<'_> {
                 Err(error) => return Err(self.failure(&error)),
             }
         };
+        let rewrote =
+            self.takes_rewrites() && guide::add_rewrites(&self.context, self.request_text(), &mut reply).await;
         self.context.tally().usage += reply.usage;
         self.context.tally().steps += 1;
         self.session.record(Record::Reply {
@@ -40,7 +43,22 @@ impl Turn<'_> {
         if reply.stop == Stop::Refusal {
             return Err(End::degraded(Degraded::Refusal, reply.message.text.trim()));
         }
-        Ok(reply)
+        Ok((reply, rewrote))
+    }
+
+    /// What the user last said.
+    fn request_text(&self) -> &str {
+        self.session.conversation.user_words.last().map_or("", String::as_str)
+    }
+
+    /// Whether a guided model takes a change for made, though nothing has been written.
+    pub(super) fn only_claims_a_change(&self, reply: &Reply) -> bool {
+        let wrote = self.context.tally().wrote;
+        self.takes_rewrites() && !wrote && guide::claims_a_change(self.request_text(), &reply.message.text)
+    }
+
+    fn takes_rewrites(&self) -> bool {
+        guide::takes_rewrites(&self.context, self.session.conversation.tools())
     }
 
     async fn stream(&mut self) -> Result<Result<Reply, Error>, End> {
