@@ -80,7 +80,7 @@ fn a_false_claim_gets_one_nudge_and_then_a_warning() {
     let (sandbox, server) = (project(), small(&["It has been fixed.", "It has been fixed, really."]));
     let run = run(&sandbox, &server, "yolo", "Fix mean()");
     assert_has(&sent(&server, "/api/chat")[1], &["changed no file"]);
-    assert_has(&run.stderr, &["No file was changed"]);
+    assert_has(&run.stderr, &["The model changed no file"]);
 }
 
 #[test]

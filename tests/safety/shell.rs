@@ -136,7 +136,9 @@ fn the_model_hears_which_files_are_unsaved() {
     tui.wait_for("unsaved");
     tui.press("alt+3");
     tui.submit("go");
-    assert_has(&model.wait_for_request(1).tool_results()[0], "unsaved edits, which commands don't see, in: a.txt");
+    let note = "unsaved edits, which commands don't see, in: a.txt";
+    assert_has(&model.wait_for_request(0).body, note);
+    assert_has(&model.wait_for_request(1).tool_results()[0], note);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use benchmate_project::Project;
 use benchmate_workspace::Mode;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -53,7 +54,7 @@ impl Tool for Bash {
             background: args.background.unwrap_or(false),
             ..request(&args.command, call)
         };
-        let mut notes = Vec::from_iter(unsaved_note(call));
+        let mut notes = Vec::from_iter(unsaved_note(&call.scope.project));
         let mut outcome = run_captured(request.clone(), call, &mut notes).await?;
 
         let has_failed = matches!(outcome.end, Some(End::Exited(1..)));
@@ -86,9 +87,10 @@ fn request(command: &str, call: &Call) -> Request {
     Request { limit: (call.limit() * 2 / 3).min(MOST_OUTPUT), ..Request::new(command) }
 }
 
-fn unsaved_note(call: &Call) -> Option<String> {
-    let unsaved = call.scope.project.unsaved_files();
-    let files = (!unsaved.is_empty()).then(|| list_files(&call.scope.project, &unsaved))?;
+/// It goes before the user's message, so that the model knows when it chooses a command, and into the result.
+pub(crate) fn unsaved_note(project: &Project) -> Option<String> {
+    let unsaved = project.unsaved_files();
+    let files = (!unsaved.is_empty()).then(|| list_files(project, &unsaved))?;
     Some(format!("The user has unsaved edits, which commands don't see, in: {files}"))
 }
 

@@ -18,7 +18,7 @@ use crate::inbox::Inbox;
 use crate::outcome::End;
 use crate::session::Session;
 use crate::session::record::Record;
-use crate::tools::Toolbox;
+use crate::tools::{Toolbox, bash};
 use crate::{Degraded, Ending, Event, Prompt};
 
 pub(crate) struct Turn<'a> {
@@ -73,12 +73,10 @@ impl<'a> Turn<'a> {
             let all_worked = results.iter().all(|result| !result.is_error);
             let unsettled = std::mem::take(&mut self.context.tally().unsettled);
             let next = match progress.judge(&reply, &results) {
-                // The reply has already said what it changes, and asked for more a small model only undoes it.
+                // The reply has already said what it changes. Given another step, a small model tends to spoil it.
                 Next::Continue if rewrote && all_worked && !unsettled => Next::Answered,
                 Next::Answered if self.only_claims_a_change(&reply) => progress.doubt().unwrap_or_else(|| {
-                    (self.context.emit)(Event::warning(
-                        "No file was changed: the model gave no complete file or definition.",
-                    ));
+                    (self.context.emit)(Event::warning("The model changed no file."));
                     Next::Answered
                 }),
                 next => next,
@@ -131,6 +129,9 @@ impl<'a> Turn<'a> {
         if self.inbox.is_some() {
             if let Some(feedback) = scope.project.feedback(|path| scope.secrets.is_secret_file(path)) {
                 self.session.record(Record::note(scope.secrets.mask(&feedback)));
+            }
+            if let Some(note) = bash::unsaved_note(&scope.project).filter(|_| !messages.is_empty()) {
+                self.session.record(Record::note(note));
             }
             let mode = self.context.desk.mode();
             if self.session.conversation.mode != Some(mode) {

@@ -42,6 +42,8 @@ pub(super) struct Progress {
 impl Progress {
     pub fn judge(&mut self, reply: &Reply, results: &[ToolResult]) -> Next {
         let (text, calls) = (reply.message.text.trim(), &reply.message.calls);
+        // After a failed or rejected call the model knows well enough that nothing changed.
+        self.doubted |= results.iter().any(|result| result.is_error);
         if calls.len() > reply.faults.len() {
             (self.stalled, self.cut_off, self.unreadable) = (false, false, 0);
             return match self.check_for_loop(reply, results) {
