@@ -2,6 +2,7 @@
 
 mod keys;
 mod screen;
+mod timeline;
 
 use std::io::Write;
 use std::num::NonZeroU16;
@@ -17,6 +18,7 @@ use rustix::process::Signal;
 use rustix::termios::LocalModes;
 
 pub use self::screen::{Screen, Style};
+use self::timeline::Timeline;
 use crate::poll;
 use crate::process::{read_in_background, send_signal};
 
@@ -67,15 +69,21 @@ impl vt100::Callbacks for Extras {
     }
 }
 
+type Emulator = vt100::Parser<Extras>;
+
+fn screen_of(emulator: &Emulator) -> Screen {
+    Screen(emulator.callbacks().frozen.as_ref().unwrap_or(emulator.screen()).clone())
+}
+
 struct Terminal {
-    parser: vt100::Parser<Extras>,
+    parser: Emulator,
     raw: Vec<u8>,
-    last_read: Instant,
+    timeline: Timeline,
 }
 
 impl Terminal {
     fn screen(&self) -> Screen {
-        Screen(self.parser.callbacks().frozen.as_ref().unwrap_or(self.parser.screen()).clone())
+        screen_of(&self.parser)
     }
 }
 
@@ -107,8 +115,9 @@ impl Tui {
         }
         let pair = native_pty_system().openpty(PtySize { rows, cols: columns, ..PtySize::default() }).expect("a pty");
         let child = pair.slave.spawn_command(builder).expect("the program starts");
-        let parser = vt100::Parser::new_with_callbacks(extent(rows), extent(columns), 0, Extras::default());
-        let terminal = Arc::new(Mutex::new(Terminal { parser, raw: Vec::new(), last_read: Instant::now() }));
+        let emulator = || Emulator::new_with_callbacks(extent(rows), extent(columns), 0, Extras::default());
+        let terminal =
+            Arc::new(Mutex::new(Terminal { parser: emulator(), raw: Vec::new(), timeline: Timeline::new(emulator()) }));
         let changed = Arc::new(Condvar::new());
         let input = Arc::new(Mutex::new(pair.master.take_writer().expect("the pty's input")));
         let reader = read_in_background(pair.master.try_clone_reader().expect("the pty's output"), {
@@ -116,8 +125,9 @@ impl Tui {
             move |chunk| {
                 let read = Instant::now();
                 let mut terminal = terminal.lock();
-                terminal.last_read = read;
                 terminal.raw.extend(chunk);
+                let total_bytes = terminal.raw.len();
+                terminal.timeline.note(read, total_bytes);
                 terminal.parser.process(chunk);
                 let answers = std::mem::take(&mut terminal.parser.callbacks_mut().answers);
                 drop(terminal);
@@ -246,20 +256,20 @@ impl Tui {
         }
     }
 
-    /// For measuring: when the output that made `condition` hold was read. `None` after `limit`, or the program's end.
-    ///
-    /// If it holds already, the answer is the time of the latest output, so call this right after the cause.
+    /// For measuring: when the output was read that first made `condition` hold, counting from where the last call
+    /// stopped. `None` after `limit`, or the program's end.
     pub fn seen_at(&self, limit: Duration, mut condition: impl FnMut(&Screen) -> bool) -> Option<Instant> {
         let deadline = Instant::now() + limit;
-        let mut terminal = self.terminal.lock();
-        while !condition(&terminal.screen()) {
-            if Instant::now() > deadline || self.reader.is_finished() {
-                return None;
+        loop {
+            // Looking any sooner would take a core from the program.
+            std::thread::sleep(Duration::from_millis(30));
+            let has_ended = self.reader.is_finished() || Instant::now() > deadline;
+            let Terminal { timeline, raw, .. } = &mut *self.terminal.lock();
+            let seen = timeline.advance(raw, &mut condition);
+            if seen.is_some() || has_ended {
+                return seen;
             }
-            // Output wakes this at once. The timeout only serves to notice the end.
-            self.changed.wait_for(&mut terminal, Duration::from_millis(100));
         }
-        Some(terminal.last_read)
     }
 
     /// Waits for a text within one row, and returns where it starts.

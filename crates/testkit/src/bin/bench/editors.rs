@@ -1,5 +1,6 @@
 //! Measures against editors.
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use benchmate_testkit::{Screen, Tui};
@@ -22,6 +23,7 @@ pub const MEASURES: &[Measure] = &[
         run: highlighted,
     },
     Measure { name: "key to echo in that file, ms", peers: &[Neovim], goal: "2×", runs: 3, run: echo },
+    Measure { name: "key to echo in `cat`, the floor, ms", peers: &[], goal: "", runs: 3, run: echo_floor },
     Measure { name: "first frame of a 100 MB log, ms", peers: &[Neovim], goal: "2×", runs: 5, run: big_log },
 ];
 
@@ -65,6 +67,15 @@ fn echo(program: Program) -> f64 {
         tui.type_text("i");
     }
     std::thread::sleep(Duration::from_secs(1));
+    median(echoes(&mut tui))
+}
+
+/// What the pty and the scheduler take, with a program that does nothing but answer.
+fn echo_floor(_: Program) -> f64 {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", "stty raw -echo; echo ready; exec cat"]).env("PATH", "/usr/bin:/bin");
+    let mut tui = Tui::spawn(&command, 120, 40);
+    seen(&tui, "cat", |screen| screen.contains("ready"));
     median(echoes(&mut tui))
 }
 

@@ -113,7 +113,7 @@ impl Drop for Rig {
     }
 }
 
-/// When the screen came to satisfy `condition`. Call it right after the cause.
+/// When the screen came to satisfy `condition`.
 pub fn seen(tui: &Tui, what: &str, condition: impl FnMut(&Screen) -> bool) -> Instant {
     tui.seen_at(PATIENCE, condition).unwrap_or_else(|| panic!("never saw {what}. The screen:\n{}", tui.text()))
 }

@@ -140,6 +140,9 @@ fn command(agent: Program, sandbox: &Sandbox, ollama: &str, model: &str, prompt:
                 &format!("ollama_chat/{model}"),
                 "--no-analytics",
                 "--no-check-update",
+                "--no-show-release-notes",
+                // Writing a commit message would count against its time.
+                "--no-auto-commits",
                 "--yes-always",
                 "-m",
                 prompt,
