@@ -12,7 +12,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::process::Signal;
 use rustix::termios::LocalModes;
@@ -90,7 +90,6 @@ impl Terminal {
 /// A program on a terminal. Positions are (column, row), from 0. Dropping it kills the program.
 pub struct Tui {
     terminal: Arc<Mutex<Terminal>>,
-    changed: Arc<Condvar>,
     input: Arc<Mutex<Box<dyn Write + Send>>>,
     pty: Box<dyn MasterPty + Send>,
     child: Box<dyn Child + Send + Sync>,
@@ -118,10 +117,9 @@ impl Tui {
         let emulator = || Emulator::new_with_callbacks(extent(rows), extent(columns), 0, Extras::default());
         let terminal =
             Arc::new(Mutex::new(Terminal { parser: emulator(), raw: Vec::new(), timeline: Timeline::new(emulator()) }));
-        let changed = Arc::new(Condvar::new());
         let input = Arc::new(Mutex::new(pair.master.take_writer().expect("the pty's input")));
         let reader = read_in_background(pair.master.try_clone_reader().expect("the pty's output"), {
-            let (terminal, changed, input) = (Arc::clone(&terminal), Arc::clone(&changed), Arc::clone(&input));
+            let (terminal, input) = (Arc::clone(&terminal), Arc::clone(&input));
             move |chunk| {
                 let read = Instant::now();
                 let mut terminal = terminal.lock();
@@ -131,13 +129,12 @@ impl Tui {
                 terminal.parser.process(chunk);
                 let answers = std::mem::take(&mut terminal.parser.callbacks_mut().answers);
                 drop(terminal);
-                changed.notify_all();
                 if !answers.is_empty() {
                     drop(input.lock().write_all(answers.as_bytes()));
                 }
             }
         });
-        Self { terminal, changed, input, pty: pair.master, child, reader }
+        Self { terminal, input, pty: pair.master, child, reader }
     }
 
     /// Sends bytes as they are.
