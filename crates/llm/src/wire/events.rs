@@ -12,6 +12,7 @@ use tokio_util::{
     io::StreamReader,
 };
 
+use super::surrogates::Surrogates;
 use crate::{
     endpoint::{self, BODY_LIMIT, Endpoint},
     failure::Failure,
@@ -55,10 +56,12 @@ pub(super) fn of(response: reqwest::Response, endpoint: &Endpoint) -> impl Strea
 struct Splitter {
     /// The lines so far of a value that has several.
     open: String,
+    surrogates: Surrogates,
 }
 
 impl Splitter {
     fn line(&mut self, line: &str) -> Option<Result<Event, Failure>> {
+        let line = self.surrogates.join(line);
         let line = line.trim_start_matches('\u{feff}').trim();
         let text = match line.split_once(':') {
             _ if line.is_empty() => {
@@ -105,6 +108,12 @@ mod tests {
         ] {
             assert_eq!(split(body).unwrap(), [Event::Json(json!({ "a": 1 }))], "{body}");
         }
+    }
+
+    #[test]
+    fn a_character_may_be_cut_between_two_events() {
+        let events = split("data: [\"a\\ud83d\"]\n\ndata: [\"\\ude00b\"]\n\n").unwrap();
+        assert_eq!(events, [Event::Json(json!(["a"])), Event::Json(json!(["😀b"]))]);
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod events;
 mod ollama;
 mod pastawater;
 mod responses;
+mod surrogates;
 
 use futures_util::StreamExt;
 use reqwest::header::CONTENT_TYPE;
