@@ -89,6 +89,8 @@ fn a_refused_key_is_asked_for_again_and_the_right_one_is_kept_private() {
     tui.submit(&server.base_url());
     for key in ["sk-wrong-key", "sk-right-key"] {
         tui.wait_for("Bad key");
+        let screen = tui.screen();
+        assert!(screen.contains("Press") && !screen.contains("BENCHMATE_API_KEY"));
         tui.press("k");
         tui.wait_for("Key for");
         tui.submit(key);

@@ -83,8 +83,8 @@ pub struct Connection {
     pub base_url: String,
     /// The key or token.
     pub api_key: Option<String>,
-    /// The environment variable that a key would be read from, for messages.
-    pub key_variable: Option<String>,
+    /// The sentence that tells the user how to give a key, when it is missing or refused.
+    pub key_advice: String,
     /// The model.
     pub model: Option<String>,
     /// A PastaWater GPU slot.
@@ -121,7 +121,7 @@ impl Connection {
             wire: preset.wire,
             base_url: preset.base_url.clone().unwrap_or_default(),
             api_key: None,
-            key_variable: None,
+            key_advice: "Check the key.".to_owned(),
             model: preset.model.clone(),
             slot: None,
             window: None,

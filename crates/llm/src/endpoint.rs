@@ -192,12 +192,7 @@ async fn read(mut response: Response) -> Result<String, Failure> {
 }
 
 fn key_advice(connection: &Connection) -> String {
-    let preset = &connection.preset;
-    let set = match &connection.key_variable {
-        Some(variable) => format!("Set {variable}, or run `benchmate setup`."),
-        None => "Run `benchmate setup`.".to_owned(),
-    };
-    preset.key_hint.iter().fold(set, |set, hint| format!("{set} {hint}"))
+    connection.preset.key_hint.iter().fold(connection.key_advice.clone(), |advice, hint| format!("{advice} {hint}"))
 }
 
 fn headers(connection: &Connection) -> Result<HeaderMap, Error> {

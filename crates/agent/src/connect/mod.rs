@@ -40,7 +40,10 @@ pub fn build(presets: &Presets, settings: &Settings, configured: &Configured) ->
         name: configured.name.clone(),
         wire: options.wire.as_deref().map(str::parse).transpose()?.unwrap_or(plain.wire),
         api_key: settings.key_for(configured, &base_url).map(|key| key.secret.expose().to_owned()),
-        key_variable: configured.key_variable.clone().or(key_variables(&configured.provider).into_iter().next()),
+        key_advice: match configured.key_variable.clone().or(key_variables(&configured.provider).into_iter().next()) {
+            Some(variable) => format!("Set {variable}, or run `benchmate setup`."),
+            None => "Run `benchmate setup`.".to_owned(),
+        },
         model: configured.model.clone().or(plain.model),
         slot: configured.instance,
         prices: prices.collect(),

@@ -88,9 +88,14 @@ fn ask_key(app: &mut App, mut draft: Draft) {
     app.show(prompt.on_cancel(offers::open));
 }
 
+/// The same connection, but its errors point at the wizard's own way to give a key.
+fn on_trial(connection: &Connection) -> Connection {
+    Connection { key_advice: "Press k to enter one.".to_owned(), ..connection.clone() }
+}
+
 fn ask_model(app: &mut App, draft: Draft) {
     let list = async |connection: Connection| {
-        let models = Client::new(connection.clone(), None).models().await?;
+        let models = Client::new(on_trial(&connection), None).models().await?;
         Ok((models, connection))
     };
     attempt(app, draft, "Asking for the models of", list, |app, draft, (mut models, connection)| {
@@ -111,7 +116,7 @@ fn ask_model(app: &mut App, draft: Draft) {
 }
 
 fn test(app: &mut App, draft: Draft) {
-    let test = async |connection: Connection| connect::test(&connection).await.map(|()| connection);
+    let test = async |connection: Connection| connect::test(&on_trial(&connection)).await.map(|()| connection);
     attempt(app, draft, "Testing", test, save);
 }
 
