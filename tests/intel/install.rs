@@ -29,7 +29,7 @@ chmod +x bin/no-such-ty
 #[test]
 fn the_command_installs_what_the_folder_needs() {
     let sandbox = with_installers().with_env("OPENAI_API_KEY", "sk-held-by-benchmate");
-    has(&sandbox.run(&["lsp"]).success().stdout, "not found (benchmate lsp install ty)");
+    has(&sandbox.run(&["lsp"]).success().stdout, "not found; `benchmate lsp install ty`");
     let run = sandbox.run(&["lsp", "install"]).success();
     has(&run.stdout, "Installed ty in");
     has(&run.stderr, "Collecting -m pip install");
@@ -46,9 +46,9 @@ fn a_failure_shows_each_installers_words_and_leaves_nothing() {
     for part in ["Could not install ty", "ERROR: no network", "Could not install pyright", "npm error offline"] {
         has(&complaint, part);
     }
-    has(&sandbox.run(&["lsp"]).success().stdout, "not found (benchmate lsp install ty)");
+    has(&sandbox.run(&["lsp"]).success().stdout, "not found; `benchmate lsp install ty`");
     has(&sandbox.run(&["lsp", "install", "cobol"]).expect_code(2).stderr, "These can be installed: ty, pyright");
-    has(&sandbox.run(&["lsp", "install", "go"]).expect_code(2).stderr, "Put `gopls` on the PATH");
+    has(&sandbox.run(&["lsp", "install", "go"]).expect_code(2).stderr, "put `gopls` on the PATH");
 }
 
 #[test]
@@ -73,4 +73,15 @@ fn one_key_installs_a_server_for_the_open_file() {
     tui.wait_for("Alt+I installs ty");
     tui.press("alt+i");
     tui.wait_for("this is wrong");
+}
+
+#[test]
+fn a_rustup_proxy_counts_only_with_its_component() {
+    let sandbox = benchmate_testkit::sandbox!();
+    let rustup = sandbox.write_executable(sandbox.root().join("bin/rustup"), "#!/bin/sh\nexit 1\n");
+    std::os::unix::fs::symlink("rustup", rustup.with_file_name("rust-analyzer")).unwrap();
+    let sandbox = sandbox.with_env("PATH", rustup.parent().unwrap());
+    has(&sandbox.run(&["lsp"]).success().stdout, "not found; `rustup component add rust-analyzer`");
+    sandbox.write(sandbox.home().join(".rustup/toolchains/stable/bin/rust-analyzer"), "");
+    has(&sandbox.run(&["lsp"]).success().stdout, "bin/rust-analyzer");
 }

@@ -67,8 +67,7 @@ fn list(servers: &Servers, project: &Path) -> anyhow::Result<ExitCode> {
     let row = |spec: &Arc<ServerSpec>| {
         let found = match servers.surroundings().programs(spec, project).first() {
             Some(program) => program.display().to_string(),
-            None if spec.is_installable() => format!("not found (benchmate lsp install {})", spec.name),
-            None => "not found".to_owned(),
+            None => format!("not found; {}", spec.how_to_install()),
         };
         vec![spec.name.clone(), Vec::from_iter(spec.files.keys().cloned()).join(" "), found]
     };

@@ -1,6 +1,7 @@
 //! Finding a server's program, its root and its environment. Everything here touches the disk.
 
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -82,7 +83,7 @@ impl Surroundings {
         let mut programs = Vec::new();
         for folder in folders {
             let found = which::which_in(&spec.command[0], Some(folder), root).ok();
-            programs.extend(found.filter(|program| !programs.contains(program)));
+            programs.extend(found.filter(|program| !programs.contains(program) && !is_empty_rustup_proxy(program)));
         }
         programs
     }
@@ -123,6 +124,19 @@ impl Surroundings {
     pub(crate) fn serves(&self, spec: &ServerSpec, root: &Path, file: &Path) -> bool {
         spec.language_id(file).is_some() && (!file.starts_with(&self.project) || self.root(spec, file) == root)
     }
+}
+
+/// rustup puts a link to itself on the PATH for each component, installed or not. It isn't asked, since a project's
+/// toolchain file could make it download one.
+fn is_empty_rustup_proxy(program: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    if identity(program) != identity(&program.with_file_name("rustup")) {
+        return false;
+    }
+    let home =
+        std::env::var_os("RUSTUP_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".rustup")));
+    let mut toolchains = home.and_then(|home| home.join("toolchains").read_dir().ok()).into_iter().flatten().flatten();
+    !toolchains.any(|toolchain| toolchain.path().join("bin").join(program.file_name().unwrap_or_default()).exists())
 }
 
 fn site_packages(venv: &Path) -> Option<PathBuf> {

@@ -12,16 +12,14 @@ pub enum Error {
     #[error("no language server is known for this kind of file")]
     NoServer,
     /// None of the servers for this kind of file is installed.
-    #[error("{}", if *installable {
-        format!("no language server is installed; `benchmate lsp install {name}` installs one")
-    } else {
-        format!("no language server is installed; put {name} on the PATH")
-    })]
+    #[error("no language server is installed; {remedy}")]
     NotInstalled {
         /// The server to install.
         name: String,
         /// Whether [`crate::install`] can do it.
         installable: bool,
+        /// See [`crate::ServerSpec::how_to_install`].
+        remedy: String,
     },
     /// The server would run the project's code.
     #[error("{0} would run code from this project, which is not trusted; use /trust or --trust")]

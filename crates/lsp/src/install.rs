@@ -32,9 +32,8 @@ pub async fn install(
         }
     }
     if let (None, Some(spec)) = (failures.first(), choices.first()) {
-        let program = &spec.command[0];
-        failures
-            .push(format!("benchmate can't install {}. Put `{program}` on the PATH; no restart is needed.", spec.name));
+        let remedy = spec.how_to_install();
+        failures.push(format!("benchmate can't install {}; {remedy}. No restart is needed.", spec.name));
     }
     Err(Error::Install(failures.join("\n")))
 }

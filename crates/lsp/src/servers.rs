@@ -143,7 +143,11 @@ impl Servers {
         // Installing is the remedy, unless the server that would be installed is here and fails.
         let installable = self.table.for_file(path, role).find(|spec| spec.is_installable());
         let wanted = installable.or_else(|| self.table.for_file(path, role).next()).ok_or(Error::NoServer)?;
-        let missing = Error::NotInstalled { name: wanted.name.clone(), installable: wanted.is_installable() };
+        let missing = Error::NotInstalled {
+            name: wanted.name.clone(),
+            installable: wanted.is_installable(),
+            remedy: wanted.how_to_install(),
+        };
         let can_install = wanted.is_installable() && !self.surroundings.installed.join(&wanted.name).exists();
         Err(match obstacles.into_iter().next() {
             Some(Error::Stopped { name, .. }) if can_install && name == wanted.name => missing,

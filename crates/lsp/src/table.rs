@@ -36,6 +36,7 @@ pub struct ServerSpec {
     pub(crate) roots: Vec<String>,
     pub(crate) needs_trust: bool,
     pub(crate) install: Option<Package>,
+    install_command: Option<String>,
     pub(crate) settings: Value,
     pub(crate) initialization_options: Value,
     pub(crate) env: BTreeMap<String, String>,
@@ -76,6 +77,7 @@ impl Default for ServerSpec {
             roots: Vec::new(),
             needs_trust: false,
             install: None,
+            install_command: None,
             settings: Value::Null,
             initialization_options: Value::Null,
             env: BTreeMap::new(),
@@ -99,6 +101,15 @@ impl ServerSpec {
     /// Whether [`crate::install`] knows where to get it.
     pub fn is_installable(&self) -> bool {
         self.install.is_some()
+    }
+
+    /// How to get it, as a clause. The model reads it too, so it gives no order to run a command.
+    pub fn how_to_install(&self) -> String {
+        match (&self.install, &self.install_command) {
+            (Some(_), _) => format!("`benchmate lsp install {}` installs one", self.name),
+            (None, Some(command)) => format!("`{command}` installs one"),
+            (None, None) => format!("put `{}` on the PATH", self.command[0]),
+        }
     }
 
     pub(crate) fn language_id(&self, path: &Path) -> Option<&str> {

@@ -18,7 +18,7 @@ pub(super) fn format(app: &mut App, _: &str) {
         }
         Ok(edits) if edits.is_empty() => app.notify("Already formatted"),
         Ok(edits) => editor::apply(app, edits.into_iter().map(|edit| (edit.range, edit.text)).collect(), None),
-        Err(Error::NotInstalled { name, installable: true }) => {
+        Err(Error::NotInstalled { name, installable: true, .. }) => {
             let body = format!("Formatting this file needs {name}. Install it into benchmate's own folder?");
             let install = move |app: &mut App| servers::install(app, path, Role::Formatter, |app| format(app, ""));
             app.show(Confirm::new("Format", body).choice('i', "Install", install));

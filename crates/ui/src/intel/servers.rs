@@ -42,7 +42,7 @@ pub(super) fn status(app: &App, items: &mut Vec<StatusItem>) {
             (format!("{name}: {}", text::truncate(&activity, MAX_PROGRESS_WIDTH)), theme.info)
         }
         Some(ServerState::Unavailable(error)) => match error {
-            Error::NotInstalled { name, installable: true } => (format!("{key} installs {name}"), theme.info),
+            Error::NotInstalled { name, installable: true, .. } => (format!("{key} installs {name}"), theme.info),
             Error::NotInstalled { name, .. } => (format!("no {name}"), theme.dim),
             Error::NeedsTrust(name) => (format!("{key} enables {name}"), theme.info),
             _ => (format!("server failed ({key})"), theme.warning),
@@ -55,7 +55,7 @@ pub(super) fn status(app: &App, items: &mut Vec<StatusItem>) {
 pub(super) fn explain(app: &mut App, error: &Error) {
     let key = app.key_label("intel.install");
     app.warn(match error {
-        Error::NotInstalled { name, installable: true } => {
+        Error::NotInstalled { name, installable: true, .. } => {
             format!("That needs a language server. {key} installs {name}")
         }
         Error::NeedsTrust(name) => format!("{name} would run code from this project. {key} enables it"),
