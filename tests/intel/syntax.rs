@@ -13,12 +13,13 @@ fn definitions_and_symbols_come_from_syntax_and_say_so() {
     sandbox.write("shop.py", SHOP);
     sandbox.write("main.py", "import shop\n# total\nshop.Cart().total()\n");
     sandbox.write("other.ts", "function unrelated() { total() }\n");
-    let [definition, by_position, references, outline, search, unknown] = results(
+    let [definition, by_position, references, callers, outline, search, unknown] = results(
         &sandbox,
         [
             about("definition", "Cart"),
             lsp(json!({"operation": "definition", "path": "main.py", "line": 3, "column": 14})),
             about("references", "Cart.total"),
+            about("callers", "Cart.total"),
             lsp(json!({"operation": "symbols", "path": "shop.py"})),
             about("symbols", "RELAT"),
             about("definition", "nowhere"),
@@ -30,6 +31,8 @@ fn definitions_and_symbols_come_from_syntax_and_say_so() {
     has(&references, "main.py:3: shop.Cart().total()");
     lacks(&references, "main.py:2");
     lacks(&references, "other.ts");
+    has(&callers, "main.py:3");
+    lacks(&callers, "def total");
     has(&outline, "shop.py:1: class Shop\nshop.py:2:   method total\nshop.py:5: class Cart");
     has(&search, "other.ts:1: function unrelated\nFrom syntax tags");
     has(&unknown, "No code names `nowhere`");

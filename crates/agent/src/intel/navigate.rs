@@ -112,6 +112,11 @@ impl Intel {
                 let (root, name) = (self.0.project.root(), at.name());
                 let places = match relation {
                     Relation::Definition => self.definitions(root, languages, &name, None, readable).await,
+                    Relation::Callers => {
+                        let defined = self.definitions(root, languages, &name, None, readable).await;
+                        let mentions = self.mentions(root, languages, &name, MAX_BY_SYNTAX, readable).await;
+                        mentions.into_iter().filter(|place| !defined.contains(place)).collect()
+                    }
                     _ => self.mentions(root, languages, &name, MAX_BY_SYNTAX, readable).await,
                 };
                 (places, by_syntax(&error))
