@@ -11,6 +11,7 @@ mod conventions;
 mod core;
 pub(crate) mod diff;
 mod draw;
+mod editorconfig;
 mod events;
 mod find;
 pub(crate) mod hunks;

@@ -7,6 +7,7 @@ use benchmate_project::Document;
 use super::conventions::Conventions;
 use super::core::change::Selection;
 use super::core::text::Text;
+use super::editorconfig;
 use super::tab::{Load, Tab};
 use super::view::Reveal;
 use super::{jumps, saving};
@@ -146,7 +147,7 @@ pub(super) fn load(app: &mut App, index: usize) {
             });
         }
         let document = project.open_document(&path).map_err(|error| error.to_string())?;
-        let config = ec4rs::properties_of(document.path()).unwrap_or_else(|error| {
+        let config = editorconfig::properties_of(&document.path()).unwrap_or_else(|error| {
             handle.post(move |app| app.warn(format!("{error}. No .editorconfig is used until that is put right.")));
             Default::default()
         });
