@@ -110,7 +110,8 @@ impl Finder<'_> {
         if depth > MOST_SHELLS_DEEP {
             return self.note_opaque("is nested too deeply to check");
         }
-        if !self.affords(10 + source.len() / 20) {
+        // The time to parse grows with the square of the number of here-documents.
+        if !self.affords(10 + source.len() / 20 + 25 * source.matches("<<").count()) {
             return;
         }
         for part in script::parts(source) {

@@ -335,7 +335,14 @@ fn odd_command_lines_get_a_verdict_and_no_panic() {
         assert_eq!(fixture.verdict(run(&command), Mode::Yolo), "refuse");
     }
     assert_eq!(fixture.verdict(run(&format!("{}ls{}", "$(".repeat(5000), ")".repeat(5000))), Mode::Ask), "ask");
-    for command in [format!("cat {}", "/usr ".repeat(20_000)), "ls * ".repeat(20_000), "sudo eval ".repeat(40)] {
+    let here_documents = |count| "cat <<E\nE\n".repeat(count);
+    assert_ne!(fixture.verdict(run(&here_documents(1500)), Mode::Ask), "refuse");
+    for command in [
+        format!("cat {}", "/usr ".repeat(20_000)),
+        "ls * ".repeat(20_000),
+        "sudo eval ".repeat(40),
+        here_documents(10_000),
+    ] {
         let verdict = fixture.gate.judge(&run(&command), Mode::Auto);
         assert!(matches!(verdict, Verdict::Refuse(why) if why.contains("too many parts")), "{}", &command[..20]);
     }
