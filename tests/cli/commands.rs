@@ -2,8 +2,6 @@
 
 use benchmate_testkit::{Tui, sandbox};
 
-use crate::safety::is_installed;
-
 #[test]
 fn completions_and_the_manual_cover_commands_and_flags() {
     let sandbox = sandbox!();
@@ -17,21 +15,18 @@ fn completions_and_the_manual_cover_commands_and_flags() {
 }
 
 #[test]
+#[ignore = "needs fish"]
 fn fish_completes_the_value_of_a_flag() {
     let sandbox = sandbox!();
-    if is_installed(&sandbox, "fish --version") {
-        sandbox.write("script", sandbox.run(&["completions", "fish"]).success().stdout);
-        let fish = sandbox.program("fish").args(["-c", "source script; complete -C 'benchmate --mode '"]).output();
-        assert!(String::from_utf8_lossy(&fish.expect("fish runs").stdout).contains("yolo"));
-    }
+    sandbox.write("script", sandbox.run(&["completions", "fish"]).success().stdout);
+    let fish = sandbox.program("fish").args(["-c", "source script; complete -C 'benchmate --mode '"]).output();
+    assert!(String::from_utf8_lossy(&fish.expect("fish runs").stdout).contains("yolo"));
 }
 
 #[test]
+#[ignore = "needs zsh"]
 fn zsh_completes_a_path_a_subcommand_and_what_follows_it() {
     let sandbox = sandbox!();
-    if !is_installed(&sandbox, "zsh --version") {
-        return;
-    }
     sandbox.write("script", sandbox.run(&["completions", "zsh"]).success().stdout);
     let mut zsh = Tui::spawn(sandbox.program("zsh").arg("-f"), 80, 24);
     zsh.submit("autoload compinit; compinit -u -D; source script; PS1=$((6*7))");

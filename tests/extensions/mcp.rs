@@ -12,10 +12,10 @@ fn tool(name: &str, arguments: Value) -> Reply {
     Reply::call(&format!("mcp__example__{name}"), arguments)
 }
 
-/// Puts the server in the project, if it can run here. The wait for it is made long enough for a busy machine.
-fn with_server(sandbox: Sandbox) -> Option<Sandbox> {
+/// Puts the server in the project. The wait for it is made long enough for a busy machine.
+fn with_server(sandbox: Sandbox) -> Sandbox {
     sandbox.write("server.py", SERVER);
-    is_installed(&sandbox, "python3 -c 'import mcp.server.mcpserver'").then(|| sandbox.with_config("mcp_wait = 60"))
+    sandbox.with_config("mcp_wait = 60")
 }
 
 /// `/mcp` prints the states of one moment, so it is asked until they have settled.
@@ -27,6 +27,7 @@ fn wait_for_states(tui: &mut Tui, states: &[&str]) {
 }
 
 #[test]
+#[ignore = "needs Python's MCP SDK: pip install mcp"]
 fn a_stdio_server_from_mcp_json_is_called_reviewed_and_ended() {
     let (model, sandbox) = calling([
         tool("add", json!({"a": 40, "b": 2})),
@@ -35,7 +36,7 @@ fn a_stdio_server_from_mcp_json_is_called_reviewed_and_ended() {
         tool("fail", json!({})),
         tool("write", json!({"path": "pid"})),
     ]);
-    let Some(sandbox) = with_server(sandbox) else { return };
+    let sandbox = with_server(sandbox);
     let sandbox = sandbox.with_env("WHO", "you").with_env("OPENAI_API_KEY", "sk-test-0123456789abcdef");
     let server = json!({"command": "python3", "args": ["server.py"], "env": {"GREETING": "${HELLO:-hi} ${WHO}"}});
     sandbox.write(".mcp.json", format!("\u{feff}{}", json!({"mcpServers": {"example": server}})));
@@ -49,10 +50,11 @@ fn a_stdio_server_from_mcp_json_is_called_reviewed_and_ended() {
 }
 
 #[test]
+#[ignore = "needs Python's MCP SDK: pip install mcp"]
 fn an_http_server_gets_its_headers_and_its_tools_go_through_the_gate() {
     let (_model, sandbox) =
         calling([tool("header", json!({"name": "x-team"})), tool("write", json!({"path": "made"}))]);
-    let Some(sandbox) = with_server(sandbox) else { return };
+    let sandbox = with_server(sandbox);
     let mut command = sandbox.program("python3");
     command.args(["server.py", "port"]);
     let _server = Running::start(command);
@@ -68,9 +70,10 @@ fn an_http_server_gets_its_headers_and_its_tools_go_through_the_gate() {
 }
 
 #[test]
+#[ignore = "needs Python's MCP SDK: pip install mcp"]
 fn a_server_that_dies_in_a_call_gives_an_error_and_is_back_next_turn() {
     let (model, sandbox) = calling([tool("crash", json!({}))]);
-    let Some(sandbox) = with_server(sandbox) else { return };
+    let sandbox = with_server(sandbox);
     let sandbox = sandbox.with_config("[mcp_servers.example]\ncommand = \"python3\"\nargs = [\"server.py\"]");
     let mut tui = sandbox.tui(&["-y", "."]);
     tui.submit("go");
@@ -114,17 +117,18 @@ fn broken_and_slow_servers_are_reported_and_stop_nothing() {
     );
 }
 
-/// Puts the server of one revision in the project, if it can run here. It is not configured yet.
-fn with_one_revision(sandbox: Sandbox) -> Option<Sandbox> {
+/// Puts the server of one revision in the project. It is not configured yet.
+fn with_one_revision(sandbox: Sandbox) -> Sandbox {
     sandbox.write("server.py", include_str!("one_revision.py"));
-    is_installed(&sandbox, "python3 -c 'int | None'").then(|| sandbox.with_config("mcp_wait = 60"))
+    sandbox.with_config("mcp_wait = 60")
 }
 
 #[test]
+#[ignore = "needs python3, 3.10 or later"]
 fn servers_with_and_without_the_handshake_work_and_get_to_tidy_up() {
     for revision in ["2024-11-05", "2026-07-28"] {
         let (model, sandbox) = calling([tool("revision", json!({})), tool("drawing", json!({}))]);
-        let Some(sandbox) = with_one_revision(sandbox) else { return };
+        let sandbox = with_one_revision(sandbox);
         sandbox.write("sub/.keep", "");
         let server = json!({"command": "python3", "args": ["../server.py", revision], "cwd": "sub"});
         sandbox.write(".mcp.json", json!({"mcpServers": {"example": server}}).to_string());
@@ -137,9 +141,10 @@ fn servers_with_and_without_the_handshake_work_and_get_to_tidy_up() {
 }
 
 #[test]
+#[ignore = "needs python3, 3.10 or later"]
 fn mcp_json_is_read_as_people_write_it_and_a_bad_entry_costs_no_other() {
     let (model, sandbox) = calling([tool("revision", json!({}))]);
-    let Some(sandbox) = with_one_revision(sandbox) else { return };
+    let sandbox = with_one_revision(sandbox);
     model.script("POST", "/locked", [Reply::error(401, "no").header("WWW-Authenticate", "Bearer")]);
     let file = r#"{"servers": { // as in VS Code
         "example": {"type": "STDIO", "command": "python3", "args": ["server.py", "2025-06-18", 1], "env": {"PORT": 80}, "url": null},
@@ -171,9 +176,10 @@ fn a_redirect_is_followed_only_on_the_same_server() {
 }
 
 #[test]
+#[ignore = "needs python3, 3.10 or later"]
 fn a_server_ends_when_its_project_is_left() {
     let (_model, sandbox) = calling([]);
-    let Some(sandbox) = with_one_revision(sandbox) else { return };
+    let sandbox = with_one_revision(sandbox);
     let arguments = json!([sandbox.path("server.py"), "2025-06-18"]);
     let sandbox = sandbox.with_config(&format!("[mcp_servers.example]\ncommand = \"python3\"\nargs = {arguments}"));
     let mut tui = sandbox.tui(&["."]);
@@ -184,9 +190,10 @@ fn a_server_ends_when_its_project_is_left() {
 }
 
 #[test]
+#[ignore = "needs python3, 3.10 or later"]
 fn tools_that_come_after_a_session_began_are_announced_and_offered_after_compact() {
     let model = Model::with(|_| Reply::text("Fine."));
-    let Some(sandbox) = with_one_revision(sandbox!().with_model(&model)) else { return };
+    let sandbox = with_one_revision(sandbox!().with_model(&model));
     sandbox.headless(&["-p", "first"]).success();
     let sandbox =
         sandbox.with_config("[mcp_servers.example]\ncommand = \"python3\"\nargs = [\"server.py\", \"2025-06-18\"]");

@@ -50,15 +50,6 @@ pub fn set_rules(sandbox: &Sandbox, allow: &[&str], deny: &[&str]) {
     sandbox.write(state.join("permissions.json"), json!({"version": 1, "allow": allow, "deny": deny}).to_string());
 }
 
-/// Whether this command line works here. If not, it says that the test is skipped.
-pub fn is_installed(sandbox: &Sandbox, command: &str) -> bool {
-    let works = sandbox.program("sh").args(["-c", command]).output().is_ok_and(|output| output.status.success());
-    if !works {
-        eprintln!("skipped: `{command}` doesn't work on this machine");
-    }
-    works
-}
-
 /// Waits for a process id in the file, as written by `echo $$ > file`.
 pub fn wait_for_pid(sandbox: &Sandbox, file: &str) -> String {
     benchmate_testkit::wait_until("a process id", || sandbox.exists(file) && sandbox.read(file).ends_with('\n'));

@@ -99,23 +99,25 @@ fn cargo_test_works_inside() {
     sandbox.write("Cargo.toml", "[package]\nname = \"tiny\"\nedition = \"2021\"\n[workspace]\n");
     sandbox.write("src/lib.rs", "#[test]\nfn adds() { assert_eq!(1 + 1, 2) }\n");
     sandbox.write(".gitignore", "target\n");
-    if has_sandbox(false) && is_installed(&sandbox, "cargo --version") {
+    if has_sandbox(false) {
         assert_has(&results(&run_in(&sandbox, "auto"))[0], "test result: ok. 1 passed");
     }
 }
 
 #[test]
+#[ignore = "needs pytest"]
 fn pytest_works_inside_with_temporary_files_and_processes() {
     let (_model, sandbox) = calling([slow("python3 -m pytest -q")]);
     let test = "import multiprocessing\n\ndef test_it(tmp_path):\n    (tmp_path / 'f').write_text('x')\n    \
                 with multiprocessing.get_context('fork').Pool(1) as pool:\n        assert pool.map(abs, [-1]) == [1]\n";
     sandbox.write("test_it.py", test);
-    if has_sandbox(false) && is_installed(&sandbox, "python3 -c 'import pytest'") {
+    if has_sandbox(false) {
         assert_has(&results(&run_in(&sandbox, "auto"))[0], "1 passed");
     }
 }
 
 #[test]
+#[ignore = "needs npm"]
 fn npm_test_works_inside_with_a_server_of_its_own() {
     let (_model, sandbox) = calling([slow("npm test")]);
     let sandbox = sandbox.with_env("npm_config_update_notifier", "false");
@@ -125,7 +127,7 @@ fn npm_test_works_inside_with_a_server_of_its_own() {
                 server.listen(0, '127.0.0.1', () => net.connect(server.address().port, '127.0.0.1')\n\
                 .on('data', data => { console.log(String(data)); server.close(); }));\n";
     sandbox.write("test.js", test);
-    if has_sandbox(true) && is_installed(&sandbox, "npm --version") {
+    if has_sandbox(true) {
         let result = &results(&run_in(&sandbox, "auto"))[0];
         assert!(!result.starts_with("error") && result.contains("served 42"), "{result}");
     }
