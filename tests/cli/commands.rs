@@ -41,10 +41,11 @@ fn zsh_completes_a_path_a_subcommand_and_what_follows_it() {
 #[test]
 fn the_workbench_explains_why_it_cannot_open() {
     let sandbox = sandbox!();
-    let cases: [(&[&str], &str); 4] = [
+    let cases: [(&[&str], &str); 5] = [
         (&["."], "needs a terminal"),
         (&["tui", "missing"], "`missing` doesn't exist"),
         (&["fix the bug"], "put -p before it"),
+        (&["project", "open", "missing"], "`benchmate project list`"),
         (&["--mode", "fast"], "plan, strict, ask, auto, yolo"),
     ];
     for (args, expected) in cases {

@@ -61,7 +61,7 @@ fn a_run_that_cannot_start_has_one_result_and_exits_2() {
         (&["-p", "hi", "--base-url", &url, "--model", "other"], "Model 'other' not found. Available: mock-model"),
         (&["-p", "hi", "--base-url", &url, "missing"], "`missing` doesn't exist"),
         (&["-p", " ", "--base-url", &url], "The prompt is empty"),
-        (&["-p", "--yes", "--base-url", &url], "-p needs a prompt"),
+        (&["-p", "--yes", "--base-url", &url], "The prompt comes right after -p"),
         (&["-p", "hi", "--max-steps", "0"], "--max-steps: 0 is not between"),
         (&["-p", "hi", "--add-dir", "nowhere"], "Can't add the folder nowhere"),
         (&["-p", "hi", "--config", "none.toml"], "none.toml doesn't exist"),

@@ -26,7 +26,7 @@ pub struct Cli {
     #[arg(value_hint = ValueHint::AnyPath)]
     pub path: Option<PathBuf>,
     /// Run this prompt without the workbench and print the answer; `-` reads it from standard input
-    #[arg(short, long, value_name = "PROMPT", allow_hyphen_values = true)]
+    #[arg(short, long, value_name = "PROMPT", allow_hyphen_values = true, value_parser = prompt)]
     pub print: Option<String>,
     /// What --print writes: the answer, one JSON result, or a JSON object a line
     #[arg(long, value_name = "FORMAT", value_enum, ignore_case = true, requires = "print")]
@@ -178,6 +178,12 @@ pub struct Flags {
     /// Switch the model's reasoning off
     #[arg(long, global = true, help_heading = "Model")]
     no_think: bool,
+}
+
+/// A prompt may start with a hyphen, as a list does. A lone flag is a mistake, which the model shouldn't be sent.
+fn prompt(text: &str) -> Result<String, &'static str> {
+    let is_flag = text.len() > 1 && text.starts_with('-') && !text.contains(char::is_whitespace);
+    if is_flag { Err("this is a flag. The prompt comes right after -p") } else { Ok(text.to_owned()) }
 }
 
 /// JSON has no NaN or infinity, so such a flag would silently count as absent.

@@ -66,7 +66,13 @@ pub fn run(command: Command, workspace: &Workspace, flags: &Flags) -> anyhow::Re
 }
 
 fn open(project: &Path, workspace: &Workspace, flags: &Flags) -> anyhow::Result<ExitCode> {
-    let project = Target::of(&workspace.project_named(project))?.project;
+    let path = workspace.project_named(project);
+    anyhow::ensure!(
+        path.exists(),
+        "There is no project or folder `{}`. See `benchmate project list`.",
+        project.display()
+    );
+    let project = Target::of(&path)?.project;
     workspace.save_project(&project)?;
     if workbench::has_terminal() {
         return workbench::open(Some(&project), flags, None);

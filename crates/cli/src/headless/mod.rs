@@ -70,8 +70,6 @@ fn interrupted() -> Outcome {
 async fn start(prompt: &str, cli: &Cli, printer: &mut Printer) -> anyhow::Result<Outcome> {
     let mut interrupts = Interrupts::catch()?;
     ensure!(cli.command.is_none(), "-p can't be combined with a subcommand. For a folder of that name, write ./NAME.");
-    let is_flag = prompt.len() > 1 && prompt.starts_with('-') && !prompt.contains(char::is_whitespace);
-    ensure!(!is_flag, "-p needs a prompt right after it, but got `{prompt}`.");
     let Target { project, file } = cli.path.as_deref().map_or_else(Target::here, Target::of)?;
     let inputs = cli.flags.inputs((!cli.flags.chat).then_some(project))?;
     let scope = open_scope(&Workspace::locate()?, inputs, cli.flags.chat, &Handle::current())?;
