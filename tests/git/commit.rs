@@ -72,6 +72,28 @@ fn unreviewed_changes_need_a_tick_and_then_count_as_accepted() {
 }
 
 #[test]
+fn a_new_file_that_was_accepted_goes_in() {
+    let write = Reply::call("write_file", json!({"path": "c.txt", "content": "cat\n"}));
+    let model = Model::start([write, Reply::text("Done."), Reply::text("Add a cat")]);
+    let sandbox = repository(&model);
+    sandbox.write("scratch.txt", "scribbles\n");
+    sandbox.run(&["-y", "-p", "add it"]).success();
+    let mut tui = sandbox.tui(&["."]);
+    tui.wait_for("1 pending hunk");
+    tui.press("ctrl+r");
+    tui.wait_for("REVIEW");
+    wait_until("the review to listen", || {
+        tui.press("y");
+        tui.seen_at(std::time::Duration::from_secs(1), |screen| !screen.contains("pending hunk")).is_some()
+    });
+    crate::workbench::palette(&mut tui, "commit, with a drafted");
+    tui.wait_for("Add a cat");
+    tui.press("enter");
+    tui.wait_for("Committed");
+    assert_eq!(last_commit(&sandbox), "Add a cat c.txt");
+}
+
+#[test]
 fn a_hook_needs_trust_and_its_refusal_is_shown() {
     let model = Model::start([Reply::text("Reword")]);
     let sandbox = repository(&model).with_env("OPENAI_API_KEY", "sk-not-for-any-hook");

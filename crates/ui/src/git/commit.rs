@@ -1,6 +1,7 @@
 //! `/commit`: what goes in, the message, and the commit itself.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -75,9 +76,9 @@ pub(super) fn open(app: &mut App, note: &str) {
         problem: String::new(),
     });
     watch::refresh(app);
-    let scope = app.scope.clone();
+    let (scope, created) = (app.scope.clone(), app.queue.created.clone());
     app.spawn(
-        move || survey(&scope),
+        move || survey(&scope, &created),
         |app, found| match found {
             Ok((git, entries, prepared)) => with_dialog(app, |dialog, app| {
                 dialog.in_list = !entries.iter().any(|entry| entry.chosen) && !entries.is_empty();
@@ -96,8 +97,9 @@ pub(super) fn open(app: &mut App, note: &str) {
     );
 }
 
-/// Lists the changes. What is staged is chosen, or without that the tracked files; nothing that needs a decision is.
-fn survey(scope: &Scope) -> Result<(Git, Vec<Entry>, Option<String>)> {
+/// Lists the changes. What is staged is chosen, or without that the tracked files and those that the agent `created`.
+/// Nothing that needs a decision is.
+fn survey(scope: &Scope, created: &HashSet<PathBuf>) -> Result<(Git, Vec<Entry>, Option<String>)> {
     let git = Git::discover(&scope.root, scope.secrets.hidden_variables())?;
     let git =
         git.ok_or_else(|| Error::Refused("This project is not in a git repository. /git can create one.".into()))?;
@@ -115,7 +117,7 @@ fn survey(scope: &Scope) -> Result<(Git, Vec<Entry>, Option<String>)> {
             _ if secret => Some("secret file"),
             Kind::Conflicted => Some("conflict"),
             _ if pending.contains(&path) => Some("not reviewed"),
-            Kind::Untracked => Some("untracked"),
+            Kind::Untracked if !created.contains(&path) => Some("untracked"),
             _ => None,
         };
         let remark = objection.or(unsaved.contains(&path).then_some("without unsaved edits"));

@@ -3,6 +3,8 @@
 mod list;
 mod rewind;
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use benchmate_project::{Event, FileKind, PendingFile};
@@ -20,6 +22,8 @@ pub(crate) struct State {
     /// The project's queue, as of the last burst of events.
     files: Vec<PendingFile>,
     hunks: usize,
+    /// The new files that have been in the queue during this run.
+    pub created: HashSet<PathBuf>,
     rewind: rewind::State,
 }
 
@@ -36,6 +40,8 @@ const COMMANDS: &[Command] = &[
 fn refresh(app: &mut App) {
     app.queue.files = app.project.queue();
     app.queue.hunks = app.queue.files.iter().map(|file| file.hunks).sum();
+    let created = app.queue.files.iter().filter(|file| file.kind == FileKind::Created);
+    app.queue.created.extend(created.map(|file| file.path.clone()));
 }
 
 fn on_project(app: &mut App, event: &Event) {
