@@ -154,8 +154,8 @@ impl Scope {
         commands::find(self)
     }
 
-    /// The notes on the user and the project, and the persona; any that is missing is made, empty.
-    pub fn memory_files(&self) -> Vec<PathBuf> {
+    /// The persona and the notes on the user and the project, each with its purpose. Any that is missing is made, empty.
+    pub fn memory_files(&self) -> Vec<(String, PathBuf)> {
         memory::files(self)
     }
 

@@ -26,8 +26,9 @@ fn tagged_files(scope: &Scope) -> impl Iterator<Item = (&'static str, PathBuf)> 
 }
 
 /// Makes the files that are missing, so that they are private from the start.
-pub(crate) fn files(scope: &Scope) -> Vec<PathBuf> {
-    tagged_files(scope).map(|(_, path)| path).filter(|path| path.exists() || append_private(path).is_ok()).collect()
+pub(crate) fn files(scope: &Scope) -> Vec<(String, PathBuf)> {
+    let files = tagged_files(scope).filter(|(_, path)| path.exists() || append_private(path).is_ok());
+    files.map(|(tag, path)| (tag.replace('_', " "), path)).collect()
 }
 
 pub(crate) fn sections(scope: &Scope, problems: &mut Vec<String>) -> Vec<String> {

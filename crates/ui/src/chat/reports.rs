@@ -101,8 +101,9 @@ pub(super) fn memory(app: &mut App, _: &str) {
         move || scope.memory_files(),
         |app, files| {
             let workspace = app.scope.workspace.root();
-            let items = files.into_iter().map(|file| {
-                Item::new(file.strip_prefix(workspace).unwrap_or(&file).display().to_string(), file.clone())
+            let items = files.into_iter().map(|(purpose, file)| {
+                let name = file.strip_prefix(workspace).unwrap_or(&file).display().to_string();
+                Item::new(name, file).detail(purpose)
             });
             let picker = Picker::new("Memory and persona", |app, file| app.open(Location::file(file)));
             let picker = picker.items(items.collect());

@@ -61,7 +61,7 @@ pub(super) fn add_dir(app: &mut App, folder: &str) {
 pub(super) fn resume(app: &mut App, query: &str) {
     let picker = Picker::new("Resume a conversation", |app, id| app.agent.send(Command::Open(SessionChoice::Id(id))))
         .placeholder("Search the messages")
-        .empty("No conversation found.")
+        .empty("No other conversation found.")
         .query(query.trim())
         .search(|app, query, feed| {
             let (scope, query, current) =

@@ -97,7 +97,8 @@ impl Overlay for TextView {
     fn key(&mut self, app: &mut App, key: KeyEvent) -> Flow {
         let page = self.area.height.saturating_sub(1).max(1) as isize;
         match key.code {
-            KeyCode::Enter | KeyCode::F(1) => return Flow::Close,
+            // Where there are buttons, closing on Enter would look as if one had been pressed.
+            KeyCode::Enter | KeyCode::F(1) if self.actions.is_empty() => return Flow::Close,
             KeyCode::Up => self.scroll(-1),
             KeyCode::Down => self.scroll(1),
             KeyCode::PageUp => self.scroll(-page),
