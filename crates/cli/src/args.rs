@@ -127,7 +127,7 @@ pub struct Flags {
     /// The most model requests in one turn [default: 50]
     #[arg(long, visible_alias = "max-iterations", value_name = "N", global = true, help_heading = "Agent")]
     max_steps: Option<u32>,
-    /// Stop once the run has cost this much
+    /// Stop once a turn has cost this much
     #[arg(long, value_name = "DOLLARS", global = true, help_heading = "Agent", value_parser = finite)]
     spending_cap: Option<f64>,
     /// The tools on offer: full, lean, or names with commas between

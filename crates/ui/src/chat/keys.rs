@@ -70,7 +70,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("chat.build", "Carry out the plan", |app, note| session::relay(app, "build", note))
         .slash(&["build"], "[note]"),
     Command::new("chat.init", "Draft an AGENTS.md", |app, note| session::relay(app, "init", note)).slash(&["init"], ""),
-    Command::new("chat.add", "Attach files to the next message", session::add).slash(&["add"], "<files>"),
+    Command::new("chat.add", "Add files to the conversation", session::add).slash(&["add"], "<files>"),
     Command::new("chat.add_dir", "Let the agent work in another folder", session::add_dir)
         .slash(&["add-dir"], "<folder>"),
     Command::new("chat.status", "Show the model, mode and session", reports::status).slash(&["status"], ""),
