@@ -204,3 +204,19 @@ fn a_click_into_the_text_ends_the_review_so_that_letters_are_typed() {
     tui.wait_for("yes line 7");
     assert_eq!(sandbox.read("a.txt"), numbered(12));
 }
+
+#[test]
+fn the_tab_of_a_rejected_new_file_closes() {
+    let write = Reply::call("write_file", json!({"path": "new.txt", "content": "fresh\n"}));
+    let model = Model::start([write, Reply::text("Done.")]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.run(&["-y", "-p", "go"]).success();
+    let mut tui = sandbox.tui(&["."]);
+    tui.wait_for("1 pending hunk");
+    tui.press("ctrl+r");
+    tui.wait_for("fresh");
+    tui.press("n");
+    tui.wait_gone("new.txt");
+    tui.press("alt+u");
+    sandbox.wait_for_file("new.txt", "fresh\n");
+}

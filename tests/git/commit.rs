@@ -82,10 +82,8 @@ fn a_new_file_that_was_accepted_goes_in() {
     tui.wait_for("1 pending hunk");
     tui.press("ctrl+r");
     tui.wait_for("REVIEW");
-    wait_until("the review to listen", || {
-        tui.press("y");
-        tui.seen_at(std::time::Duration::from_secs(1), |screen| !screen.contains("pending hunk")).is_some()
-    });
+    tui.press("y");
+    tui.wait_gone("pending hunk");
     crate::workbench::palette(&mut tui, "commit, with a drafted");
     tui.wait_for("Add a cat");
     tui.press("enter");

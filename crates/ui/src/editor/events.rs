@@ -15,7 +15,11 @@ use crate::area::Focus;
 pub(super) fn on_project(app: &mut App, event: &Event) {
     match event {
         Event::Text(change) => refresh(app, &change.path),
-        Event::Saved(path) | Event::Review(path) | Event::Proposed(path) => refresh(app, path),
+        Event::Saved(path) | Event::Proposed(path) => refresh(app, path),
+        Event::Review(path) => {
+            refresh(app, path);
+            close_if_gone(app, path);
+        }
         Event::Moved { from, to } => tabs::renamed(app, from, to),
         Event::Recovered(path) => {
             tabs::open_behind(app, path);
@@ -41,6 +45,14 @@ pub(crate) fn refresh(app: &mut App, path: &Path) {
                 tabs::load(app, index);
             }
         }
+    }
+}
+
+/// After a new file is rejected or a deletion accepted, its tab would look like an empty file.
+fn close_if_gone(app: &mut App, path: &Path) {
+    let shown = app.editor.tabs.iter().find(|tab| tab.path == path && tab.transient && tab.document().is_some());
+    if let Some(id) = shown.filter(|tab| !tab.exists && !tab.dirty && tab.hunks.is_empty()).map(|tab| tab.id) {
+        tabs::remove(app, id);
     }
 }
 

@@ -225,7 +225,7 @@ fn dismiss(app: &mut App, id: u64) {
     remove(app, id);
 }
 
-fn remove(app: &mut App, id: u64) {
+pub(super) fn remove(app: &mut App, id: u64) {
     let Some(index) = app.editor.index_of(id) else { return };
     let (tab, active) = (app.editor.tabs.remove(index), app.editor.active);
     if tab.document().is_some() {
