@@ -45,9 +45,16 @@ fn refresh(app: &mut App) {
 }
 
 fn on_project(app: &mut App, event: &Event) {
-    // A command can change thousands of files, each with its own event.
     if matches!(event, Event::Review(_)) {
-        app.after("queue.refresh", Duration::ZERO, refresh);
+        after_burst(app, "queue.refresh", refresh);
+    }
+}
+
+/// Runs `read` once for a burst of changes to the queue. A command or a decision can change thousands of files, each
+/// with its own event, so a long queue is read less often.
+pub(crate) fn after_burst(app: &mut App, name: &'static str, read: fn(&mut App)) {
+    if !app.has_timer(name) {
+        app.after(name, Duration::from_millis(2 * (app.queue.files.len() as u64 / 100)), read);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Carrying out decisions, in the order of their keys, after the questions that some of them need.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use benchmate_agent::{Answer, ApprovalId};
@@ -222,7 +223,7 @@ fn carry_out(app: &mut App, target: Target, decision: Decision, unseen: usize, f
 
 fn undo(app: &mut App) {
     let before = app.review.files.iter().flat_map(|file| app.project.hunks(&file.path).to_vec()).map(|hunk| hunk.id);
-    let before: std::collections::HashSet<HunkId> = before.collect();
+    let before: HashSet<HunkId> = before.collect();
     in_turn(app, Project::undo_decision, move |app, paths| {
         let Some(path) = paths.first() else { return app.notify("No decision to undo.") };
         let what = if paths.len() == 1 { app.relative(path) } else { plural(paths.len(), "file") };
@@ -236,7 +237,7 @@ fn undo(app: &mut App) {
 
 /// Accepts or rejects every hunk of `paths`, after saying how many there are, and which may hold the user's own work.
 pub(crate) fn decide_files(app: &mut App, paths: Vec<PathBuf>, accept: bool) {
-    let mut files = app.project.queue();
+    let (mut files, paths) = (app.project.queue(), HashSet::<_>::from_iter(paths));
     files.retain(|file| paths.contains(&file.path));
     files.sort_by_key(|file| (!file.during_command, !file.touched));
     let Some(first) = files.first().map(|file| file.path.clone()) else { return app.notify("Nothing to review.") };

@@ -98,8 +98,7 @@ fn on_project(app: &mut App, event: &Event) {
         Event::Review(_) | Event::Moved { .. } => {}
         _ => return,
     }
-    // One command can change thousands of files, so the queue is read once for a burst of events.
-    app.after("review", Duration::ZERO, navigate::settle);
+    crate::queue::after_burst(app, "review", navigate::settle);
 }
 
 fn on_focus(app: &mut App, before: Focus) {

@@ -222,7 +222,9 @@ fn on_project(app: &mut App, event: &Event) {
     match event {
         Event::Disk(paths) => changed(app, paths),
         Event::Saved(path) => changed(app, std::slice::from_ref(path)),
-        Event::Review(_) | Event::Proposed(_) => app.tree.pending = None,
+        Event::Review(_) | Event::Proposed(_) => {
+            crate::queue::after_burst(app, "tree.pending", |app| app.tree.pending = None)
+        }
         _ => {}
     }
 }
