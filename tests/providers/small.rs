@@ -1,6 +1,6 @@
 //! Models of a few billion parameters: they are shown the code, and their code blocks become edits.
 
-use benchmate_testkit::{Model, Reply, Sandbox, json, sandbox};
+use benchmate_testkit::{Hold, Model, Reply, Sandbox, json, sandbox};
 
 use super::{assert_has, ollama, ollama_says, sent};
 
@@ -110,4 +110,13 @@ fn strict_mode_shows_nothing_unasked() {
     let (sandbox, server) = (project(), small(&["I don't know."]));
     run(&sandbox, &server, "strict", "Fix mean() in stats.py").success();
     assert!(!sent(&server, "/api/chat")[0].to_string().contains("sum(xs)"));
+}
+
+#[test]
+fn a_reply_that_goes_round_in_circles_is_stopped() {
+    let (sandbox, server, hold) = (project(), small(&[]), Hold::new());
+    let piece = json!({ "message": { "content": "The code should be as follows.\n" }, "done": false });
+    let endless = Reply::ndjson(vec![piece; 200]).held(100, &hold);
+    server.route("POST", "/api/chat", move |_| endless.clone());
+    assert_eq!(run(&sandbox, &server, "yolo", "Fix mean()").result()["degraded_reason"], "loop");
 }

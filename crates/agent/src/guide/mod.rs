@@ -6,6 +6,7 @@ mod code;
 mod intent;
 mod relevant;
 mod rewrites;
+mod runaway;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::context::prompts;
 use crate::tools::blocking;
 use crate::turn::Context;
 use intent::Intent;
+pub(crate) use runaway::Runaway;
 
 /// Larger models are trained on tool calls well enough to be left to them.
 const SMALL_MODEL: u64 = 5_000_000_000;

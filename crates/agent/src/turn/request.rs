@@ -1,6 +1,7 @@
 //! One request to the model.
 
 use benchmate_llm::{Assistant, Error, ErrorKind, Reply, Stop, StreamEvent, Usage};
+use tokio_util::sync::CancellationToken;
 
 use super::Turn;
 use crate::outcome::End;
@@ -65,6 +66,8 @@ impl Turn<'_> {
         let emit = &self.context.emit;
         emit(Event::Requesting);
         let mut shown = String::new();
+        let (mut runaway, stuck) =
+            (guide::is_small(&self.model.profile).then(guide::Runaway::default), CancellationToken::new());
         let completion = self.model.client.complete(self.session.conversation.request(&self.session.id), |event| {
             match &event {
                 StreamEvent::Text(text) => shown.push_str(text),
@@ -73,9 +76,19 @@ impl Turn<'_> {
                 StreamEvent::CallBegun { name } if name == "bash" => self.context.prepare_for_command(),
                 _ => {}
             }
+            if runaway.as_mut().is_some_and(|runaway| runaway.hears(&event)) {
+                stuck.cancel();
+            }
             emit(forward(event));
         });
-        let result = self.context.unless_cancelled(completion).await;
+        let looped = || {
+            End::new(
+                Ending::Degraded(Degraded::Loop),
+                "The model kept repeating itself, so its reply was stopped. Try other words.",
+            )
+        };
+        let result = self.context.unless_cancelled(stuck.run_until_cancelled(completion)).await;
+        let result = result.and_then(|finished| finished.ok_or_else(looped));
         match &result {
             Ok(Ok(_)) => {}
             _ if shown.trim().is_empty() => {}
