@@ -27,8 +27,11 @@ pub struct Discarded {
 impl Git {
     /// Puts the index's version of a file back, or removes an untracked one.
     pub fn discard(&self, project: &Project, change: &Change) -> Result<Discarded> {
-        let is_repository = [change.old, change.new].iter().any(|version| matches!(version, Version::Submodule(_)));
-        if change.area != Area::Unstaged || change.kind == Kind::Conflicted || is_repository {
+        if [change.old, change.new].iter().any(|version| matches!(version, Version::Submodule(_))) {
+            let message = "That is a submodule or another repository. Open it as a project to discard its changes.";
+            return Err(Error::Refused(message.into()));
+        }
+        if change.area != Area::Unstaged || change.kind == Kind::Conflicted {
             return Err(Error::Refused("Only unstaged changes to files can be discarded, and no conflicts.".into()));
         }
         replace(project, self.root.join(&change.path), |_| match change.kind {

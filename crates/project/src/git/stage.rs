@@ -17,6 +17,10 @@ impl Git {
     }
 
     pub(super) fn stage(&self, changes: &[Change], index: Option<&Path>) -> Result<()> {
+        if !changes.is_empty() && changes.iter().all(Change::is_inside_submodule) {
+            let message = "Its changes are inside the submodule. Open it as a project to commit them.";
+            return Err(Error::Refused(message.into()));
+        }
         // A tracked file may lie in an ignored folder, and only listed files get here.
         self.run_on(&["add", "--all", "--force"], &paths_in(changes, Area::Unstaged), index)
     }

@@ -76,6 +76,11 @@ pub struct Change {
 }
 
 impl Change {
+    /// Whether it is a submodule that is still at its commit, with changes of its own.
+    pub fn is_inside_submodule(&self) -> bool {
+        self.area == Area::Unstaged && self.old == self.new && matches!(self.new, Version::Submodule(_))
+    }
+
     /// Its name, and the one before a rename.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.renamed_from.as_deref().into_iter().chain([self.path.as_path()])

@@ -222,5 +222,9 @@ fn conflicts_worktrees_and_submodules_work() {
     let status = repo.git().update(&clean, &[repo.root.join("sub/a")]).unwrap();
     assert_eq!(listed(&status.unstaged), "Modified sub");
     assert!(repo.git().diff(&status.unstaged[0]).unwrap().note.is_some());
-    assert!(repo.git().discard(&repo.project(), &status.unstaged[0]).is_err());
+    assert!(repo.git().discard(&repo.project(), &status.unstaged[0]).unwrap_err().to_string().contains("submodule"));
+    assert!(repo.git().toggle(&status.unstaged).unwrap_err().to_string().contains("inside the submodule"));
+    repo.sh("git -C sub -c user.name=Test -c user.email=test@example.com commit -qam Inside");
+    repo.git().toggle(&repo.status().unstaged).unwrap();
+    assert_eq!(listed(&repo.status().staged), "Modified sub");
 }
