@@ -110,7 +110,7 @@ impl Content {
 }
 
 /// What changes whenever a file does.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Stamp {
     pub size: u64,
     pub mode: u32,
@@ -252,7 +252,7 @@ pub(crate) fn is_temporary(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().ends_with(TEMPORARY_SUFFIX.as_bytes())
 }
 
-/// Makes `path` hold `content`, which may mean removing it.
+/// Makes `path` hold `content`, which may mean removing it. Syncing its folder is the caller's job.
 pub(crate) fn write(path: &Path, content: &Content, store: &Store) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     if resolve(folder) != folder {
@@ -321,9 +321,7 @@ fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Res
     let (folder, new) = (path.parent().unwrap_or(path), temporary(path));
     fs::create_dir_all(folder)?;
     let _ = fs::remove_file(&new);
-    create(&new).and_then(|()| fs::rename(&new, path)).inspect_err(|_| drop(fs::remove_file(&new)))?;
-    sync(folder);
-    Ok(())
+    create(&new).and_then(|()| fs::rename(&new, path)).inspect_err(|_| drop(fs::remove_file(&new)))
 }
 
 /// Syncs a file or folder that is already in place. Some file systems can't, which is no reason to fail.

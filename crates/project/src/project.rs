@@ -1,9 +1,10 @@
 //! The project: its loaded files, its feed, and the lock under which files are read and written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Arc, Once, OnceLock, Weak};
 use std::time::Duration;
@@ -14,6 +15,7 @@ use ropey::Rope;
 use crate::capture::Captures;
 use crate::disk;
 use crate::document::File;
+use crate::document::transaction::LateHunks;
 use crate::event::Feed;
 use crate::review::{OpenProposal, Rejected, Undoable};
 use crate::store::{Store, UnsavedRecords};
@@ -38,6 +40,9 @@ pub struct Shared {
     /// Held while the first inventory is taken, which happens outside `io` so that saves needn't wait for it.
     pub(crate) taking_stock: Mutex<()>,
     pub(crate) warming: Once,
+    /// The user has edited a document since unsaved text was last stored.
+    pub(crate) typed: AtomicBool,
+    pub(crate) late_hunks: Mutex<Vec<LateHunks>>,
     io: Mutex<IoState>,
     keeper: OnceLock<SyncSender<()>>,
 }
@@ -86,11 +91,29 @@ pub(crate) struct Io<'a> {
     pub state: MutexGuard<'a, IoState>,
     /// `HEAD`, read at most once for each time that the lock is taken.
     pub head: Option<Option<String>>,
+    /// The folders in which files were replaced or removed.
+    pub unsynced_folders: BTreeSet<PathBuf>,
+    /// Files that were written and have no hunk left, but still a stored review.
+    pub leaving_queue: Vec<File>,
     among_instances: Option<std::fs::File>,
+}
+
+impl<'a> Io<'a> {
+    fn new(project: &'a Project, state: MutexGuard<'a, IoState>, among_instances: Option<std::fs::File>) -> Self {
+        Self {
+            project,
+            state,
+            head: None,
+            unsynced_folders: BTreeSet::new(),
+            leaving_queue: Vec::new(),
+            among_instances,
+        }
+    }
 }
 
 impl Drop for Io<'_> {
     fn drop(&mut self) {
+        self.finish_writes();
         // A child that is being started shares the descriptor, so closing it might not release the lock.
         let _ = self.among_instances.take().map(|lock| lock.unlock());
         let afterwards = std::mem::take(&mut self.state.afterwards);
@@ -114,6 +137,8 @@ impl Project {
             watch: Watch::default(),
             taking_stock: Mutex::default(),
             warming: Once::new(),
+            typed: AtomicBool::new(false),
+            late_hunks: Mutex::default(),
             io: Mutex::default(),
             keeper: OnceLock::new(),
         }))
@@ -162,7 +187,7 @@ impl Project {
     pub fn flush(&self) {
         // After a panic the lock's holder may never return.
         if let Some(state) = self.io.try_lock_for(Duration::from_secs(10)) {
-            Io { project: self, state, head: None, among_instances: None }.store_unsaved();
+            Io::new(self, state, None).store_unsaved();
         }
     }
 
@@ -232,10 +257,11 @@ impl Project {
 
     pub(crate) fn io(&self) -> Io<'_> {
         let state = self.io.lock();
-        let mut io = Io { project: self, state, head: None, among_instances: self.store.lock() };
+        let mut io = Io::new(self, state, self.store.lock());
         if !std::mem::replace(&mut io.state.repaired, true) {
             io.repair_overwrites();
         }
+        io.store_late_hunks();
         io
     }
 

@@ -7,17 +7,19 @@ pub(crate) mod transaction;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 use ropey::Rope;
 
 use self::history::{Filing, History};
 use self::texts::Texts;
-use self::transaction::Cause;
+use self::transaction::{Cause, LateHunks};
 use crate::disk::{Content, Stamp};
 use crate::event::Feed;
 use crate::review::hunks_of;
 use crate::text::edit::fit;
+use crate::text::side::Mark;
 use crate::{Author, Badge, Bias, Edit, Event, Hunk, Project, Result, TextChange};
 
 /// A loaded file. Its lock is only ever held for work in memory.
@@ -159,6 +161,7 @@ impl Document {
         state.install(texts, Author::User, filing, &self.project.feed);
         let version = state.history.version;
         drop(state);
+        self.project.typed.store(true, Ordering::Release);
         self.project.feed.deliver();
         self.project.wake_keeper();
         (value, version)
@@ -219,11 +222,17 @@ impl Document {
         self.project.io().sync(&self.file)
     }
 
-    /// Drops the unsaved text, as an edit that can be undone.
+    /// Drops the unsaved text, as an edit that can be undone. What a command wrote in the same lines becomes hunks.
     pub fn discard(&self) {
         self.change(Filing::Other, |_, texts| {
             let typed_in = texts.proposed().filter(|mark| mark.touched).map(|mark| mark.id).collect();
             texts.reject_proposed(&typed_in);
+            if texts.disk.gaps.iter().any(|gap| gap.mark.during_command) {
+                let (before, mark) = (texts.clone(), Mark { during_command: true, ..Mark::new() });
+                texts.admit_overruled(mark);
+                let late = LateHunks { file: self.file.clone(), at: mark.since, before, after: texts.clone() };
+                self.project.late_hunks.lock().push(late);
+            }
             texts.discard();
         });
     }

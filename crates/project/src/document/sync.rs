@@ -65,7 +65,8 @@ impl Io<'_> {
             self.adopt(&file, review)?;
             if file.lock().texts.is_pending() {
                 self.catch_up_with_head(&file);
-            } else {
+            } else if !self.project.store.is_unsaved_elsewhere(path) {
+                // Otherwise the hunks may lie in that text.
                 self.store_current_review(&file)?;
             }
         }
@@ -74,7 +75,7 @@ impl Io<'_> {
 
     fn adopt(&mut self, file: &File, review: Option<StoredReview>) -> Result<()> {
         self.transact(file, Cause::Noting(Author::Disk), |texts| match &review {
-            Some(review) => texts.adopt(&review.then, review.base.clone(), review.base_shape.clone(), review.whole),
+            Some(review) => texts.adopt(review),
             None => (texts.base, texts.base_shape) = (Side::equal_to(&texts.hub), texts.shape.clone()),
         })?;
         let mut state = file.lock();
@@ -166,6 +167,15 @@ impl Io<'_> {
         self.project.store.keep_copy(at, self.project.relative(path), content)
     }
 
+    /// Does the work of [`Io::keep_copy`] for many files at once, before any of them is replaced.
+    pub fn keep_copies_ahead(&self, at: u64, files: impl Iterator<Item = File>) {
+        let copy = |file: File| {
+            let state = file.lock();
+            state.texts.shape.is_some().then(|| (self.project.relative(&state.path).to_owned(), state.texts.settled()))
+        };
+        self.project.store.keep_copies_ahead(at, &files.filter_map(copy).collect::<Vec<_>>());
+    }
+
     /// Syncs the loaded files that `chosen` picks.
     pub fn sync_loaded(&mut self, chosen: impl Fn(&State) -> bool) {
         for file in self.project.all_loaded() {
@@ -187,6 +197,7 @@ impl Io<'_> {
 
     /// Makes the stored review say what `texts` do.
     pub fn store_review(&mut self, file: &File, texts: &Texts, durable: bool) -> Result<()> {
+        self.sync_folders();
         let (path, head, stored) = {
             let state = file.lock();
             (state.path.clone(), state.head.clone(), state.record_stamp.is_some())
@@ -209,6 +220,19 @@ impl Io<'_> {
     pub fn store_current_review(&mut self, file: &File) -> Result<()> {
         let texts = file.lock().texts.clone();
         self.store_review(file, &texts, true)
+    }
+
+    /// A record must not reach the disk before the write that it tells of.
+    fn sync_folders(&mut self) {
+        std::mem::take(&mut self.unsynced_folders).iter().for_each(|folder| disk::sync(folder));
+    }
+
+    /// Makes what was written durable, with one sync for each folder, and only then takes it out of the stored queue.
+    pub fn finish_writes(&mut self) {
+        self.sync_folders();
+        for file in std::mem::take(&mut self.leaving_queue) {
+            self.project.report(self.store_current_review(&file));
+        }
     }
 
     /// Forgets the files that nobody needs. Not while a command runs: only a loaded file knows that the user saved it.

@@ -11,10 +11,12 @@
 //! | `told` | the file as the agent believes it to be | hand edits that it hasn't heard of |
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use ropey::Rope;
 
 use crate::disk::{Content, Shape};
+use crate::store::StoredReview;
 use crate::text::edit::{Edit, applied};
 use crate::text::encoding::Format;
 use crate::text::merge::merge;
@@ -108,7 +110,8 @@ impl Texts {
     /// The settled content, without the proposals of `other` that the user typed in and that are accepted here. Those
     /// are the user's own edits from then on, which a rewind keeps.
     pub fn without_hand_edits(&self, other: &Self) -> Content {
-        let decided = other.shown.gaps.iter().filter(|gap| self.proposed().all(|mark| mark.id != gap.mark.id));
+        let undecided: HashSet<_> = self.proposed().map(|mark| mark.id).collect();
+        let decided = other.shown.gaps.iter().filter(|gap| !undecided.contains(&gap.mark.id));
         let with = |chosen: fn(&&Gap) -> bool| {
             applied(&other.hub, &decided.clone().filter(chosen).map(|gap| other.shown.edit_of(gap)).collect::<Vec<_>>())
         };
@@ -225,6 +228,20 @@ impl Texts {
         self.change(&diff::edits(&self.hub, text), spread);
     }
 
+    /// Marks the unsaved text that lies over `changed`: bytes that a command wrote when the file was `then`.
+    pub fn mark_overruling(&mut self, then: &Rope, changed: &[Range<usize>]) {
+        let gaps = changed.iter().map(|bytes| Gap::new(bytes.clone(), bytes.clone(), Mark::default())).collect();
+        let mut changed = Side { text: then.clone(), gaps };
+        changed.follow(then, &self.disk.text, &diff::edits(then, &self.disk.text), QUIETLY);
+        self.disk.gaps.iter_mut().for_each(|gap| gap.mark.during_command |= changed.touches(&gap.side));
+    }
+
+    /// Drops the unsaved text that kept a command's changes out of the document, and makes hunks of those.
+    pub fn admit_overruled(&mut self, mark: Mark) {
+        let edits = self.disk.close(&self.hub, End::Side, |gap| gap.mark.during_command);
+        self.change(&edits, Spread { disk: None, ..Spread::written(Policy::Record(mark)) });
+    }
+
     /// Drops the unsaved text.
     pub fn discard(&mut self) {
         let edits = self.disk.close(&self.hub, End::Side, |_| true);
@@ -307,6 +324,7 @@ impl Texts {
         self.refine();
         self.disk.gaps.iter_mut().for_each(|gap| gap.mark.touched = false);
         let edits = self.disk.edit(&self.hub, &diff::edits(&self.disk.text, &content.text), BY_HAND);
+        self.disk.gaps.iter_mut().for_each(|gap| gap.mark.during_command |= gap.mark.touched && mark.is_some());
         let spread = mark.map_or(Spread::written(BY_HAND).untold(), |mark| Spread::written(Policy::Record(mark)));
         self.change(&edits, Spread { disk: None, ..spread });
         self.disk.gaps.iter().any(|gap| gap.mark.touched)
@@ -373,8 +391,8 @@ impl Texts {
         }
     }
 
-    /// Takes over a stored review, made when the hub was `then`. What changed since is the user's.
-    pub fn adopt(&mut self, then: &Content, base: Side, base_shape: Option<Shape>, whole: Mark) {
+    /// Takes over a stored review. What changed since it was made is the user's.
+    pub fn adopt(&mut self, StoredReview { then, base, base_shape, whole, .. }: &StoredReview) {
         if then.shape.is_none() {
             self.forget_if_gone();
         }
@@ -382,12 +400,13 @@ impl Texts {
         if removed_since || same(&base.text, &self.hub) {
             self.base = Side::equal_to(&self.hub);
         } else {
-            self.base = base;
+            self.base = base.clone();
             self.base.follow(&then.text, &self.hub, &diff::edits(&then.text, &self.hub), BY_HAND);
             self.base.refine(&self.hub);
         }
-        self.base_shape = if removed_since || base_shape == then.shape { self.shape.clone() } else { base_shape };
-        self.whole = Mark { touched: whole.touched || then.shape != self.shape, ..whole };
+        self.base_shape =
+            if removed_since || *base_shape == then.shape { self.shape.clone() } else { base_shape.clone() };
+        self.whole = Mark { touched: whole.touched || then.shape != self.shape, ..*whole };
     }
 }
 

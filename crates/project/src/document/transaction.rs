@@ -1,6 +1,7 @@
 //! The one way in which anything but typing changes a file: in memory first, then in the store and on disk.
 
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use super::File;
 use super::history::Filing;
@@ -45,7 +46,26 @@ impl<T> Done<T> {
     }
 }
 
+/// A command's hunks that appeared when the user dropped unsaved text. That never waits for the store, so whoever next
+/// has the lock stores them.
+pub(crate) struct LateHunks {
+    pub file: File,
+    pub at: u64,
+    pub before: Texts,
+    pub after: Texts,
+}
+
 impl Io<'_> {
+    pub fn store_late_hunks(&mut self) {
+        let project = self.project;
+        let late = std::mem::take(&mut *project.late_hunks.lock());
+        for LateHunks { file, at, before, after } in late {
+            let path = file.lock().path.clone();
+            project.report(project.store.journal_change(at, &path, &before, &after, Origin::Command));
+            project.report(self.store_current_review(&file));
+        }
+    }
+
     /// Runs `work` on the file's texts, possibly more than once, and makes the result real. If the file can't be
     /// written, the document is put back.
     pub fn transact<T>(&mut self, file: &File, cause: Cause, work: impl Fn(&mut Texts) -> T) -> Result<Done<T>> {
@@ -90,6 +110,10 @@ impl Io<'_> {
             self.project.wake_keeper();
         }
         self.project.feed.deliver();
+        // The keeper waits for the lock, which a job on thousands of files holds for seconds.
+        if self.project.typed.load(Ordering::Acquire) {
+            self.store_unsaved();
+        }
         stored.map(|()| done)
     }
 
@@ -101,24 +125,6 @@ impl Io<'_> {
             true => project.store.journal_change(at, path, &done.before, &done.after, origin),
             false => Ok(()),
         };
-        let write = || {
-            let revived = done.before.gone && !done.after.gone && done.after.shape.is_some();
-            if revived || done.before.on_disk().differs_from(&done.after.on_disk()) {
-                if !done.before.exists()
-                    && done.after.exists()
-                    && cause != Cause::Save
-                    && done.before.base_shape.is_none()
-                {
-                    let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists());
-                    missing.for_each(|folder| project.store.note_made(folder));
-                }
-                disk::write(path, &done.after.on_disk(), &project.store)
-                    .inspect_err(|_| project.store.remove_made_folders(path))?;
-                file.lock().stamp = None;
-                project.feed.queue(Event::Saved(path.to_owned()));
-            }
-            Ok(())
-        };
         if matches!(cause, Cause::Adding(Author::Agent, _) | Cause::Command(_))
             && done.before.loses_hand_edits(&done.after.hub)
         {
@@ -129,27 +135,60 @@ impl Io<'_> {
                 copy.display()
             ));
         }
-        match cause {
+        let written = match cause {
             Cause::Noting(_) => return Ok(()),
             Cause::Adding(_, at) => {
                 journal(at, Origin::Edit)?;
                 self.store_review(file, &done.after, true)?;
-                return write();
+                return self.write(file, path, cause, done).map(drop);
             }
             Cause::Command(_) if !done.changed() => return Ok(()),
-            Cause::Command(at) => project.report(journal(at, Origin::Command)),
+            Cause::Command(at) => {
+                project.report(journal(at, Origin::Command));
+                false
+            }
             Cause::Deciding(at) => {
                 project.report(journal(at, Origin::Edit));
-                write()?;
+                self.write(file, path, cause, done)?
             }
             Cause::Rejecting(at) => {
                 project.report(at.map_or(Ok(()), |at| journal(at, Origin::Rejection)));
-                write()?;
+                self.write(file, path, cause, done)?
             }
-            Cause::Save => write()?,
+            Cause::Save => self.write(file, path, cause, done)?,
+        };
+        if written && !done.after.is_pending() {
+            self.leaving_queue.push(file.clone());
+        } else {
+            project.report(self.store_review(file, &done.after, !matches!(cause, Cause::Command(_))));
         }
-        project.report(self.store_review(file, &done.after, !matches!(cause, Cause::Command(_))));
         Ok(())
+    }
+
+    /// Brings the file on disk up to date, and returns whether that took a write.
+    fn write<T>(
+        &mut self,
+        file: &File,
+        path: &Path,
+        cause: Cause,
+        Done { before, after, .. }: &Done<T>,
+    ) -> Result<bool> {
+        let (store, folders) = (&self.project.store, path.ancestors().skip(1));
+        let revived = before.gone && !after.gone && after.shape.is_some();
+        if !revived && !before.on_disk().differs_from(&after.on_disk()) {
+            return Ok(false);
+        }
+        let missing: Vec<_> = folders.clone().take_while(|folder| !folder.exists()).collect();
+        if !before.exists() && after.exists() && cause != Cause::Save && before.base_shape.is_none() {
+            missing.iter().for_each(|folder| store.note_made(folder));
+        }
+        disk::write(path, &after.on_disk(), store).inspect_err(|_| store.remove_made_folders(path))?;
+        // A folder that was made or removed with the file is a change to the one above it.
+        let changed = folders.filter(|folder| folder.exists()).take(missing.len() + 1);
+        self.unsynced_folders.extend(changed.map(Path::to_owned));
+        file.lock().stamp = None;
+        self.project.feed.queue(Event::Saved(path.to_owned()));
+        Ok(true)
     }
 
     fn roll_back(&mut self, file: &File, before: &Texts, revision: u64) {

@@ -46,6 +46,10 @@ struct Deciding<'a> {
     count: usize,
 }
 
+fn may_hold_users_text(hunk: &Hunk) -> bool {
+    !hunk.proposed && (hunk.touched || hunk.during_command)
+}
+
 impl Project {
     /// Decides the hunks that the target has now, and returns how many that was. If one file fails, the others are
     /// still decided. Asking the user first is the caller's job. Blocks.
@@ -67,6 +71,12 @@ impl Project {
         chosen.sort_by_cached_key(|(file, _)| file.lock().texts.base_shape.is_some());
         let mut io = self.io();
         let mut deciding = Deciding { decision, at: tick(), notes: Vec::new(), undo: Vec::new(), count: 0 };
+        if *decision != Decision::Accept {
+            let at_stake = |(file, ids): &&(File, HashSet<_>)| {
+                file.lock().hunks().iter().any(|hunk| ids.contains(&hunk.id) && may_hold_users_text(hunk))
+            };
+            io.keep_copies_ahead(deciding.at, chosen.iter().filter(at_stake).map(|(file, _)| file.clone()));
+        }
         let results: Vec<_> = chosen.iter().map(|(file, ids)| io.decide_in(file, ids, &mut deciding)).collect();
         io.tell_agent(deciding.notes);
         io.remember(Undoable { files: deciding.undo, rewind: None });
@@ -93,10 +103,7 @@ impl Io<'_> {
         let (proposed, pending): (HashSet<_>, HashSet<_>) = (named(true), named(false));
         let accept = *deciding.decision == Decision::Accept;
         let awaited = hunks.iter().find_map(|hunk| self.open_proposal(hunk).map(|open| open.format));
-        if !accept
-            && texts.shape.is_some()
-            && hunks.iter().any(|hunk| !hunk.proposed && (hunk.touched || hunk.during_command))
-        {
+        if !accept && texts.shape.is_some() && hunks.iter().any(may_hold_users_text) {
             self.keep_copy(deciding.at, &path, &texts.settled())?;
         }
         // A rejection belongs with the change that it takes back: a rewind has to include both or neither.

@@ -88,6 +88,12 @@ pub struct RewindFile {
     pub during_command: bool,
 }
 
+impl RewindFile {
+    fn needs_copy(&self) -> bool {
+        self.during_command || !self.conflicts.is_empty()
+    }
+}
+
 /// The changes since a checkpoint, by the path that each file has now, and the files that weren't kept.
 fn pasts_since(journal: Journal, to: Checkpoint) -> (BTreeMap<PathBuf, Vec<Past>>, BTreeSet<PathBuf>) {
     let (mut pasts, mut not_kept) = (BTreeMap::<PathBuf, Vec<Past>>::new(), BTreeSet::new());
@@ -162,8 +168,12 @@ fn rewound(found: &Content, runs: &[(Content, Content)]) -> (Content, Vec<String
             }
             continue;
         }
-        let merged = merge(&after.text, &now.text, &before.text);
-        conflicts.extend(merged.conflicts.iter().map(|bytes| match lines_of(&merged.text, bytes) {
+        let mut merged = merge(&after.text, &now.text, &before.text);
+        if !merged.conflicts.is_empty() {
+            // Taking back a rejection or a rewind removes the user's lines, and counts on this step to return them.
+            merged.restore_held_back(&found.read_like(after).text);
+        }
+        conflicts.extend(merged.conflicts.iter().map(|conflict| match lines_of(&merged.text, &conflict.ours) {
             lines if lines.len() > 1 => format!("lines {}-{}", lines.start + 1, lines.end),
             lines => format!("line {}", lines.start + 1),
         }));
@@ -241,6 +251,10 @@ impl Project {
         let spread = Spread::written(QUIETLY);
         let spread = if conversation == Conversation::Kept { spread.untold() } else { spread };
         let (at, mut files, mut outcome) = (tick(), Vec::new(), Ok(()));
+        io.keep_copies_ahead(
+            at,
+            plans.iter().filter(|plan| plan.needs_copy()).filter_map(|plan| self.loaded(&plan.path)),
+        );
         for plan in plans {
             let rewound = io.rewind_file(plan, at, |texts| rewind_texts(texts, &ways[&plan.path], to, spread));
             if rewound.is_ok() && plan.conflicts.is_empty() {
@@ -307,7 +321,7 @@ impl Io<'_> {
     fn rewind_file(&mut self, plan: &RewindFile, at: u64, work: impl Fn(&mut Texts)) -> Result<FileUndo> {
         let file = self.load(&plan.path)?;
         let now = file.lock().texts.settled();
-        if (plan.during_command || !plan.conflicts.is_empty()) && now.shape.is_some() {
+        if plan.needs_copy() && now.shape.is_some() {
             self.keep_copy(at, &plan.path, &now)?;
         }
         let done = self.transact(&file, Cause::Deciding(at), work)?;

@@ -1,10 +1,11 @@
 //! Undoing a decision or a rewind, around whatever has been typed since.
 
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 
 use ropey::Rope;
 
-use super::feedback::{Note, hunk_key};
+use super::feedback::hunk_key;
 use super::hunk::Hunk;
 use crate::document::File;
 use crate::document::texts::{QUIETLY, Spread, Texts};
@@ -12,7 +13,7 @@ use crate::document::transaction::Cause;
 use crate::project::Io;
 use crate::text::merge::merge_cleanly;
 use crate::text::same;
-use crate::text::side::{Mark, Side};
+use crate::text::side::{Gap, Mark, Side};
 use crate::{Author, Conversation, Error, Project, Result};
 
 const UNDOABLE_DECISIONS: usize = 500;
@@ -48,17 +49,23 @@ fn realigned(hub: &Rope, text: Rope, known: [(&Rope, &Side); 2]) -> Side {
             return earlier.clone();
         }
     }
-    let mut unclaimed: Vec<_> =
-        known.iter().flat_map(|(then, earlier)| earlier.gaps.iter().map(move |gap| (*then, *earlier, gap))).collect();
+    let halves = |hub: &Rope, text: &Rope, gap: &Gap| {
+        (String::from(hub.byte_slice(gap.hub.clone())), String::from(text.byte_slice(gap.side.clone())))
+    };
+    let (mut twins, mut claimed) = (HashMap::<_, VecDeque<Mark>>::new(), HashSet::new());
+    for (then, earlier) in known {
+        earlier
+            .gaps
+            .iter()
+            .for_each(|gap| twins.entry(halves(then, &earlier.text, gap)).or_default().push_back(gap.mark));
+    }
     // With nothing to go by, a hunk counts as the user's too, so that rejecting it asks first.
-    let fallback = unclaimed.iter().map(|(.., gap)| gap.mark).reduce(Mark::joined).unwrap_or_default();
+    let marks = known.iter().flat_map(|(_, earlier)| &earlier.gaps).map(|gap| gap.mark);
+    let fallback = marks.reduce(Mark::joined).unwrap_or_default();
     for gap in &mut side.gaps {
-        let (ours, theirs) = (hub.byte_slice(gap.hub.clone()), side.text.byte_slice(gap.side.clone()));
-        let twin = unclaimed.iter().position(|(then, earlier, known)| {
-            then.byte_slice(known.hub.clone()) == ours && earlier.text.byte_slice(known.side.clone()) == theirs
-        });
-        gap.mark = twin.map_or(Mark { id: gap.mark.id, touched: true, ..fallback }, |twin| unclaimed[twin].2.mark);
-        unclaimed.retain(|(.., known)| known.mark.id != gap.mark.id);
+        let twins = twins.entry(halves(hub, &side.text, gap)).or_default();
+        let twin = std::iter::from_fn(|| twins.pop_front()).find(|mark| claimed.insert(mark.id));
+        gap.mark = twin.unwrap_or(Mark { id: gap.mark.id, touched: true, ..fallback });
     }
     side
 }
@@ -103,11 +110,15 @@ impl Project {
     fn undo_last(&self, wanted: impl Fn(&Undoable) -> bool) -> Result<Vec<PathBuf>> {
         let mut io = self.io();
         let Some(index) = io.state.undo.iter().rposition(wanted) else { return Ok(Vec::new()) };
-        let undoable = io.state.undo.remove(index);
+        let untold = self.store.change_notes(|notes| notes.iter().map(|note| note.hunk).collect())?;
+        let (undoable, mut undone) = (io.state.undo.remove(index), HashSet::new());
         let (mut paths, mut failure, mut retry) = (Vec::new(), None, Vec::new());
         for undo in undoable.files.into_iter().rev() {
-            match io.undo_in(&undo, undoable.rewind) {
-                Ok(()) => paths.push(undo.file.lock().path.clone()),
+            match io.undo_in(&undo, undoable.rewind, &untold) {
+                Ok(()) => {
+                    paths.push(undo.file.lock().path.clone());
+                    undone.extend(undo.hunks.iter().map(|hunk| hunk.id.0));
+                }
                 Err(error) => {
                     // A full disk can be mended; a later edit in the way would block every older undo for good.
                     retry.extend((!matches!(error, Error::Refused(_))).then_some(undo));
@@ -116,6 +127,7 @@ impl Project {
             }
         }
         io.remember(Undoable { files: retry, rewind: undoable.rewind });
+        self.store.change_notes(|notes| notes.retain(|note| !undone.contains(&note.hunk)))?;
         paths.sort();
         failure.map_or(Ok(paths), Err)
     }
@@ -131,14 +143,13 @@ impl Io<'_> {
         }
     }
 
-    fn undo_in(&mut self, undo: &FileUndo, rewind: Option<Conversation>) -> Result<()> {
+    /// `untold` are the rejected hunks that the agent hasn't heard of.
+    fn undo_in(&mut self, undo: &FileUndo, rewind: Option<Conversation>, untold: &HashSet<u64>) -> Result<()> {
         self.sync(&undo.file)?;
         let (project, path) = (self.project, undo.file.lock().path.clone());
         let name = project.relative(&path);
-        let about_it = |note: &Note| undo.hunks.iter().any(|hunk| hunk.id.0 == note.hunk);
         let unheard = rewind == Some(Conversation::Rewound)
-            || project.store.change_notes(|notes| notes.iter().any(about_it))?
-            || undo.hunks.iter().any(|hunk| self.open_proposal(hunk).is_some());
+            || undo.hunks.iter().any(|hunk| untold.contains(&hunk.id.0) || self.open_proposal(hunk).is_some());
         // If the agent has heard of the decision, it has to hear of its undoing too.
         let spread = if unheard { Spread::written(QUIETLY) } else { Spread::written(QUIETLY).untold() };
         let in_the_way = || {
@@ -152,6 +163,6 @@ impl Io<'_> {
             self.open_proposal(hunk).into_iter().for_each(|open| open.forget(hunk));
         }
         self.note_accepted(&undo.file, &done.before.hub, &done.after.hub);
-        project.store.change_notes(|notes| notes.retain(|note| !about_it(note)))
+        Ok(())
     }
 }

@@ -136,8 +136,9 @@ impl Store {
         let touched = before.base.gaps.iter().any(|gap| gap.mark.touched);
         let (before, after) = (before.without_hand_edits(after), after.without_hand_edits(before));
         let (before, after) = (self.put_content(&before)?, self.put_content(&after)?);
-        if origin != Origin::Command {
-            // A command's `before` is in git, or was synced when it was taken from the inventory.
+        if origin == Origin::Edit {
+            // A command's `before` is in git, or was synced when it was taken from the inventory. A rejection's is only
+            // ever compared.
             before.blobs().for_each(|blob| self.make_durable(&blob));
         }
         self.append(&Entry::Change(Box::new(Past { at, path: path.to_owned(), origin, before, after, base, touched })))

@@ -1,6 +1,7 @@
 //! What the project keeps in the workspace directory. `docs/review.md` describes each format.
 
 mod journal;
+mod kept;
 mod prune;
 mod records;
 mod unsaved;
@@ -8,7 +9,7 @@ mod unsaved;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::journal::{Entry, Journal, Origin, Past};
 pub(crate) use self::records::{StoredContent, StoredReview};
 pub(crate) use self::unsaved::UnsavedRecords;
-use crate::disk::{self, Body, Content};
+use crate::disk;
 use crate::text::tick;
 use crate::{Error, Result};
 
@@ -132,14 +133,19 @@ fn locked_file(path: &Path) -> io::Result<File> {
 
 /// Replaces a file of the store atomically. Only its owner can read it.
 fn write_file(path: &Path, bytes: &[u8], durable: bool) -> Result<()> {
+    write_and_rename(path, bytes, durable)?;
+    path.parent().filter(|_| durable).inspect(|folder| disk::sync(folder));
+    Ok(())
+}
+
+fn write_and_rename(path: &Path, bytes: &[u8], synced: bool) -> Result<()> {
     let write = || {
         let mut file = in_folder(path, |folder| tempfile::NamedTempFile::new_in(folder))?;
         file.write_all(bytes)?;
-        if durable {
+        if synced {
             file.as_file().sync_all()?;
         }
         file.persist(path)?;
-        path.parent().filter(|_| durable).inspect(|folder| disk::sync(folder));
         Ok(())
     };
     write().map_err(Error::writing(path))
@@ -287,21 +293,5 @@ impl Store {
 
     fn text(&self, blob: &Blob) -> Result<Rope> {
         Ok(Rope::from_str(&String::from_utf8_lossy(&self.get(blob)?)))
-    }
-
-    /// Writes `content` as an ordinary file, in a folder for the moment `at`.
-    pub fn keep_copy(&self, at: u64, name: &Path, content: &Content) -> Result<PathBuf> {
-        let bytes = match content.shape.as_ref().map(|shape| &shape.body) {
-            Some(Body::Text(format)) => {
-                format.encode(&content.text).unwrap_or_else(|_| String::from(&content.text).into())
-            }
-            Some(Body::Binary(blob)) => self.get(blob)?,
-            Some(Body::Link(target)) => target.as_os_str().as_encoded_bytes().to_vec(),
-            None => String::from(&content.text).into(),
-        };
-        let mut path = self.folder.join(KEPT).join(at.to_string());
-        path.extend(name.components().filter(|part| matches!(part, Component::Normal(_))));
-        self.growth.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-        write_file(&path, &bytes, true).map(|()| path)
     }
 }

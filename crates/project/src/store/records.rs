@@ -106,7 +106,7 @@ impl Store {
         if durable {
             content.blobs().chain(binary_blob(texts.base_shape.as_ref())).for_each(|blob| self.make_durable(&blob));
         }
-        let hunks = texts.base.gaps.iter().map(|gap| (texts.base.edit_of(gap), gap.mark)).collect();
+        let hunks = texts.base.marked_edits();
         let (base_shape, whole) = (texts.base_shape.clone(), texts.whole);
         let record = ReviewRecord { path: path.to_owned(), content, hunks, base_shape, whole, head };
         write_record(&self.review_path(path), &record, durable)?;

@@ -1,7 +1,9 @@
 //! Unsaved text on disk, so that it outlives a kill. Each instance has a folder for its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use ropey::Rope;
 use serde::{Deserialize, Serialize};
@@ -10,13 +12,13 @@ use super::{
     Blob, INSTANCES, Store, any_path, children, damaged, read_record, record_path, records_in, remove_file,
     write_record,
 };
-use crate::disk::Content;
+use crate::disk::{Content, Stamp};
 use crate::document::texts::Texts;
 use crate::document::transaction::Cause;
 use crate::project::Io;
 use crate::text::edit::{applied, fit};
 use crate::text::merge::merge;
-use crate::text::side::Mark;
+use crate::text::side::{Mark, Side};
 use crate::text::{same, tick};
 use crate::{Author, Edit, Event, Result};
 
@@ -30,6 +32,12 @@ struct Record {
     unsaved: Vec<Edit>,
     /// From there to the proposed hunks that the user typed in.
     proposed: Vec<Edit>,
+    /// The bytes of the disk's text that a command changed, and that unsaved text keeps out of the document.
+    overruled: Vec<Range<usize>>,
+    /// From the settled text to the base. Typing doesn't rewrite the stored review, so while that still has the stamp
+    /// `review`, these are newer.
+    hunks: Vec<(Edit, Mark)>,
+    review: Option<Stamp>,
 }
 
 struct Written {
@@ -50,6 +58,12 @@ impl Store {
         records.filter_map(|path| Some(read_record(&path).transpose()?.map(|record: Record| record.disk))).collect()
     }
 
+    /// Whether another instance, running or ended, has unsaved text for a file.
+    pub fn is_unsaved_elsewhere(&self, path: &Path) -> bool {
+        let folders = children(&self.folder.join(INSTANCES));
+        folders.iter().any(|folder| folder != self.instance_folder() && record_path(folder, path).exists())
+    }
+
     /// Removes the folders of instances that ended with nothing unsaved.
     pub(super) fn remove_ended_instances(&self) {
         for folder in self.other_instances().1.into_iter().filter(|folder| records_in(folder).next().is_none()) {
@@ -64,6 +78,8 @@ impl Io<'_> {
         if self.project.store.is_retired() {
             return false;
         }
+        self.project.typed.store(false, Ordering::Release);
+        self.store_late_hunks();
         let stored = self.try_store_unsaved();
         let was_failing = std::mem::replace(&mut self.state.unsaved.failing, stored.is_err());
         if let (Err(error), false) = (&stored, was_failing) {
@@ -75,15 +91,16 @@ impl Io<'_> {
     fn try_store_unsaved(&mut self) -> Result<()> {
         let store = &self.project.store;
         let written = &mut self.state.unsaved.written;
-        let mut stale: Vec<_> = written.keys().cloned().collect();
+        let mut stale: HashSet<_> = written.keys().cloned().collect();
         for file in self.project.all_loaded() {
             let state = file.lock();
             if !state.texts.is_dirty() && !state.texts.proposed().any(|mark| mark.touched) {
                 continue;
             }
             let (path, revision, texts) = (state.path.clone(), state.revision, state.texts.clone());
+            let review = state.record_stamp;
             drop(state);
-            stale.retain(|stale| *stale != path);
+            stale.remove(&path);
             let disk = match written.get(&path) {
                 Some(last) if last.revision == revision => continue,
                 Some(Written { disk: (text, blob), .. }) if text.is_instance(&texts.disk.text) => *blob,
@@ -93,7 +110,10 @@ impl Io<'_> {
             let unsaved =
                 unsaved.map(|gap| Edit { range: gap.side.clone(), text: texts.hub.byte_slice(gap.hub.clone()).into() });
             let proposed = texts.shown.gaps.iter().filter(|gap| gap.mark.touched).map(|gap| texts.shown.edit_of(gap));
-            let record = Record { path: path.clone(), disk, unsaved: unsaved.collect(), proposed: proposed.collect() };
+            let overruled = texts.disk.gaps.iter().filter(|gap| gap.mark.during_command).map(|gap| gap.side.clone());
+            let (unsaved, proposed, overruled) = (unsaved.collect(), proposed.collect(), overruled.collect());
+            let hunks = texts.base.marked_edits();
+            let record = Record { path: path.clone(), disk, unsaved, proposed, overruled, hunks, review };
             write_record(&record_path(store.instance_folder(), &path), &record, true)?;
             written.insert(path, Written { revision, disk: (texts.disk.text, disk) });
         }
@@ -120,7 +140,10 @@ impl Io<'_> {
     }
 
     fn recover(&mut self, record: &Path) -> Result<()> {
-        let Some(Record { path, disk, unsaved, proposed }) = read_record(record)? else { return Ok(()) };
+        let Some(Record { path, disk, unsaved, proposed, overruled, hunks, review: stamp }) = read_record(record)?
+        else {
+            return Ok(());
+        };
         let disk = self.project.store.text(&disk).map_err(|_| damaged(record))?;
         let settled = applied(&disk, &fit(&disk, unsaved));
         let shown = applied(&settled, &fit(&settled, proposed));
@@ -133,9 +156,18 @@ impl Io<'_> {
                 return Ok(());
             }
         };
+        let mut review = self.project.store.review(&path)?;
+        if let Some(review) = review.as_mut().filter(|review| review.stamp == stamp)
+            && let Some(base) = Side::rebuilt(&settled, hunks)
+        {
+            (review.then.text, review.base) = (settled.clone(), base);
+        }
         let done = self.transact(&file, Cause::Noting(Author::User), |texts: &mut Texts| {
             let merged = merge(&disk, &settled, if texts.exists() { &texts.hub } else { &disk });
             texts.set_unsaved(&merged.text);
+            texts.mark_overruling(&disk, &overruled);
+            // The review was made of the unsaved text. The detour through the disk's has blurred whose lines are whose.
+            review.iter().for_each(|review| texts.adopt(review));
             if !same(&settled, &shown) {
                 texts.propose(&merge(&settled, &shown, &texts.hub).text, Mark { touched: true, ..Mark::new() });
             }

@@ -3,18 +3,52 @@
 //! `similar` has a merge too, but like git's it also calls changes to neighbouring lines a conflict, which would stop
 //! the agent whenever the user types next to its edit.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use ropey::Rope;
 
-use super::side::{Policy, Side};
+use super::edit::{Bias, applied, map_offset};
+use super::side::{End, Gap, Policy, Side};
 use super::{diff, same};
 
 pub(crate) struct Merged {
     /// Both sets of changes, with ours wherever they conflict.
     pub text: Rope,
-    /// The bytes of `text` in which they do.
-    pub conflicts: Vec<Range<usize>>,
+    pub conflicts: Vec<Conflict>,
+}
+
+pub(crate) struct Conflict {
+    /// Our lines, in the merged text.
+    pub ours: Range<usize>,
+    /// The lines that they hold back.
+    theirs: String,
+}
+
+impl Merged {
+    /// For one merge in a chain that began with `first`: where a conflict holds back lines that `first` had, and that
+    /// an earlier merge removed, the place becomes as it was in `first`.
+    pub fn restore_held_back(&mut self, first: &Rope) {
+        let mut first = Side::aligned(&self.text, first.clone());
+        let mut restored = HashSet::new();
+        self.conflicts.retain(|conflict| {
+            let held_back: HashSet<_> = diff::lines(&conflict.theirs).into_iter().collect();
+            let mut remains = true;
+            for gap in first.touching(&conflict.ours) {
+                let had = first.edit_of(gap).text;
+                if diff::lines(&had).iter().any(|line| held_back.contains(line)) {
+                    restored.insert(gap.mark.id);
+                    remains &= had != conflict.theirs;
+                }
+            }
+            remains
+        });
+        let edits = first.close(&self.text, End::Side, |gap| restored.contains(&gap.mark.id));
+        for Conflict { ours, .. } in &mut self.conflicts {
+            *ours = map_offset(ours.start, &edits, Bias::Before)..map_offset(ours.end, &edits, Bias::After);
+        }
+        self.text = applied(&self.text, &edits);
+    }
 }
 
 pub(crate) fn merge(ancestor: &Rope, ours: &Rope, theirs: &Rope) -> Merged {
@@ -24,7 +58,8 @@ pub(crate) fn merge(ancestor: &Rope, ours: &Rope, theirs: &Rope) -> Merged {
     let mut side = Side::aligned(ancestor, ours.clone());
     side.follow(ancestor, theirs, &diff::edits(ancestor, theirs), Policy::Carry { touch: true });
     side.tidy(theirs);
-    let conflicts = side.gaps.iter().filter(|gap| gap.mark.touched).map(|gap| gap.side.clone()).collect();
+    let conflict = |gap: &Gap| Conflict { ours: gap.side.clone(), theirs: theirs.byte_slice(gap.hub.clone()).into() };
+    let conflicts = side.gaps.iter().filter(|gap| gap.mark.touched).map(conflict).collect();
     Merged { text: side.text, conflicts }
 }
 

@@ -122,6 +122,11 @@ impl Side {
         Some(Self { text: super::edit::applied(hub, &edits), gaps })
     }
 
+    /// What [`Side::rebuilt`] takes.
+    pub fn marked_edits(&self) -> Vec<(Edit, Mark)> {
+        self.gaps.iter().map(|gap| (self.edit_of(gap), gap.mark)).collect()
+    }
+
     /// The edit of the hub that closes a gap.
     pub fn edit_of(&self, gap: &Gap) -> Edit {
         Edit { range: gap.hub.clone(), text: self.text.byte_slice(gap.side.clone()).into() }
@@ -205,12 +210,16 @@ impl Side {
         self.tidy(hub);
     }
 
-    /// Whether a range of the hub overlaps a gap, or, where either is empty, adjoins it.
-    pub fn touches(&self, range: &Range<usize>) -> bool {
+    /// The gaps that a range of the hub overlaps, or, where either is empty, adjoins.
+    pub fn touching(&self, range: &Range<usize>) -> impl Iterator<Item = &Gap> {
         let near = self.gaps[self.gaps.partition_point(|gap| gap.hub.end < range.start)..].iter();
         let adjoins = |gap: &Gap| gap.hub.end == range.start || gap.hub.start == range.end;
         near.take_while(|gap| gap.hub.start <= range.end)
-            .any(|gap| !adjoins(gap) || gap.hub.is_empty() || range.is_empty())
+            .filter(move |gap| !adjoins(gap) || gap.hub.is_empty() || range.is_empty())
+    }
+
+    pub fn touches(&self, range: &Range<usize>) -> bool {
+        self.touching(range).next().is_some()
     }
 
     /// Where a range of the hub lies in the side, unless it meets a gap.

@@ -1,10 +1,11 @@
 //! Both timings of the review, undoing decisions, and what the agent hears of them.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use benchmate_project::{Decision, Target};
+use benchmate_project::{Decision, Event, Target};
 
-use crate::fixture::{Fixture, NINE, REJECT, text, type_over};
+use crate::fixture::{Fixture, NINE, REJECT, files_under, text, type_over};
 
 const TWO_HUNKS: &str = "one\n2\n3\n4\n5\n6\n7\n8\nnine\n";
 
@@ -230,4 +231,40 @@ fn feedback_shows_no_line_of_a_secret_file() {
     type_over(&fixture.document(".env"), "=", "=hunter2");
     let feedback = fixture.project.feedback(|path| path.ends_with(".env")).unwrap();
     assert!(feedback.contains("The user edited .env") && !feedback.contains("hunter2"), "{feedback}");
+}
+
+#[test]
+fn many_files_are_rejected_at_once_with_a_copy_of_each_and_undone_as_one() {
+    let fixture = Fixture::new(&[]);
+    let names: Vec<_> = (10..50).map(|number| format!("{}/{number}", number % 3)).collect();
+    names.iter().for_each(|name| fixture.put(name, format!("{name}\n")));
+    fixture.run("for file in */*; do echo more >> $file; done");
+    assert_eq!(fixture.reject_all(), names.len());
+    let kept = fixture.kept();
+    assert_eq!(kept.len(), names.len());
+    assert!(
+        names.iter().all(|name| fixture.disk(name) == format!("{name}\n") && kept.contains(&format!("{name}\nmore\n")))
+    );
+    assert!(files_under(&fixture.store().join("queue")).is_empty());
+    assert_eq!(fixture.project.undo_decision().unwrap().len(), names.len());
+    assert_eq!(fixture.feedback(), None);
+    assert_eq!(fixture.restart().queue().len(), names.len());
+}
+
+#[test]
+fn typing_during_a_long_decision_is_stored_before_it_ends() {
+    let fixture = Fixture::new(&[("open", "a\n")]);
+    ["first", "last"].iter().for_each(|name| _ = fixture.write(name, "a\n"));
+    let (document, instances) = (fixture.document("open"), fixture.store().join("instances"));
+    let (sender, stored) = std::sync::mpsc::channel();
+    fixture.project.subscribe(move |event| match event {
+        Event::Saved(path) if path.ends_with("first") => type_over(&document, "a", "mine"),
+        Event::Saved(_) => {
+            let has_typing = |path: &PathBuf| std::fs::read_to_string(path).unwrap().contains("mine");
+            sender.send(files_under(&instances).iter().any(has_typing)).unwrap();
+        }
+        _ => {}
+    });
+    fixture.reject_all();
+    assert_eq!(stored.try_recv(), Ok(true));
 }

@@ -10,8 +10,8 @@ use crate::fixture::{Fixture, REJECT, text};
 const NAME: &str = "f";
 const STEPS: usize = 40;
 
-/// Sessions that reach rare cases: typing in a proposal or a pending hunk that is then accepted, rewound or merged.
-const RARE: [u64; 7] = [103, 326, 719, 763, 894, 1110, 1965];
+/// Sessions that reach rare cases: typing in or beside a hunk that is then accepted, rewound, merged or recovered.
+const RARE: [u64; 12] = [103, 326, 719, 763, 894, 1007, 1092, 1110, 1409, 1965, 2481, 3707];
 
 fn seeds() -> Vec<u64> {
     let Ok(seeds) = std::env::var("SEEDS") else { return (0..25).chain(RARE).collect() };
@@ -38,6 +38,8 @@ fn words(text: &str) -> BTreeSet<String> {
 struct Session {
     fixture: Fixture,
     random: Rng,
+    /// Whether the user ever drops unsaved text. That ends the tangles that other sessions build up.
+    discards: bool,
     next_word: usize,
     /// The user's words, until the user gives them up.
     owed: BTreeSet<String>,
@@ -136,6 +138,10 @@ impl Session {
                 disk.insert_str(edit.range.start, &edit.text);
                 self.fixture.put(NAME, disk);
             }
+            "edit outside" if self.discards && !waiting => {
+                self.owed = &self.owed - &(&words(&settled) - &words(&self.fixture.disk(NAME)));
+                self.fixture.document(NAME).discard();
+            }
             "write" | "propose" if !waiting => {
                 self.checkpoints.push(project.checkpoint());
                 let new = self.rewrite(&self.fixture.read(NAME));
@@ -160,10 +166,7 @@ impl Session {
                 if let Some(checkpoint) = self.random.choice(&self.checkpoints).copied() {
                     let files = self.fixture.rewind(checkpoint).files;
                     if files.iter().any(|file| !file.conflicts.is_empty()) {
-                        // A conflict can hold back lines from before the session, but never any that the user typed.
                         assert!(self.fixture.kept().contains(&settled));
-                        let gone = &words(&settled) - &words(&self.fixture.read(NAME));
-                        self.owed.retain(|word| word.starts_with("user") || !gone.contains(word));
                     }
                     // What comes back beside a hunk that is still pending, the user has seen in the preview.
                     let returned = &words(&self.fixture.read(NAME)) - &words(&snapshot.text.to_string());
@@ -215,12 +218,13 @@ impl Drop for Story {
 
 #[test]
 fn base_and_hunks_make_the_document_and_no_edit_of_the_users_is_lost() {
-    for seed in seeds() {
+    for (seed, discards) in seeds().into_iter().flat_map(|seed| [(seed, false), (seed, true)]) {
         let start: String = (0..8).map(|line| format!("start{line}\n")).collect();
         let mut story = Story(seed, Vec::new());
         let mut session = Session {
             fixture: Fixture::new(&[(NAME, &start)]),
             random: Rng::with_seed(seed),
+            discards,
             next_word: 0,
             owed: words(&start),
             unreviewed: BTreeSet::new(),

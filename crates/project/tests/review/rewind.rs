@@ -148,3 +148,28 @@ fn the_agent_hears_of_a_rewind_only_if_its_conversation_stays() {
     fixture.rewind(checkpoint);
     assert!(fixture.feedback().unwrap().contains("-b\n+a\n"));
 }
+
+#[test]
+fn a_line_that_a_conflicting_rewind_brought_back_outlasts_the_next() {
+    let fixture = Fixture::new(&[("f", NINE)]);
+    let checkpoint = fixture.project.checkpoint();
+    fixture.write("f", &NINE.replace("1\n", "").replace('5', "five"));
+    type_over(&fixture.document("f"), "five", "mine");
+    fixture.rewind(checkpoint);
+    type_over(&fixture.document("f"), "1", "top\n1");
+    assert_eq!(fixture.rewind(checkpoint).files[0].conflicts, ["line 6"]);
+    assert_eq!(fixture.read("f"), format!("top\n{}", NINE.replace('5', "mine")));
+}
+
+#[test]
+fn a_line_that_a_rejection_brought_back_outlasts_a_rewind() {
+    let fixture = Fixture::new(&[("f", NINE)]);
+    let checkpoint = fixture.project.checkpoint();
+    fixture.edit("f", "3\n", "");
+    type_over(&fixture.document("f"), "7", "seven");
+    fixture.edit("f", "9", "nine");
+    fixture.decide("f", 0, &REJECT);
+    type_over(&fixture.document("f"), "2\n3\n4", "two\n3\nfour");
+    fixture.rewind(checkpoint);
+    assert_eq!(fixture.read("f"), "1\ntwo\n3\nfour\n5\n6\nseven\n8\n9\n");
+}

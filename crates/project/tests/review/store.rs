@@ -133,3 +133,49 @@ fn unsaved_text_passes_on_from_a_closed_project_that_is_still_held() {
     next.project.restore();
     assert_eq!(next.read("f"), "mine\n");
 }
+
+#[test]
+fn a_hunk_that_is_only_in_unsaved_text_is_still_pending_after_a_restart() {
+    for opened_early in [false, true] {
+        let fixture = Fixture::new(&[("f", NINE)]);
+        fixture.edit("f", "5\n", "5\na\nb\n");
+        type_over(&fixture.document("f"), "a\n", "a\nmine\n");
+        fixture.run("printf '1\\n2\\n3\\n4\\n5\\n6\\n7\\n8\\n9\\n' > f");
+        fixture.project.flush();
+        if opened_early {
+            assert_eq!(text(&fixture.second().document("f")), NINE);
+        }
+        let fixture = fixture.restart().restart();
+        assert_eq!(fixture.queue(), ["f +3 -0"]);
+    }
+}
+
+#[test]
+fn lines_that_unsaved_text_overruled_stay_out_of_the_base_after_a_restart() {
+    let fixture = Fixture::new(&[("f", NINE)]);
+    fixture.edit("f", "5", "five");
+    type_over(&fixture.document("f"), "4\n", "mine\n");
+    fixture.run("sed s/4/four/ f > g; mv g f");
+    type_over(&fixture.document("f"), "five", "five!");
+    let fixture = fixture.restart();
+    assert_eq!(fixture.project.hunks(&fixture.path("f"))[0].old_text, NINE.replace('4', "mine"));
+}
+
+#[test]
+fn a_commands_lines_that_unsaved_text_overruled_are_a_hunk_once_it_is_dropped() {
+    for restarted in [false, true] {
+        let mut fixture = Fixture::new(&[("f", NINE)]);
+        type_over(&fixture.document("f"), "1", "mine");
+        type_over(&fixture.document("f"), "5", "mine");
+        let checkpoint = fixture.project.checkpoint();
+        fixture.run("sed s/5/five/ f > g; mv g f");
+        if restarted {
+            fixture = fixture.restart();
+        }
+        fixture.document("f").discard();
+        let fixture = fixture.restart();
+        assert_eq!((fixture.read("f"), fixture.queue()), (NINE.replace('5', "five"), vec!["f +1 -1".into()]));
+        fixture.rewind(checkpoint);
+        assert_eq!((fixture.disk("f"), fixture.queue()), (NINE.replace('5', "mine"), vec![]));
+    }
+}
