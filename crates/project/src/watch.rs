@@ -130,8 +130,11 @@ struct Watcher {
 
 impl Watcher {
     fn run(mut self, weak: &WeakProject, messages: &Receiver<Message>) -> Option<()> {
-        let mut command_goes_on = false;
         loop {
+            // A command may be running already, and have made its changes before any folder was watched.
+            let command_goes_on = weak
+                .upgrade()
+                .map(|project| project.watch.has_changes() && project.io().state.captures.in_foreground())?;
             let mut next = if command_goes_on { messages.recv_timeout(LULL).ok() } else { Some(messages.recv().ok()?) };
             let (project, mut batch, started) = (weak.upgrade()?, Batch::default(), Instant::now());
             if next.is_none() {
@@ -143,7 +146,6 @@ impl Watcher {
                 next = (started.elapsed() < LONGEST_BATCH).then(|| messages.recv_timeout(QUIET).ok()).flatten();
             }
             react(&project, &batch);
-            command_goes_on = project.watch.has_changes() && project.io().state.captures.in_foreground();
         }
     }
 
