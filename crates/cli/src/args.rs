@@ -22,7 +22,7 @@ Examples:
 #[derive(Parser)]
 #[command(name = "benchmate", version, after_help = EXAMPLES, args_override_self = true)]
 pub struct Cli {
-    /// A folder, a file or file:line[:column]. Without it, the saved project opens
+    /// A folder, a file, file:line or file:line:column. Without it, the saved project opens
     #[arg(value_hint = ValueHint::AnyPath)]
     pub path: Option<PathBuf>,
     /// Run this prompt without the workbench and print the answer; `-` reads it from standard input
@@ -58,7 +58,7 @@ impl Format {
 pub enum Command {
     /// Open the workbench on a folder or file
     Tui {
-        /// A folder, a file or file:line[:column]
+        /// A folder, a file, file:line or file:line:column
         #[arg(default_value = ".", value_hint = ValueHint::AnyPath)]
         path: PathBuf,
     },
