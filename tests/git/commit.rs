@@ -92,6 +92,20 @@ fn a_new_file_that_was_accepted_goes_in() {
 }
 
 #[test]
+fn a_submodule_with_changes_of_its_own_is_not_ticked() {
+    let model = Model::start([]);
+    let sandbox = repository(&model);
+    let own_path = sandbox.project().display().to_string();
+    sandbox.git(&["-c", "protocol.file.allow=always", "submodule", "add", &own_path, "inner"]);
+    sandbox.commit_all("Add a submodule");
+    sandbox.write("inner/a.txt", EDITED);
+    let mut tui = sandbox.tui(&["."]);
+    tui.submit("/commit");
+    tui.wait_for("[ ] M inner");
+    tui.wait_for("commit inside it first");
+}
+
+#[test]
 fn a_hook_needs_trust_and_its_refusal_is_shown() {
     let model = Model::start([Reply::text("Reword")]);
     let sandbox = repository(&model).with_env("OPENAI_API_KEY", "sk-not-for-any-hook");

@@ -116,6 +116,7 @@ fn survey(scope: &Scope, created: &HashSet<PathBuf>) -> Result<(Git, Vec<Entry>,
         let objection = match change.kind {
             _ if secret => Some("secret file"),
             Kind::Conflicted => Some("conflict"),
+            _ if change.is_inside_submodule() => Some("commit inside it first"),
             _ if pending.contains(&path) => Some("not reviewed"),
             Kind::Untracked if !created.contains(&path) => Some("untracked"),
             _ => None,
