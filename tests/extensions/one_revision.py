@@ -12,21 +12,40 @@ REVISION = sys.argv[1]
 STATELESS = REVISION >= "2026-07-28"
 CAPABILITIES = {"capabilities": {"tools": {}}}
 UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
-TOOLS = [{"name": name, "inputSchema": {"type": "object"}} for name in ("revision", "drawing")]
+TOOLS = [
+    {"name": name, "inputSchema": {"type": "object"}}
+    for name in ("revision", "drawing")
+]
 
 
 def result(method: str, params: dict) -> dict | None:
     if method == "initialize" and not STATELESS:
-        return {"protocolVersion": REVISION, "serverInfo": {"name": "one", "version": "1"}, **CAPABILITIES}
-    if STATELESS and params.get("_meta", {}).get("io.modelcontextprotocol/protocolVersion") != REVISION:
+        return {
+            "protocolVersion": REVISION,
+            "serverInfo": {"name": "one", "version": "1"},
+            **CAPABILITIES,
+        }
+    if (
+        STATELESS
+        and params.get("_meta", {}).get("io.modelcontextprotocol/protocolVersion")
+        != REVISION
+    ):
         return None
     if method == "server/discover" and STATELESS:
         return {"supportedVersions": [REVISION], **CAPABILITIES, **UNCACHED}
     if method == "tools/list":
-        page = {"tools": TOOLS[1:]} if params.get("cursor") else {"tools": TOOLS[:1], "nextCursor": "more"}
+        page = (
+            {"tools": TOOLS[1:]}
+            if params.get("cursor")
+            else {"tools": TOOLS[:1], "nextCursor": "more"}
+        )
         return page | UNCACHED
     if method == "tools/call" and params["name"] == "drawing":
-        return {"content": [{"type": "image", "mimeType": "image/svg+xml", "data": "PHN2Zy8+"}]}
+        return {
+            "content": [
+                {"type": "image", "mimeType": "image/svg+xml", "data": "PHN2Zy8+"}
+            ]
+        }
     if method == "tools/call":
         return {"content": [{"type": "text", "text": REVISION}]}
     return None

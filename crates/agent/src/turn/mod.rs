@@ -176,7 +176,7 @@ impl<'a> Turn<'a> {
         match cost {
             Some(cost) if cost >= cap => Err(End::new(
                 Ending::Degraded(Degraded::Budget),
-                format!("This run has cost ${cost:.4}, and spending_cap is ${cap}. Raise it to go on."),
+                format!("This turn has cost ${cost:.4}, and spending_cap is ${cap}. Raise it to go on."),
             )),
             None if steps == 1 => {
                 let model = &self.model.profile.model;
