@@ -6,11 +6,12 @@ It writes its process id to `pid`, and makes `tidied` once its input is closed.
 import json
 import os
 import sys
+from typing import Any
 from pathlib import Path
 
 REVISION = sys.argv[1]
 STATELESS = REVISION >= "2026-07-28"
-CAPABILITIES = {"capabilities": {"tools": {}}}
+CAPABILITIES: dict[str, Any] = {"capabilities": {"tools": {}}}
 UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 TOOLS = [
     {"name": name, "inputSchema": {"type": "object"}}
@@ -18,7 +19,7 @@ TOOLS = [
 ]
 
 
-def result(method: str, params: dict) -> dict | None:
+def result(method: str, params: dict[str, Any]) -> dict[str, Any] | None:
     if method == "initialize" and not STATELESS:
         return {
             "protocolVersion": REVISION,
