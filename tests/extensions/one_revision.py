@@ -6,8 +6,8 @@ It writes its process id to `pid`, and makes `tidied` once its input is closed.
 import json
 import os
 import sys
-from typing import Any
 from pathlib import Path
+from typing import Any
 
 REVISION = sys.argv[1]
 STATELESS = REVISION >= "2026-07-28"
