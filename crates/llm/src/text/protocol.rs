@@ -27,7 +27,8 @@ impl Markers {
     /// How to write a call.
     pub fn instruction(self) -> String {
         let Self { open, close } = self;
-        format!("{open}\n{{\"name\": \"TOOL\", \"arguments\": {{\"ARGUMENT\": \"VALUE\"}}}}\n{close}")
+        // Not valid JSON on purpose: a small model would copy quoted placeholders word for word.
+        format!("{open}\n{{\"name\": <the tool's name>, \"arguments\": <a JSON object of its arguments>}}\n{close}")
     }
 }
 
