@@ -97,7 +97,9 @@ fn of_a_large_file_only_the_named_definition_is_shown() {
     let (sandbox, server) = (project(), small(&[FIX]));
     let filler: String = (0..500).map(|n| format!("VALUE_{n} = {n}\r\n")).collect();
     sandbox.write("lib/stats.py", format!("{filler}{STATS}"));
-    run(&sandbox, &server, "yolo", "Fix mean in stats.py").success();
+    sandbox.write("namesake.py", "def mean(): pass\n");
+    run(&sandbox, &server, "yolo", "Fix mean() in stats.py").success();
+    assert!(!first_message(&server).contains("namesake"));
     assert_has(
         first_message(&server),
         &["lib/stats.py:501-502\n```python\ndef mean(xs):\n    return sum(xs) / 2\n```"],

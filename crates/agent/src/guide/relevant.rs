@@ -24,7 +24,7 @@ const MAX_USES: usize = 12;
 /// A huge tree is not searched to its end.
 const PATIENCE: Duration = Duration::from_millis(300);
 
-/// Takes the files that `message` names and those that use its identifiers. Failing that, it takes the files that
+/// Takes the files that `message` names, else those that use its identifiers. Failing that, it takes the files that
 /// share its words, and those that they name in turn, which follows imports in any language. Blocks.
 pub(super) fn show(context: &Context, message: &str) -> Vec<String> {
     let scope = &context.scope;
@@ -35,7 +35,8 @@ pub(super) fn show(context: &Context, message: &str) -> Vec<String> {
         (listed.map(|found| found.items).unwrap_or_default(), files_using_identifiers(scope, message, walk))
     });
     let named = named_files(scope, message, &listed).filter(|path| path.starts_with(&scope.root) && !skip(path));
-    let meant: Vec<_> = named.chain(using).collect();
+    // Shown a namesake from another file too, a model mixes the two up.
+    let meant = Some(named.collect::<Vec<_>>()).filter(|named| !named.is_empty()).unwrap_or(using);
 
     let knows_no_code = context.seen.texts().is_empty();
     let mut shown = Shown { context, message, files: Vec::new(), listings: Vec::new() };

@@ -81,7 +81,12 @@ pub(super) fn calls(reply: &str, files: Vec<(String, Rope)>, new_files: &[&str])
             // Later blocks that name a new file show how to run it.
             Some(path) if rewrites.iter().any(|earlier| earlier.path == *path) => None,
             Some(path) => Some(Rewrite { path, lines: None, old: String::new(), new: code.into(), likeness: 0.0 }),
-            None => files.iter().filter_map(|file| rewrite_of(file, code)).max_by(by_likeness),
+            None => {
+                let titled =
+                    files.iter().find(|file| paths(label).eq([&*file.path]) && label.split_whitespace().count() == 1);
+                let candidates = titled.map_or(&files[..], std::slice::from_ref);
+                candidates.iter().filter_map(|file| rewrite_of(file, code)).max_by(by_likeness)
+            }
         };
         // A block that changes nothing is a quotation.
         if let Some(rewrite) = rewrite.filter(|rewrite| rewrite.new.trim_end() != rewrite.old.trim_end()) {
@@ -237,6 +242,12 @@ mod tests {
         ] {
             assert_eq!(applied(&fenced(code)), None, "{code}");
         }
+    }
+
+    #[test]
+    fn a_block_under_one_files_name_is_not_applied_to_another() {
+        let files = vec![("shapes.py".into(), SHAPES.into()), ("other.py".into(), "x = 1\n".into())];
+        assert_eq!(calls("other.py:\n```\ndef area(r):\n    return math.pi * r * r\n```", files, &[]).len(), 0);
     }
 
     #[test]
