@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{memory, prompts, rules, skills};
 use crate::protocol::Sink;
 use crate::session::record::Prefix;
-use crate::tools::{Selection, Toolbox};
+use crate::tools::{Selection, Toolbox, offers};
 use crate::{Event, Scope};
 
 /// The least that a window must have left for the conversation and a reply.
@@ -48,7 +48,7 @@ pub(crate) fn prefix(
         parts.push(format!("You may also work in: {}", folders.join(", ")));
     }
     parts.extend(memory::sections(scope, &mut problems));
-    if tools.iter().any(|tool| tool.name == "skill") {
+    if offers(&tools, "skill") {
         parts.push(skills::section(&skills));
     }
     parts.extend(rules::from_repository_root(scope, &mut problems));
@@ -58,7 +58,6 @@ pub(crate) fn prefix(
 
 /// A line that starts with `[tool] ` is kept only if that tool is on offer, and one with `[!tool] ` only if it isn't.
 fn for_tools(prompt: &str, tools: &[ToolSpec]) -> String {
-    let offered = |name: &str| tools.iter().any(|tool| tool.name == name);
     let is_name = |name: &str| name.len() > 1 && name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     let lines = prompt.lines().filter_map(|mut line| {
         while let Some((condition, rest)) = line.strip_prefix('[').and_then(|line| line.split_once("] ")) {
@@ -66,7 +65,7 @@ fn for_tools(prompt: &str, tools: &[ToolSpec]) -> String {
             if !is_name(name) {
                 break;
             }
-            if offered(name) == condition.starts_with('!') {
+            if offers(tools, name) == condition.starts_with('!') {
                 return None;
             }
             line = rest;

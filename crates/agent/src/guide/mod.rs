@@ -16,7 +16,7 @@ use benchmate_llm::{Profile, Reply, Stop, ToolSpec};
 
 use crate::Mode;
 use crate::context::prompts;
-use crate::tools::blocking;
+use crate::tools::{blocking, offers};
 use crate::turn::Context;
 use intent::Intent;
 pub(crate) use runaway::Runaway;
@@ -62,10 +62,6 @@ pub(crate) async fn surround(
     };
     parts.extend(advice.map(|advice| advice.text(&context.scope)).transpose()?);
     Ok(parts.join("\n\n"))
-}
-
-fn offers(tools: &[ToolSpec], name: &str) -> bool {
-    tools.iter().any(|tool| tool.name == name)
 }
 
 /// Gives a finished reply without calls those that its code blocks amount to, and says whether there were any.

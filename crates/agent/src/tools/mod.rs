@@ -30,7 +30,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use call::Call;
-pub(crate) use toolbox::{Prepared, Selection, Toolbox};
+pub(crate) use toolbox::{Prepared, Selection, Toolbox, offers};
 
 /// What a call would do, for the gate to judge. Calls that only read or fetch run in parallel.
 #[derive(Clone, Debug, PartialEq)]

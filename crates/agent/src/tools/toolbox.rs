@@ -127,7 +127,7 @@ impl Toolbox {
         let name = [Some(call.name.as_str()), Some(&lower), alias]
             .into_iter()
             .flatten()
-            .find(|name| offered.iter().any(|spec| spec.name == *name))
+            .find(|name| offers(offered, name))
             .ok_or_else(|| format!("There is no tool '{}'. Use one of: {}.", call.name, names(offered.iter())))?;
         let (spec, tool) = (self.0.iter().find(|(spec, _)| spec.name == name))
             .ok_or_else(|| format!("The tool '{name}' is not available any more. Use another."))?;
@@ -148,6 +148,10 @@ fn readers(scope: &Scope) -> Vec<Arc<dyn DynTool>> {
         tools.extend([Arc::new(intel::Lsp) as Arc<dyn DynTool>, Arc::new(intel::AstSearch)]);
     }
     tools
+}
+
+pub(crate) fn offers(tools: &[ToolSpec], name: &str) -> bool {
+    tools.iter().any(|tool| tool.name == name)
 }
 
 fn names<'a>(specs: impl Iterator<Item = &'a ToolSpec>) -> String {

@@ -130,7 +130,9 @@ impl<'a> Turn<'a> {
             if let Some(feedback) = scope.project.feedback(|path| scope.secrets.is_secret_file(path)) {
                 self.session.record(Record::note(scope.secrets.mask(&feedback)));
             }
-            if let Some(note) = bash::unsaved_note(&scope.project).filter(|_| !messages.is_empty()) {
+            if !messages.is_empty()
+                && let Some(note) = bash::unsaved_note(&scope.project)
+            {
                 self.session.record(Record::note(note));
             }
             let mode = self.context.desk.mode();
