@@ -1,10 +1,7 @@
 //! The agent's reads and writes. A change is prepared first, so that it can be judged, and then applied or proposed.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use parking_lot::Mutex;
 use ropey::Rope;
 
 use crate::disk::{self, Content};
@@ -13,36 +10,10 @@ use crate::document::transaction::Cause;
 use crate::text::diff::{CUT_SHORT, byte_changes, counts, line_changes, short_diff, unified_diff};
 use crate::text::encoding::Format;
 use crate::text::endings::{with_endings_of, with_final_newline_of};
-use crate::text::merge::{merge, merge_cleanly};
+use crate::text::merge::merge_cleanly;
 use crate::text::side::{Mark, Policy};
 use crate::text::{matching, same};
-use crate::{Author, Error, Project, Result};
-
-/// The files as one conversation last saw them, so that a write based on an old read can be merged. Clones share them.
-#[derive(Clone, Debug, Default)]
-pub struct Seen(Arc<Mutex<HashMap<PathBuf, Rope>>>);
-
-impl Seen {
-    /// Records that the model was shown this text. Blocks.
-    pub fn note(&self, path: &Path, text: &Rope) {
-        self.0.lock().insert(disk::resolve(path), text.clone());
-    }
-
-    /// Each file that the model was shown, as it was then.
-    pub fn texts(&self) -> Vec<(PathBuf, Rope)> {
-        self.0.lock().iter().map(|(path, text)| (path.clone(), text.clone())).collect()
-    }
-
-    /// Adds the conversation's own change, and nothing else that it hasn't been shown.
-    pub(crate) fn follow(&self, path: &Path, before: &Rope, after: &Rope) {
-        let seen = self.get(path).map_or_else(|| after.clone(), |seen| merge(before, after, &seen).text);
-        self.0.lock().insert(path.to_owned(), seen);
-    }
-
-    fn get(&self, path: &Path) -> Option<Rope> {
-        self.0.lock().get(path).cloned()
-    }
-}
+use crate::{Author, Error, Project, Result, Seen};
 
 /// A change to one file that hasn't been made yet.
 #[derive(Clone, Debug)]

@@ -14,13 +14,14 @@ pub mod git;
 mod project;
 mod review;
 pub mod search;
+mod seen;
 mod store;
 mod text;
 pub mod tree;
 mod watch;
 
 pub use capture::{Capture, Captured, irreplaceable};
-pub use change::{Change, Seen};
+pub use change::Change;
 pub use disk::{MAX_FILE_BYTES, follow_links, preview};
 pub use document::{Document, Snapshot};
 pub use error::{Error, Result};
@@ -31,5 +32,6 @@ pub use review::{
     RewindPreview, Target, Tone,
 };
 pub use ropey::Rope;
+pub use seen::Seen;
 pub use text::diff::{line_changes, unified_diff};
 pub use text::edit::{Bias, Edit, map_offset};
