@@ -52,11 +52,15 @@ fn check_rejectable(sandbox: &Sandbox, project: &Project) {
     assert!(sandbox.read(sandbox.root().join("other-name")) == version(0));
 }
 
-/// A model that rewrites every file in each step, and the count of its steps.
+/// A model that reads every file and then rewrites them in each step, and the count of those steps.
 fn restless_model() -> (Model, Arc<AtomicUsize>) {
     let steps = Arc::new(AtomicUsize::new(0));
     let counter = steps.clone();
-    let model = Model::with(move |_| {
+    let model = Model::with(move |request| {
+        if request.tool_results().is_empty() {
+            let read = |reply: Reply, path| reply.and_call("read_file", json!({"path": path}));
+            return FILES.iter().fold(Reply::text("Reading."), read);
+        }
         let content = version(counter.fetch_add(1, Ordering::SeqCst) + 1);
         FILES.iter().fold(Reply::text("Writing."), |reply, path| {
             reply.and_call("write_file", json!({"path": path, "content": content}))
@@ -100,7 +104,7 @@ fn a_kill_during_a_reject_loses_no_hunk() {
     let (model, _) = restless_model();
     let (sandbox, mut random) = (project_with_files(&model), fastrand::Rng::with_seed(0));
     for _ in 0..10 {
-        sandbox.headless(&["-y", "--max-steps", "1", "-p", "go"]);
+        sandbox.headless(&["-y", "--max-steps", "2", "-p", "go"]);
         let mut tui = sandbox.tui(&["."]);
         tui.wait_for("4 pending hunks");
         tui.submit("/review");

@@ -4,6 +4,7 @@ mod files;
 mod json_edit;
 mod steps;
 mod subagents;
+mod unseen;
 
 use benchmate_testkit::{Model, Reply, Sandbox, Value, sandbox};
 

@@ -35,7 +35,8 @@ fn assert_screen(name: &str, tui: &Tui) {
 fn from_the_start_to_a_review() {
     let rye = "Rye bread\n\n500 g flour\n400 g water\n10 g salt\n\nMix.\nWait.\n\nBake at 220.\n";
     let write = json!({"path": "bread/rye.txt", "content": rye});
-    let model = Model::start([Reply::text("Two slips, from bread/rye.txt:5 on.").and_call("write_file", write)]);
+    let read = Reply::call("read_file", json!({"path": "bread/rye.txt"}));
+    let model = Model::start([read, Reply::text("Two slips, from bread/rye.txt:5 on.").and_call("write_file", write)]);
     let sandbox = recipes(&model);
     let mut tui = sandbox.tui_sized(&["."], 120, 26);
     assert_screen("start", &tui);

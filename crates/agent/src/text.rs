@@ -1,6 +1,7 @@
 //! Small helpers for text: fitting it into a budget, and splitting it into words.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 /// At most about `limit` bytes: the head and the tail, with a line that says how much is missing between them.
 pub(crate) fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
@@ -24,6 +25,13 @@ pub(crate) fn headline(text: &str, limit: usize) -> String {
 /// "1 file", "2 files".
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// How often each of `lines` is there.
+pub(crate) fn occurrences<'a>(lines: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {
+    let mut found = HashMap::new();
+    lines.for_each(|line| *found.entry(line).or_default() += 1);
+    found
 }
 
 /// The words of a line, where quotes hold some together. A stray quote, as in "don't", is only a character, and so

@@ -7,7 +7,7 @@ use benchmate_ast::{Language, Syntax};
 use ropey::Rope;
 
 /// Names and numbers.
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 

@@ -2,7 +2,7 @@
 //! far worse code inside a call's JSON than in a code block. So they are shown the code that a message is about, and
 //! what they rewrite in their reply becomes an edit.
 
-mod code;
+pub(crate) mod code;
 mod intent;
 mod relevant;
 mod rewrites;

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::change::submit;
-use super::{blocking, read_file};
+use super::{blocking, placeholder, read_file};
 use crate::{Call, Effect, Tool, ToolResult};
 
 pub(super) struct Edit;
@@ -42,7 +42,11 @@ impl Tool for Edit {
                 Err(Error::NotFound(_)) => {
                     Err(read_file::not_found(scope, &path) + " To make a new file, use write_file.")
                 }
-                prepared => prepared.map_err(|error| error.to_string()),
+                Err(error) => Err(error.to_string()),
+                Ok(change) => match placeholder::find_in_edit(&path, old, new) {
+                    Some(placeholder) => Err(placeholder.refusal(&scope.shown(&path))),
+                    None => Ok(change),
+                },
             }
         });
         submit(call, change.await?).await

@@ -10,6 +10,7 @@ mod glob;
 mod grep;
 mod json_edit;
 mod memory;
+pub(crate) mod placeholder;
 pub(crate) mod read_file;
 mod schema;
 mod search;
@@ -18,6 +19,7 @@ mod subagent;
 mod task_done;
 mod think;
 mod toolbox;
+mod unseen;
 mod write_file;
 
 use std::path::PathBuf;
@@ -31,6 +33,7 @@ use serde_json::Value;
 
 pub use call::Call;
 pub(crate) use toolbox::{Prepared, Selection, Toolbox, offers};
+pub(crate) use unseen::SeenLines;
 
 /// What a call would do, for the gate to judge. Calls that only read or fetch run in parallel.
 #[derive(Clone, Debug, PartialEq)]

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use benchmate_llm::Image;
 use benchmate_project::search::{self, Walk};
 use benchmate_project::{Error, Rope, tree};
+use ropey::RopeSlice;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -98,14 +99,7 @@ fn numbered(text: &Rope, lines: Lines, byte_limit: usize) -> Result<String, Stri
     let wanted = lines.count.unwrap_or(DEFAULT_LINES).min(total - first + 1);
     let (mut out, mut last) = (String::new(), first - 1);
     for line in text.lines_at(first - 1).take(wanted) {
-        let start: String = line.chars().take(MAX_LINE_CHARS).collect();
-        let more = line.len_chars().saturating_sub(MAX_LINE_CHARS);
-        let rest = if more > 2 {
-            format!("… [{more} more characters]")
-        } else {
-            line.chars().skip(MAX_LINE_CHARS).collect()
-        };
-        let row = format!("{}\t{}\n", last + 1, (start + &rest).trim_end_matches(['\r', '\n']));
+        let row = row(last + 1, line);
         if !out.is_empty() && out.len() + row.len() > byte_limit {
             break;
         }
@@ -116,6 +110,22 @@ fn numbered(text: &Rope, lines: Lines, byte_limit: usize) -> Result<String, Stri
         out += &format!("[Lines {first}-{last} of {total}. Read on with offset {}.]\n", last + 1);
     }
     Ok(out)
+}
+
+/// The slack is for the line's ending.
+pub(super) fn is_cut(line: RopeSlice<'_>) -> bool {
+    line.len_chars() > MAX_LINE_CHARS + 2
+}
+
+pub(super) fn row(number: usize, line: RopeSlice<'_>) -> String {
+    if is_cut(line) {
+        return format!(
+            "{number}\t{}… [{} more characters]\n",
+            line.slice(..MAX_LINE_CHARS),
+            line.len_chars() - MAX_LINE_CHARS
+        );
+    }
+    format!("{number}\t{}\n", String::from(line).trim_end_matches(['\r', '\n']))
 }
 
 fn listing(scope: &Scope, folder: &Path) -> Result<String, String> {

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{Context, INTERRUPTED, Turn};
 use crate::session::record::{Record, millis};
 use crate::text::{head_and_tail, headline};
-use crate::tools::Prepared;
+use crate::tools::{Prepared, SeenLines};
 use crate::{Call, Effect, Event, Output, ToolCall, ToolResult};
 
 /// How many calls that only read may run at once.
@@ -40,6 +40,7 @@ impl Turn<'_> {
         let batches = planned.chunk_by(|one, next| one.only_reads() && next.only_reads());
         let context = self.context.clone();
         for batch in batches.flat_map(|batch| batch.chunks(PARALLEL_CALLS)) {
+            self.look_back_for(&batch[0]);
             let mut running: FuturesOrdered<_> = batch.iter().map(|planned| run(&context, planned)).collect();
             while let Some((planned, result, duration)) = running.next().await {
                 results.push(result.clone());
@@ -59,6 +60,17 @@ impl Turn<'_> {
             Err(_) => (call.name.clone(), call.arguments.clone(), String::new()),
         };
         Planned { call, shown: ToolCall { id: call.id.clone(), name, input, title, by_user: false }, prepared }
+    }
+
+    /// A call that replaces a whole file is judged by what the conversation holds of it. Such a call runs alone.
+    fn look_back_for(&self, planned: &Planned<'_>) {
+        if let Ok(Prepared { name, effect: Effect::Write(path), .. }) = &planned.prepared
+            && name == "write_file"
+        {
+            let target = self.context.scope.gate.resolve(path);
+            let seen = SeenLines::of(&[path, &target], &self.session.conversation, self.tools);
+            self.context.tally().seen_lines = seen;
+        }
     }
 
     fn finish(&mut self, planned: &Planned<'_>, result: llm::ToolResult, duration: Duration) {

@@ -13,6 +13,7 @@ use crate::desk::{Desk, Query};
 use crate::gate::{Permit, Question, Verdict};
 use crate::outcome::End;
 use crate::protocol::Sink;
+use crate::tools::SeenLines;
 use crate::{Answer, Effect, Mode, Scope, Subject};
 
 /// The most that one tool result may take, however large the window.
@@ -65,6 +66,8 @@ pub(crate) struct Tally {
     pub checklist: Option<PathBuf>,
     /// What subagents used since the last step, and in how many requests.
     pub delegated: Vec<(Usage, u32)>,
+    /// What the model has seen of the file that `write_file` is about to replace.
+    pub seen_lines: SeenLines,
 }
 
 impl Context {

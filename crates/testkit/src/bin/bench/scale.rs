@@ -142,10 +142,10 @@ fn slowest_decision() -> f64 {
 }
 
 fn open_big_diff() -> (Rig, Tui, f64) {
-    let (old, new) = (python(4_000, 0), python(4_000, 0).replace("value", "renamed"));
-    let steps = vec![Step::Read("big.py".into()), Step::Call("write_file", json!({"path": "big.py", "content": new}))];
+    let rename = json!({"path": "big.py", "old_string": "value", "new_string": "renamed", "replace_all": true});
+    let steps = vec![Step::Read("big.py".into()), Step::Call("edit", rename)];
     let rig = Rig::new(Benchmate, steps);
-    rig.sandbox.write("big.py", old);
+    rig.sandbox.write("big.py", python(4_000, 0));
     let (mut tui, _) = rig.open(&rig.sandbox.project(), &["."]);
     seen(&tui, "the model", |screen| screen.contains(Model::NAME));
     send(&mut tui, "go");
