@@ -155,3 +155,24 @@ fn an_image_goes_to_a_model_that_sees_and_a_fake_one_to_none() {
     assert_eq!(results[1]["is_error"], true);
     assert_eq!(model.requests()[1].body.matches("data:image/png;base64,iVBORw0KGgo=").count(), 1);
 }
+
+#[test]
+fn utf8_with_a_stray_byte_is_read_and_written_as_utf8() {
+    let (sandbox, told) = call_each(
+        |sandbox| drop(sandbox.write("a.txt", b"caf\xc3\xa9\nAcme\x99\nend\n")),
+        &[
+            ("read_file", json!({"path": "a.txt"})),
+            ("edit", json!({"path": "a.txt", "old_string": "end", "new_string": "été"})),
+        ],
+    );
+    told[0].has("1\tcafé\n");
+    told[0].has("stands for the stray byte \\x99");
+    assert_eq!(sandbox.read_bytes("a.txt"), b"caf\xc3\xa9\nAcme\x99\n\xc3\xa9t\xc3\xa9\n");
+
+    let mut tui = sandbox.tui(&["a.txt"]);
+    tui.wait_for("café");
+    tui.type_text("ñ");
+    tui.press("ctrl+s");
+    let saved = b"\xc3\xb1caf\xc3\xa9\nAcme\x99\n\xc3\xa9t\xc3\xa9\n";
+    benchmate_testkit::wait_until("the save", || sandbox.read_bytes("a.txt") == saved);
+}

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::{Blob, Store, path_key};
 use crate::text::encoding::{self, Format};
-use crate::text::same;
+use crate::text::{same, strays};
 use crate::{Error, Result};
 
 /// Larger files are not opened.
@@ -74,12 +74,17 @@ impl Content {
     /// `known` is what the file held before. Binary bytes are named by their hash; `store` keeps them, if there is one.
     pub fn from_bytes(bytes: &[u8], mode: u32, known: Option<&Self>, store: Option<&Store>) -> Result<Self> {
         let earlier = known.and_then(|known| Some((&known.text, known.format()?)));
-        // An edit can leave a legacy file with bytes that pass for UTF-8.
-        let unchanged =
-            earlier.filter(|(text, format)| format.is_legacy() && format.encode(text).is_ok_and(|old| old == bytes));
+        // An edit can leave a legacy file, or stray bytes, such that they pass for UTF-8.
+        let unchanged = earlier
+            .filter(|(text, format)| format.is_legacy() || strays::count(text) > 0)
+            .filter(|(text, format)| format.encode(text).is_ok_and(|old| old == bytes));
+        let decode = || match earlier {
+            Some((text, format)) => encoding::decode_after(bytes, text, format),
+            None => encoding::decode(bytes, None),
+        };
         let (text, body) = if let Some((text, format)) = unchanged {
             (text.clone(), Body::Text(format))
-        } else if let Some((text, format)) = encoding::decode(bytes, earlier.map(|(_, format)| format)) {
+        } else if let Some((text, format)) = decode() {
             (Rope::from_str(&text), Body::Text(format))
         } else {
             (Rope::new(), Body::Binary(store.map_or_else(|| Ok(Blob::of(bytes)), |store| store.put(bytes))?))
@@ -98,7 +103,7 @@ impl Content {
     /// The same bytes, as they would have been read if `known` had been at hand.
     pub fn read_like(&self, known: &Self) -> Self {
         let reread = || {
-            let format = self.format().filter(|format| Some(*format) != known.format())?;
+            let format = self.format().filter(|it| Some(*it) != known.format() || strays::count(&known.text) > 0)?;
             Self::from_bytes(&format.encode(&self.text).ok()?, self.shape.as_ref()?.mode, Some(known), None).ok()
         };
         reread().filter(|content| content.format().is_some()).unwrap_or_else(|| self.clone())

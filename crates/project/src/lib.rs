@@ -35,3 +35,4 @@ pub use ropey::Rope;
 pub use seen::Seen;
 pub use text::diff::{line_changes, unified_diff};
 pub use text::edit::{Bias, Edit, map_offset};
+pub use text::strays::stray_byte;

@@ -5,7 +5,7 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use benchmate_llm::Image;
 use benchmate_project::search::{self, Walk};
-use benchmate_project::{Error, Rope, tree};
+use benchmate_project::{Error, Rope, stray_byte, tree};
 use ropey::RopeSlice;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -105,6 +105,10 @@ fn numbered(text: &Rope, lines: Lines, byte_limit: usize) -> Result<String, Stri
         }
         out += &row;
         last += 1;
+    }
+    if let Some((character, byte)) = out.chars().find_map(|character| Some((character, stray_byte(character)?))) {
+        out +=
+            &format!("[{character} stands for the stray byte \\x{byte:02x}, which is not UTF-8. Copy it as it is.]\n");
     }
     if last < total {
         out += &format!("[Lines {first}-{last} of {total}. Read on with offset {}.]\n", last + 1);

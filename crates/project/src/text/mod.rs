@@ -7,6 +7,7 @@ pub(crate) mod endings;
 pub(crate) mod matching;
 pub(crate) mod merge;
 pub(crate) mod side;
+pub(crate) mod strays;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};

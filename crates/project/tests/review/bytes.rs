@@ -79,6 +79,52 @@ fn a_legacy_file_comes_back_exactly_even_if_the_edit_made_it_look_like_another_e
 }
 
 #[test]
+fn a_stray_byte_in_utf8_survives_any_edit_and_the_way_back() {
+    let original = b"caf\xc3\xa9\n\nAcme\x99\n\n\xc3-\xa9\n";
+    let edits: [(&str, &str, &[u8]); 3] = [
+        ("Acme", "Acmé😀", b"caf\xc3\xa9\n\nAcm\xc3\xa9\xf0\x9f\x98\x80\x99\n\n\xc3-\xa9\n"),
+        // Nothing is left to show that the file is UTF-8.
+        ("café", "tea", b"tea\n\nAcme\x99\n\n\xc3-\xa9\n"),
+        // Two stray bytes become a character.
+        ("-", "", b"caf\xc3\xa9\n\nAcme\x99\n\n\xc3\xa9\n"),
+    ];
+    for ((old, new, expected), way) in edits.into_iter().flat_map(|edit| [0, 1, 2, 3].map(|way| (edit, way))) {
+        let (restart, rewind) = (way % 2 == 1, way > 1);
+        let mut fixture = Fixture::new(&[]);
+        fixture.put("f", original);
+        let checkpoint = fixture.project.checkpoint();
+        fixture.edit("f", old, new);
+        if rewind {
+            fixture.accept_all();
+        }
+        if restart {
+            fixture = fixture.restart();
+        }
+        assert_eq!(fixture.bytes("f"), expected);
+        if rewind {
+            fixture.rewind(checkpoint);
+        } else {
+            assert_eq!(fixture.queue(), ["f +1 -1"]);
+            fixture.reject_all();
+        }
+        assert_eq!((fixture.bytes("f"), fixture.queue()), (original.to_vec(), vec![]), "{old}, way {way}");
+    }
+}
+
+#[test]
+fn a_command_changes_one_line_of_a_file_with_a_stray_byte() {
+    for script in ["LC_ALL=C sed 's/caf../tea/' f > g; mv g f", "LC_ALL=C sed 's/Acme./Acme/' f > g; mv g f"] {
+        let fixture = Fixture::new(&[]);
+        let original = b"caf\xc3\xa9\n\nAcme\x99\n";
+        fixture.put("f", original);
+        fixture.run(script);
+        assert_eq!(fixture.queue(), ["f +1 -1"], "{script}");
+        fixture.reject_all();
+        assert_eq!(fixture.bytes("f"), original);
+    }
+}
+
+#[test]
 fn extended_attributes_stay() {
     let fixture = Fixture::new(&[("f", "a\n")]);
     if let Err(error) = rustix::fs::setxattr(fixture.path("f"), "user.tag", b"red", rustix::fs::XattrFlags::empty()) {
