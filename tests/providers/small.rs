@@ -1,14 +1,23 @@
 //! Models of a few billion parameters: they are shown the code, and their code blocks become edits.
 
+use std::sync::Mutex;
+
 use benchmate_testkit::{Hold, Model, Reply, Sandbox, json, sandbox};
 
 use super::{assert_has, ollama, ollama_says, sent};
 
+const SMALL: u64 = 3_000_000_000;
 const STATS: &str = "def mean(xs):\r\n    return sum(xs) / 2\r\n\r\n\r\ndef top(xs):\r\n    return max(xs)\r\n";
 const FIX: &str = "Divide by the length.\n\n```python\ndef mean(xs):\n    return sum(xs) / len(xs)\n```";
 
-fn model_of(parameters: u64, replies: &[&str]) -> Model {
-    let server = ollama(&[], replies.iter().map(|text| ollama_says(text)));
+/// Gives `replies` in turn, and `intent` whenever it is asked what the user wants.
+fn model_of(parameters: u64, replies: &[&str], intent: Reply) -> Model {
+    let server = ollama(&[], []);
+    let replies = Mutex::new(replies.iter().rev().map(|text| ollama_says(text)).collect::<Vec<_>>());
+    server.route("POST", "/api/chat", move |request| match request.body.contains("reply TALK") {
+        true => intent.clone(),
+        false => replies.lock().unwrap().pop().unwrap_or_else(|| Reply::error(400, "no reply is left")),
+    });
     let facts = json!({ "general.parameter_count": parameters });
     let show = json!({ "capabilities": ["completion", "tools"], "model_info": facts });
     server.route("POST", "/api/show", move |_| Reply::json(show.clone()));
@@ -16,7 +25,7 @@ fn model_of(parameters: u64, replies: &[&str]) -> Model {
 }
 
 fn small(replies: &[&str]) -> Model {
-    model_of(3_000_000_000, replies)
+    model_of(SMALL, replies, ollama_says("EDIT"))
 }
 
 fn project() -> Sandbox {
@@ -56,10 +65,13 @@ fn it_passes_the_gate_like_any_edit() {
 
 #[test]
 fn a_question_a_plan_and_a_large_model_change_nothing_by_words() {
+    let talking = || model_of(SMALL, &[FIX], ollama_says("TALK"));
     for (server, mode, prompt) in [
-        (small(&[FIX]), "yolo", "How would one fix mean()?"),
+        (talking(), "yolo", "Should stats.py divide by the length?"),
+        (talking(), "yolo", "Don't change anything. Just show me a better mean()."),
+        (talking(), "yolo", "不要改文件，只说说 mean() 哪里错了"),
         (small(&[FIX]), "plan", "Fix mean()"),
-        (model_of(30_000_000_000, &[FIX]), "yolo", "Fix mean() in @lib/stats.py"),
+        (model_of(30_000_000_000, &[FIX], ollama_says("EDIT")), "yolo", "Fix mean() in @lib/stats.py"),
     ] {
         let sandbox = project();
         assert_eq!(run(&sandbox, &server, mode, prompt).success().result()["result"], FIX);
@@ -68,10 +80,57 @@ fn a_question_a_plan_and_a_large_model_change_nothing_by_words() {
 }
 
 #[test]
+fn the_model_is_asked_behind_the_cached_prefix_and_the_first_word_has_no_say() {
+    let (sandbox, server) = (project(), model_of(SMALL, &[FIX, "Fine."], ollama_says("**Edit.**\nIt wants a fix.")));
+    run(&sandbox, &server, "yolo", "When the list is long mean() is wrong, so mend it").success();
+    assert_eq!(sandbox.read("lib/stats.py"), STATS.replace("/ 2", "/ len(xs)"));
+    sandbox.headless(&["--brain", &server.origin(), "-c", "-p", "Thanks"]).success();
+    let [first, question, later] = &sent(&server, "/api/chat")[..] else { panic!("three requests") };
+    let (asked, before) = question["messages"].as_array().unwrap().split_last().unwrap();
+    assert_eq!((&json!(before), &question["tools"]), (&first["messages"], &first["tools"]));
+    assert_has(asked, &["so mend it"]);
+    assert!(!later.to_string().contains("TALK"));
+}
+
+#[test]
+fn without_a_clear_answer_nothing_changes_and_the_user_is_told() {
+    let answers = [FIX, "", "Yes, it should.", "Edit the second line.", "EDIT or TALK"].map(ollama_says);
+    for answer in answers.into_iter().chain([Reply::error(400, "no"), super::ollama_reads_a()]) {
+        let (sandbox, server) = (project(), model_of(SMALL, &[FIX], answer));
+        let run = run(&sandbox, &server, "yolo", "Fix mean()").success();
+        assert_has(&run.stderr, &["No file was changed"]);
+        assert_eq!((sandbox.read("lib/stats.py").as_str(), &run.result()["result"]), (STATS, &json!(FIX)));
+    }
+}
+
+#[test]
+fn a_block_with_a_comment_in_place_of_lines_is_not_applied() {
+    let steps = |numbers: std::ops::Range<usize>| numbers.map(|n| format!("    step_{n}(order)\n")).collect::<String>();
+    let old = format!("def pay(order):\n{}    return 1\n", steps(0..12));
+    let block =
+        |middle: &str| format!("```python\ndef pay(order):\n{}{middle}{}    return 2\n```", steps(0..4), steps(7..12));
+    let kept_and_explained = format!("    # These three are slow.\n{}", steps(4..7));
+    for (middle, is_applied) in [
+        ("    # validation as before\n", false),
+        ("    # 此处省略\n", false),
+        ("    # resto igual\n    log(order)\n", false),
+        ("    pass  # wie bisher\n", false),
+        ("    …\n", false),
+        (&kept_and_explained, true),
+    ] {
+        let (sandbox, server) = (project(), small(&[&block(middle), &block(middle)]));
+        sandbox.write("pay.py", &old);
+        let run = run(&sandbox, &server, "yolo", "Make pay() in pay.py return 2");
+        assert_eq!(sandbox.read("pay.py") != old, is_applied, "{middle}");
+        assert_eq!(run.stderr.contains("The model changed no file"), !is_applied, "{middle}");
+    }
+}
+
+#[test]
 fn new_errors_go_back_to_the_model() {
     let (sandbox, server) = (project(), small(&[&FIX.replace("len(xs)", "len(xs) +"), FIX]));
     run(&sandbox, &server, "yolo", "Fix mean()").success();
-    assert_has(&sent(&server, "/api/chat")[1], &["new error"]);
+    assert_has(&sent(&server, "/api/chat")[2], &["new error"]);
     assert_eq!(sandbox.read("lib/stats.py"), STATS.replace("/ 2", "/ len(xs)"));
 }
 
@@ -79,7 +138,7 @@ fn new_errors_go_back_to_the_model() {
 fn a_false_claim_gets_one_nudge_and_then_a_warning() {
     let (sandbox, server) = (project(), small(&["It has been fixed.", "It has been fixed, really."]));
     let run = run(&sandbox, &server, "yolo", "Fix mean()");
-    assert_has(&sent(&server, "/api/chat")[1], &["changed no file"]);
+    assert_has(&sent(&server, "/api/chat")[2], &["changed no file"]);
     assert_has(&run.stderr, &["The model changed no file"]);
 }
 

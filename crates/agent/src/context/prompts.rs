@@ -20,6 +20,7 @@ pub(crate) const SUMMARISE: Asset = asset!("prompts/summarise.md");
 pub(crate) const SMALL_LOOK: Asset = asset!("prompts/small/look.md");
 pub(crate) const SMALL_ANSWER: Asset = asset!("prompts/small/answer.md");
 pub(crate) const SMALL_RUN: Asset = asset!("prompts/small/run.md");
+pub(crate) const SMALL_INTENT: Asset = asset!("prompts/small/intent.md");
 pub(crate) const SMALL_REWRITE: Asset = asset!("prompts/small/rewrite.md");
 pub(crate) const PLAN: Asset = asset!("prompts/plan.md");
 pub(crate) const BUILD: Asset = asset!("prompts/build.md");

@@ -1,4 +1,5 @@
-//! What a request wants, going by its first word.
+//! A guess at what a request wants, going by its first word. It chooses the advice that goes with the request, and has
+//! no say in whether a file is changed.
 
 use super::code::words;
 
@@ -8,7 +9,6 @@ const COMMAND: &str = "run execute install commit";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Intent {
-    /// Words alone, so code in the answer is an illustration.
     Question,
     Command,
     /// Anything else may be one.

@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use benchmate_ast::Language;
-use benchmate_llm::{Profile, Reply, Stop, ToolSpec};
+use benchmate_llm::{Profile, Reply, Stop, ToolCall, ToolSpec};
 
 use crate::Mode;
 use crate::context::prompts;
@@ -64,10 +64,10 @@ pub(crate) async fn surround(
     Ok(parts.join("\n\n"))
 }
 
-/// Gives a finished reply without calls those that its code blocks amount to, and says whether there were any.
-pub(crate) async fn add_rewrites(context: &Arc<Context>, request: &str, reply: &mut Reply) -> bool {
-    if reply.stop != Stop::End || !reply.message.calls.is_empty() || Intent::of(request) == Intent::Question {
-        return false;
+/// The calls that the code blocks of a finished reply without calls would amount to.
+pub(crate) async fn rewrites(context: &Arc<Context>, request: &str, reply: &Reply) -> Vec<ToolCall> {
+    if reply.stop != Stop::End || !reply.message.calls.is_empty() {
+        return Vec::new();
     }
     let (context, request, text) = (context.clone(), request.to_owned(), reply.message.text.clone());
     let find = move || {
@@ -77,12 +77,10 @@ pub(crate) async fn add_rewrites(context: &Arc<Context>, request: &str, reply: &
         let new_files: Vec<_> = code::paths(&request).filter(is_new).collect();
         Ok::<_, String>(rewrites::calls(&text, files.collect(), &new_files))
     };
-    reply.message.calls = blocking(find).await.unwrap_or_default();
-    !reply.message.calls.is_empty()
+    blocking(find).await.unwrap_or_default()
 }
 
-/// Whether a request asks for a change, and the answer reads as if it had made one.
-pub(crate) fn claims_a_change(request: &str, answer: &str) -> bool {
-    let claims = ["```", "has been ", "have been ", "I have ", "I've "].iter().any(|sign| answer.contains(sign));
-    claims && Intent::of(request) == Intent::Change
+/// Whether an answer reads as if it had made a change.
+pub(crate) fn claims_a_change(answer: &str) -> bool {
+    ["```", "has been ", "have been ", "I have ", "I've "].iter().any(|sign| answer.contains(sign))
 }

@@ -14,6 +14,7 @@ use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
 use super::code::{Definition, definitions, paths, words};
 use crate::session::new_id;
+use crate::tools::placeholder::{self, Suspect};
 
 /// The share of its original's words that a copy keeps, in order.
 const KEPT_WORDS: f64 = 0.6;
@@ -39,6 +40,10 @@ impl Rewrite<'_> {
     fn overlaps(&self, other: &Self) -> bool {
         let parts = self.lines.as_ref().zip(other.lines.as_ref());
         self.path == other.path && parts.is_none_or(|(a, b)| a.start < b.end && b.start < a.end)
+    }
+
+    fn leaves_code_out(&self) -> bool {
+        placeholder::find(Path::new(self.path), &self.old, &self.new, Suspect::Possible).is_some()
     }
 
     fn call(self) -> ToolCall {
@@ -93,6 +98,10 @@ pub(super) fn calls(reply: &str, files: Vec<(String, Rope)>, new_files: &[&str])
             rewrites.retain(|earlier| !earlier.overlaps(&rewrite));
             rewrites.push(rewrite);
         }
+    }
+    // The other blocks may depend on the one that can't be applied.
+    if rewrites.iter().any(Rewrite::leaves_code_out) {
+        return Vec::new();
     }
     rewrites.into_iter().map(Rewrite::call).collect()
 }
@@ -150,9 +159,8 @@ fn rewrite_of<'a>(file: &'a File, block: &str) -> Option<Rewrite<'a>> {
 /// From 0 to 1; `None` if `new` is not a complete copy of `old`.
 fn likeness(old: &str, new: &str) -> Option<f64> {
     let lines = |text: &str| text.lines().filter(|line| !line.trim().is_empty()).count() as f64;
-    let is_gap = |line: &str| line.trim_start_matches([' ', '\t', '#', '/', '*']).starts_with("...");
     let is_numbered = |line: &str| line.split_once('\t').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
-    let is_foreign = |line: &str| (is_gap(line) || is_numbered(line)) && !old.contains(line.trim());
+    let is_foreign = |line: &str| is_numbered(line) && !old.contains(line.trim());
     if lines(new) < lines(old) * KEPT_LINES || new.lines().any(is_foreign) {
         return None;
     }

@@ -5,6 +5,7 @@ mod compaction;
 mod context;
 mod progress;
 mod request;
+mod rewrites;
 
 use std::sync::Arc;
 
@@ -30,6 +31,8 @@ pub(crate) struct Turn<'a> {
     inbox: Option<&'a Inbox>,
     /// The context's size when it was last compacted.
     compacted_to: u64,
+    /// Whether the user's last message wants files changed, once a small model has been asked.
+    change_wanted: Option<bool>,
 }
 
 impl<'a> Turn<'a> {
@@ -41,7 +44,7 @@ impl<'a> Turn<'a> {
         inbox: Option<&'a Inbox>,
     ) -> Turn<'a> {
         context.tally().own_checklists.clone_from(&session.conversation.own_checklists);
-        Turn { session, tools, context, model, inbox, compacted_to: 0 }
+        Turn { session, tools, context, model, inbox, compacted_to: 0, change_wanted: None }
     }
 
     pub async fn run(mut self, prompts: Vec<Prompt>, max_steps: u32) -> End {
@@ -57,7 +60,7 @@ impl<'a> Turn<'a> {
         let mut steps_left = max_steps;
         loop {
             if !prompts.is_empty() {
-                (progress, steps_left) = (Progress::default(), max_steps);
+                (progress, steps_left, self.change_wanted) = (Progress::default(), max_steps, None);
             }
             self.hear_the_user(prompts).await?;
             self.check_budget()?;
@@ -75,7 +78,7 @@ impl<'a> Turn<'a> {
             let next = match progress.judge(&reply, &results) {
                 // The reply has already said what it changes. Given another step, a small model tends to spoil it.
                 Next::Continue if rewrote && all_worked && !unsettled => Next::Answered,
-                Next::Answered if self.only_claims_a_change(&reply) => progress.doubt().unwrap_or_else(|| {
+                Next::Answered if self.only_claims_a_change(&reply).await => progress.doubt().unwrap_or_else(|| {
                     (self.context.emit)(Event::warning("The model changed no file."));
                     Next::Answered
                 }),

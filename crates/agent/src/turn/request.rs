@@ -28,8 +28,7 @@ impl Turn<'_> {
                 Err(error) => return Err(self.failure(&error)),
             }
         };
-        let rewrote =
-            self.takes_rewrites() && guide::add_rewrites(&self.context, self.request_text(), &mut reply).await;
+        let rewrote = self.add_rewrites(&mut reply).await;
         self.context.tally().usage += reply.usage;
         self.context.tally().steps += 1;
         self.session.record(Record::Reply {
@@ -45,21 +44,6 @@ impl Turn<'_> {
             return Err(End::degraded(Degraded::Refusal, reply.message.text.trim()));
         }
         Ok((reply, rewrote))
-    }
-
-    /// What the user last said.
-    fn request_text(&self) -> &str {
-        self.session.conversation.user_words.last().map_or("", String::as_str)
-    }
-
-    /// Whether a guided model takes a change for made, though nothing has been written.
-    pub(super) fn only_claims_a_change(&self, reply: &Reply) -> bool {
-        let wrote = self.context.tally().wrote;
-        self.takes_rewrites() && !wrote && guide::claims_a_change(self.request_text(), &reply.message.text)
-    }
-
-    fn takes_rewrites(&self) -> bool {
-        guide::takes_rewrites(&self.context, self.session.conversation.tools())
     }
 
     async fn stream(&mut self) -> Result<Result<Reply, Error>, End> {
