@@ -1,6 +1,7 @@
 //! What the model is told: rules, attached files, commands, skills and memory.
 
 mod compaction;
+mod memory;
 mod personal;
 
 use benchmate_testkit::{Model, Reply, json, sandbox};

@@ -84,36 +84,3 @@ fn a_skill_is_a_command_too_and_may_be_the_users_alone() {
     }
     assert!(model.requests()[3].user_text().contains("Deploy to staging."), "a compaction keeps the task");
 }
-
-#[test]
-fn notes_outlive_the_session_by_user_and_by_project_and_have_a_cap() {
-    let note = |action: &str, about: &str, text: &str| json!({"action": action, "about": about, "text": text});
-    let model = agreeable();
-    model.push(
-        Reply::call("memory", note("add", "user", "Likes tabs."))
-            .and_call("memory", note("add", "project", "Tests run with tox."))
-            .and_call("memory", note("add", "project", "A passing fancy."))
-            .and_call("memory", note("add", "project", &"x".repeat(9_000))),
-    );
-    model.push(Reply::call("memory", note("remove", "project", "fancy")));
-    model.push(Reply::call("memory", note("add", "project", "Tests")));
-    model.push(Reply::call("memory", note("remove", "project", "Tests")));
-    let sandbox = sandbox!().with_model(&model);
-    sandbox.write(sandbox.workspace().join("persona.md"), "Speak plainly.");
-    let results = sandbox.headless(&["-p", "remember"]).success().tool_results();
-    assert_eq!(results.iter().filter(|result| result["is_error"] == true).count(), 1, "{results:?}");
-
-    sandbox.headless(&["-p", "hi"]).success();
-    sandbox.headless(&["--chat", "-p", "hi"]).success();
-    let [.., coding, chat] = &model.requests()[..] else { panic!("requests") };
-    assert!(
-        ["Speak plainly.", "- Likes tabs.", "- Tests run with tox."].iter().all(|text| coding.system().contains(text))
-    );
-    assert!(!coding.system().contains("fancy"));
-    assert!(
-        chat.system().contains("Speak plainly.")
-            && chat.system().contains("Likes tabs.")
-            && !chat.system().contains("tox")
-    );
-    assert!(sandbox.files_under(sandbox.project()).is_empty());
-}

@@ -18,6 +18,7 @@ mod seen;
 mod store;
 mod text;
 pub mod tree;
+mod undecided;
 mod watch;
 
 pub use capture::{Capture, Captured, irreplaceable};
@@ -36,3 +37,4 @@ pub use seen::Seen;
 pub use text::diff::{line_changes, unified_diff};
 pub use text::edit::{Bias, Edit, map_offset};
 pub use text::strays::stray_byte;
+pub use undecided::Undecided;

@@ -42,7 +42,16 @@ fn read_prose(path: &Path) -> Result<String, String> {
 
 /// As much of such a file as may be in every request; `None` if it is empty or unreadable.
 fn read_for_prompt(path: &Path, most_bytes: usize, problems: &mut Vec<String>) -> Option<String> {
-    let mut text = read_prose(path).map_err(|error| problems.push(error)).ok().filter(|text| !text.is_empty())?;
+    fit_for_prompt(read_prose(path), path, most_bytes, problems)
+}
+
+fn fit_for_prompt(
+    read: Result<String, String>,
+    path: &Path,
+    most_bytes: usize,
+    problems: &mut Vec<String>,
+) -> Option<String> {
+    let mut text = read.map_err(|error| problems.push(error)).ok().filter(|text| !text.is_empty())?;
     if text.len() > most_bytes {
         problems.push(format!("{} is over {most_bytes} bytes, so only its start is in the prompt.", path.display()));
         text.truncate(text.floor_char_boundary(most_bytes));

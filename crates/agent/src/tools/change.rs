@@ -77,7 +77,7 @@ fn describe(shown: &str, change: &Change) -> String {
 }
 
 /// Shows the hunks, and waits until the user has decided each or has stopped the agent.
-async fn review(call: &Call, change: &Change) -> Result<Outcome, String> {
+pub(super) async fn review(call: &Call, change: &Change) -> Result<Outcome, String> {
     let reason = if change.repeats_rejected { REPEATED } else { "Edits are reviewed before they are written." };
     if !call.interactive() {
         return Err(call.context.deny(reason));

@@ -1,12 +1,14 @@
-//! `memory`: keep notes for later sessions. Each change is a hunk in the review queue, so the user can take it back.
+//! `memory`: keep notes for later sessions. Each change goes through the review, and counts once it is accepted.
 
+use benchmate_project::Seen;
 use benchmate_workspace::append_private;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::blocking;
-use crate::context::memory::{MAX_BYTES, project_file, user_file};
-use crate::{Call, Effect, Mode, Subject, Tool, ToolResult};
+use super::change::review;
+use crate::context::memory::{MAX_BYTES, accepted, project_file, user_file};
+use crate::{Call, Effect, Mode, Tool, ToolResult};
 
 pub(super) struct Memory;
 
@@ -35,14 +37,13 @@ enum About {
     User,
 }
 
-/// Calls run in parallel, and each rewrites the file that it read.
-static ONE_WRITER: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-
 impl Tool for Memory {
     const NAME: &'static str = "memory";
     const DESCRIPTION: &'static str = "Keep a lasting fact or preference for later sessions.";
+    const STOPS_ITSELF: bool = true;
     type Args = Args;
 
+    /// The notes lie where the gate lets no path lead, so `run` applies the modes' rules for an edit.
     fn effect(_: &Args) -> Effect {
         Effect::None
     }
@@ -60,36 +61,46 @@ impl Tool for Memory {
         let scope = &call.scope;
         let path = project_file(scope).filter(|_| args.about != Some(About::User)).unwrap_or_else(|| user_file(scope));
         if args.action == Action::View {
-            let notes = scope.project.read_text(&path).map(|notes| notes.to_string()).unwrap_or_default();
-            return Ok(if notes.trim().is_empty() { "There are no notes yet.".into() } else { notes.into() });
+            let scope = scope.clone();
+            let notes = blocking(move || accepted(&scope, &path)).await?;
+            return Ok(if notes.is_empty() { "There are no accepted notes yet.".into() } else { notes.into() });
         }
         let note = args.text.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
-        match call.mode() {
+        let review_first = match call.mode() {
             _ if note.is_empty() => return Err("Give the note as `text`.".into()),
             Mode::Plan => return Err("Nothing is changed in plan mode, notes included.".into()),
-            Mode::Strict => {
-                call.ask(Subject::Write(path.clone()), format!("The agent wants to change its notes: {note}")).await?
-            }
-            _ => {}
-        }
-        let _writing = ONE_WRITER.lock().await;
+            Mode::Ask | Mode::Strict => true,
+            Mode::Auto | Mode::Yolo => false,
+        };
         let context = call.context.clone();
-        blocking(move || {
+        let change = blocking(move || {
             let project = &context.scope.project;
             append_private(&path).map_err(|error| error.to_string())?;
             let old = project.read_text(&path).map_err(|error| error.to_string())?;
             let new = revised(&old.to_string(), args.action, &context.scope.secrets.mask(&note))?;
-            let change =
-                project.prepare_replace(&path, &old, &new, &context.seen).map_err(|error| error.to_string())?;
-            if change.repeats_rejected {
-                return Err("The user has rejected this note before.".to_owned());
-            }
-            if !change.is_empty() {
-                project.apply(&change).map_err(|error| error.to_string())?;
-            }
-            Ok(format!("The notes are updated ({} of {MAX_BYTES} bytes used).", new.len()).into())
+            // The model isn't shown the file, so it must not pass for one that it has seen.
+            project.prepare_replace(&path, &old, &new, &Seen::default()).map_err(|error| error.to_string())
         })
-        .await
+        .await?;
+        let size = format!("{} of {MAX_BYTES} bytes used", change.new.len_bytes());
+        if change.repeats_rejected {
+            return Err("The user has rejected this note before.".into());
+        }
+        if change.is_empty() {
+            return Ok("That note is there already.".into());
+        }
+        if !review_first {
+            let project = scope.project.clone();
+            blocking(move || project.apply(&change)).await?;
+            return Ok(format!("The notes are updated ({size}). The change counts once the user accepts it.").into());
+        }
+        let outcome = review(call, &change).await?;
+        let report = scope.secrets.mask(&outcome.report);
+        match (outcome.accepted, outcome.rejected) {
+            (0, 0) => Err("Interrupted before the user decided; the notes are as they were.".into()),
+            (0, _) => Err(format!("The user rejected the change; the notes are as they were.\n{report}")),
+            _ => Ok(format!("The notes are updated ({size}).\n{report}").trim_end().into()),
+        }
     }
 }
 
@@ -105,7 +116,7 @@ fn revised(notes: &str, action: Action, note: &str) -> Result<String, String> {
         };
         return match notes.lines().filter(is_meant).count() {
             found if found == 1 || is_whole => Ok(notes.split_inclusive('\n').filter(|old| !is_meant(old)).collect()),
-            found => Err(format!("{found} notes hold that text, and it must pick out one. The notes are:\n{notes}")),
+            found => Err(format!("{found} notes hold that text, and it must pick out one. Use view to see them.")),
         };
     }
     if notes.lines().any(|old| old == line) {

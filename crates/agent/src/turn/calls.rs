@@ -27,9 +27,9 @@ struct Planned<'a> {
 
 impl Planned<'_> {
     fn only_reads(&self) -> bool {
-        self.prepared
-            .as_ref()
-            .is_ok_and(|prepared| matches!(prepared.effect, Effect::None | Effect::Read(_) | Effect::Network(_)))
+        self.prepared.as_ref().is_ok_and(|Prepared { name, effect, .. }| {
+            name != "memory" && matches!(effect, Effect::None | Effect::Read(_) | Effect::Network(_))
+        })
     }
 }
 
