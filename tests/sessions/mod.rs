@@ -1,5 +1,7 @@
 //! Session logs, resuming and trajectories.
 
+mod faults;
+
 use std::path::PathBuf;
 
 use benchmate_testkit::{Hold, Model, Reply, Request, Sandbox, Signal, Value, json, sandbox, wait_until};

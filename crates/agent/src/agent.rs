@@ -46,12 +46,21 @@ pub struct Agent {
     /// Covers all work sent so far; replaced when it is cancelled.
     cancel: Arc<Mutex<CancellationToken>>,
     stopped: CancellationToken,
+    /// The errors since the shutdown began, when a front end no longer shows events.
+    last_errors: Arc<Mutex<Option<Vec<String>>>>,
 }
 
 impl Agent {
     /// Returns at once. `on_event` is called from any thread; it must be quick, and must not call [`Agent::send`].
     pub fn start(scope: Arc<Scope>, options: Options, on_event: impl Fn(Event) + Send + Sync + 'static) -> Agent {
-        let emit: Sink = Arc::new(on_event);
+        let last_errors = Arc::<Mutex<Option<Vec<String>>>>::default();
+        let errors = last_errors.clone();
+        let emit: Sink = Arc::new(move |event| {
+            if let Event::Notice { level: crate::Level::Error, text } = &event {
+                errors.lock().iter_mut().for_each(|errors| errors.push(text.clone()));
+            }
+            on_event(event);
+        });
         let desk = Arc::new(Desk::new(options.interactive, scope.settings().mode, emit.clone()));
         let inbox = Arc::new(Inbox::new(emit.clone()));
         let link = Arc::new(Link::new(options.interactive, emit.clone()));
@@ -64,7 +73,7 @@ impl Agent {
             let _on_exit = on_exit;
             driver.run(options.session, received).await;
         });
-        Agent { desk, inbox, link, work, cancel: Arc::default(), stopped }
+        Agent { desk, inbox, link, work, cancel: Arc::default(), stopped, last_errors }
     }
 
     /// Never waits. What concerns the running turn takes effect now; the rest is done in order, after it.
@@ -98,10 +107,13 @@ impl Agent {
         self.link.connection()
     }
 
-    /// Stops the turn, ends jobs and servers, and writes the trajectory. Call it on every way out.
-    pub async fn shutdown(&self) {
+    /// Stops the turn, ends jobs and servers, and writes the trajectory. Call it on every way out. It gives the errors
+    /// met in doing so, such as that the session could not be stored.
+    pub async fn shutdown(&self) -> Vec<String> {
+        self.last_errors.lock().get_or_insert_default();
         self.stop_for(Work::Stop);
         self.stopped.cancelled().await;
+        self.last_errors.lock().take().unwrap_or_default()
     }
 
     fn cancel(&self) {

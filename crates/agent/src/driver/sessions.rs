@@ -16,11 +16,12 @@ impl Driver {
         }
         match Session::open(&self.scope, choice, self.emit.clone(), self.desk.interactive) {
             Ok((session, replay)) => {
-                std::mem::replace(&mut self.session, session).close(&self.scope);
+                let earlier = std::mem::replace(&mut self.session, session);
                 self.seen = Seen::default();
                 self.reported.clear();
                 self.scope.mcp.retry();
                 self.show(replay);
+                self.session.follow(earlier, &self.scope);
                 if *choice == SessionChoice::Last && self.session.conversation.messages.is_empty() {
                     (self.emit)(Event::warning("There is no earlier session here, so this is a new one."));
                 }

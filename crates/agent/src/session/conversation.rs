@@ -110,7 +110,9 @@ impl Conversation {
             }
             Record::Hidden { before } => self.hide(before),
             Record::Summary { text, keep_from } => {
-                self.messages.splice(..keep_from.min(self.messages.len()), [Message::user(text)]);
+                // If the log has lost a line, the index may lie between a call and its result.
+                let orphans = self.messages.iter().skip(keep_from).take_while(|it| matches!(it, Message::Tool(_)));
+                self.messages.splice(..(keep_from + orphans.count()).min(self.messages.len()), [Message::user(text)]);
                 self.rewritten();
             }
             Record::Started { .. } | Record::Ended { .. } => self.close_calls(),

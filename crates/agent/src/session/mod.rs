@@ -1,6 +1,7 @@
 //! A session: an append-only log of records, from which the conversation, the transcript, the statistics and the
 //! trajectory are all derived.
 
+mod closing;
 pub(crate) mod conversation;
 pub(crate) mod export;
 pub mod list;
@@ -10,12 +11,15 @@ mod replay;
 pub(crate) mod stats;
 mod trajectory;
 
+use closing::Closing;
 use conversation::Conversation;
 use jiff::Timestamp;
-use log::Log;
+use log::{Contents, Log};
 use record::{Header, Record};
+use trajectory::Shelf;
 
 use crate::protocol::Sink;
+use crate::text::count;
 use crate::{Event, Scope, SessionChoice, Stats};
 
 const MAX_ID_LENGTH: usize = 100;
@@ -29,7 +33,10 @@ pub(crate) struct Session {
     /// Whether anyone looks at the transcript. If not, it isn't rebuilt.
     shown: bool,
     rewinds_to_undo: usize,
-    warned_of_log: bool,
+    /// The user has been told that the log can't be written.
+    is_failing: bool,
+    /// Earlier sessions that are not yet stored whole.
+    closing: Vec<Closing>,
 }
 
 impl Session {
@@ -43,7 +50,8 @@ impl Session {
             emit,
             shown: false,
             rewinds_to_undo: 0,
-            warned_of_log: false,
+            is_failing: false,
+            closing: Vec::new(),
         }
     }
 
@@ -91,27 +99,39 @@ impl Session {
         self.conversation.apply(record);
     }
 
+    /// Also tries again whatever could not be stored so far.
     pub fn sync(&mut self) {
-        let synced = self.log.as_mut().map_or(Ok(()), Log::sync);
-        self.check(synced);
+        match self.log.as_mut().map_or(Ok(()), Log::sync) {
+            Ok(()) if std::mem::take(&mut self.is_failing) => {
+                (self.emit)(Event::info("The session is saved again, in full."))
+            }
+            synced => self.check(synced),
+        }
+        self.closing.retain_mut(|closing| closing.finish(&self.emit).is_err());
     }
 
-    /// A log that can't be written doesn't stop the work, but the user hears of it, once.
+    /// A log that can't be written doesn't stop the work. The user hears of it once, until it has been mended.
     fn check(&mut self, result: std::io::Result<()>) {
         if let Err(error) = result
-            && !std::mem::replace(&mut self.warned_of_log, true)
+            && !std::mem::replace(&mut self.is_failing, true)
         {
-            (self.emit)(Event::warning(format!("This session is not being saved, so it can't be resumed: {error}")));
+            (self.emit)(Event::error(format!(
+                "This session can't be saved: {error}. Until you quit, nothing is lost: it is tried again at each step."
+            )));
         }
     }
 
     /// Rebuilds the conversation and the statistics from the log, and gives the transcript.
     pub fn reload(&mut self, scope: &Scope) -> Result<Vec<Event>, String> {
-        let records = self.records()?;
+        let Contents { records, damaged } = self.contents()?;
         self.stats = Stats { window: self.stats.window, ..Stats::default() };
         records.iter().for_each(|record| self.stats.add(record));
         let (live, rewinds_to_undo) = without_rewound(records);
-        let replay = if self.shown { replay::events(&live, scope) } else { Vec::new() };
+        let mut replay = if self.shown { replay::events(&live, scope) } else { Vec::new() };
+        match self.log.as_ref().and_then(|log| damage_report(log, &damaged)) {
+            Some(report) if !self.shown => (self.emit)(report),
+            report => replay.extend(report),
+        }
         (self.conversation, self.rewinds_to_undo) = (Conversation::default(), rewinds_to_undo);
         live.into_iter().for_each(|record| self.conversation.apply(record));
         self.conversation.close_calls();
@@ -120,12 +140,11 @@ impl Session {
 
     /// The transcript, as the events that would have shown it.
     pub fn replay(&self, scope: &Scope) -> Result<Vec<Event>, String> {
-        Ok(replay::events(&without_rewound(self.records()?).0, scope))
+        Ok(replay::events(&without_rewound(self.contents()?.records).0, scope))
     }
 
-    fn records(&self) -> Result<Vec<Record>, String> {
-        let Some(log) = &self.log else { return Ok(Vec::new()) };
-        log.entries(0)?.map(|entry| Ok(entry?.record)).collect()
+    fn contents(&self) -> Result<Contents, String> {
+        self.log.as_ref().map_or_else(|| Ok(Contents::default()), Log::contents)
     }
 
     pub fn can_undo_rewind(&self) -> bool {
@@ -137,16 +156,34 @@ impl Session {
         Event::Stats(Box::new(Stats { context_used, ..self.stats.clone() }))
     }
 
+    /// Closes the session that this one replaces. What can't be stored of it is tried again with this one.
+    pub fn follow(&mut self, mut earlier: Session, scope: &Scope) {
+        earlier.finish(scope, "It is tried again after each turn.");
+        self.closing = earlier.closing;
+    }
+
     /// Writes this run's trajectory, and lets go of the log.
     pub fn close(&mut self, scope: &Scope) {
-        self.sync();
-        if let Some(log) = self.log.take()
-            && scope.settings().trajectories
-            && let Err(error) = trajectory::write(scope, &self.id, &log)
-        {
-            (self.emit)(Event::warning(format!("The trajectory was not written. {error}")));
-        }
+        self.finish(scope, "That was the last try.");
     }
+
+    fn finish(&mut self, scope: &Scope, outlook: &str) {
+        self.closing.extend(self.log.take().map(|log| Closing { id: self.id.clone(), log, shelf: Shelf::of(scope) }));
+        let emit = &self.emit;
+        self.closing.retain_mut(|closing| {
+            let finished = closing.finish(emit).or_else(|_| closing.finish(emit));
+            finished.inspect_err(|error| emit(Event::error(format!("{error} {outlook}")))).is_err()
+        });
+    }
+}
+
+fn damage_report(log: &Log, lines: &[usize]) -> Option<Event> {
+    Some(Event::warning(format!(
+        "{} is damaged: {} can't be read, the first being line {}. The conversation goes on without what stood there.",
+        log.path.display(),
+        count(lines.len(), "line"),
+        lines.first()?
+    )))
 }
 
 /// The records that rewinds have left standing, and how many of those rewinds can still be undone.

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::ensure;
-use benchmate_agent::{Agent, Command, EditorContext, Ending, Event, Options, Outcome, Prompt, Scope, SessionChoice};
+use benchmate_agent::{
+    Agent, Command, EditorContext, Ending, Event, Level, Options, Outcome, Prompt, Scope, SessionChoice,
+};
 use benchmate_workspace::Workspace;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
@@ -121,7 +123,9 @@ pub async fn run_turn(
         }
     };
     tokio::select! {
-        _ = tokio::time::timeout(GRACE, agent.shutdown()) => {}
+        errors = tokio::time::timeout(GRACE, agent.shutdown()) => {
+            errors.into_iter().flatten().for_each(|text| _ = on_event(Event::Notice { level: Level::Error, text }));
+        }
         () = interrupts.next() => {}
     }
     // Many projects have a key in `.env` for their own use, so it is worth a word only when no model answered.

@@ -68,7 +68,11 @@ pub fn run(launch: Launch) -> Result<()> {
     tty::restore();
     app.leave();
     // Past the limit, exiting is still better than hanging.
-    let _ = app.runtime.block_on(async { tokio::time::timeout(SHUTDOWN, app.agent.shutdown()).await });
+    let errors = app.runtime.block_on(async { tokio::time::timeout(SHUTDOWN, app.agent.shutdown()).await });
+    for error in errors.into_iter().flatten() {
+        // The terminal may be gone.
+        let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", crate::text::sanitize(&error)));
+    }
     match outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))? {
         Exit::Quit => Ok(()),
         Exit::Signal(signal) => Ok(signal_hook::low_level::emulate_default_handler(signal)?),

@@ -5,7 +5,7 @@
 mod steps;
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use benchmate_llm::Usage;
 use benchmate_workspace::{Folder, write_private_with};
@@ -94,16 +94,30 @@ impl<T: Serialize> Serialize for Streamed<'_, T> {
     }
 }
 
-/// Writes nothing for a run in which no message was sent.
-pub(super) fn write(scope: &Scope, id: &str, log: &Log) -> Result<(), String> {
-    let entries = || log.entries(log.run_start);
+/// Where trajectories go, and the bytes that they may take together.
+pub(super) struct Shelf {
+    folder: PathBuf,
+    cap: u64,
+}
+
+impl Shelf {
+    /// `None` if trajectories are switched off.
+    pub fn of(scope: &Scope) -> Option<Shelf> {
+        let (settings, folder) = (scope.settings(), scope.workspace.path(Folder::Trajectories));
+        settings.trajectories.then(|| Shelf { folder, cap: settings.trajectories_max_mb.saturating_mul(1_000_000) })
+    }
+}
+
+/// Gives the file's path, or `None` for a run in which no message was sent.
+pub(super) fn write(Shelf { folder, .. }: &Shelf, id: &str, log: &Log) -> Result<Option<PathBuf>, String> {
+    let entries = || log.entries_of_run();
     let (mut totals, mut span) = (Totals::default(), None);
     for entry in entries()? {
         let entry = entry?;
         span.get_or_insert((entry.time, entry.time)).1 = entry.time;
         totals.add(entry.record);
     }
-    let Some((start, end)) = span.filter(|_| !totals.tasks.is_empty()) else { return Ok(()) };
+    let Some((start, end)) = span.filter(|_| !totals.tasks.is_empty()) else { return Ok(None) };
     let zone = TimeZone::system();
     let trajectory = Trajectory {
         version: VERSION,
@@ -117,7 +131,6 @@ pub(super) fn write(scope: &Scope, id: &str, log: &Log) -> Result<(), String> {
         agent_steps: Streamed::new(steps(entries()?, &zone)),
     };
 
-    let folder = scope.workspace.path(Folder::Trajectories);
     // Two runs of one session can start within a second.
     let path = (0..)
         .filter_map(|seconds| start.checked_add(SignedDuration::from_secs(seconds)).ok())
@@ -127,16 +140,15 @@ pub(super) fn write(scope: &Scope, id: &str, log: &Log) -> Result<(), String> {
         .unwrap_or_default();
     write_private_with(&path, |file| Ok(serde_json::to_writer_pretty(file, &trajectory)?))
         .map_err(|error| error.to_string())?;
-    prune(&folder, &path, scope.settings().trajectories_max_mb.saturating_mul(1_000_000))
-        .map_err(|error| error.to_string())
+    Ok(Some(path))
 }
 
 fn local(time: Timestamp, zone: &TimeZone) -> String {
     time.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%dT%H:%M:%S%.6f").to_string()
 }
 
-/// Removes the oldest trajectories until the rest fit under `cap` bytes. The one just written always stays.
-fn prune(folder: &Path, newest: &Path, cap: u64) -> std::io::Result<()> {
+/// Removes the oldest trajectories until the rest fit under the cap. The one just written always stays.
+pub(super) fn prune(Shelf { folder, cap }: &Shelf, newest: &Path) -> std::io::Result<()> {
     let mut files: Vec<_> = std::fs::read_dir(folder)?
         .filter_map(|entry| {
             let entry = entry.ok()?;
@@ -148,12 +160,14 @@ fn prune(folder: &Path, newest: &Path, cap: u64) -> std::io::Result<()> {
     files.sort_unstable();
     let mut total: u64 = files.iter().map(|(_, size)| size).sum();
     for (path, size) in files.iter().filter(|(path, _)| path != newest) {
-        if total <= cap {
+        if total <= *cap {
             break;
         }
-        // Another instance may be pruning too.
-        let _ = std::fs::remove_file(path);
-        total -= size;
+        match std::fs::remove_file(path) {
+            // Another instance may be pruning too.
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(error),
+            _ => total -= size,
+        }
     }
     Ok(())
 }
