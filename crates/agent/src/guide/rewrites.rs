@@ -43,7 +43,10 @@ impl Rewrite<'_> {
     }
 
     fn leaves_code_out(&self) -> bool {
-        placeholder::find(Path::new(self.path), &self.old, &self.new, Suspect::Possible).is_some()
+        let is_gap = |line: &str| placeholder::begins_with_ellipsis(line) && !self.old.contains(line.trim());
+        // An ellipsis at the edge of a definition stands for code outside it, and would be left in the file.
+        (!self.old.is_empty() && self.new.lines().any(is_gap))
+            || placeholder::find(Path::new(self.path), &self.old, &self.new, Suspect::Possible).is_some()
     }
 
     fn call(self) -> ToolCall {
@@ -244,6 +247,7 @@ mod tests {
             "import math\n\ndef area(r):\n    return math.pi * r * r",
             "def size(self):\n    total = self.w * self.h",
             "def size(self):\n    total = self.w * self.h\n    # ... the rest stays",
+            "def area(r):\n    return math.pi * r * r\n\n# ...",
             "def area(r):\n    return math.pi * r * r\n\nclass Box:\n    pass",
             "def other(r):\n    return math.pi * r",
             &SHAPES.lines().zip(1..).map(|(line, number)| format!("{number}\t{line}\n")).collect::<String>(),

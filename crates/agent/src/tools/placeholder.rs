@@ -77,7 +77,7 @@ fn has_ellipsis(text: &str) -> bool {
     text.contains("...") || text.contains(['…', '⋮', '⋯'])
 }
 
-fn begins_with_ellipsis(text: &str) -> bool {
+pub(crate) fn begins_with_ellipsis(text: &str) -> bool {
     let text = text.trim_start_matches(|c: char| c.is_whitespace() || "/*#[(<".contains(c));
     text.starts_with("...") || text.starts_with(['…', '⋮', '⋯'])
 }
