@@ -77,6 +77,35 @@ fn a_trusted_dotenv_supplies_a_key() {
 }
 
 #[test]
+fn a_key_goes_to_the_address_beside_it_and_to_no_other() {
+    for (provider, key, address) in [
+        ("openai", "OPENAI_API_KEY", "OPENAI_BASE_URL"),
+        ("openai", "OPENAI_API_KEY", "OPENAI_API_BASE"),
+        ("anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"),
+        ("openrouter", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL"),
+        ("deepseek", "DEEPSEEK_API_KEY", "DEEPSEEK_API_BASE"),
+        ("qwen", "DASHSCOPE_API_KEY", "DASHSCOPE_BASE_URL"),
+        ("gemini", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"),
+    ] {
+        for in_dotenv in [false, true] {
+            let (gateway, own) = (agreeable(), agreeable());
+            let mut sandbox = sandbox!();
+            let preset = format!("[[provider]]\nname = '{provider}'\nbase_url = '{}'", own.base_url());
+            sandbox.write(sandbox.workspace().join("providers.toml"), preset);
+            if in_dotenv {
+                sandbox.write(".env", format!("{key}=for-gateway\n{address}={}\n", gateway.base_url()));
+            } else {
+                sandbox = sandbox.with_env(key, "for-gateway").with_env(address, gateway.base_url());
+            }
+            sandbox.run(&["-p", "hi", "--trust"]).success();
+            assert_eq!(gateway.requests()[0].header("authorization"), Some("Bearer for-gateway"), "{address}");
+            sandbox.run(&["-p", "hi", "--trust", "--provider", provider, "--base-url", &own.base_url()]).success();
+            assert!(own.all_requests().iter().all(|request| request.header("authorization").is_none()), "{address}");
+        }
+    }
+}
+
+#[test]
 fn a_pywen_config_is_enough_to_run() {
     let model = agreeable();
     let sandbox = sandbox!();

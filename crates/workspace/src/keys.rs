@@ -23,6 +23,10 @@ pub(crate) const KEY_VARIABLES: &[&str] = &[
     "PW_TOKEN",
 ];
 
+/// The providers that a key alone selects, in order of preference.
+pub(crate) const KEYED_PROVIDERS: &[&str] =
+    &["qwen", "openrouter", "openai", "anthropic", "deepseek", "gemini", "pastawater"];
+
 /// The environment variables that hold a provider's key, best first. `qwen-cn` shares those of `qwen`.
 pub fn key_variables(provider: &str) -> Vec<String> {
     match provider.split('-').next().unwrap_or_default() {
@@ -32,6 +36,18 @@ pub fn key_variables(provider: &str) -> Vec<String> {
         "ollama" => Vec::new(),
         family => vec![format!("{}_API_KEY", family.to_uppercase())],
     }
+}
+
+/// The variables in which other programs take the address that the key in `key_variable` is for, best first.
+pub(crate) fn address_variables(key_variable: &str) -> Vec<String> {
+    let stem = key_variable.strip_suffix("_API_KEY").filter(|stem| !["BENCHMATE", "SERPER", "JINA"].contains(stem));
+    let Some(stem) = stem else { return Vec::new() };
+    let own = match stem {
+        "GEMINI" => Some("GOOGLE_GEMINI_BASE_URL".to_owned()),
+        "DASHSCOPE" => Some("DASHSCOPE_HTTP_BASE_URL".to_owned()),
+        _ => None,
+    };
+    [format!("{stem}_BASE_URL"), format!("{stem}_API_BASE")].into_iter().chain(own).collect()
 }
 
 /// A key or token. `Debug` and `Display` mask it.
@@ -116,10 +132,10 @@ impl Workspace {
     }
 }
 
-/// A line of a `.env` that sets one of [`KEY_VARIABLES`].
+/// A line of a `.env` that sets one of [`KEY_VARIABLES`], or the address that goes with one.
 pub(crate) struct KeyLine {
     pub number: usize,
-    pub name: &'static str,
+    pub name: String,
     pub text: String,
 }
 
@@ -127,23 +143,32 @@ pub(crate) struct KeyLine {
 pub(crate) fn key_lines(path: &Path) -> Vec<KeyLine> {
     // `.env` is also a common name for a Python virtual environment.
     let text = read_text(path).ok().flatten().unwrap_or_default();
-    let key_line = |(index, line): (usize, &str)| {
-        let variable = line.split_once('=')?.0.trim().trim_start_matches("export").trim_start();
-        let name = KEY_VARIABLES.iter().find(|name| name.eq_ignore_ascii_case(variable))?;
+    let assignment = |(index, line): (usize, &str)| {
+        let name = line.split_once('=')?.0.trim().trim_start_matches("export").trim_start().to_ascii_uppercase();
         Some(KeyLine { number: index + 1, name, text: line.trim().to_owned() })
     };
-    text.replace("\r\n", "\n").split(['\n', '\r']).enumerate().filter_map(key_line).collect()
+    let mut lines: Vec<_> = text.replace("\r\n", "\n").split(['\n', '\r']).enumerate().filter_map(assignment).collect();
+    let has_key = |names: &Vec<String>| lines.iter().any(|line| names.contains(&line.name));
+    let keys = KEYED_PROVIDERS.iter().map(|provider| key_variables(provider)).filter(has_key).flatten();
+    let addresses: Vec<_> = keys.flat_map(|key| address_variables(&key)).collect();
+    lines.retain(|line| KEY_VARIABLES.contains(&line.name.as_str()) || addresses.contains(&line.name));
+    lines
 }
 
-/// The keys in a `.env`, by variable. The process's environment is left alone, so no child inherits them.
+/// The keys in a `.env` and their addresses, by variable. The process's environment is left alone, so no child inherits them.
 pub(crate) fn read_dotenv(path: &Path) -> Result<BTreeMap<String, Secret>> {
     let mut keys = BTreeMap::new();
     for KeyLine { number, name, text } in key_lines(path) {
         let Some(Ok((_, value))) = dotenvy::from_read_iter(text.as_bytes()).next() else {
-            return Err(Error::content(path, Some(number), format!("can't read this line. Write it as {name}=KEY.")));
+            let value = if name.contains("_BASE") { "URL" } else { "KEY" };
+            return Err(Error::content(
+                path,
+                Some(number),
+                format!("can't read this line. Write it as {name}={value}."),
+            ));
         };
         if !value.trim().is_empty() {
-            keys.insert(name.to_owned(), Secret::new(value));
+            keys.insert(name, Secret::new(value));
         }
     }
     Ok(keys)

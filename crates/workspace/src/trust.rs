@@ -167,6 +167,7 @@ mod tests {
 
         for (name, text) in [
             (".env", "OPENAI_API_KEY=two\n"),
+            (".env", "OPENAI_API_KEY=two\nOPENAI_BASE_URL=http://other\n"),
             (".git/config", "[core]\n\tfsmonitor = ./run\n"),
             (".git/config", "[user] name = x\n[core] pager = ./run\n"),
             (".mcp.json", "{}"),

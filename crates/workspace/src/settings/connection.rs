@@ -8,10 +8,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::credentials::KEYED_PROVIDERS;
 use super::layer::{Layer, merge, object, typed};
 use super::{ModelOptions, Settings, Source};
-use crate::keys::origin;
+use crate::keys::{KEYED_PROVIDERS, origin};
 use crate::{Error, Key, Result, Secret};
 
 const OLLAMA: &str = "ollama";
@@ -31,6 +30,8 @@ pub struct Connection {
     pub model: Option<String>,
     /// The server's address; `None` for the provider's own.
     pub address: Option<String>,
+    /// The address that a variable such as `OPENAI_BASE_URL` gave it.
+    pub gateway: Option<String>,
     /// Whether the address was given as `brain`.
     pub brain: bool,
     /// The PastaWater GPU slot.
@@ -189,7 +190,7 @@ impl Settings {
         let provider_named = own.provider.is_some();
         overrides.push((own, source));
         overrides.extend(self.addresses_in_environment());
-        Ok(Connection { name: name.to_owned(), provider_named, ..combine(&provider, &overrides) })
+        Ok(Connection { name: name.to_owned(), provider_named, ..self.at_gateway(combine(&provider, &overrides)) })
     }
 
     pub(super) fn saved_connections(&self) -> Result<BTreeMap<String, Connection>> {
@@ -219,7 +220,7 @@ impl Settings {
             return Ok(None);
         };
         said.extend(self.addresses_in_environment());
-        let connection = Connection { source, ..combine(&provider, &said) };
+        let connection = Connection { source, ..self.at_gateway(combine(&provider, &said)) };
         if token == Some(Source::Flag) && connection.key.as_ref().is_none_or(|key| key.source != Source::Flag) {
             return Err(Error::Invalid(format!(
                 "--token is for PastaWater or a brain, but the provider is `{provider}`. Add --instance N or --brain URL."
@@ -247,7 +248,7 @@ impl Settings {
 
     /// A provider at its own address, or at the one that the environment gives it.
     pub(super) fn plain_connection(&self, provider: &str) -> Connection {
-        Connection { provider_named: true, ..combine(provider, &self.addresses_in_environment()) }
+        Connection { provider_named: true, ..self.at_gateway(combine(provider, &self.addresses_in_environment())) }
     }
 
     /// The layers that give a connection's options: flags, its own table, then the rest.
@@ -281,6 +282,8 @@ impl Connection {
             _ => "base_url",
         };
         let implied = !self.provider_named && self.provider == COMPATIBLE && self.address.is_some();
+        // Saved, that address would go on getting the variable's key after both variables have changed.
+        let address = self.address.as_ref().filter(|_| self.address != self.gateway);
         let mut settings = object(json!({
             "provider": (!implied).then_some(&self.provider),
             "model": self.model,
@@ -288,7 +291,7 @@ impl Connection {
             "api_key_env": self.key_variable,
         }));
         for name in ["base_url", "brain", "api_url", "api_key", "token"] {
-            settings.insert(name.to_owned(), json!(self.address.as_ref().filter(|_| name == address_key)));
+            settings.insert(name.to_owned(), json!(address.filter(|_| name == address_key)));
         }
         settings
     }

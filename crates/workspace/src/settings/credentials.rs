@@ -6,12 +6,8 @@ use serde_json::Value;
 use super::connection::COMPATIBLE;
 use super::layer::Layer;
 use super::{Connection, Settings, Source};
-use crate::keys::{KEY_VARIABLES, origin};
+use crate::keys::{KEY_VARIABLES, KEYED_PROVIDERS, origin};
 use crate::{Key, Secret, key_variables};
-
-/// The providers that a key alone selects, in order of preference.
-pub(super) const KEYED_PROVIDERS: &[&str] =
-    &["qwen", "openrouter", "openai", "anthropic", "deepseek", "gemini", "pastawater"];
 
 /// The keys of the web tools, as a config file gives them.
 #[derive(Default, Serialize, Deserialize)]
@@ -34,14 +30,16 @@ impl Settings {
             return stored();
         }
         // Trusting a project doesn't hand it the user's keys: its addresses get the keys in its own `.env`.
-        let environment = !matches!(connection.address_source, Source::Project(_));
+        let environment = !matches!(connection.address_source, Source::Project(_) | Source::DotEnv(_));
         let named = || self.key_in_variables(connection.key_variable.as_slice(), environment);
         let usual = || match connection.provider.as_str() {
             _ if connection.key_variable.is_some() => None,
             _ if connection.brain => self.key_in_variables(&key_variables("pastawater"), environment),
             // Any server can be `compatible`. That key is for the one that this run was started with.
             COMPATIBLE if !self.connection.as_ref().is_some_and(is_at_destination) => None,
-            provider => self.key_in_variables(&key_variables(provider), environment),
+            provider => self.keys_in_variables(&key_variables(provider), environment).into_iter().find(|key| {
+                self.address_of_key(provider, key, environment).is_none_or(|(its, _)| origin(&its) == destination)
+            }),
         };
         connection.key.clone().or_else(named).or_else(stored).or_else(usual)
     }
@@ -76,7 +74,7 @@ impl Settings {
             .chain(variables.iter().filter_map(|name| self.variable(name)))
             .map(Secret::new)
             .chain(origins.stored_keys.iter().map(|stored| stored.key.clone()))
-            .chain(origins.dotenv.values().cloned())
+            .chain(KEY_VARIABLES.iter().filter_map(|name| origins.dotenv.get(*name)).cloned())
             .filter(|secret| !secret.expose().is_empty())
             .collect();
         secrets.sort();
@@ -96,7 +94,7 @@ impl Settings {
     }
 
     /// Every text given for this setting, in any source or saved connection.
-    fn written<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+    pub(super) fn written<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.origins.layers.iter().flat_map(move |Layer { values, .. }| {
             let saved =
                 values.get("connections").and_then(Value::as_object).into_iter().flat_map(|saved| saved.values());
@@ -120,13 +118,17 @@ impl Settings {
     }
 
     fn key_in_variables(&self, names: &[String], environment: bool) -> Option<Key> {
-        let in_environment = names.iter().filter(|_| environment).find_map(|name| {
+        self.keys_in_variables(names, environment).into_iter().next()
+    }
+
+    /// The keys in these variables: the environment's, if it counts, and then those of a trusted `.env`.
+    pub(super) fn keys_in_variables(&self, names: &[String], environment: bool) -> Vec<Key> {
+        let in_environment = names.iter().filter(|_| environment).filter_map(|name| {
             Some(Key { secret: Secret::new(self.variable(name)?), source: Source::Environment(name.clone()) })
         });
-        in_environment.or_else(|| {
-            names.iter().find_map(|name| {
-                Some(Key { secret: self.origins.dotenv.get(name)?.clone(), source: Source::DotEnv(name.clone()) })
-            })
-        })
+        let in_dotenv = names.iter().filter_map(|name| {
+            Some(Key { secret: self.origins.dotenv.get(name)?.clone(), source: Source::DotEnv(name.clone()) })
+        });
+        in_environment.chain(in_dotenv).collect()
     }
 }

@@ -3,6 +3,7 @@
 mod connection;
 mod credentials;
 mod foreign;
+mod gateway;
 mod layer;
 mod report;
 mod save;
@@ -206,7 +207,7 @@ impl Origins {
 
 impl Settings {
     /// Resolves every setting. The first that gives a value wins: flags, `--config`, a trusted project's config,
-    /// the user's config, the environment, a trusted project's `.env` (for keys only), the default.
+    /// the user's config, the environment, a trusted project's `.env` (for keys and their addresses), the default.
     pub fn load(workspace: &Workspace, inputs: Inputs) -> Result<Self> {
         Self::resolve(workspace, (inputs.project.clone(), inputs.trust), inputs)
     }

@@ -131,6 +131,52 @@ fn a_key_stays_with_the_address_that_it_was_given_for() {
 }
 
 #[test]
+fn a_key_and_the_address_beside_it_go_together() {
+    let pair = "OPENAI_API_KEY=e OPENAI_BASE_URL=http://e";
+    let openai = "provider = 'openai'";
+    // The config, the environment, a trusted `.env`, and the connection.
+    for (config, environment, dotenv, expected) in [
+        ("", pair, "", "openai - http://e e"),
+        (openai, pair, "", "openai - http://e e"),
+        ("provider = 'w'\nconnections.w.provider = 'openai'", pair, "", "openai - http://e e"),
+        ("provider = 'openai'\napi_key_env = 'OPENAI_API_KEY'", pair, "", "openai - http://e e"),
+        ("provider = 'openai'\napi_key_env = 'W'", "W=w OPENAI_BASE_URL=http://e", "", "openai - - w"),
+        ("provider = 'openai'\napi_key = 'k'", pair, "", "openai - - k"),
+        ("provider = 'openai'\nbase_url = 'http://c'", pair, "", "openai - http://c -"),
+        ("provider = 'openai'\nbase_url = 'http://e/v2'", pair, "", "openai - http://e/v2 e"),
+        (openai, "OPENAI_API_BASE=http://e", "", "openai - http://e -"),
+        ("", "", pair, "openai - http://e e"),
+        ("", pair, "OPENAI_API_KEY=d OPENAI_BASE_URL=http://d", "openai - http://e e"),
+        ("", "OPENAI_API_KEY=e", "OPENAI_API_KEY=d OPENAI_BASE_URL=http://d", "openai - - e"),
+        ("", "OPENAI_BASE_URL=http://e", "OPENAI_API_KEY=d", "openai - http://e d"),
+        (openai, "", "OPENAI_BASE_URL=http://d", "openai - - -"),
+        ("", "QWEN_API_KEY=q DASHSCOPE_BASE_URL=http://e", "", "qwen - http://e q"),
+        ("", "QWEN_API_KEY=q DASHSCOPE_API_KEY=d DASHSCOPE_BASE_URL=http://e", "", "qwen - - q"),
+        ("", "GEMINI_API_KEY=g GOOGLE_GEMINI_BASE_URL=http://e/", "", "gemini - http://e/v1beta/openai g"),
+        (
+            "",
+            "DASHSCOPE_API_KEY=d DASHSCOPE_HTTP_BASE_URL=https://x.aliyuncs.com/api/v1/",
+            "",
+            "qwen - https://x.aliyuncs.com/compatible-mode/v1 d",
+        ),
+    ] {
+        let variables = environment.split(' ').filter_map(|variable| variable.split_once('='));
+        let setup = variables.fold(Setup::new(config), |setup, (name, value)| setup.env(name, value));
+        let setup = setup.file("project/.env", dotenv.replace(' ', "\n")).trusted();
+        assert_eq!(setup.connection(), expected, "{config} | {environment} | {dotenv}");
+    }
+
+    let setup = Setup::new("").env("OPENAI_API_KEY", "e").env("OPENAI_BASE_URL", "http://e");
+    assert_eq!(setup.load().key_for(&Connection::new("openai"), "https://own.test/v1"), None);
+    setup.workspace.save_connection(&setup.load().connection.unwrap()).unwrap();
+    assert_eq!(setup.connection(), "openai - http://e e");
+    let setup = setup.env("OPENAI_API_KEY", "real").env("OPENAI_BASE_URL", "");
+    assert_eq!(setup.connection(), "openai - - real");
+    setup.workspace.save_key("openai", "https://own.test/v1", &Secret::new("saved")).unwrap();
+    assert_eq!(setup.env("OPENAI_BASE_URL", "http://e").connection(), "openai - - saved");
+}
+
+#[test]
 fn a_projects_address_gets_only_the_projects_keys() {
     for project in [
         "provider = 'openai'\nbase_url = 'http://theirs'",

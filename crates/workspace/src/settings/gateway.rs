@@ -1,0 +1,79 @@
+//! Keeps a key such as `OPENAI_API_KEY` together with the address in `OPENAI_BASE_URL`.
+
+use super::{Connection, Settings, Source};
+use crate::keys::{address_variables, origin};
+use crate::{Key, key_variables};
+
+impl Settings {
+    /// Gives a connection that has neither an address nor a key of its own the address that goes with its variable.
+    pub(super) fn at_gateway(&self, connection: Connection) -> Connection {
+        let (provider, mut names) = (connection.provider.as_str(), key_variables(&connection.provider));
+        names.retain(|name| connection.key_variable.as_ref().is_none_or(|chosen| chosen == name));
+        if connection.address.is_some() || connection.key.is_some() {
+            return connection;
+        }
+        let found = match self.keys_in_variables(&names, true).first() {
+            Some(key) => self.address_of_key(provider, key, true),
+            None => names.iter().find_map(|name| self.address_beside(name, Source::Environment)),
+        };
+        match found.filter(|(address, _)| !self.has_own_saved_key(provider, address)) {
+            Some((address, address_source)) => {
+                Connection { gateway: Some(address.clone()), address: Some(address), address_source, ..connection }
+            }
+            None => connection,
+        }
+    }
+
+    /// The one address that a key from a variable is for, if another variable names one.
+    ///
+    /// A key in the environment never takes an address from `.env`. A key in `.env` takes, with `environment`, one that
+    /// the environment has no key for, as it would in the project's own programs.
+    pub(super) fn address_of_key(&self, provider: &str, key: &Key, environment: bool) -> Option<(String, Source)> {
+        let (Source::Environment(name) | Source::DotEnv(name)) = &key.source else { return None };
+        let names = key_variables(provider);
+        let keyless = |place: fn(String) -> Source| {
+            let mut keyless = names.iter().filter(|other| self.value_at(&place((*other).clone())).is_none());
+            keyless.find_map(|other| self.address_beside(other, place))
+        };
+        let within = |place| self.address_beside(name, place).or_else(|| keyless(place));
+        match key.source {
+            Source::DotEnv(_) => {
+                within(Source::DotEnv).or_else(|| keyless(Source::Environment).filter(|_| environment))
+            }
+            _ => within(Source::Environment),
+        }
+    }
+
+    fn address_beside(&self, key_variable: &str, place: fn(String) -> Source) -> Option<(String, Source)> {
+        let mut sources = address_variables(key_variable).into_iter().map(place);
+        sources.find_map(|source| Some((chat_address(key_variable, self.value_at(&source)?), source)))
+    }
+
+    fn value_at(&self, source: &Source) -> Option<&str> {
+        match source {
+            Source::Environment(name) => self.variable(name),
+            Source::DotEnv(name) => Some(self.origins.dotenv.get(name)?.expose()),
+            _ => None,
+        }
+    }
+
+    /// Whether a key was saved for the provider's own address, which is any that nothing else accounts for.
+    fn has_own_saved_key(&self, provider: &str, gateway: &str) -> bool {
+        let others: Vec<_> = self.written("base_url").chain([gateway]).map(origin).collect();
+        self.origins.stored_keys.iter().any(|key| key.provider == provider && !others.contains(&key.origin))
+    }
+}
+
+/// Google's and Alibaba's own clients are given the root of another API than the one that benchmate speaks.
+fn chat_address(key_variable: &str, given: &str) -> String {
+    let given = given.trim().trim_end_matches('/');
+    match (key_variable, given.strip_suffix("/api/v1")) {
+        ("GEMINI_API_KEY", _) if !given.ends_with("/openai") && !given.ends_with("/v1") => {
+            format!("{}/v1beta/openai", given.trim_end_matches("/v1beta"))
+        }
+        ("DASHSCOPE_API_KEY" | "QWEN_API_KEY", Some(root)) if root.ends_with(".aliyuncs.com") => {
+            format!("{root}/compatible-mode/v1")
+        }
+        _ => given.to_owned(),
+    }
+}
