@@ -1,6 +1,7 @@
 //! Permissions, the sandbox, the shell and secrets.
 
 mod approvals;
+mod losses;
 mod permissions;
 mod sandbox;
 mod secrets;

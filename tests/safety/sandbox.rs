@@ -72,6 +72,66 @@ fn git_works_beside_hidden_secrets_and_read_only_hooks() {
 }
 
 #[test]
+fn a_script_can_not_damage_a_repository_or_plant_hooks() {
+    if !has_sandbox(true) {
+        return;
+    }
+    let (_model, sandbox) = calling(["sh reset.sh", "git add -A; sh plant.sh"].map(bash));
+    sandbox.write(".gitignore", "inner\n");
+    sandbox.write("reset.sh", "rm -rf .git/objects .git inner/.git; git init; git add -A; touch ran");
+    let plant =
+        "for g in .git inner/.git; do mkdir -p $g/hooks; touch $g/hooks/pre-commit; echo '#x' >> $g/config; done";
+    sandbox.write("plant.sh", format!("{plant}; touch planted"));
+    sandbox.commit_all("First");
+    sandbox.git(&["init", "-q", "inner"]);
+    std::fs::remove_dir_all(sandbox.path(".git/hooks")).unwrap();
+
+    run_in(&sandbox, "auto");
+    assert!(sandbox.exists("ran") && sandbox.exists("planted"));
+    assert_has(&sandbox.git(&["log", "--stat"]), "reset.sh");
+    for git in [".git", "inner/.git"] {
+        assert!(!sandbox.exists(format!("{git}/hooks/pre-commit")), "{git}");
+        assert!(!sandbox.read(format!("{git}/config")).contains("#x"), "{git}");
+    }
+}
+
+#[test]
+fn everyday_git_works_inside() {
+    if !has_sandbox(false) {
+        return;
+    }
+    let commands = [
+        "git switch -qc topic && git mv a b && git commit -qm Second",
+        "echo more >> b && git stash -q && git stash pop -q",
+        "sh save.sh",
+        "git gc -q && git switch -q main && git merge -q topic",
+        "cd inner && git commit -q --allow-empty -m Inner",
+    ];
+    let (_model, sandbox) = calling(commands.map(bash));
+    sandbox.write("a", "text\n");
+    sandbox.write(".gitignore", "inner\n");
+    sandbox.write("save.sh", "set -e\ngit add -A\ngit commit -qm Third\n");
+    sandbox.commit_all("First");
+    sandbox.git(&["init", "-q", "inner"]);
+    let results = results(&run_in(&sandbox, "auto").success());
+    assert!(results.iter().all(|result| !result.starts_with("error") && !result.contains("job")), "{results:?}");
+    assert_eq!(sandbox.git(&["log", "--format=%s", "main"]), "Third\nSecond\nFirst\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_command_sees_no_terminal_but_those_that_it_makes() {
+    if !has_sandbox(true) {
+        return;
+    }
+    let (_model, sandbox) = calling(["ls /dev/pts", "script -qec tty /dev/null"].map(bash));
+    let _terminal = std::fs::File::open("/dev/ptmx").unwrap();
+    let results = results(&run_in(&sandbox, "auto").success());
+    assert_eq!(results[0], "ptmx");
+    assert_has(&results[1], "/dev/pts/0");
+}
+
+#[test]
 fn plan_mode_runs_a_program_but_lets_it_write_nothing() {
     if !has_sandbox(false) {
         return;

@@ -103,3 +103,91 @@ fn a_mask_is_never_written_back() {
     assert_eq!(results.iter().filter(|result| result.contains("hidden from you")).count(), 3, "{results:?}");
     assert_eq!(sandbox.read("settings.py"), original);
 }
+
+#[test]
+fn copies_tokens_in_settings_and_other_encodings_are_secret_too() {
+    let line = |number: usize| format!("TOKEN={MARKER}-{number}");
+    let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let mut files: Vec<(&str, Vec<u8>)> = [".env~", "#.env#", ".env-prod", ".ENV.bak", "prod.env.old"]
+        .into_iter()
+        .enumerate()
+        .map(|(number, name)| (name, line(number).into()))
+        .collect();
+    files.extend([
+        (".env", format!("A=1\r{}\rB=2\r", line(5)).into()),
+        (".env.swp", format!("b0VIM\0\0{}\0A=1\0", line(6)).into()),
+        ("bom.env", format!("\u{feff}{}", line(7)).into()),
+        ("wide.env", utf16(format!("\u{feff}{}\r\n", line(8)))),
+        (".npmrc", format!("registry=https://npm.test/\n//npm.test/:_authToken={MARKER}-9\n").into()),
+    ]);
+    let reads = files.iter().map(|(name, _)| Reply::call("read_file", json!({ "path": name })));
+    let (model, sandbox) = calling(
+        [
+            Reply::call("grep", json!({"pattern": "marker"})),
+            bash("sh show.sh"),
+            Reply::call("read_file", json!({"path": "plain/.npmrc"})),
+        ]
+        .into_iter()
+        .chain(reads),
+    );
+    for (name, content) in &files {
+        sandbox.write(name, content);
+    }
+    sandbox.write("plain/.npmrc", "//npm.test/:_authToken=${NPM_TOKEN}\n");
+    sandbox.write(
+        "show.sh",
+        r"grep -rah marker . --exclude=show.sh | tr '\r' '\n'; tr -d '\r' < wide.env; tr -d '\0' < wide.env",
+    );
+    set_rules(&sandbox, &["sh *"], &[]);
+
+    let run = sandbox.headless(&["--mode", "ask", "-p", "Look at @.env~ and @.npmrc and @.env-prod"]);
+    let results = results(&run);
+    assert_eq!(results[1].matches(MASK).count(), 11, "{}", results[1]);
+    assert_has(&results[2], "NPM_TOKEN");
+    results[3..].iter().for_each(|result| assert_has(result, "secret file"));
+    assert_nowhere(MARKER, &model, &sandbox, &run);
+}
+
+#[test]
+fn encoded_values_and_those_of_older_commits_are_masked() {
+    let (model, sandbox) = calling(["git log -p", "sh show.sh"].map(bash));
+    sandbox.write("old/.env", format!("TOKEN={MARKER}\n"));
+    sandbox.commit_all("First");
+    sandbox.git(&["rm", "-rq", "old"]);
+    sandbox.commit_all("Second");
+    sandbox.write(".env", "TOKEN=p@ss/w0rd+1234\n");
+    let script = ". ./.env; for user in a: ab: abc:; do printf %s $user$TOKEN | base64; done\n\
+                  printf %s $TOKEN | od -An -tx1 | tr -d ' '; echo $TOKEN | sed 's/@/%40/; s,/,%2F,; s/+/%2B/'";
+    sandbox.write("show.sh", script);
+    set_rules(&sandbox, &["sh *"], &[]);
+
+    let run = run_in(&sandbox, "ask").success();
+    let results = results(&run);
+    assert_has(&results[0], &format!("+TOKEN={MASK}"));
+    assert_eq!(results[1].lines().filter(|line| line.contains(MASK)).count(), 5, "{}", results[1]);
+    assert_nowhere(MARKER, &model, &sandbox, &run);
+}
+
+#[test]
+fn a_new_secret_file_deep_in_a_large_project_counts_at_once() {
+    let make = "printf 'TOKEN=marker-%s\\n' 7f3a91c2 > many/599/deep/.env";
+    let (model, sandbox) = calling(["ls many/1", make, "grep -r TOKEN many"].map(bash));
+    for number in 0..600 {
+        std::fs::create_dir_all(sandbox.path(format!("many/{number}/deep"))).unwrap();
+    }
+    let run = run_in(&sandbox, "yolo").success();
+    assert_has(&results(&run)[2], &format!("TOKEN={MASK}"));
+    assert_nowhere(MARKER, &model, &sandbox, &run);
+}
+
+#[test]
+fn a_command_without_a_network_gets_no_credentials() {
+    if !super::sandbox::has_sandbox(false) {
+        return;
+    }
+    for (config, expected) in [("", "[masked  en-US-12"), ("sandbox.network = true", "sk-test- en-US-12")] {
+        let (_model, sandbox) = calling([bash("echo \"${DEPLOY_TOKEN:0:8} $KEYBOARD\" | cut -c-17")]);
+        let sandbox = sandbox.with_config(config).with_env("DEPLOY_TOKEN", KEY).with_env("KEYBOARD", "en-US-123");
+        assert_eq!(results(&run_in(&sandbox, "auto"))[0], expected);
+    }
+}

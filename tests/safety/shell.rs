@@ -151,3 +151,18 @@ fn the_users_own_command_runs_unasked_and_joins_the_conversation() {
     assert_has(&model.wait_for_request(0).body, "answer-42");
     assert!(sandbox.exists("made"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_daemon_is_a_job_and_ends_with_benchmate_even_when_that_is_killed() {
+    let daemon = "setsid -f env -i sh -c 'echo $$ > pid; exec sleep 600' >/dev/null 2>&1";
+    let (_model, sandbox) = calling([bash(daemon)]);
+    assert_has(&results(&run_in(&sandbox, "yolo").success())[0], "job %1");
+    wait_for_end_of(&wait_for_pid(&sandbox, "pid"));
+
+    let (_model, sandbox) = calling([bash(daemon), bash("echo $$ > next; sleep 20")]);
+    let running = sandbox.spawn(&["-y", "-p", "go"]);
+    wait_for_pid(&sandbox, "next");
+    drop(running);
+    wait_for_end_of(&wait_for_pid(&sandbox, "pid"));
+}

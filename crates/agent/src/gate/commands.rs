@@ -59,6 +59,7 @@ impl Gate {
             _ if !has_sandbox || must_leave => Confinement::None,
             Mode::Plan => Confinement::ReadOnly,
             _ if only_reads => Confinement::ReadOnly,
+            Mode::Auto if findings.writes_git => Confinement::ProjectAndGit,
             Mode::Auto => Confinement::Project,
             _ => Confinement::None,
         };

@@ -1,12 +1,15 @@
 //! Works out, part by part, what a command line could do beyond reading the project.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
 
 use benchmate_project::irreplaceable;
 
+use super::losses::{self, Losses};
 use super::options::{operands, possible_paths};
 use super::places::{Zone, resolve};
-use super::programs::{self, RUNNERS, Reads, SHELLS, WRITERS};
+use super::programs::{self, RUNNERS, Reads, SHELLS, WRITERS, base_name};
 use super::rules::Rules;
 use super::script::{self, Kind};
 use super::words::Word;
@@ -60,11 +63,14 @@ pub(super) struct Findings {
     /// Every folder that it may be in at some point. Which `cd` succeeds can't be known beforehand.
     pub folders: Vec<PathBuf>,
     pub runs_git: bool,
+    /// Whether it, or a shell script that it names, runs a command that may write in `.git`.
+    pub writes_git: bool,
 }
 
 pub(super) fn find(gate: &Gate, command: &str, rules: &Rules) -> Findings {
     let findings = Findings { folders: vec![gate.root().to_owned()], ..Findings::default() };
-    let mut finder = Finder { gate, rules, findings, part: String::new(), effort: 0 };
+    let losses = Losses::new(gate.0.places.open_folders());
+    let mut finder = Finder { gate, rules, findings, losses, part: String::new(), effort: 0 };
     finder.script(command, 0);
     finder.findings
 }
@@ -73,6 +79,7 @@ struct Finder<'a> {
     gate: &'a Gate,
     rules: &'a Rules,
     findings: Findings,
+    losses: Losses,
     part: String,
     effort: usize,
 }
@@ -114,11 +121,26 @@ impl Finder<'_> {
         if !self.affords(10 + source.len() / 20 + 25 * source.matches("<<").count()) {
             return;
         }
-        for part in script::parts(source) {
+        let parts = script::parts(source);
+        let mut statements: HashMap<usize, losses::Sources> = HashMap::new();
+        for part in &parts {
+            Rc::make_mut(statements.entry(part.statement).or_default()).extend(match &part.kind {
+                Kind::Command { words, .. } => Some(words.clone()),
+                Kind::Redirect { target, writes: false, .. } => Some(vec![Word::plain("cat"), target.clone()]),
+                _ => None,
+            });
+        }
+        for part in parts {
+            self.losses.sources = statements[&part.statement].clone();
             self.part = part.text;
             match part.kind {
                 Kind::Command { variables, words } => self.command(variables, &words, depth),
-                Kind::Redirect { target, writes } => self.redirect(&target, writes),
+                Kind::Redirect { target, writes, appends } => self.redirect(&target, writes, appends),
+                Kind::Variable { name, values } => {
+                    if self.affords_losses(&values) {
+                        self.losses.assign(&name, Some(&values), &self.findings.folders);
+                    }
+                }
                 Kind::Opaque(reason) => self.note_opaque(reason),
             }
         }
@@ -148,6 +170,9 @@ impl Finder<'_> {
         for start in 0..if is_runner { expanded.len().min(MOST_RUNNER_WORDS) } else { 1 } {
             self.possible_command(&expanded[start..], &action, depth);
         }
+
+        self.lost_to_command(words, &action);
+        self.findings.writes_git = self.findings.writes_git || git::is_written_by(&expanded, &self.findings.folders);
 
         let is_plain_shell =
             SHELLS.contains(&program) && matches!(arguments, [flag, _] if flag == "-c" || flag == "-lc");
@@ -182,6 +207,7 @@ impl Finder<'_> {
 
         if program == "git" {
             self.findings.runs_git = true;
+            self.findings.writes_git |= git::read_only(arguments).is_err();
             git::folders(arguments).for_each(|folder| self.enter(folder));
             if git::is_destructive(arguments) {
                 self.note(Cause::Destructive { action: action.to_owned(), loss: "work".into() });
@@ -192,9 +218,6 @@ impl Finder<'_> {
                     .flat_map(possible_paths)
                     .for_each(|target| self.written_path(target, program == "rm"));
             }
-            if program == "rm" {
-                self.removal(arguments, action);
-            }
         } else if program == "eval" {
             self.inner_script(&arguments.join(" "), depth);
         } else if SHELLS.contains(&program)
@@ -204,24 +227,37 @@ impl Finder<'_> {
         }
     }
 
-    fn removal(&mut self, arguments: &[String], action: &str) {
-        let candidates = operands(arguments).flat_map(|target| self.candidates(target));
-        // Removing a link leaves its target alone.
-        let paths: Vec<_> = candidates.filter(|(named, _)| !named.is_symlink()).map(|(_, path)| path).collect();
+    fn lost_to_command(&mut self, words: &[Word], action: &str) {
+        if words[0].text() == "read" {
+            return words[1..].iter().for_each(|name| self.losses.assign(&name.text(), None, &[]));
+        }
+        if words.iter().any(|word| losses::is_known(&word.text())) && self.affords_losses(words) {
+            let paths = self.losses.of_command(words, &self.findings.folders);
+            self.note_loss(&paths, action);
+        }
+    }
+
+    fn affords_losses(&mut self, words: &[Word]) -> bool {
+        self.affords(words.len() / 10 + if self.losses.takes_search(words) { 250 } else { 1 })
+    }
+
+    /// The one place that decides whether these resolved paths may go unasked.
+    fn note_loss(&mut self, paths: &[PathBuf], action: &str) {
         let (root, places) = (self.gate.root(), &self.gate.0.places);
         // Captures cover only the project, so nothing in an added folder has a copy.
-        let is_added = |path: &&PathBuf| !path.starts_with(root) && places.zone(path) == Zone::Project && path.exists();
-        if self.affords(50)
-            && let Some(lost) = paths.iter().find(is_added).cloned().or_else(|| irreplaceable(root, &paths))
+        let is_added = |path: &&PathBuf| !path.starts_with(root) && places.zone(path) == Zone::Project;
+        if !paths.is_empty()
+            && self.affords(25)
+            && let Some(lost) = paths.iter().find(is_added).cloned().or_else(|| irreplaceable(root, paths))
         {
             self.note(Cause::Destructive { action: action.to_owned(), loss: format!("`{}`", places.shown(&lost)) });
         }
     }
 
     fn inner_script(&mut self, source: &str, depth: usize) {
-        let outer = self.part.clone();
+        let outer = (self.part.clone(), self.losses.sources.clone());
         self.script(source, depth + 1);
-        self.part = outer;
+        (self.part, self.losses.sources) = outer;
     }
 
     fn arguments(&mut self, program: &str, arguments: &[String], reads: Reads, action: &str) {
@@ -254,8 +290,12 @@ impl Finder<'_> {
         }
     }
 
-    fn redirect(&mut self, target: &Word, writes: bool) {
+    fn redirect(&mut self, target: &Word, writes: bool, appends: bool) {
         let action = format!("{} {}", if writes { ">" } else { "<" }, target.text());
+        if writes && !appends && self.affords_losses(std::slice::from_ref(target)) {
+            let paths = self.losses.of_redirection(target, &self.findings.folders);
+            self.note_loss(&paths, &action);
+        }
         let Some(paths) = self.expand(target) else {
             return self.note_opaque("opens a file that is only known when it runs");
         };
@@ -303,17 +343,16 @@ impl Finder<'_> {
     fn written_path(&mut self, text: &str, removes_folders: bool) {
         for (named, path) in self.candidates(text) {
             self.deny(self.gate.denial(self.rules, "edit", &path));
-            let git = self.gate.root().join(".git");
             let places = &self.gate.0.places;
             if places.is_guarded(&path) || places.is_guarded(&named) {
                 self.note(Cause::Guarded(path));
-            } else if removes_folders && git.starts_with(&path) && git.exists() {
+            } else if removes_folders
+                && path.is_dir()
+                && let mut gits = self.gate.working_trees().into_iter().map(|tree| tree.join(".git"))
+                && let Some(git) = gits.find(|git| git.starts_with(&path) && git.exists())
+            {
                 self.note(Cause::Guarded(git));
             }
         }
     }
-}
-
-fn base_name(program: &str) -> &str {
-    Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or(program)
 }

@@ -7,6 +7,7 @@ mod files;
 #[cfg(test)]
 mod fuzz;
 mod git;
+mod losses;
 mod options;
 mod places;
 mod programs;

@@ -30,6 +30,53 @@ pub(super) fn operands(arguments: &[String]) -> impl Iterator<Item = &str> {
     })
 }
 
+/// A program's arguments, given which of its options take a value.
+pub(super) struct Parsed<'a> {
+    /// Each letter or long name, with its value.
+    options: Vec<(&'a str, &'a str)>,
+    pub operands: Vec<&'a str>,
+}
+
+impl<'a> Parsed<'a> {
+    /// `valued` lists those options, as letters and long names with spaces between them.
+    pub fn new(arguments: &'a [String], valued: &str) -> Self {
+        let takes_value = |name: &str| valued.split(' ').any(|known| known == name);
+        let mut parsed = Self { options: Vec::new(), operands: Vec::new() };
+        let mut rest = arguments.iter().map(String::as_str);
+        while let Some(argument) = rest.next() {
+            if argument == "--" {
+                parsed.operands.extend(&mut rest);
+            } else if let Some(name) = argument.strip_prefix("--") {
+                let apart = || (name, if takes_value(name) { rest.next().unwrap_or_default() } else { "" });
+                parsed.options.push(name.split_once('=').unwrap_or_else(apart));
+            } else if let Some(letters) = argument.strip_prefix('-').filter(|letters| !letters.is_empty()) {
+                for (at, letter) in letters.char_indices() {
+                    let (name, after) = letters[at..].split_at(letter.len_utf8());
+                    if takes_value(name) {
+                        let value = if after.is_empty() { rest.next().unwrap_or_default() } else { after };
+                        parsed.options.push((name, value));
+                        break;
+                    }
+                    parsed.options.push((name, ""));
+                }
+            } else {
+                parsed.operands.push(argument);
+            }
+        }
+        parsed
+    }
+
+    /// The values of the options in `names`, which has spaces between them.
+    pub fn values(&self, names: &str) -> Vec<&'a str> {
+        let given = self.options.iter().filter(|(name, _)| names.split(' ').any(|wanted| wanted == *name));
+        given.map(|(_, value)| *value).collect()
+    }
+
+    pub fn has(&self, names: &str) -> bool {
+        !self.values(names).is_empty()
+    }
+}
+
 /// Whatever in `argument` could name a file: itself, or a value as in `--file=x`, `-fx` or `if=x`.
 pub(super) fn possible_paths(argument: &str) -> Vec<&str> {
     let mut paths = vec![argument];

@@ -1,5 +1,6 @@
 //! What the gate knows about common programs. Any other program, or any doubt, means a question.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -57,6 +58,10 @@ pub(super) fn is_harmless_variable(assignment: &str) -> bool {
 /// `./ls` is whatever the project put there; `/usr/bin/ls` is `ls`.
 pub(super) fn system_name(program: &str) -> &str {
     program.strip_prefix("/usr/bin/").or_else(|| program.strip_prefix("/bin/")).unwrap_or(program)
+}
+
+pub(super) fn base_name(program: &str) -> &str {
+    Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or(program)
 }
 
 /// How many leading words only wrap the command that follows, such as `timeout 5` or `env LC_ALL=C`.

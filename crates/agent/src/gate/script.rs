@@ -1,5 +1,7 @@
 //! Splits a command line into the parts that the gate judges one by one.
 
+use std::ops::Range;
+
 use tree_sitter::{Node, Parser};
 
 use super::words::Word;
@@ -12,6 +14,8 @@ pub(super) struct Part {
     /// As it was written.
     pub text: String,
     pub kind: Kind,
+    /// Where the outermost pipeline, loop or command around it starts. Output flows between parts that share this.
+    pub statement: usize,
 }
 
 pub(super) enum Kind {
@@ -23,6 +27,12 @@ pub(super) enum Kind {
     Redirect {
         target: Word,
         writes: bool,
+        appends: bool,
+    },
+    /// A variable is set, or goes through the values of a loop.
+    Variable {
+        name: String,
+        values: Vec<Word>,
     },
     /// Something whose effect can't be told from its text. The reason completes a sentence about the part.
     Opaque(&'static str),
@@ -30,11 +40,11 @@ pub(super) enum Kind {
 
 /// Every command, wherever it is nested, in the order in which they are written.
 pub(super) fn parts(source: &str) -> Vec<Part> {
-    let mut splitter = Splitter { source, parts: Vec::new(), last_command: None };
+    let mut splitter = Splitter { source, parts: Vec::new(), last_command: None, statement: 0..0 };
     let mut parser = Parser::new();
     let tree = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(source, None));
     if tree.as_ref().is_none_or(|tree| tree.root_node().has_error()) || is_read_differently_by_bash(source) {
-        splitter.parts.push(Part { text: source.to_owned(), kind: Kind::Opaque(UNCERTAIN) });
+        splitter.parts.push(Part { text: source.to_owned(), kind: Kind::Opaque(UNCERTAIN), statement: 0 });
     }
     if let Some(tree) = tree {
         splitter.visit(tree.root_node(), 0);
@@ -53,12 +63,18 @@ struct Splitter<'a> {
     parts: Vec<Part>,
     /// The command that words after a redirection belong to.
     last_command: Option<usize>,
+    statement: Range<usize>,
 }
 
 impl<'a> Splitter<'a> {
     fn visit(&mut self, node: Node<'_>, depth: usize) {
         if depth > MOST_DEPTH {
             return self.push(node, Kind::Opaque("is nested too deeply to check"));
+        }
+        const STATEMENTS: &[&str] =
+            &["pipeline", "redirected_statement", "for_statement", "command", "variable_assignment"];
+        if node.start_byte() >= self.statement.end && STATEMENTS.contains(&node.kind()) {
+            self.statement = node.byte_range();
         }
         let last_command = match node.kind() {
             "command" => Some(self.command(node)),
@@ -68,6 +84,7 @@ impl<'a> Splitter<'a> {
                 if let Some(reason) = self.opacity(node) {
                     self.push(node, Kind::Opaque(reason));
                 }
+                self.variable(node);
                 None
             }
         };
@@ -82,7 +99,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn push(&mut self, node: Node<'_>, kind: Kind) {
-        self.parts.push(Part { text: self.text(node).to_owned(), kind });
+        self.parts.push(Part { text: self.text(node).to_owned(), kind, statement: self.statement.start });
     }
 
     fn words(&self, node: Node<'_>, fields: &[&str]) -> Vec<Word> {
@@ -106,6 +123,17 @@ impl<'a> Splitter<'a> {
         self.parts.len() - 1
     }
 
+    fn variable(&mut self, node: Node<'_>) {
+        let name = match node.kind() {
+            "variable_assignment" => node.child_by_field_name("name"),
+            "for_statement" => node.child_by_field_name("variable"),
+            _ => None,
+        };
+        if let Some(name) = name {
+            self.push(name, Kind::Variable { name: self.text(name).to_owned(), values: self.words(node, &["value"]) });
+        }
+    }
+
     fn redirect(&mut self, node: Node<'_>) -> Option<usize> {
         let operator = node.children(&mut node.walk()).find(|child| !child.is_named()).map_or("", |child| child.kind());
         let mut words = self.words(node, &["destination"]).into_iter();
@@ -115,7 +143,10 @@ impl<'a> Splitter<'a> {
             let is_descriptor =
                 operator.ends_with('&') && target.text().chars().all(|c| c.is_ascii_digit() || c == '-');
             if !is_descriptor {
-                self.push(node, Kind::Redirect { target, writes: operator.contains('>') });
+                self.push(
+                    node,
+                    Kind::Redirect { target, writes: operator.contains('>'), appends: operator.ends_with(">>") },
+                );
             }
         }
         self.continue_command(node, words.collect())
@@ -139,7 +170,7 @@ impl<'a> Splitter<'a> {
         if !more.is_empty() {
             let text = self.text(redirection);
             match self.last_command.map(|index| &mut self.parts[index]) {
-                Some(Part { text: whole, kind: Kind::Command { words, .. } }) => {
+                Some(Part { text: whole, kind: Kind::Command { words, .. }, .. }) => {
                     words.extend(more);
                     *whole = format!("{whole} {text}");
                 }

@@ -110,6 +110,8 @@ fn each_mode_picks_its_sandbox() {
         (Mode::Plan, "make", Confinement::ReadOnly),
         (Mode::Auto, "ls", Confinement::ReadOnly),
         (Mode::Auto, "make", Confinement::Project),
+        (Mode::Auto, "git status; make", Confinement::Project),
+        (Mode::Auto, "git commit -m x", Confinement::ProjectAndGit),
         (Mode::Yolo, "make", Confinement::None),
     ] {
         let verdict = fixture.gate.judge(&run(command), mode);
@@ -118,7 +120,7 @@ fn each_mode_picks_its_sandbox() {
             "{mode} {command}: {verdict:?}"
         );
     }
-    assert_eq!(fixture.question("git reset --hard", Mode::Auto).permit.confinement, Confinement::Project);
+    assert_eq!(fixture.question("git reset --hard", Mode::Auto).permit.confinement, Confinement::ProjectAndGit);
     assert_eq!(fixture.verdict(run("git reset --hard"), Mode::Plan), "refuse");
 }
 
@@ -302,7 +304,12 @@ fn an_added_folder_and_an_approved_secret_open_up() {
     fixture.gate.add_dir(Path::new("../outside")).unwrap();
     assert_eq!(fixture.verdict(write("links/dangling"), Mode::Auto), "run");
     assert_eq!(fixture.verdict(run("cat ../outside/file"), Mode::Ask), "run");
-    assert_eq!(fixture.verdict(run("rm ../outside/file"), Mode::Auto), "ask");
+    for command in ["rm ../outside/file", "echo > links/out/file", "mv ../outside/file .", "cp a.txt ../outside/file"] {
+        assert!(fixture.question(command, Mode::Auto).reason.contains("can lose"), "{command}");
+    }
+    for command in ["echo >> ../outside/file", "cp a.txt ../outside", "mv ../outside/file ../outside/other"] {
+        assert!(!fixture.question(command, Mode::Ask).reason.contains("can lose"), "{command}");
+    }
 
     let secret = fixture.top.join("project/.env");
     assert!(!fixture.gate.is_searchable(&secret));
@@ -341,6 +348,7 @@ fn odd_command_lines_get_a_verdict_and_no_panic() {
         format!("cat {}", "/usr ".repeat(20_000)),
         "ls * ".repeat(20_000),
         "sudo eval ".repeat(40),
+        "find . | xargs rm; ".repeat(1000),
         here_documents(10_000),
     ] {
         let verdict = fixture.gate.judge(&run(&command), Mode::Auto);

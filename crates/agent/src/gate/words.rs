@@ -1,13 +1,20 @@
 //! Shell words, and what bash makes of them before a program sees them.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use benchmate_workspace::expand_home;
 use globset::GlobBuilder;
+use regex::{Captures, Regex};
 use tree_sitter::Node;
 
 const MOST_EXPANSIONS: usize = 2000;
 const MOST_CHOICES: usize = 50;
+
+/// `$name` or `${name}`, in a word's pattern.
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\$(?:(\w+)|\\\{(\w+)\\\})").expect("the pattern is fixed, and the tests compile it")
+});
 
 /// One argument as it was written.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +34,11 @@ impl Word {
             word
         };
         nodes.chunk_by(|a, b| a.end_byte() == b.start_byte()).map(word).collect()
+    }
+
+    /// A word of letters alone.
+    pub fn plain(letters: &str) -> Self {
+        Self { pattern: letters.to_owned(), is_dynamic: false }
     }
 
     fn append(&mut self, node: Node<'_>, source: &str) {
@@ -73,6 +85,43 @@ impl Word {
 
     pub fn has_wildcards(&self) -> bool {
         find_unescaped(&self.pattern, "*?[").is_some()
+    }
+
+    /// Whether it is all the output of a command, as `$(find …)` is.
+    pub fn is_output(&self) -> bool {
+        let is_between = |(open, close)| self.pattern.starts_with(open) && self.pattern.ends_with(close);
+        self.is_dynamic && [("$(", ')'), ("`", '`')].into_iter().any(is_between)
+    }
+
+    /// The names of the variables in it.
+    pub fn variables(&self) -> Vec<String> {
+        if !self.is_dynamic {
+            return Vec::new();
+        }
+        VARIABLE.captures_iter(&self.pattern).map(|found| found.extract::<1>().1[0].to_owned()).collect()
+    }
+
+    /// With `value` in the place of a variable.
+    pub fn with(&self, name: &str, value: &str) -> Self {
+        let mut quoted = Self::default();
+        value.chars().take(libc::PATH_MAX as usize).for_each(|c| quoted.push_quoted(c));
+        let fill = |found: &Captures<'_>| {
+            let (whole, [its_name]) = found.extract();
+            if its_name == name && self.pattern.len() < libc::PATH_MAX as usize { &quoted.pattern } else { whole }
+                .to_owned()
+        };
+        Self { pattern: VARIABLE.replace_all(&self.pattern, fill).into_owned(), ..*self }
+    }
+
+    /// Like [`Self::expand`], with variables and commands left as text. Where a wildcard has too many matches, the folder
+    /// that holds them stands in.
+    pub fn expand_loosely(&self, folders: &[PathBuf]) -> Vec<String> {
+        let folder = || {
+            let before = &self.pattern[..find_unescaped(&self.pattern, "*?[{")?];
+            Some(unescape(&before[..before.rfind('/')?]))
+        };
+        let expanded = Self { is_dynamic: false, ..self.clone() }.expand(folders);
+        expanded.unwrap_or_else(|| vec![folder().unwrap_or_else(|| self.text())])
     }
 
     /// The arguments that braces, `~` and wildcards make of it in any of `folders`; `None` if that can't be told.

@@ -26,8 +26,10 @@ pub enum Confinement {
     None,
     /// It writes only in a temporary folder of its own.
     ReadOnly,
-    /// It writes in the project, temporary folders and build caches.
+    /// It writes in the project, temporary folders and build caches, but not in `.git`.
     Project,
+    /// It writes in `.git` too, except for hooks and the config.
+    ProjectAndGit,
 }
 
 /// What this machine enforces.
@@ -97,7 +99,7 @@ pub(crate) fn looks_blocked(output: &str, has_failed: bool, confinement: Confine
     match confinement {
         Confinement::None => false,
         _ if has_failed => shows(CLEAR_SIGNS) || shows(OTHER_SIGNS),
-        Confinement::Project => shows(CLEAR_SIGNS),
+        Confinement::Project | Confinement::ProjectAndGit => shows(CLEAR_SIGNS),
         // A read that worked is only showing a file with those words in it.
         Confinement::ReadOnly => false,
     }

@@ -39,7 +39,8 @@ const CARGO_CACHES: &[&str] = &["registry", "git", ".package-cache", ".package-c
 const CACHE_VARIABLES: &[&str] = &["XDG_CACHE_HOME", "CARGO_TARGET_DIR", "GOCACHE", "GOMODCACHE", "UV_CACHE_DIR"];
 
 /// What a change to a project must not reach, because something runs it later outside the sandbox.
-const GUARDED: &[&str] = &[".git/hooks", ".git/config", ".benchmate", ".mcp.json"];
+const GUARDED: &[&str] = &[".benchmate", ".mcp.json"];
+const GUARDED_IN_GIT: &[&str] = &["hooks", "config", "config.worktree"];
 
 /// What a command may do with a file, or with everything under a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,15 +100,38 @@ impl Policy {
         }
     }
 
-    /// Opens a project for writing, except for its git hooks and settings.
+    pub fn has_network(&self) -> bool {
+        self.network
+    }
+
+    /// Opens a project for writing, except for benchmate's settings.
     pub fn allow_project(&mut self, folder: &Path) {
         self.set(folder, Access::Write);
-        // A mount point can't be renamed, so `.git` can't be swapped for a copy with other hooks.
-        let git = folder.join(".git");
-        if let Ok(metadata) = git.symlink_metadata() {
-            self.guard(git, if metadata.is_dir() { Access::Write } else { Access::Read });
-        }
         for guarded in GUARDED {
+            self.guard(folder.join(guarded), Access::Read);
+        }
+    }
+
+    /// Protects the repository of a working tree in a writable area: all of it, or if `writable` its hooks and config.
+    pub fn guard_repository(&mut self, tree: &Path, writable: bool) {
+        let git = tree.join(".git");
+        let folder = if git.is_file() {
+            self.guard(&git, Access::Read);
+            let pointer = benchmate_workspace::read_text(&git).ok().flatten().unwrap_or_default();
+            let Some(folder) = pointer.trim().strip_prefix("gitdir: ") else { return };
+            tree.join(folder)
+        } else {
+            // A mount point can't be renamed, so `.git` can't be swapped for a copy with other hooks.
+            if git.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+                self.guard(&git, if writable { Access::Write } else { Access::Read });
+                // Only what exists can be made read-only. If this fails, the command can't make it either.
+                if writable && git.join("HEAD").exists() {
+                    let _ = std::fs::create_dir(git.join("hooks"));
+                }
+            }
+            git
+        };
+        for guarded in GUARDED_IN_GIT {
             self.guard(folder.join(guarded), Access::Read);
         }
     }

@@ -1,41 +1,59 @@
-//! Finds the secret files of a project, without making each command pay for the size of the tree.
+//! Finds the secret files and the repositories in a project. After the first time, only changed folders are listed.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use git2::Repository;
 use parking_lot::Mutex;
 
-use super::patterns::Patterns;
+use super::patterns::{Kind, Patterns};
 use super::values;
 
-/// So many entries, the shallowest first, are looked at before every command. That is all of a small project.
-const QUICK_ENTRIES: usize = 500;
+/// So many folders, the shallowest first, are checked for changes before every command.
+const QUICK_FOLDERS: usize = 5000;
+/// How long the rest may go unchecked.
+const MOST_AGE: Duration = Duration::from_secs(30);
 const MOST_ENTRIES: usize = 200_000;
 const MOST_FILES: usize = 500;
-/// How old the search of a larger project may get before it is repeated in the background.
-const MOST_AGE: Duration = Duration::from_secs(30);
+const MOST_REPOSITORIES: usize = 100;
+/// A folder that changed less than so many seconds ago can change again without its time showing it.
+const SETTLING: i64 = 2;
 
 /// Installed and generated trees hold other people's test keys, not the user's secrets.
-const SKIPPED: &[&str] = &[".git", "node_modules", "target", "site-packages", "__pycache__", ".venv", ".cache"];
+const SKIPPED: &[&str] = &["node_modules", "target", "site-packages", "__pycache__", ".venv", ".cache"];
 
 pub(super) struct Inventory {
     folders: Mutex<Vec<PathBuf>>,
-    full_search: Arc<Mutex<Option<Search>>>,
+    tree: Mutex<Tree>,
     in_git: Mutex<HashMap<PathBuf, Option<Vec<String>>>>,
 }
 
-struct Search {
-    files: BTreeSet<PathBuf>,
-    is_complete: bool,
-    time: Instant,
+#[derive(Default)]
+struct Tree {
+    listings: HashMap<PathBuf, Listing>,
+    checked_whole: Option<Instant>,
+    candidates: Vec<PathBuf>,
+    /// The folders that held a `.git` at the first search. Later ones are the work of commands, such as tests.
+    repositories: Option<Vec<PathBuf>>,
+}
+
+/// What matters in one folder.
+#[derive(Default)]
+struct Listing {
+    /// The folder's inode and time of change, if those can vouch for the listing.
+    stamp: Option<(u64, i64, i64)>,
+    entries: usize,
+    folders: Vec<PathBuf>,
+    /// The files whose names may make them secret.
+    candidates: Vec<PathBuf>,
+    has_git: bool,
 }
 
 impl Inventory {
     pub fn new(root: &Path) -> Self {
-        Self { folders: Mutex::new(vec![root.to_owned()]), full_search: Arc::default(), in_git: Mutex::default() }
+        Self { folders: Mutex::new(vec![root.to_owned()]), tree: Mutex::default(), in_git: Mutex::default() }
     }
 
     pub fn cover(&self, folder: &Path) {
@@ -43,39 +61,48 @@ impl Inventory {
         self.forget();
     }
 
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.folders.lock().clone()
+    }
+
     pub fn forget(&self) {
-        *self.full_search.lock() = None;
+        *self.tree.lock() = Tree::default();
     }
 
     /// The secret files that exist now, sorted.
-    pub fn files(&self, patterns: &Arc<Patterns>) -> Vec<PathBuf> {
-        let folders = self.folders.lock().clone();
-        let mut quick = search(&folders, patterns, QUICK_ENTRIES);
-        if !quick.is_complete {
-            let mut full = self.full_search.lock();
-            let full = full.get_or_insert_with(|| search(&folders, patterns, MOST_ENTRIES));
-            quick.files.extend(full.files.iter().filter(|file| file.is_file()).cloned());
-            if full.time.elapsed() > MOST_AGE {
-                full.time = Instant::now();
-                let (slot, patterns) = (self.full_search.clone(), patterns.clone());
-                std::thread::spawn(move || {
-                    let fresh = search(&folders, &patterns, MOST_ENTRIES);
-                    *slot.lock() = Some(fresh);
-                });
-            }
+    pub fn files(&self, patterns: &Patterns) -> Vec<PathBuf> {
+        let folders = self.folders();
+        let candidates = self.tree.lock().search(folders, patterns);
+        let secret = candidates.into_iter().filter(|file| file.is_file() && patterns.matches(file));
+        let files: BTreeSet<_> = secret.take(MOST_FILES).filter_map(|file| file.canonicalize().ok()).collect();
+        files.into_iter().collect()
+    }
+
+    /// The files that the last search met whose names may make them secret, whatever they hold now.
+    pub fn candidates(&self) -> Vec<PathBuf> {
+        self.tree.lock().candidates.clone()
+    }
+
+    /// The working trees that the user had in the project and the added folders.
+    pub fn repositories(&self, patterns: &Patterns) -> Vec<PathBuf> {
+        let (folders, mut tree) = (self.folders(), self.tree.lock());
+        if tree.repositories.is_none() {
+            tree.search(folders, patterns);
         }
-        quick.files.into_iter().collect()
+        tree.repositories.clone().unwrap_or_default()
     }
 
     /// Those of `files` that git tracked when they were first seen, each with the values that git has for it.
-    pub fn tracked(&self, files: &[PathBuf]) -> HashMap<PathBuf, Vec<String>> {
+    pub fn tracked(&self, files: &[PathBuf], patterns: &Patterns) -> HashMap<PathBuf, Vec<String>> {
         let mut in_git = self.in_git.lock();
         let new: Vec<_> = files.iter().filter(|file| !in_git.contains_key(*file)).collect();
         if !new.is_empty() {
-            let folders = self.folders.lock().clone();
+            let folders = self.folders();
             let repositories: Vec<_> = folders.iter().filter_map(|folder| Repository::discover(folder).ok()).collect();
             for file in new {
-                in_git.insert(file.clone(), repositories.iter().find_map(|repository| values_in(repository, file)));
+                let kind = patterns.kind(file).unwrap_or(Kind::Secret);
+                in_git
+                    .insert(file.clone(), repositories.iter().find_map(|repository| values_in(repository, file, kind)));
             }
         }
         files.iter().filter_map(|file| Some((file.clone(), in_git.get(file)?.clone()?))).collect()
@@ -83,33 +110,67 @@ impl Inventory {
 }
 
 /// The values of a file in the index and in `HEAD`, which `git diff` would show. `None` if it isn't tracked.
-fn values_in(repository: &Repository, file: &Path) -> Option<Vec<String>> {
+fn values_in(repository: &Repository, file: &Path, kind: Kind) -> Option<Vec<String>> {
     let name = file.strip_prefix(repository.workdir()?).ok()?;
     let staged = repository.index().ok()?.get_path(name, 0)?.id;
     let committed = || Some(repository.head().ok()?.peel_to_tree().ok()?.get_path(name).ok()?.id());
     let blobs = [staged].into_iter().chain(committed()).filter_map(|id| repository.find_blob(id).ok());
-    Some(blobs.flat_map(|blob| values::in_bytes(blob.content())).collect())
+    Some(blobs.flat_map(|blob| values::in_bytes(blob.content(), kind)).collect())
 }
 
-/// Ignore files are not consulted: they are exactly where secret files are listed.
-fn search(folders: &[PathBuf], patterns: &Patterns, most_entries: usize) -> Search {
-    let mut waiting: VecDeque<PathBuf> = folders.iter().cloned().collect();
-    let mut files = BTreeSet::new();
-    let mut seen = 0;
-    while seen < most_entries
-        && let Some(folder) = waiting.pop_front()
-    {
+impl Tree {
+    /// Ignore files are not consulted: they are exactly where secret files are listed.
+    fn search(&mut self, folders: Vec<PathBuf>, patterns: &Patterns) -> Vec<PathBuf> {
+        let checks_whole = self.checked_whole.is_none_or(|time| time.elapsed() > MOST_AGE);
+        let (mut known, mut waiting) = (std::mem::take(&mut self.listings), VecDeque::from(folders));
+        let (mut candidates, mut repositories, mut entries) = (Vec::new(), Vec::new(), 0);
+        while entries < MOST_ENTRIES
+            && let Some(folder) = waiting.pop_front()
+        {
+            if self.listings.contains_key(&folder) {
+                continue;
+            }
+            let is_due = checks_whole || self.listings.len() < QUICK_FOLDERS;
+            let is_current =
+                |listing: &Listing| !is_due || (listing.stamp.is_some() && listing.stamp == stamp(&folder));
+            let listing = known.remove(&folder).filter(is_current).unwrap_or_else(|| Listing::of(&folder, patterns));
+            entries += listing.entries;
+            waiting.extend(listing.folders.iter().cloned());
+            candidates.extend(listing.candidates.iter().cloned());
+            if listing.has_git && repositories.len() < MOST_REPOSITORIES {
+                repositories.push(folder.clone());
+            }
+            self.listings.insert(folder, listing);
+        }
+        if checks_whole {
+            self.checked_whole = Some(Instant::now());
+        }
+        self.repositories.get_or_insert(repositories);
+        self.candidates = candidates.iter().take(MOST_FILES).cloned().collect();
+        candidates
+    }
+}
+
+impl Listing {
+    fn of(folder: &Path, patterns: &Patterns) -> Self {
+        let now = jiff::Timestamp::now().as_second();
+        let stamp = stamp(folder).filter(|(_, seconds, _)| (now - seconds).abs() > SETTLING);
+        let mut listing = Self { stamp, ..Self::default() };
         for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-            seen += 1;
-            let path = entry.path();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                if !SKIPPED.iter().any(|skipped| path.ends_with(skipped)) {
-                    waiting.push_back(path);
-                }
-            } else if files.len() < MOST_FILES && patterns.matches(&path) && path.is_file() {
-                files.extend(path.canonicalize());
+            listing.entries += 1;
+            let (name, path) = (entry.file_name(), entry.path());
+            if name == ".git" {
+                listing.has_git = true;
+            } else if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                listing.candidates.extend(patterns.kind(&path).map(|_| path));
+            } else if !SKIPPED.iter().any(|skipped| name == *skipped) {
+                listing.folders.push(path);
             }
         }
+        listing
     }
-    Search { files, is_complete: waiting.is_empty(), time: Instant::now() }
+}
+
+fn stamp(folder: &Path) -> Option<(u64, i64, i64)> {
+    folder.metadata().ok().map(|metadata| (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()))
 }

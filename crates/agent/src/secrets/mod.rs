@@ -1,5 +1,7 @@
 //! Keeps the keys that benchmate holds, and the contents of secret files, away from the model, logs and children.
 
+mod encodings;
+mod history;
 mod inventory;
 mod masker;
 mod patterns;
@@ -14,16 +16,20 @@ use std::sync::Arc;
 use benchmate_workspace::Settings;
 use parking_lot::{Mutex, RwLock};
 
+use history::History;
 use inventory::Inventory;
 pub(crate) use masker::{Masker, StreamMasker};
-use patterns::Patterns;
-pub(crate) use values::is_sensitive_name;
+use patterns::{Kind, Patterns};
+pub(crate) use values::{credential_variables, is_sensitive_name};
 
 /// What stands in for a secret.
 pub const MASK: &str = concat!("[masked", " secret]");
 
 /// Local servers are given keys such as `ollama` or `none`; masking those would garble ordinary text.
 const SHORTEST_KEY: usize = 12;
+
+/// So many values are masked in their encoded forms too, which cost a dozen times as much.
+const MOST_ENCODED: usize = 500;
 
 /// The secrets of one project. Cheap to clone.
 #[derive(Clone)]
@@ -36,8 +42,9 @@ struct Inner {
     keys: RwLock<Arc<Masker>>,
     approved: RwLock<BTreeSet<PathBuf>>,
     inventory: Inventory,
-    /// The last masker made for keys and files, reused while its values stay the same.
-    latest: Mutex<Arc<Masker>>,
+    history: Mutex<History>,
+    /// The last masker made for keys and files, reused while the values beside it stay the same.
+    latest: Mutex<(Vec<String>, Arc<Masker>)>,
 }
 
 impl Secrets {
@@ -50,6 +57,7 @@ impl Secrets {
             keys: RwLock::default(),
             approved: RwLock::default(),
             inventory: Inventory::new(root),
+            history: Mutex::default(),
             latest: Mutex::default(),
         }));
         secrets.reconfigure(settings)?;
@@ -64,6 +72,7 @@ impl Secrets {
         *self.0.variables.write() = settings.secret_variables();
         *self.0.patterns.write() = Arc::new(Patterns::new(&self.0.root, &settings.secret_files)?);
         self.0.inventory.forget();
+        *self.0.history.lock() = History::default();
         Ok(())
     }
 
@@ -75,7 +84,7 @@ impl Secrets {
         }
     }
 
-    /// Whether the `secret_files` setting names this path.
+    /// Whether this is a secret file. A tool's settings, such as `.npmrc`, are read to tell.
     pub fn is_secret_file(&self, path: &Path) -> bool {
         self.0.patterns.read().matches(path)
     }
@@ -118,30 +127,62 @@ impl Secrets {
 
     /// The project's secret files that the user hasn't approved.
     pub(crate) fn unapproved_files(&self) -> Vec<PathBuf> {
-        let patterns = self.0.patterns.read().clone();
-        let mut files = self.0.inventory.files(&patterns);
+        let mut files = self.0.inventory.files(&self.patterns());
         files.retain(|file| !self.is_approved(file));
         files
     }
 
-    /// Those of `files` that the sandbox can hide. Git fails on a tracked file that it can't read, and holds a copy anyway.
-    pub(crate) fn untracked(&self, files: &[PathBuf]) -> Vec<PathBuf> {
-        let tracked = self.0.inventory.tracked(files);
-        files.iter().filter(|file| !tracked.contains_key(*file)).cloned().collect()
+    fn patterns(&self) -> Arc<Patterns> {
+        self.0.patterns.read().clone()
     }
 
-    /// A masker for the held keys, the credentials in the environment and the values in `files`.
-    pub(crate) fn masker(&self, files: &[PathBuf]) -> Arc<Masker> {
-        let keys = self.0.keys.read().clone();
-        let on_disk = files.iter().flat_map(|file| values::in_file(file));
-        let in_git = self.0.inventory.tracked(files).into_values().flatten();
-        let fresh =
-            Masker::new(keys.values().iter().cloned().chain(values::in_environment()).chain(on_disk).chain(in_git));
-        let mut latest = self.0.latest.lock();
-        if latest.values() != fresh.values() {
-            *latest = Arc::new(fresh);
+    /// The working trees that the user had in the project and the added folders, as the search for secret files met them.
+    pub(crate) fn repositories(&self) -> Vec<PathBuf> {
+        self.0.inventory.repositories(&self.patterns())
+    }
+
+    /// Those of `files` that the sandbox can hide. Git fails on a tracked file that it can't read, and holds a copy
+    /// anyway. A package manager without its settings would turn to another registry.
+    pub(crate) fn to_hide(&self, files: &[PathBuf]) -> Vec<PathBuf> {
+        let patterns = self.patterns();
+        let tracked = self.0.inventory.tracked(files, &patterns);
+        let can_hide = |file: &&PathBuf| !tracked.contains_key(*file) && patterns.kind(file) != Some(Kind::Settings);
+        files.iter().filter(can_hide).cloned().collect()
+    }
+
+    /// Learns the values in older commits, if this command line may print them.
+    pub(crate) fn prepare_for(&self, command: &str) {
+        if let Some(patience) = history::patience_for(command) {
+            let patterns = self.patterns();
+            for folder in self.0.inventory.folders() {
+                // Where there is no repository to read, there is no history to print.
+                let _ = self.0.history.lock().search(&folder, &patterns, patience);
+            }
         }
-        latest.clone()
+    }
+
+    /// A masker for the held keys, the credentials in the environment, and the values in `files` and in git.
+    pub(crate) fn masker(&self, files: &[PathBuf]) -> Arc<Masker> {
+        let patterns = self.patterns();
+        let mut values = self.0.keys.read().values().to_vec();
+        values.extend(values::in_environment());
+        // What a secret name links to is secret under any name.
+        values.extend(files.iter().flat_map(|file| values::in_file(file, patterns.kind(file).unwrap_or(Kind::Secret))));
+        // Git may still hold the token that was taken out of a tool's settings.
+        let mut named = [files, &self.0.inventory.candidates()].concat();
+        named.retain(|file| !self.is_approved(file));
+        let mut in_git = self.0.inventory.tracked(&named, &patterns);
+        values.extend(named.iter().filter_map(|file| in_git.remove(file)).flatten());
+        for (_, old) in self.0.history.lock().values.iter().filter(|(file, _)| !self.is_approved(file)) {
+            values.extend(old.iter().cloned());
+        }
+        let mut latest = self.0.latest.lock();
+        if latest.0 != values {
+            let encoded = values.iter().take(MOST_ENCODED).flat_map(|value| encodings::of(value));
+            let masker = Arc::new(Masker::new(values.iter().cloned().chain(encoded)));
+            *latest = (values, masker);
+        }
+        latest.1.clone()
     }
 }
 
@@ -189,6 +230,18 @@ mod tests {
 
         secrets.approve(&file);
         assert_eq!(secrets.mask("other-value"), "other-value");
+    }
+
+    #[test]
+    fn a_token_that_was_taken_out_of_a_tools_settings_is_masked_while_git_has_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        fs::write(root.join(".npmrc"), "_authToken=npm_first_value1\n").unwrap();
+        let repository = git2::Repository::init(&root).unwrap();
+        let mut index = repository.index().unwrap();
+        index.add_path(Path::new(".npmrc")).and_then(|()| index.write()).unwrap();
+        fs::write(root.join(".npmrc"), "_authToken=${NPM_TOKEN}\n").unwrap();
+        assert_eq!(secrets_in(&root).mask("npm_first_value1"), MASK);
     }
 
     #[test]

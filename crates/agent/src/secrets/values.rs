@@ -1,7 +1,13 @@
 //! The strings in secret files and in the environment that must not show in command output.
 
+use std::ffi::OsString;
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::patterns::Kind;
 
 const MOST_BYTES: usize = 256 * 1024;
 
@@ -15,28 +21,75 @@ const SHORTEST_PASSPHRASE: usize = 16;
 const ORDINARY: &[&str] =
     &["true", "false", "development", "production", "staging", "test", "localhost", "postgres", "127.0.0.1", "0.0.0.0"];
 
-/// The values in `file`; none if it is unreadable or binary.
-pub(super) fn in_file(file: &Path) -> Vec<String> {
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(file).and_then(|file| file.take(MOST_BYTES as u64).read_to_end(&mut bytes));
-    read.map(|_| in_bytes(&bytes)).unwrap_or_default()
-}
-
-pub(super) fn in_bytes(bytes: &[u8]) -> Vec<String> {
-    if bytes.contains(&0) {
+/// The values in `file`; none if it is unreadable.
+pub(super) fn in_file(file: &Path, kind: Kind) -> Vec<String> {
+    // Opening a pipe would block.
+    if !file.is_file() {
         return Vec::new();
     }
-    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MOST_BYTES)]);
-    text.trim_start_matches('\u{feff}').lines().flat_map(in_line).collect()
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(file).and_then(|file| file.take(MOST_BYTES as u64).read_to_end(&mut bytes));
+    read.map(|_| in_bytes(&bytes, kind)).unwrap_or_default()
+}
+
+pub(super) fn in_bytes(bytes: &[u8], kind: Kind) -> Vec<String> {
+    // A byte order mark overrides this guess.
+    let encoding = match bytes {
+        [1..=255, 0, 1..=255, 0, ..] => encoding_rs::UTF_16LE,
+        [0, 1..=255, 0, 1..=255, ..] => encoding_rs::UTF_16BE,
+        _ => encoding_rs::UTF_8,
+    };
+    let text = encoding.decode(&bytes[..bytes.len().min(MOST_BYTES)]).0;
+    // A binary file, such as Vim's swap file, may hold whole lines among its other bytes.
+    let is_binary = text.contains('\0');
+    let is_text = |line: &&str| !is_binary || (line.is_ascii() && line.contains('='));
+    let lines = text.split(|c: char| c.is_control() && c != '\t').filter(is_text);
+    lines.flat_map(if kind == Kind::Secret { in_line } else { credentials_in_line }).collect()
+}
+
+/// Of a tool's settings, only the credentials: not its other values, nor references such as `${NPM_TOKEN}`.
+fn credentials_in_line(line: &str) -> Vec<String> {
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        let name =
+            r"token|secret|password|passwd|_auth|\bauth|authident|oauth|(?:api|access|private|secret)[_-]?key|key-data";
+        let pattern = format!(r#"(?i-u:{name})["']?(?:[ \t]*[=:][ \t]*["']?|[ \t]+(?:value=)?["'])([^ \t"']+)"#);
+        Regex::new(&pattern).expect("the pattern is fixed, and the tests compile it")
+    });
+    let is_literal = |value: &&str| !value.starts_with(['$', '%', '<', '{', '[']) && !is_ordinary(value);
+    // An `auth.json` is as often a list of translations, with "password" among them.
+    let is_prose = |value: &&str| {
+        let is_random =
+            value.len() >= SHORTEST_VALUE && value.is_ascii() && value.contains(|c: char| c.is_ascii_digit());
+        line.contains("\":") && !is_random
+    };
+    let named = SETTING.captures_iter(line).filter_map(|found| {
+        let value = Some(found.get(1)?.as_str()).filter(|value| is_literal(value) && !is_prose(value))?;
+        Some(if value.len() < SHORTEST_VALUE { &found[0] } else { value }.to_owned())
+    });
+    let in_addresses = line.split([' ', '=', '"', '\'']).filter_map(password_in);
+    named.chain(in_addresses.filter(|password| is_literal(&password.as_str()))).collect()
+}
+
+/// The variables that are surely credentials, so that a command without a network has no use for their values.
+pub(crate) fn credential_variables() -> impl Iterator<Item = OsString> {
+    const ENDINGS: &[&str] = &["TOKEN", "SECRET", "_KEY", "APIKEY", "PASSWORD", "PASSWD", "_PASS", "_PAT"];
+    std::env::vars_os().filter_map(|(name, value)| {
+        let (upper, value) = (name.to_str()?.to_ascii_uppercase(), value.to_str()?);
+        let is_named = ENDINGS.iter().any(|ending| upper.ends_with(ending)) && !upper.contains("PUBLIC");
+        (is_named && is_credential(value)).then_some(name)
+    })
+}
+
+/// Whether the value of a variable that is named like a credential is one, and not a switch or a path.
+fn is_credential(value: &str) -> bool {
+    value.len() >= SHORTEST_VALUE && !is_word(value) && !value.starts_with(['/', '~'])
 }
 
 /// The credentials among benchmate's environment variables, which commands inherit and `env` prints.
 pub(super) fn in_environment() -> impl Iterator<Item = String> {
     std::env::vars_os().filter_map(|(name, value)| {
         let value = value.into_string().ok()?;
-        let is_credential = is_sensitive_name(name.to_str()?) && !is_word(&value) && !value.starts_with(['/', '~']);
-        let password = password_in(&value);
-        if is_credential && value.len() >= SHORTEST_VALUE { Some(value) } else { password }
+        if is_sensitive_name(name.to_str()?) && is_credential(&value) { Some(value) } else { password_in(&value) }
     })
 }
 
@@ -46,7 +99,7 @@ fn in_line(line: &str) -> Vec<String> {
     let line = line.trim_start_matches(['#', ' ']);
     let Some((name, value)) = assignment(line) else {
         let is_secret = !is_comment && !line.starts_with("-----") && line.len() >= SHORTEST_VALUE;
-        return if is_secret { vec![line.to_owned()] } else { Vec::new() };
+        return if is_secret { password_in(line).into_iter().chain([line.to_owned()]).collect() } else { Vec::new() };
     };
     let is_small_number = value.len() <= 5 && value.bytes().all(|byte| byte.is_ascii_digit());
     if value.is_empty() || (!is_sensitive_name(name) && (is_small_number || is_ordinary(value))) {
@@ -101,6 +154,27 @@ pub(crate) fn is_sensitive_name(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn of_a_tools_settings_only_the_credentials_count() {
+        for (line, value) in [
+            ("//npm.test/:_authToken=npm_abcdef12", Some("npm_abcdef12")),
+            ("_auth = dXNlcjpwYXNz==", Some("dXNlcjpwYXNz==")),
+            ("  npmAuthToken: \"abcdefgh1\"", Some("abcdefgh1")),
+            ("\"//npm.test/:_authToken\" \"abcdefgh1\"", Some("abcdefgh1")),
+            ("<add key=\"ClearTextPassword\" value=\"abcdefgh1\" />", Some("abcdefgh1")),
+            ("index-url = https://me:abcdefgh1@pypi.test/simple", Some("abcdefgh1")),
+            ("password=abc", Some("password=abc")),
+            ("//npm.test/:_authToken=${NPM_TOKEN}", None),
+            ("  \"password\": \"abcdefgh1\",", Some("abcdefgh1")),
+            ("  \"password\": \"Password\",", None),
+            ("always-auth=true", None),
+            ("init-author-name=Somebody", None),
+            ("registry=https://npm.test/", None),
+        ] {
+            assert_eq!(credentials_in_line(line), Vec::from_iter(value), "{line}");
+        }
+    }
 
     #[test]
     fn values_are_found_as_people_write_them() {

@@ -4,10 +4,17 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal};
 use tokio::process::Child;
+
+use super::members::{Lineage, new_mark, take_mark};
+
+/// How long killed processes get to go. Only one that is stuck in the kernel takes longer.
+const TIME_TO_DIE: Duration = Duration::from_secs(2);
+pub(super) const POLL: Duration = Duration::from_millis(2);
 
 /// The groups that one service started. They are killed when it goes.
 #[derive(Default)]
@@ -15,20 +22,41 @@ pub(crate) struct Groups(Mutex<Vec<Weak<Group>>>);
 
 impl Groups {
     /// Starts `command` in a session of its own, where there is no `/dev/tty` to draw on or read keys from.
-    pub fn spawn(&self, mut command: Command) -> io::Result<(Child, Arc<Group>)> {
-        // SAFETY: `setsid` is a bare system call.
-        unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        let child = tokio::process::Command::from(command).spawn()?;
-        let leader = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        let group = Arc::new(Group { leader, watchdog: OnceLock::new() });
+    pub fn spawn(&self, command: Command) -> io::Result<(Child, Arc<Group>)> {
+        self.spawn_following(command, false)
+    }
+
+    /// With `daemons`, processes that leave that session belong to the group too.
+    pub(super) fn spawn_following(&self, mut command: Command, daemons: bool) -> io::Result<(Child, Arc<Group>)> {
+        let mark = daemons.then(new_mark);
+        let detach = move || {
+            mark.into_iter().for_each(take_mark);
+            Ok(rustix::process::setsid().map(drop)?)
+        };
+        // SAFETY: `detach` only makes system calls.
+        unsafe { command.pre_exec(detach) };
+        // Taken first, so that `kill_all` can't miss a child that has already started.
         let mut groups = self.0.lock();
+        let child = tokio::process::Command::from(command).spawn()?;
+        let session = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
+        let group = Arc::new(Group { lineage: Lineage { session, mark }, watchdog: OnceLock::new() });
         groups.retain(|group| group.strong_count() > 0);
         groups.push(Arc::downgrade(&group));
         Ok((child, group))
     }
 
+    /// Returns when their processes are gone, or after [`TIME_TO_DIE`].
     pub fn kill_all(&self) {
-        self.0.lock().iter().filter_map(Weak::upgrade).for_each(|group| group.signal(Signal::KILL));
+        let groups: Vec<_> = self.0.lock().iter().filter_map(Weak::upgrade).collect();
+        kill(&groups.iter().map(Arc::as_ref).collect::<Vec<_>>());
+    }
+}
+
+/// Goes on until nobody is left, since a process may start another just before it is killed.
+fn kill(groups: &[&Group]) {
+    let deadline = Instant::now() + TIME_TO_DIE;
+    while groups.iter().filter(|group| group.signal(Signal::KILL)).count() > 0 && Instant::now() < deadline {
+        std::thread::sleep(POLL);
     }
 }
 
@@ -38,64 +66,59 @@ impl Drop for Groups {
     }
 }
 
-/// Waits for our end of a pipe to close, and then kills every process group of the session `$0`.
-const WATCHDOG: &str = r#"read _; kill -s KILL -- "-$0"
+/// Waits for our end of a pipe to close, and then kills every process group of the session `$0` or with the mark `$1`.
+const WATCHDOG: &str = r#"mark=$1; read _; kill -s KILL -- "-$0"
 for file in /proc/[0-9]*/stat; do
     read -r stat <"$file" && set -- ${stat##*) } && [ "$4" = "$0" ] && kill -s KILL -- "-$3"
+done
+[ -n "$mark" ] && for round in 1 2 3; do
+    for file in $(grep -l "^Max file locks  *$mark " /proc/[0-9]*/limits); do
+        read -r stat <"${file%limits}stat" && set -- ${stat##*) } && kill -s KILL -- "-$3"
+    done
 done"#;
 
-/// A child's process group, and those that programs such as `timeout` make in its session. Killed when this is dropped.
+/// A child's process group, and those that programs such as `timeout` make under it. Killed when this is dropped.
 pub(crate) struct Group {
-    leader: Pid,
+    lineage: Lineage,
     watchdog: OnceLock<io::Result<Child>>,
 }
 
-/// The process groups in a session that have a live member.
-#[cfg(target_os = "linux")]
-fn groups_in(session: Pid) -> Vec<Pid> {
-    let group_of = |pid: i32| {
-        // SAFETY: a bare system call. The one in rustix can't return the session 0 of kernel threads.
-        if unsafe { libc::getsid(pid) } != session.as_raw_pid() {
-            return None;
-        }
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-        match after_name.split_whitespace().take(3).collect::<Vec<_>>()[..] {
-            [state, _parent, group] if state != "Z" => Pid::from_raw(group.parse().ok()?),
-            _ => None,
-        }
-    };
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let mut groups: Vec<_> = entries.filter_map(|entry| group_of(entry.file_name().to_str()?.parse().ok()?)).collect();
-    groups.sort_by_key(|group| group.as_raw_pid());
-    groups.dedup();
-    groups
-}
-
-/// Without `/proc`, only the leader's own group is known.
-#[cfg(not(target_os = "linux"))]
-fn groups_in(session: Pid) -> Vec<Pid> {
-    rustix::process::test_kill_process_group(session).map(|()| session).into_iter().collect()
-}
-
 impl Group {
-    pub fn signal(&self, signal: Signal) {
-        let others = groups_in(self.leader).into_iter().filter(|group| *group != self.leader);
-        for group in others.chain([self.leader]) {
+    /// False if nobody was left to signal.
+    pub fn signal(&self, signal: Signal) -> bool {
+        let mut groups: Vec<_> = self.lineage.members().iter().map(|member| member.group).collect();
+        let was_alive = !groups.is_empty();
+        groups.push(self.lineage.session);
+        groups.sort_by_key(|group| group.as_raw_pid());
+        groups.dedup();
+        for group in groups {
             // It fails only when nobody is left to signal.
             let _ = rustix::process::kill_process_group(group, signal);
         }
+        was_alive
+    }
+
+    /// Returns when its processes are gone, or after [`TIME_TO_DIE`].
+    pub(super) fn kill(&self) {
+        kill(&[self]);
     }
 
     pub fn is_alive(&self) -> bool {
-        !groups_in(self.leader).is_empty()
+        !self.lineage.members().is_empty()
+    }
+
+    /// `None` if nothing is left; else whether all that is left has a session of its own.
+    pub(super) fn has_only_daemons(&self) -> Option<bool> {
+        let members = self.lineage.members();
+        (!members.is_empty()).then(|| members.iter().all(|member| member.has_left_session))
     }
 
     /// Makes the group end even if benchmate is killed outright. Short commands are spared the cost.
     pub fn tie_to_benchmate(&self) {
         self.watchdog.get_or_init(|| {
             let mut command = tokio::process::Command::new("/bin/sh");
-            command.args(["-c", WATCHDOG, &self.leader.as_raw_pid().to_string()]);
+            command.args(["-c", WATCHDOG, &self.lineage.session.as_raw_pid().to_string()]);
+            command.args(self.lineage.mark.map(|mark| mark.to_string()));
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
             command.env_clear().current_dir("/").process_group(0).kill_on_drop(true).spawn()
         });
@@ -108,6 +131,6 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.signal(Signal::KILL);
+        self.kill();
     }
 }

@@ -4,6 +4,7 @@ mod changes;
 mod group;
 mod jobs;
 mod live;
+mod members;
 mod plain;
 mod process;
 mod saved;
@@ -25,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::gate::Gate;
 use crate::sandbox::{self, Confinement};
-use crate::secrets::Masker;
+use crate::secrets::{MASK, Masker, credential_variables};
 pub(crate) use changes::{ChangeCapture, list_files};
 pub(crate) use group::{Group, Groups};
 pub use jobs::JobInfo;
@@ -184,7 +185,7 @@ impl Shell {
         };
         live.finish();
 
-        let goes_on = end.is_none() || (matches!(end, Some(End::Exited(_))) && process.group.is_alive());
+        let goes_on = end.is_none() || (matches!(end, Some(End::Exited(_))) && process.has_leftovers().await);
         if !goes_on {
             process.transcript.lock().finish();
         }
@@ -214,8 +215,11 @@ impl Shell {
             Command::new(&*BASH)
         } else {
             let temporary = self.temporary_folder()?;
-            let mut command = sandbox::command(&BASH, &gate.policy(request.confinement, &temporary, &secret_files))?;
+            let policy = gate.policy(request.confinement, &temporary, &secret_files);
+            let mut command = sandbox::command(&BASH, &policy)?;
             command.env("TMPDIR", temporary);
+            // They stay set, since many programs refuse to start without them.
+            command.envs(credential_variables().filter(|_| !policy.has_network()).map(|name| (name, MASK)));
             command
         };
         for name in gate.secrets().hidden_variables().into_iter().chain(WITHHELD.iter().map(OsString::from)) {
@@ -225,9 +229,12 @@ impl Shell {
         command.envs(UNATTENDED.iter().copied()).envs(request.variables.iter().cloned());
         command.stdin(request.input.as_deref().map_or(Ok(Stdio::null()), as_file)?);
 
+        gate.secrets().prepare_for(&request.command);
         let masker = gate.secrets().masker(&secret_files);
         let transcript = Transcript::new(masker.clone(), request.limit, gate.output_folder());
-        Ok((Process::spawn(command, transcript, &self.0.groups)?, masker))
+        // Only the user's own commands have no limits, and an editor or a `tmux` that they detach is theirs to keep.
+        let daemons = request.timeout.is_some() || request.confinement != Confinement::None;
+        Ok((Process::spawn(command, transcript, &self.0.groups, daemons)?, masker))
     }
 
     fn temporary_folder(&self) -> io::Result<PathBuf> {
@@ -274,7 +281,7 @@ impl Shell {
         }
     }
 
-    /// Ends every job and running command.
+    /// Ends every job and running command, and blocks until their processes are gone: for 2 s at most.
     pub fn shutdown(&self) {
         self.0.groups.kill_all();
         self.0.temporary.lock().take();

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::End;
-use super::group::{Group, Groups};
+use super::group::{Group, Groups, POLL};
 use super::live::Watcher;
 use super::transcript::Transcript;
 
@@ -29,6 +29,8 @@ const LAST_WORDS: Duration = Duration::from_millis(50);
 const TIME_TO_CLEAN_UP: Duration = Duration::from_millis(300);
 /// Processes that outlive their shell aren't our children, so nothing announces their end.
 const LEFTOVER_CHECK: Duration = Duration::from_secs(1);
+/// After a commit, git detaches a process that looks for housekeeping. That is not worth a job.
+const BRIEF_DAEMON: Duration = Duration::from_millis(500);
 
 pub(super) struct Process {
     child: Child,
@@ -38,11 +40,11 @@ pub(super) struct Process {
 }
 
 impl Process {
-    /// Both streams share one pipe, so that they stay in order.
-    pub fn spawn(mut command: Command, transcript: Transcript, groups: &Groups) -> io::Result<Self> {
+    /// Both streams share one pipe, so that they stay in order. With `daemons`, those are followed too.
+    pub fn spawn(mut command: Command, transcript: Transcript, groups: &Groups, daemons: bool) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
-        let (child, group) = groups.spawn(command)?;
+        let (child, group) = groups.spawn_following(command, daemons)?;
         let transcript = Arc::new(Mutex::new(transcript));
         let pipe = Some(Receiver::from_owned_fd(reader.into())?);
         Ok(Self {
@@ -83,6 +85,17 @@ impl Process {
         }
     }
 
+    /// After the shell has ended: whether it left something running.
+    pub async fn has_leftovers(&self) -> bool {
+        let deadline = Instant::now() + BRIEF_DAEMON;
+        loop {
+            match self.group.has_only_daemons() {
+                Some(true) if Instant::now() < deadline => sleep(POLL).await,
+                left => return left.is_some(),
+            }
+        }
+    }
+
     /// After the shell has ended: until what it left running has ended too. False if that was cancelled.
     pub async fn outlast(&mut self, cancel: &CancellationToken) -> bool {
         let nobody = &mut ();
@@ -108,7 +121,9 @@ impl Process {
         let (output, child) = (&mut self.output, &mut self.child);
         // Whether or not it ends in time, what is left is killed.
         let _ = timeout(TIME_TO_CLEAN_UP, async { tokio::join!(output.read_to_end(watcher), child.wait()) }).await;
-        self.group.signal(Signal::KILL);
+        let group = self.group.clone();
+        // Nothing in there panics, and if the runtime is ending, dropping the group kills it.
+        let _ = tokio::task::spawn_blocking(move || group.kill()).await;
         self.output.drain(watcher).await;
         end
     }

@@ -77,6 +77,17 @@ async fn a_child_that_keeps_the_pipe_becomes_a_job_and_ends_with_the_shell() {
 }
 
 #[tokio::test]
+async fn nothing_is_left_when_shutdown_returns() {
+    let (_fixture, shell) = shell();
+    // Freeing its memory takes `dd` a while.
+    let command = "dd if=/dev/zero of=/dev/null bs=200M & echo $!; setsid env -i sleep 600 & echo $!; sleep 0.3";
+    let (outcome, _) = run(&shell, Request { timeout: Some(PATIENCE), ..Request::new(command) }).await;
+    assert_eq!(outcome.output.lines().map(has_ended).collect::<Vec<_>>(), [false, false]);
+    shell.shutdown();
+    assert!(outcome.output.lines().all(has_ended));
+}
+
+#[tokio::test]
 async fn a_job_is_read_piece_by_piece_and_stopped() {
     let (fixture, shell) = shell();
     let command = "until [ -e go ]; do sleep 0.02; done; echo went; sleep 600";

@@ -1,10 +1,11 @@
 //! A policy as a Landlock ruleset.
 
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, Access as _, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
-    RulesetError, Scope, path_beneath_rules,
+    ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, RulesetError, Scope, make_bitflags, path_beneath_rules,
 };
 
 use crate::sandbox::{Access, Policy};
@@ -12,8 +13,8 @@ use crate::sandbox::{Access, Policy};
 /// The newest Landlock that this code knows. An older kernel enforces the part that it has.
 const NEWEST: ABI = ABI::V9;
 
-const DEVICES: &[&str] =
-    &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/ptmx", "/dev/pts"];
+const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/ptmx"];
+const USE_DEVICE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Truncate | IoctlDev});
 
 fn kernel_handles(access: AccessFs) -> bool {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(access).is_ok()
@@ -50,7 +51,12 @@ pub(super) fn ruleset(policy: &Policy, has_mounts: bool) -> Result<RulesetCreate
         .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(NEWEST)))?
         .add_rules(path_beneath_rules(writable, write))?
-        .add_rules(path_beneath_rules(DEVICES, AccessFs::WriteFile | AccessFs::Truncate | AccessFs::IoctlDev))
+        .add_rules(path_beneath_rules(DEVICES, USE_DEVICE))
+}
+
+/// Opens the terminals in `folder`. Doesn't allocate.
+pub(super) fn allow_terminals(ruleset: RulesetCreated, folder: OwnedFd) -> Option<RulesetCreated> {
+    ruleset.add_rule(PathBeneath::new(folder, USE_DEVICE)).ok()
 }
 
 /// Landlock only allows, so an area with exceptions inside is granted as everything that lies beside the way to them.

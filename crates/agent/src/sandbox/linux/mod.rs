@@ -15,6 +15,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use rustix::fs::{Mode, OFlags};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 use super::{Policy, Status};
@@ -33,7 +34,7 @@ pub(super) fn extent() -> Status {
     match Namespaces::shared() {
         Ok(_) => Status::Full,
         Err(error) => Status::Partial(format!(
-            "without namespaces ({error}) it can't hide secret files in the project or protect .git/hooks"
+            "without namespaces ({error}) it can't hide secret files in the project or protect .git"
         )),
     }
 }
@@ -53,6 +54,11 @@ fn confined(program: &Path, policy: &Policy, namespaces: Option<&'static Namespa
         if let Some((namespaces, mounts)) = &mut isolation {
             namespaces.enter(keep_network)?;
             mounts.apply()?;
+        }
+        if (isolation.is_none() || mounts::own_terminals().is_ok())
+            && let Ok(folder) = rustix::fs::open(mounts::TERMINALS, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())
+        {
+            ruleset = ruleset.take().and_then(|ruleset| files::allow_terminals(ruleset, folder));
         }
         drop_privileges()?;
         ruleset.take().and_then(|ruleset| ruleset.restrict_self().ok()).ok_or(io::ErrorKind::Unsupported)?;

@@ -12,6 +12,8 @@ use rustix::thread::UnshareFlags;
 
 use crate::sandbox::{Access, Policy};
 
+pub(super) const TERMINALS: &CStr = c"/dev/pts";
+
 pub(super) struct Mounts {
     steps: Vec<Step>,
     folder: CString,
@@ -107,6 +109,11 @@ impl Step {
             }
         }
     }
+}
+
+/// Covers the user's terminals with an empty set, to which `/dev/ptmx` then adds. Call it after [`Mounts::apply`].
+pub(super) fn own_terminals() -> rustix::io::Result<()> {
+    rustix::mount::mount(c"devpts", TERMINALS, c"devpts", MountFlags::empty(), c"newinstance,ptmxmode=666")
 }
 
 fn set_attributes(folder: BorrowedFd<'_>, path: &CStr, flags: libc::c_int, attributes: u64) -> io::Result<()> {

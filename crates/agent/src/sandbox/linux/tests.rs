@@ -40,6 +40,7 @@ fn fixtures() -> Vec<Fixture> {
         let mut policy = Policy::new(&project, false);
         policy.set(top.join("workspace"), Access::Hidden);
         policy.allow_project(&project);
+        policy.guard_repository(&project, true);
         policy.guard(project.join(".env"), Access::Hidden);
         Fixture { _folder: folder, top, policy, namespaces }
     };

@@ -1,0 +1,75 @@
+//! Tells which processes a child started.
+
+use rustix::process::Pid;
+
+/// What a child passes on to all that it starts.
+#[derive(Clone, Copy)]
+pub(super) struct Lineage {
+    pub session: Pid,
+    /// Tells those that left the session, as daemons do. See [`take_mark`].
+    pub mark: Option<u64>,
+}
+
+/// A live process.
+pub(super) struct Member {
+    pub group: Pid,
+    pub has_left_session: bool,
+}
+
+/// Too large to limit anything, and too random to be anybody else's.
+pub(super) fn new_mark() -> u64 {
+    fastrand::u64(1 << 40..1 << 62)
+}
+
+/// Marks the calling process and its descendants, by a limit that Linux keeps but no longer enforces: that on file locks.
+/// Unlike a variable, it survives `env -i` and servers that write their title over their environment.
+#[cfg(target_os = "linux")]
+pub(super) fn take_mark(mark: u64) {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    // Under a lower hard limit this fails, and the session alone is followed.
+    let _ = setrlimit(Resource::Locks, Rlimit { current: Some(mark), ..getrlimit(Resource::Locks) });
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn take_mark(_: u64) {}
+
+#[cfg(target_os = "linux")]
+impl Lineage {
+    pub fn members(self) -> Vec<Member> {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries.filter_map(|entry| self.member(entry.file_name().to_str()?.parse().ok()?)).collect()
+    }
+
+    fn member(self, pid: i32) -> Option<Member> {
+        // SAFETY: a bare system call. The one in rustix can't return the session 0 of kernel threads.
+        let has_left_session = unsafe { libc::getsid(pid) } != self.session.as_raw_pid();
+        if has_left_session && self.mark? != mark_of(pid)? {
+            return None;
+        }
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
+        let fields: Vec<_> = after_name.split_whitespace().collect();
+        let (state, group, threads) = (*fields.first()?, fields.get(2)?, *fields.get(17)?);
+        // The state is that of the first thread, which the others may outlast.
+        let is_alive = state != "Z" || threads != "1";
+        is_alive.then_some(Member { group: Pid::from_raw(group.parse().ok()?)?, has_left_session })
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn mark_of(pid: i32) -> Option<u64> {
+    let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it sets nothing, and `limit` outlives the call. The one in rustix always sets a limit.
+    let result = unsafe { libc::prlimit64(pid, libc::RLIMIT_LOCKS, std::ptr::null(), &mut limit) };
+    (result == 0).then_some(limit.rlim_cur)
+}
+
+#[cfg(not(target_os = "linux"))]
+impl Lineage {
+    /// Without `/proc`, only the leader's own group is known.
+    pub fn members(self) -> Vec<Member> {
+        let leader = Member { group: self.session, has_left_session: false };
+        rustix::process::test_kill_process_group(self.session).map(|()| leader).into_iter().collect()
+    }
+}
