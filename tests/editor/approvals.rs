@@ -1,6 +1,6 @@
 //! Approvals show themselves, and are answered only on purpose.
 
-use benchmate_testkit::{Hold, Model, Reply, Sandbox, Tui, json, sandbox, wait_until};
+use benchmate_testkit::{Hold, Model, Reply, Sandbox, Tui, json, sandbox};
 
 use super::{ask, numbered, open, replace};
 
@@ -78,10 +78,12 @@ fn the_review_keeps_the_keyboard_for_the_turn_but_a_repeated_key_misses_the_next
         screen.contains("mkdir second") && screen.contains("Run this command?")
     });
     assert!(sandbox.exists("first") && !sandbox.exists("second"));
-    wait_until("the second command, once keys are heard again", || {
-        tui.press("y");
-        sandbox.exists("second")
-    });
+    tui.press("y Y r ctrl+r");
+    tui.wait_for("y yes");
+    assert!(!sandbox.exists("second"));
+    tui.press("y");
+    hold.wait_reached();
+    assert!(sandbox.exists("second"));
     tui.wait_for("waiting for the agent");
     hold.release();
     tui.wait_gone("REVIEW");

@@ -6,6 +6,7 @@ mod editing;
 mod files;
 mod find;
 mod monkey;
+mod questions;
 mod review;
 mod tabs;
 

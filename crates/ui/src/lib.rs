@@ -12,6 +12,7 @@ mod editor;
 mod finder;
 mod git;
 mod intel;
+mod keyboard;
 mod keys;
 mod links;
 mod location;

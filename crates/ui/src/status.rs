@@ -120,6 +120,10 @@ fn badges(app: &App) -> Vec<StatusItem> {
     let mut badges =
         vec![StatusItem::new(format!(" {} ", mode.name().to_uppercase()), style, 255).command("workbench.mode")];
 
+    if let Some(title) = app.waiting_dialogs.first().and_then(|dialog| dialog.question()) {
+        let words = format!("? {} {}", text::truncate(title, 32), app.key_label("review.question"));
+        badges.push(StatusItem::new(words, theme.warning.bold(), 252).command("review.question"));
+    }
     if app.status.unsandboxed {
         badges.push(StatusItem::new("no sandbox", theme.warning, if mode == Mode::Auto { 250 } else { 70 }));
     }
@@ -143,7 +147,9 @@ fn hints(app: &App) -> Vec<Piece> {
         let mut commands: Vec<_> =
             command::all().filter(|command| command.hint.is_some() && (command.hint_when)(app)).collect();
         // Stopping the agent and reviewing its work are more pressing than anything in a pane.
-        let urgent = |id| app.focus != Focus::Review && ["workbench.stop", "review.enter"].contains(&id);
+        let urgent = |id| {
+            id == "review.question" || (app.focus != Focus::Review && ["workbench.stop", "review.enter"].contains(&id))
+        };
         let rank = |command: &&Command| (!urgent(command.id), command.focus.is_none() && command.id != "editor.save");
         commands.sort_by_key(rank);
         for command in commands {

@@ -15,6 +15,7 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level::{emulate_default_handler, raise};
 
 use crate::app::{Exit, Handle};
+use crate::keyboard::Keyboard;
 
 /// The alternate screen, bracketed paste, focus reports, unambiguous keys where the terminal has them, a bar cursor.
 const MODES_ON: &str = "\x1b[?1049h\x1b[?2004h\x1b[?1004h\x1b[>1u\x1b[6 q";
@@ -161,8 +162,9 @@ impl Tty {
 }
 
 fn forward_input((state, changed): &(Mutex<Reader>, Condvar), handle: &Handle) {
-    while let Ok(event) = crossterm::event::read() {
-        handle.input(event);
+    let mut keyboard = Keyboard::default();
+    while let Ok(events) = keyboard.read() {
+        events.into_iter().for_each(|event| handle.input(event));
         let mut reader = state.lock();
         if *reader == Reader::Pausing {
             *reader = Reader::Paused;

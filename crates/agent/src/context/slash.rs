@@ -24,7 +24,7 @@ pub(super) struct Expanded {
 }
 
 fn split(text: &str) -> Option<(&str, &str)> {
-    let command = text.trim().strip_prefix('/')?;
+    let command = text.trim_end().strip_prefix('/')?;
     Some(command.split_once(char::is_whitespace).map_or((command, ""), |(name, rest)| (name, rest.trim())))
 }
 

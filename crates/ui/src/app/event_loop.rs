@@ -172,6 +172,7 @@ impl App {
             notices: Default::default(),
             keymap,
             overlays: Vec::new(),
+            waiting_dialogs: Vec::new(),
             input: Default::default(),
             tty: Tty::new(settings.mouse),
             exit: None,

@@ -34,11 +34,25 @@ pub(crate) struct State {
     targets: Vec<(Rect, Click)>,
     /// What was typed while the topmost overlay was deciding.
     held: Vec<Event>,
+    /// How many keys and pastes there have been.
+    pub(super) presses: u64,
+    /// Which of them led to what is running now.
+    pub(super) cause: u64,
     grab: Option<Grab>,
     last_press: Option<(Position, Instant)>,
 }
 
 impl State {
+    /// Whether the user has pressed further keys since asking for what is running now.
+    pub(crate) fn has_moved_on(&self) -> bool {
+        self.cause != self.presses
+    }
+
+    fn count_press(&mut self) {
+        self.presses += 1;
+        self.cause = self.presses;
+    }
+
     /// Forgets what could be clicked: a new frame begins, or a dialog covers it.
     pub(crate) fn clear_targets(&mut self) {
         self.targets.clear();
@@ -97,9 +111,16 @@ impl App {
     }
 
     fn on_key(&mut self, key: KeyEvent) {
+        self.input.count_press();
         let armed = self.input.quit_armed;
         if !self.overlays.is_empty() {
-            if self.is_quit(key) { self.quit() } else { self.press_in_overlay(key) }
+            if self.is_quit(key) {
+                self.quit()
+            } else if self.is_chord_of("review.question", key) {
+                self.attend_dialog()
+            } else {
+                self.press_in_overlay(key)
+            }
         } else if !AREAS.iter().any(|area| (area.intercept)(self, key)) {
             match (self.command_for(key.into()), Pane::of(self.focus)) {
                 (Some(command), _) => (command.run)(self, ""),
@@ -110,12 +131,17 @@ impl App {
         self.input.quit_armed &= !armed;
     }
 
-    /// A plain character stays typing in a dialog, even if it is bound to quitting.
     fn is_quit(&self, key: KeyEvent) -> bool {
-        self.keymap.keys(QUIT).any(|quit| quit == key.into()) && crate::keys::typed(key).is_none()
+        self.is_chord_of(QUIT, key)
+    }
+
+    /// A plain character stays typing in a dialog, even if it is bound to a command that works there.
+    fn is_chord_of(&self, command: &str, key: KeyEvent) -> bool {
+        self.keymap.keys(command).any(|bound| bound == key.into()) && crate::keys::typed(key).is_none()
     }
 
     fn on_paste(&mut self, text: &str) {
+        self.input.count_press();
         if !self.overlays.is_empty() {
             self.with_top_overlay(|overlay, app| {
                 overlay.paste(app, text);

@@ -108,6 +108,7 @@ impl App {
     pub(crate) fn switch(&mut self, scope: Arc<Scope>) {
         self.leave();
         self.visit += 1;
+        self.waiting_dialogs.clear();
         self.project = scope.project.clone();
         self.agent.send(Command::SetScope(scope.clone()));
         self.scope = scope;
@@ -127,7 +128,7 @@ impl App {
             return then(self);
         }
         if self.lifecycle.departure.is_some() {
-            return;
+            return self.attend_dialog();
         }
         self.lifecycle.departure = Some(Box::new(then));
         let body =

@@ -75,6 +75,8 @@ pub(crate) struct App {
     pub(crate) notices: Notices,
     pub(crate) keymap: Keymap,
     pub(crate) overlays: Vec<Box<dyn Overlay>>,
+    /// Questions that came after the user had moved on, oldest first.
+    pub(crate) waiting_dialogs: Vec<Box<dyn Overlay>>,
     pub(crate) input: input::State,
     pub(crate) tty: Tty,
     pub(crate) exit: Option<Exit>,

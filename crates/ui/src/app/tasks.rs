@@ -54,7 +54,7 @@ impl App {
         work: impl FnOnce() -> T + Send + 'static,
         then: impl FnOnce(&mut App, T) + Send + 'static,
     ) {
-        let (handle, visit) = (self.handle(), self.visit);
+        let (handle, visit, then) = (self.handle(), self.visit, self.on_behalf_of_this_key(then));
         self.runtime.spawn_blocking(move || {
             let result = work();
             handle.post_during(visit, move |app| then(app, result));
@@ -67,12 +67,25 @@ impl App {
         work: impl Future<Output = T> + Send + 'static,
         then: impl FnOnce(&mut App, T) + Send + 'static,
     ) -> AbortHandle {
-        let (handle, visit) = (self.handle(), self.visit);
+        let (handle, visit, then) = (self.handle(), self.visit, self.on_behalf_of_this_key(then));
         let task = self.runtime.spawn(async move {
             let result = work.await;
             handle.post_during(visit, move |app| then(app, result));
         });
         task.abort_handle()
+    }
+
+    /// Lets `then` tell whether the user has pressed further keys since the one that led to it.
+    pub(crate) fn on_behalf_of_this_key<T, F: FnOnce(&mut App, T)>(
+        &self,
+        then: F,
+    ) -> impl FnOnce(&mut App, T) + use<T, F> {
+        let cause = self.input.cause;
+        move |app, result| {
+            let outer = std::mem::replace(&mut app.input.cause, cause);
+            then(app, result);
+            app.input.cause = outer;
+        }
     }
 
     /// Runs `then` once, after `delay`. It replaces a waiting timer of the same name.

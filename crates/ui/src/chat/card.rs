@@ -1,4 +1,4 @@
-//! The card that shows a waiting approval. It can be clicked, but its keys work only inside the review.
+//! The card that shows a waiting approval. It can be clicked, but its keys work only once the user has gone to it.
 
 use std::rc::Rc;
 use std::time::Instant;
@@ -136,12 +136,12 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
         Block::bordered().border_type(BorderType::Rounded).border_style(theme.pending).padding(Padding::horizontal(1));
     block = block.title(format!(" {question} ")).title_style(theme.pending.bold());
     if !has_keyboard {
-        let invitation = format!(" {} to answer by key ", app.key_label("review.enter"));
+        let invitation = format!(" {} to answer by key ", review::key_to_card(app));
         block = block.title_bottom(Line::styled(invitation, theme.dim.not_bold()).right_aligned());
     }
     let inner = block.inner(area);
     block.render(area, buffer);
-    app.on_click(area, |app| review::enter(app, None));
+    app.on_click(area, |app| press(app, None));
 
     let room = usize::from(inner.height).saturating_sub(choices.len());
     let text_rows = if rows.len() > room { room.saturating_sub(1) } else { room };
@@ -174,12 +174,14 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
 
 fn press(app: &mut App, answer: Option<Answer>) {
     let waiting = review::card(app).map(|card| card.approval.id);
+    let is_edit = review::card(app).is_some_and(|card| matches!(card.approval.subject, Subject::Edit(_)));
     // A click just after the card appeared was meant for what was there before, such as the previous card.
     let was_seen = app.chat.card.shown.is_some_and(|(id, since)| Some(id) == waiting && since.elapsed() >= DEAF);
     match answer {
         Some(answer) if was_seen => review::answer(app, answer),
         Some(_) => {}
-        None => review::enter(app, None),
+        None if was_seen || is_edit => review::go_to_card(app),
+        None => {}
     }
 }
 

@@ -44,11 +44,12 @@ pub(super) fn update(app: &mut App) {
     let input = &app.chat.input;
     let before = input.before_cursor();
     let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
-    let takes_paths = before.starts_with("/add ");
+    let is_slash = input.command_mark() == Some('/');
+    let takes_paths = is_slash && before.starts_with("/add ");
     let subject = if word.starts_with('@') && !word.contains(':') || takes_paths {
         Some(Subject::Path(word.trim_start_matches('@').to_owned()))
     } else {
-        (before.starts_with('/') && before == input.shown()).then(|| Subject::Slash(before.to_owned()))
+        (is_slash && before == input.shown()).then(|| Subject::Slash(before.to_owned()))
     };
     let completer = &mut app.chat.completer;
     if subject == completer.subject {

@@ -9,7 +9,7 @@ use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, DataCursor, TextArea, WrapMode};
 
 use crate::theme::Theme;
-use crate::{text, widgets};
+use crate::{keys, text, widgets};
 
 /// A larger paste stands in the box as a label, so that typing beside it stays quick.
 const SHOWN_BYTES: usize = 4000;
@@ -20,6 +20,8 @@ pub(crate) struct Input {
     field: TextArea<'static>,
     /// Large pastes, each with the label that stands for it.
     pastes: Vec<(String, String)>,
+    /// The first character came from the user's own key, so a `!` or `/` there makes a command.
+    is_lead_typed: bool,
     /// As last drawn.
     pub area: Rect,
 }
@@ -31,7 +33,7 @@ impl Default for Input {
         field.set_cursor_line_style(Style::new());
         // The terminal's own cursor is used.
         field.set_cursor_style(Style::new());
-        Self { field, pastes: Vec::new(), area: Rect::default() }
+        Self { field, pastes: Vec::new(), is_lead_typed: false, area: Rect::default() }
     }
 }
 
@@ -51,6 +53,35 @@ impl Input {
         self.expand(self.shown())
     }
 
+    /// The `!` or `/` that the text starts with, however it got there.
+    pub(super) fn lead(&self) -> Option<char> {
+        self.field.lines()[0].chars().next().filter(|lead| matches!(lead, '!' | '/'))
+    }
+
+    /// The `!` or `/` that makes the text a command.
+    pub(super) fn command_mark(&self) -> Option<char> {
+        self.lead().filter(|_| self.is_lead_typed)
+    }
+
+    /// The text in the form in which it is kept: a message that looks like a command starts with a space.
+    pub(super) fn escaped(&self) -> String {
+        let text = self.text();
+        let text = text.trim_start_matches('\n');
+        let is_lookalike = text.starts_with(['!', '/']) && self.command_mark().is_none();
+        if is_lookalike { format!(" {text}") } else { text.to_owned() }
+    }
+
+    /// Replaces everything with what [`Self::escaped`] gave, so that a command is one again.
+    pub(super) fn recall(&mut self, escaped: &str) {
+        self.replace(escaped);
+        self.is_lead_typed = true;
+    }
+
+    /// Whether what is inserted now becomes the start of the text.
+    fn is_at_start(&self) -> bool {
+        self.field.selection_range().map_or(self.field.cursor() == (0, 0), |(start, _)| start == (0, 0))
+    }
+
     fn expand(&self, shown: String) -> String {
         self.pastes.iter().rev().fold(shown, |text, (label, paste)| text.replace(label, paste))
     }
@@ -59,6 +90,7 @@ impl Input {
     pub(super) fn clear(&mut self) {
         self.field.cancel_selection();
         self.field.clear();
+        self.is_lead_typed = false;
     }
 
     /// Empties the box for good.
@@ -83,6 +115,7 @@ impl Input {
         };
         let text: String = text.replace("\r\n", "\n").chars().map(safe).collect();
         let lines = text.lines().count();
+        self.is_lead_typed &= !self.is_at_start();
         if text.len() <= SHOWN_BYTES && lines <= SHOWN_LINES {
             self.field.insert_str(text);
         } else {
@@ -92,12 +125,14 @@ impl Input {
         }
     }
 
-    /// Puts `text` before what is there, and leaves the cursor at the end.
+    /// Puts a message for the agent before what is there, and leaves the cursor at the end. The agent runs no `!`, and
+    /// gets a `/` first only from a command.
     pub(super) fn prepend(&mut self, text: &str) {
         let had_text = !self.is_empty();
         self.field.cancel_selection();
         self.field.move_cursor(CursorMove::Jump(0, 0));
         self.insert(text);
+        self.is_lead_typed = text.starts_with('/');
         if had_text {
             self.field.insert_newline();
         }
@@ -117,7 +152,9 @@ impl Input {
         for _ in 0..characters {
             self.field.delete_char();
         }
+        let is_lead_typed = self.is_lead_typed;
         self.insert(text);
+        self.is_lead_typed = is_lead_typed;
     }
 
     pub(super) fn has_selection(&self) -> bool {
@@ -130,6 +167,7 @@ impl Input {
             return None;
         }
         if cut {
+            self.is_lead_typed &= !self.is_at_start();
             self.field.cut();
         } else {
             self.field.copy();
@@ -139,8 +177,9 @@ impl Input {
 
     /// Applies an editing key. False for Up in the first row and Down in the last, which have nowhere to go.
     pub(crate) fn key(&mut self, key: KeyEvent) -> bool {
-        let before = self.field.cursor();
-        match (key.code, key.modifiers) {
+        let (before, was_at_start) = (self.field.cursor(), self.is_at_start());
+        let first = self.field.lines()[0].chars().next();
+        let is_edited = match (key.code, key.modifiers) {
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.field.delete_line_by_head(),
             (KeyCode::Char('z'), KeyModifiers::CONTROL) => self.field.undo(),
             (KeyCode::Backspace, KeyModifiers::CONTROL) => self.field.delete_word(),
@@ -150,6 +189,11 @@ impl Input {
             }
             _ => self.field.input(key),
         };
+        // A deletion or an undo can bring any character to the start.
+        let is_other_lead = self.field.cursor() == (0, 0) || self.field.lines()[0].chars().next() != first;
+        if is_edited && (was_at_start || is_other_lead) {
+            self.is_lead_typed = was_at_start && keys::typed(key).is_some();
+        }
         !(matches!(key.code, KeyCode::Up | KeyCode::Down) && key.modifiers.is_empty() && self.field.cursor() == before)
     }
 

@@ -62,7 +62,7 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
 fn draw_input(app: &mut App, frame: &mut Frame, area: Rect) {
     let theme = app.theme.clone();
     let is_focused = app.has_keyboard(Focus::Chat);
-    let is_command = app.chat.input.shown().starts_with('!');
+    let is_command = app.chat.input.command_mark() == Some('!');
     let border = match (is_command, is_focused) {
         (true, _) => theme.warning,
         (false, true) => theme.border_focus,
@@ -72,7 +72,10 @@ fn draw_input(app: &mut App, frame: &mut Frame, area: Rect) {
     block = block.padding(Padding::horizontal(1)).title_style(theme.dim);
     if is_command {
         block = block.title(" runs in the shell ");
-    } else if let Some(context) = send::editor_context(app) {
+    } else if let Some(lead) = app.chat.input.lead().filter(|_| app.chat.input.command_mark().is_none()) {
+        block = block.title(format!(" a message: you didn't type the {lead} "));
+    }
+    if let Some(context) = send::editor_context(app).filter(|_| !is_command) {
         // What goes along with the message is never a surprise.
         let lines = context.selection.map(|lines| format!(":{}", text::line_range(lines))).unwrap_or_default();
         let place = format!("{}{lines}", app.relative(&context.path));
@@ -102,11 +105,11 @@ pub(super) fn key(app: &mut App, key: KeyEvent) {
     }
     let recalled = match key.code {
         KeyCode::Up if app.chat.input.is_empty() && queue::edit_last(app) => None,
-        KeyCode::Up => app.chat.history.older(app.chat.input.text()),
+        KeyCode::Up => app.chat.history.older(app.chat.input.escaped()),
         _ => app.chat.history.newer(),
     };
     if let Some(text) = recalled {
-        app.chat.input.replace(&text);
+        app.chat.input.recall(&text);
         app.chat.completer.close();
     }
 }

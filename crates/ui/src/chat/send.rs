@@ -8,8 +8,8 @@ use crate::{command, editor};
 
 /// Sends the input.
 pub(super) fn send_input(app: &mut App, _: &str) {
-    let (shown, text) = (app.chat.input.shown(), app.chat.input.text());
-    let text = text.trim_matches('\n').trim_end();
+    let (mark, escaped) = (app.chat.input.command_mark(), app.chat.input.escaped());
+    let text = escaped.trim_end();
     if text.is_empty() {
         return;
     }
@@ -17,8 +17,7 @@ pub(super) fn send_input(app: &mut App, _: &str) {
     app.chat.completer.close();
     app.chat.view.follow();
     history::remember(app, text);
-    // The first character of a paste that the box didn't show makes no command of it.
-    match shown.chars().next() {
+    match mark {
         Some('!') => run_command(app, text[1..].trim()),
         Some('/') => run_slash(app, text),
         _ => prompt(app, text.to_owned()),
@@ -61,7 +60,7 @@ fn run_slash(app: &mut App, line: &str) {
             };
             super::error(app, format!("There is no command /{name}. {advice}"));
             if app.chat.input.is_empty() {
-                app.chat.input.insert(&line);
+                app.chat.input.recall(&line);
             }
         },
     );

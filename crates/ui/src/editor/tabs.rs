@@ -103,11 +103,12 @@ pub(super) fn list(app: &mut App) {
 
 /// Runs `action` with the active tab up to date. While its file loads, actions wait, in order.
 pub(crate) fn when_loaded(app: &mut App, action: impl FnOnce(&mut App) + 'static) {
+    let action = app.on_behalf_of_this_key(|app, ()| action(app));
     match app.editor.tab_mut() {
-        Some(Tab { load: Load::Running, waiting, .. }) => waiting.push(Box::new(action)),
+        Some(Tab { load: Load::Running, waiting, .. }) => waiting.push(Box::new(|app| action(app, ()))),
         Some(tab) => {
             tab.follow();
-            action(app);
+            action(app, ());
         }
         None => {}
     }

@@ -3,6 +3,7 @@
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent};
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::text::Line;
 
 use super::{Flow, Overlay};
 use crate::app::{Action, App};
@@ -24,7 +25,8 @@ pub(crate) struct Confirm {
     choices: Vec<Choice>,
     /// None is Cancel.
     selected: Option<usize>,
-    letters: bool,
+    /// Keys can choose something other than Cancel.
+    attended: bool,
     top: usize,
     on_cancel: Option<Action>,
 }
@@ -32,7 +34,7 @@ pub(crate) struct Confirm {
 impl Confirm {
     pub(crate) fn new(title: impl Into<String>, body: impl Into<String>) -> Self {
         let (title, body) = (title.into(), body.into());
-        Self { title, body, choices: Vec::new(), selected: Some(0), letters: true, top: 0, on_cancel: None }
+        Self { title, body, choices: Vec::new(), selected: Some(0), attended: true, top: 0, on_cancel: None }
     }
 
     pub(crate) fn choice(
@@ -50,9 +52,9 @@ impl Confirm {
         Self { selected: None, ..self }
     }
 
-    /// It appears while the user may be typing something else, so letters do nothing and Enter alone cancels.
+    /// It appears while the user may be typing something else, so keys can only cancel it until they go to it.
     pub(crate) fn unasked(self) -> Self {
-        Self { letters: false, ..self.danger() }
+        Self { attended: false, ..self.danger() }
     }
 
     pub(crate) fn on_cancel(self, on_cancel: impl FnOnce(&mut App) + 'static) -> Self {
@@ -76,7 +78,7 @@ impl Confirm {
 impl Overlay for Confirm {
     fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
         let theme = app.theme.clone();
-        let key = |choice: &Choice| if self.letters { choice.key.to_string() } else { String::new() };
+        let key = |choice: &Choice| if self.attended { choice.key.to_string() } else { String::new() };
         let mut buttons: Vec<_> = self.choices.iter().map(|choice| (key(choice), choice.label.as_str())).collect();
         buttons.push(("Esc".into(), "Cancel"));
         let span =
@@ -85,7 +87,11 @@ impl Overlay for Confirm {
         let width = in_one_row.max(WIDTH).min(screen.width.saturating_sub(4));
         let stacked = in_one_row > width;
         let button_rows = if stacked { buttons.len() } else { 1 };
-        let body = text::paragraphs(&self.body, width.into());
+        let mut body = text::paragraphs(&self.body, width.into());
+        if !self.attended {
+            let invitation = format!("{} to answer by key", app.key_label("review.question"));
+            body.extend([Line::default(), Line::styled(invitation, theme.dim)]);
+        }
 
         let buf = frame.buffer_mut();
         let height = u16::try_from(body.len() + button_rows + 2).unwrap_or(u16::MAX);
@@ -116,16 +122,13 @@ impl Overlay for Confirm {
         let (position, count) = (self.position(), self.choices.len() + 1);
         match key.code {
             KeyCode::Enter => return self.answer(app, position),
-            KeyCode::Right => self.selected = Some((position + 1) % count),
-            KeyCode::Left => self.selected = Some((position + count - 1) % count),
-            // Tab and Enter are part of ordinary typing in the chat.
-            KeyCode::Tab if self.letters => self.selected = Some((position + 1) % count),
-            KeyCode::BackTab if self.letters => self.selected = Some((position + count - 1) % count),
+            KeyCode::Right | KeyCode::Tab if self.attended => self.selected = Some((position + 1) % count),
+            KeyCode::Left | KeyCode::BackTab if self.attended => self.selected = Some((position + count - 1) % count),
             KeyCode::Down | KeyCode::PageDown => self.top += 1,
             KeyCode::Up | KeyCode::PageUp => self.top = self.top.saturating_sub(1),
             _ => {}
         }
-        let Some(letter) = keys::typed(key).filter(|_| self.letters) else { return Flow::Stay };
+        let Some(letter) = keys::typed(key).filter(|_| self.attended) else { return Flow::Stay };
         let find = |letter| self.choices.iter().position(|choice| choice.key == letter);
         match find(letter).or_else(|| find(letter.to_ascii_lowercase())) {
             Some(index) => self.answer(app, index),
@@ -145,6 +148,14 @@ impl Overlay for Confirm {
     }
 
     fn hints(&self) -> Vec<(&'static str, &'static str)> {
-        vec![("←→", "move"), ("Enter", "choose")]
+        if self.attended { vec![("←→", "move"), ("Enter", "choose")] } else { Vec::new() }
+    }
+
+    fn question(&self) -> Option<&str> {
+        Some(&self.title)
+    }
+
+    fn attend(&mut self) {
+        self.attended = true;
     }
 }

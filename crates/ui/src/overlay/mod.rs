@@ -56,6 +56,12 @@ pub(crate) trait Overlay: Any {
         false
     }
 
+    /// Its title, if a single key can make it act. Such a dialog never opens under keys meant for something else.
+    fn question(&self) -> Option<&str> {
+        None
+    }
+    /// The user has gone to it.
+    fn attend(&mut self) {}
     /// What lies under it is drawn faintly.
     fn fades_the_rest(&self) -> bool {
         true
@@ -72,11 +78,33 @@ pub(crate) fn is_escape(key: KeyEvent) -> bool {
 }
 
 impl App {
-    /// Opens an overlay over any others.
+    /// Opens an overlay over any others. A question that comes after the user has moved on waits in the status bar.
     pub(crate) fn show(&mut self, overlay: impl Overlay) {
+        if overlay.question().is_some() && self.input.has_moved_on() {
+            self.waiting_dialogs.retain(|older| older.question() != overlay.question());
+            self.waiting_dialogs.push(Box::new(overlay));
+        } else {
+            self.push_overlay(Box::new(overlay));
+        }
+    }
+
+    fn push_overlay(&mut self, overlay: Box<dyn Overlay>) {
         self.input.clear_targets();
         self.notices.dismiss_news();
-        self.overlays.push(Box::new(overlay));
+        self.overlays.push(overlay);
+    }
+
+    pub(crate) fn has_waiting_dialog(&self) -> bool {
+        !self.waiting_dialogs.is_empty()
+    }
+
+    /// Gives the keys to the dialog that has waited longest, or else to the topmost.
+    pub(crate) fn attend_dialog(&mut self) {
+        if self.has_waiting_dialog() {
+            let dialog = self.waiting_dialogs.remove(0);
+            self.push_overlay(dialog);
+        }
+        self.overlays.last_mut().into_iter().for_each(|dialog| dialog.attend());
     }
 
     /// The topmost overlay of a type.

@@ -115,6 +115,10 @@ impl Overlay for TextView {
         Flow::Stay
     }
 
+    fn question(&self) -> Option<&str> {
+        (!self.actions.is_empty()).then_some(&self.title)
+    }
+
     fn hints(&self) -> Vec<(&'static str, &'static str)> {
         vec![("↑↓", "scroll"), ("PgDn", "next page")]
     }

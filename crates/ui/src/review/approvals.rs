@@ -2,9 +2,10 @@
 
 use benchmate_agent::{Approval, ApprovalId, Command, Event, Subject};
 
-use super::decide::{self, Step};
 use super::{deafen, is_active, navigate};
 use crate::app::App;
+use crate::area::Focus;
+use crate::overlay::Prompt;
 
 /// The first waiting approval, for the chat to draw.
 pub(crate) struct Card<'a> {
@@ -31,7 +32,16 @@ pub(crate) enum Answer {
 
 /// The first waiting approval.
 pub(crate) fn card(app: &App) -> Option<Card<'_>> {
-    Some(Card { approval: app.review.approvals.first()?, has_keyboard: is_active(app) })
+    let approval = app.review.approvals.first()?;
+    let has_keyboard = if question(app).is_some() { attended(app).is_some() } else { is_active(app) };
+    Some(Card { approval, has_keyboard })
+}
+
+/// The keys that lead to the card from where the user is.
+pub(crate) fn key_to_card(app: &App) -> String {
+    let is_behind_hunks = question(app).is_some() && !app.review.files.is_empty();
+    let key = app.key_label(if is_behind_hunks { "review.question" } else { "review.enter" });
+    if app.focus == Focus::Terminal { format!("{}, {key}", app.key_label("workbench.next_pane")) } else { key }
 }
 
 /// The question, and the whole of what it is about.
@@ -53,29 +63,47 @@ pub(super) fn question(app: &App) -> Option<&Approval> {
     app.review.approvals.first().filter(|approval| !matches!(approval.subject, Subject::Edit(_)))
 }
 
-/// Answers the card by a click, which leaves the keyboard where it is. An edit is only ever decided where it can be
-/// seen, so for one this enters the review.
+/// The question that has the keys.
+pub(super) fn attended(app: &App) -> Option<&Approval> {
+    question(app).filter(|approval| app.review.attended == Some(approval.id))
+}
+
+/// Answers the card, and leaves the keyboard where it is. An edit is only ever decided where it can be seen, so for one
+/// this enters the review.
 pub(crate) fn answer(app: &mut App, answer: Answer) {
-    let Some(id) = question(app).map(|approval| approval.id) else { return navigate::enter(app, None) };
+    let Some((id, has_rule)) = question(app).map(|approval| (approval.id, approval.rule.is_some())) else {
+        return navigate::enter(app, None);
+    };
     match answer {
         Answer::Yes => send(app, id, benchmate_agent::Answer::Yes),
         Answer::No => send(app, id, benchmate_agent::Answer::No { comment: None }),
-        Answer::Comment => decide::ask_comment(app),
-        Answer::Rule => decide::take(app, Step::Rule),
+        Answer::Comment => app.show(comment_prompt(move |app, comment| {
+            if question(app).is_none_or(|approval| approval.id != id) {
+                return app.warn("Nothing was rejected: what you commented on is gone.");
+            }
+            send(app, id, benchmate_agent::Answer::No { comment });
+        })),
+        Answer::Rule if has_rule => send(app, id, benchmate_agent::Answer::Rule),
+        Answer::Rule => app.notify("No rule can allow this: it is decided each time."),
         Answer::Always => app.ask_yolo(),
     }
 }
 
-pub(super) fn send(app: &mut App, id: ApprovalId, answer: benchmate_agent::Answer) {
+/// Asks why something is rejected. A blank answer is no comment.
+pub(super) fn comment_prompt(then: impl FnOnce(&mut App, Option<String>) + 'static) -> Prompt {
+    Prompt::new("Reject with a comment", |app, text| then(app, Some(text).filter(|text| !text.trim().is_empty())))
+        .help("Tell the agent what is wrong, or what to do instead.")
+}
+
+fn send(app: &mut App, id: ApprovalId, answer: benchmate_agent::Answer) {
     app.agent.send(Command::Answer { id, answer });
     close(app, id);
 }
 
 fn close(app: &mut App, id: ApprovalId) {
-    let asked = question(app).map(|approval| approval.id);
     app.review.approvals.retain(|approval| approval.id != id);
     // The keys now reach whatever lay beneath the question.
-    if asked == Some(id) {
+    if app.review.attended.take_if(|attended| *attended == id).is_some() {
         deafen(app);
     }
     navigate::settle(app);
@@ -83,16 +111,11 @@ fn close(app: &mut App, id: ApprovalId) {
 
 pub(super) fn on_agent(app: &mut App, event: &Event) {
     match event {
-        Event::Approval(approval) => {
-            app.review.approvals.push(approval.clone());
-            // An edit has had its moment of deafness already, when its hunks appeared.
-            if !matches!(approval.subject, Subject::Edit(_)) {
-                deafen(app);
-            }
-        }
+        Event::Approval(approval) => app.review.approvals.push(approval.clone()),
         Event::ApprovalClosed(id) => close(app, *id),
         Event::TurnEnded(_) => {
-            app.review.approvals.clear();
+            let waiting: Vec<ApprovalId> = app.review.approvals.iter().map(|approval| approval.id).collect();
+            waiting.into_iter().for_each(|id| close(app, id));
             navigate::settle(app);
         }
         _ => {}

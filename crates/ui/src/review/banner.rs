@@ -9,7 +9,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
-use super::approvals::{describe, question};
+use super::approvals::{attended, describe, key_to_card, question};
 use super::{current_hunk, header, is_active, navigate};
 use crate::app::App;
 use crate::area::Focus;
@@ -69,7 +69,8 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
     let most_rows = usize::from(pane.height / 2);
     let mut content = Content::default();
     // With the chat on screen, its card shows the question.
-    if let Some(approval) = question(app).filter(|_| app.pane_rect(Focus::Chat).is_none()) {
+    let is_on_hunks = current_hunk(app).is_some();
+    if let Some(approval) = question(app).filter(|_| app.pane_rect(Focus::Chat).is_none() && !is_on_hunks) {
         let asked = text::sanitize_block(&describe(app, &approval.subject).1).into_owned();
         let rule = approval.rule.iter().map(|rule| format!("Rule: {rule}"));
         let remarks =
@@ -94,7 +95,11 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
         let here = hunks::shown(app).is_some_and(|shown| !shown.hunks.is_empty());
         return (here || question(app).is_some() || proposed(app).is_some()).then_some(content);
     }
-    let (keys, has_rule) = match question(app) {
+    if let Some(approval) = question(app).filter(|_| attended(app).is_none()) {
+        let waits = format!("? {} It waits: {} goes to it", describe(app, &approval.subject).0, key_to_card(app));
+        content.details.extend(text::wrap(&Line::styled(waits, theme.warning), width));
+    }
+    let (keys, has_rule) = match attended(app) {
         Some(approval) => (QUESTION_KEYS, approval.rule.is_some()),
         None => (if app.review.files.is_empty() { IDLE_KEYS } else { HUNK_KEYS }, false),
     };
@@ -128,7 +133,7 @@ fn off_screen(app: &App) -> String {
 
 fn title(app: &App) -> String {
     let (files, shown) = (&app.review.files, hunks::shown(app));
-    if let Some(approval) = question(app) {
+    if let Some(approval) = if is_active(app) { attended(app) } else { question(app) } {
         return describe(app, &approval.subject).0.to_owned();
     }
     if let Some((index, shown)) = current_hunk(app).zip(shown.as_ref()) {
@@ -137,6 +142,7 @@ fn title(app: &App) -> String {
         return format!("hunk {} of {}{}{file}", index + 1, shown.hunks.len(), off_screen(app));
     }
     match proposed(app) {
+        _ if is_active(app) && files.is_empty() && question(app).is_some() => "a question waits".to_owned(),
         _ if is_active(app) && files.is_empty() => "waiting for the agent".to_owned(),
         _ if is_active(app) => format!("{} to review", plural(files.len(), "file")),
         Some(file) if editor::current_path(app) != Some(&file.path) => {
@@ -164,7 +170,7 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, pane: Rect, area: Rect) {
         put(buf, top, x, &title, theme.review);
     } else {
         let verb = if top.width >= 50 { "review " } else { "" };
-        let invitation = format!(" {} {verb}", app.key_label("review.enter"));
+        let invitation = format!(" {} {verb}", key_to_card(app));
         let left = Rect { width: top.width.saturating_sub(text::width(&invitation) as u16), ..top };
         put(
             buf,
@@ -174,9 +180,11 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, pane: Rect, area: Rect) {
             theme.raised.patch(theme.pending),
         );
         put(buf, top, left.right(), &invitation, theme.button_primary);
-        let waiting = question(app).is_some() || proposed(app).is_some();
-        let file = editor::current_path(app).filter(|_| !waiting).map(Path::to_owned);
-        app.on_click(area, move |app| navigate::enter(app, file.as_deref()));
+        let file = editor::current_path(app).filter(|_| proposed(app).is_none()).map(Path::to_owned);
+        match question(app) {
+            Some(_) => app.on_click(area, navigate::go_to_card),
+            None => app.on_click(area, move |app| navigate::enter(app, file.as_deref())),
+        }
     }
     for (index, line) in content.details.iter().enumerate() {
         let row = widgets::row(area, 1 + index);

@@ -1,6 +1,6 @@
 //! The review's entries in the command table.
 
-use super::approvals::question;
+use super::approvals::{Answer, answer, attended, question};
 use super::decide::{self, Step, is_listening, press, take};
 use super::{is_active, make_room, navigate};
 use crate::app::App;
@@ -19,7 +19,7 @@ const fn inside(
 }
 
 fn on_hunks(app: &App) -> bool {
-    is_active(app) && question(app).is_none()
+    is_active(app) && attended(app).is_none()
 }
 
 fn has_pending(app: &App) -> bool {
@@ -30,11 +30,25 @@ fn has_work(app: &App) -> bool {
     has_pending(app) || question(app).is_some()
 }
 
+fn has_question(app: &App) -> bool {
+    app.has_waiting_dialog() || (question(app).is_some() && attended(app).is_none())
+}
+
+/// The agent's question comes first, as it holds up a turn.
+fn go_to_question(app: &mut App) {
+    if question(app).is_some() && attended(app).is_none() { navigate::go_to_card(app) } else { app.attend_dialog() }
+}
+
 /// Runs `action` unless the review is deaf.
 fn if_listening(app: &mut App, action: fn(&mut App)) {
     if is_listening(app) {
         action(app);
     }
+}
+
+/// A key that answers the question that the user went to, and else acts on hunks.
+fn respond(app: &mut App, to_question: Answer, to_hunks: fn(&mut App)) {
+    if attended(app).is_some() { answer(app, to_question) } else { to_hunks(app) }
 }
 
 fn everything(app: &mut App, accept: bool) {
@@ -56,14 +70,15 @@ fn toggle_sides(app: &mut App, _: &str) {
 #[rustfmt::skip]
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("review.enter", "Review changes", |app, _| navigate::enter(app, None)).keys(&["ctrl+r"]).hint_when("review", |app| !is_active(app) && has_work(app)),
-    inside("review.accept", "Accept", &["y"], |app, _| press(app, Step::Hunk { accept: true })).hint("accept"),
-    inside("review.reject", "Reject", &["n"], |app, _| press(app, Step::Hunk { accept: false })).hint("reject"),
-    inside("review.accept_file", "Accept the whole file", &["Y"], |app, _| press(app, Step::File { accept: true })),
-    inside("review.reject_file", "Reject the whole file", &["N"], |app, _| press(app, Step::File { accept: false })),
+    Command::new("review.question", "Go to the question that waits", |app, _| go_to_question(app)).keys(&["alt+q", "f10"]).when(has_question).hint_when("question", |app| question(app).is_some() && (is_active(app) || has_pending(app))),
+    inside("review.accept", "Accept", &["y"], |app, _| respond(app, Answer::Yes, |app| press(app, Step::Hunk { accept: true }))).hint("accept"),
+    inside("review.reject", "Reject", &["n"], |app, _| respond(app, Answer::No, |app| press(app, Step::Hunk { accept: false }))).hint("reject"),
+    inside("review.accept_file", "Accept the whole file", &["Y"], |app, _| respond(app, Answer::Yes, |app| press(app, Step::File { accept: true }))),
+    inside("review.reject_file", "Reject the whole file", &["N"], |app, _| respond(app, Answer::No, |app| press(app, Step::File { accept: false }))),
     inside("review.edit", "Edit the hunk", &["e"], |app, _| if_listening(app, navigate::edit)).when(on_hunks),
-    inside("review.comment", "Reject with a comment", &["c"], |app, _| if_listening(app, decide::ask_comment)),
-    inside("review.rule", "Allow by a rule", &["r"], |app, _| press(app, Step::Rule)),
-    inside("review.always", "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)).when(|app| is_active(app) && has_work(app)),
+    inside("review.comment", "Reject with a comment", &["c"], |app, _| respond(app, Answer::Comment, |app| if_listening(app, decide::ask_comment))),
+    inside("review.rule", "Allow by a rule", &["r"], |app, _| answer(app, Answer::Rule)).when(|app| attended(app).is_some()),
+    inside("review.always", "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)).when(|app| is_active(app) && (has_pending(app) || attended(app).is_some())),
     inside("review.undo", "Undo the last decision", &["u", "ctrl+z"], |app, _| take(app, Step::Undo)).unlisted(),
     Command::new("review.undo_anywhere", "Undo the last decision", |app, _| take(app, Step::Undo)).keys(&["alt+u"]),
     inside("review.accept_all", "Accept all files", &["A"], |app, _| everything(app, true)).when(has_pending),

@@ -3,16 +3,15 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use benchmate_agent::{Answer, ApprovalId};
 use benchmate_project::{Decision, HunkId, Project, Target};
 
-use super::approvals::{self, question};
+use super::approvals::{attended, comment_prompt};
 use super::navigate::{self, current_hunk};
 use super::{is_active, is_deaf};
 use crate::app::App;
 use crate::editor;
 use crate::editor::hunks::{self, Sight};
-use crate::overlay::{Confirm, Prompt};
+use crate::overlay::Confirm;
 use crate::text::plural;
 
 /// How many files a question names.
@@ -21,18 +20,17 @@ const LISTED_FILES: usize = 8;
 /// What a key asks for.
 #[derive(Clone)]
 pub(super) enum Step {
-    /// Decide the question, or else the current hunk.
+    /// Decide the current hunk.
     Hunk {
         accept: bool,
     },
-    /// Decide the question, or else all of the file's hunks.
+    /// Decide all of the file's hunks.
     File {
         accept: bool,
     },
-    Rule,
     /// Note what the comment that is now being typed is about.
     BeginComment,
-    Comment(String),
+    Comment(Option<String>),
     Undo,
     Move {
         forwards: bool,
@@ -49,10 +47,10 @@ impl Step {
 
 /// What a decision is about.
 #[derive(Clone)]
-pub(super) enum Subject {
-    Question(ApprovalId),
-    /// One hunk of a file, or all.
-    Hunks(PathBuf, Option<HunkId>),
+pub(super) struct Subject {
+    path: PathBuf,
+    /// One hunk of the file, or all.
+    only: Option<HunkId>,
 }
 
 /// Whether a letter may decide something now.
@@ -76,7 +74,7 @@ pub(super) fn take(app: &mut App, step: Step) {
 
 fn pump(app: &mut App) {
     while app.review.working == 0 && !app.review.steps.is_empty() {
-        if question(app).is_none() && editor::current_path(app).is_some() && hunks::shown(app).is_none() {
+        if attended(app).is_none() && editor::current_path(app).is_some() && hunks::shown(app).is_none() {
             return editor::when_loaded(app, pump);
         }
         navigate::announce(app);
@@ -88,9 +86,6 @@ fn pump(app: &mut App) {
 
 /// What the keys are on. A hunk that the user has scrolled away from is brought back instead.
 fn subject(app: &mut App, whole_file: bool) -> Option<Subject> {
-    if let Some(approval) = question(app) {
-        return Some(Subject::Question(approval.id));
-    }
     let shown = hunks::shown(app)?;
     let (path, id) = (shown.path.to_owned(), shown.hunks[current_hunk(app)?].id);
     if !whole_file && hunks::sight(app, id) == Sight::Hidden && !hunks::is_coming(app, id) {
@@ -99,7 +94,7 @@ fn subject(app: &mut App, whole_file: bool) -> Option<Subject> {
         app.notify("That hunk was off screen. Look at it, then press the key again.");
         return None;
     }
-    Some(Subject::Hunks(path, (!whole_file).then_some(id)))
+    Some(Subject { path, only: (!whole_file).then_some(id) })
 }
 
 fn decision(accept: bool) -> Decision {
@@ -113,15 +108,9 @@ fn perform(app: &mut App, step: Step) {
                 decide(app, subject, decision(accept));
             }
         }
-        Step::Rule => match question(app).filter(|approval| approval.rule.is_some()).map(|approval| approval.id) {
-            Some(id) => approvals::send(app, id, Answer::Rule),
-            None => app.notify("No rule can allow this: it is decided each time."),
-        },
         Step::BeginComment => app.review.commenting = subject(app, false),
-        Step::Comment(text) => match app.review.commenting.take() {
-            Some(subject) => {
-                decide(app, subject, Decision::Reject { comment: Some(text).filter(|text| !text.trim().is_empty()) })
-            }
+        Step::Comment(comment) => match app.review.commenting.take() {
+            Some(subject) => decide(app, subject, Decision::Reject { comment }),
             None => app.warn("Nothing was rejected: what you commented on is gone."),
         },
         Step::Undo => undo(app),
@@ -134,24 +123,16 @@ pub(super) fn ask_comment(app: &mut App) {
     app.review.commenting = None;
     take(app, Step::BeginComment);
     if app.review.commenting.is_some() || !app.review.steps.is_empty() {
-        let prompt = Prompt::new("Reject with a comment", |app, text| take(app, Step::Comment(text)));
-        app.show(prompt.help("Tell the agent what is wrong, or what to do instead."));
+        app.show(comment_prompt(|app, comment| take(app, Step::Comment(comment))));
     }
 }
 
 /// A click on a hunk's button.
 pub(super) fn click(app: &mut App, path: PathBuf, id: HunkId, accept: bool) {
-    decide(app, Subject::Hunks(path, Some(id)), decision(accept));
+    decide(app, Subject { path, only: Some(id) }, decision(accept));
 }
 
-fn decide(app: &mut App, subject: Subject, decision: Decision) {
-    let (path, only) = match (subject, &decision) {
-        (Subject::Question(id), Decision::Accept) => return approvals::send(app, id, Answer::Yes),
-        (Subject::Question(id), Decision::Reject { comment }) => {
-            return approvals::send(app, id, Answer::No { comment: comment.clone() });
-        }
-        (Subject::Hunks(path, only), _) => (path, only),
-    };
+fn decide(app: &mut App, Subject { path, only }: Subject, decision: Decision) {
     let all = app.project.hunks(&path);
     let Some(index) = all.iter().position(|hunk| only.is_none_or(|id| id == hunk.id)) else {
         return app.notify("That hunk has changed meanwhile. Look at it again.");

@@ -1,7 +1,8 @@
 //! The review: deciding on hunks and approvals by key or click.
 //!
-//! Letters are commands only while the review has the keyboard, and it gets the keyboard only from the user. Whatever
-//! turns up under those keys by itself is deaf for a moment, so a key meant for one thing never decides the next.
+//! Letters are commands only while the review has the keyboard, and it gets the keyboard only from the user. They
+//! answer a question only once the user has gone to that very question. A hunk that turns up under those keys by itself
+//! is deaf for a moment, so a key meant for one thing never decides the next.
 
 mod approvals;
 mod banner;
@@ -14,14 +15,14 @@ use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use benchmate_agent::Approval;
+use benchmate_agent::{Approval, ApprovalId};
 use benchmate_project::{Event, HunkId, PendingFile};
 
-pub(crate) use self::approvals::{Answer, Card, answer, card, describe};
+pub(crate) use self::approvals::{Answer, Card, answer, card, describe, key_to_card};
 pub(crate) use self::banner::{draw as draw_banner, height as banner_height};
 pub(crate) use self::decide::decide_files;
 pub(crate) use self::header::draw as draw_header;
-pub(crate) use self::navigate::{current_hunk, enter};
+pub(crate) use self::navigate::{current_hunk, enter, go_to_card};
 use crate::app::App;
 use crate::area::{Area, Focus};
 use crate::editor::diff::DiffView;
@@ -46,6 +47,8 @@ pub(crate) const AREA: Area = Area {
 pub(crate) struct State {
     /// Oldest first.
     approvals: Vec<Approval>,
+    /// The question that the user went to, and so the only one that letters can answer.
+    attended: Option<ApprovalId>,
     /// The project's queue, as of its last event.
     files: Vec<PendingFile>,
     /// The hunk that the keys would decide.
@@ -105,6 +108,9 @@ fn on_focus(app: &mut App, before: Focus) {
     if is_active(app) && before != Focus::Review {
         app.review.came_from = Some(before);
         app.review.deaf_until = None;
+    }
+    if !is_active(app) {
+        app.review.attended = None;
     }
     make_room(app);
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use benchmate_project::{Hunk, HunkId};
 
-use super::approvals::question;
+use super::approvals::{attended, question};
+use super::decide::Step;
 use super::{deafen, is_active};
 use crate::app::App;
 use crate::area::Focus;
@@ -16,7 +17,7 @@ const PEEK_BYTES: usize = 1 << 20;
 
 /// The index, among the active tab's hunks, of the one that the keys would decide.
 pub(crate) fn current_hunk(app: &App) -> Option<usize> {
-    let shown = hunks::shown(app).filter(|_| is_active(app) && question(app).is_none())?;
+    let shown = hunks::shown(app).filter(|_| is_active(app) && attended(app).is_none())?;
     let chosen = app.review.current.as_ref().filter(|(path, _)| path == shown.path);
     let by_id = chosen.and_then(|(_, id)| shown.hunks.iter().position(|hunk| hunk.id == *id));
     by_id.or_else(|| {
@@ -33,7 +34,8 @@ fn is_pending(app: &App, (path, id): &(PathBuf, HunkId)) -> bool {
     app.project.hunks(path).iter().any(|hunk| hunk.id == *id)
 }
 
-/// Gives the review the keyboard: at `path`, or else at the waiting approval, or else at the first pending hunk.
+/// Gives the review the keyboard: at `path`, or else at the proposal that waits, or else at the first pending hunk.
+/// Only without any hunk does it go to a question, which may have come since the user last looked.
 pub(crate) fn enter(app: &mut App, path: Option<&Path>) {
     app.review.files = app.project.queue();
     let files = &app.review.files;
@@ -44,15 +46,24 @@ pub(crate) fn enter(app: &mut App, path: Option<&Path>) {
         app.review.editing.take().filter(|edited| path.is_none_or(|path| path == edited.0) && is_pending(app, edited));
     match edited.or(first) {
         Some((path, id)) => enter_at(app, &path, id),
-        None if question(app).is_some() => app.set_focus(Focus::Review),
+        None if question(app).is_some() && path.is_none() => go_to_card(app),
         None => app.notify("Nothing to review."),
     }
+}
+
+/// Gives the keyboard to the first waiting approval.
+pub(crate) fn go_to_card(app: &mut App) {
+    let Some(id) = question(app).map(|approval| approval.id) else { return enter(app, None) };
+    app.set_focus(Focus::Review);
+    app.review.attended = Some(id);
+    app.review.steps.retain(Step::names_its_subject);
 }
 
 /// Gives the review the keyboard at one hunk.
 pub(super) fn enter_at(app: &mut App, path: &Path, id: HunkId) {
     announce(app);
     app.set_focus(Focus::Review);
+    app.review.attended = None;
     go_to(app, path, id);
 }
 
@@ -168,12 +179,12 @@ pub(super) fn advance(app: &mut App, path: &Path, index: usize) {
 /// Keeps the review on something that is still to be decided, and ends it when nothing is left and the turn is over.
 pub(super) fn settle(app: &mut App) {
     app.review.files = app.project.queue();
-    if !is_active(app) || app.review.working > 0 || question(app).is_some() {
+    if !is_active(app) || app.review.working > 0 || attended(app).is_some() {
         return;
     }
     if app.review.files.is_empty() {
         app.review.current = None;
-        if !app.busy() {
+        if !app.busy() && question(app).is_none() {
             leave(app);
         }
     } else if !app.review.current.as_ref().is_some_and(|current| is_pending(app, current)) {

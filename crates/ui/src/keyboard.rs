@@ -1,0 +1,49 @@
+//! Reads the terminal's input. Without bracketed paste a paste arrives as keys, and a line of it that starts with `!`
+//! would run. Such lines come faster than anyone types, and are passed on as the paste that they are.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use crossterm::event::{self, Event, KeyCode, KeyModifiers};
+
+use crate::keys;
+
+/// Keys that follow each other within this time were not typed one by one.
+const GAP: Duration = Duration::from_millis(3);
+
+#[derive(Default)]
+pub(crate) struct Keyboard {
+    /// The last event, if it was text, and when it came.
+    last: Option<(char, Instant)>,
+}
+
+impl Keyboard {
+    /// Waits for the next event. Only after a `!` that may start a line does it wait for more.
+    pub(crate) fn read(&mut self) -> io::Result<Vec<Event>> {
+        let mut events = vec![event::read()?];
+        let before = self.last.filter(|(_, at)| at.elapsed() < GAP).map(|(character, _)| character);
+        if character(&events[0]) == Some('!') && matches!(before, None | Some('\r' | '\n')) {
+            while events.last().and_then(character).is_some() && event::poll(GAP)? {
+                events.push(event::read()?);
+            }
+        }
+        self.last = events.last().and_then(character).map(|character| (character, Instant::now()));
+        let text: String = events.iter().map_while(character).collect();
+        let has_lines = before.is_some() || text.trim_end().contains(['\r', '\n']);
+        if text.len() > 1 && text.starts_with('!') && has_lines {
+            events.splice(..text.chars().count(), [Event::Paste(text)]);
+        }
+        Ok(events)
+    }
+}
+
+/// The character of a pasted text that would arrive as this event.
+fn character(event: &Event) -> Option<char> {
+    let key = event.as_key_press_event()?;
+    match (key.code, key.modifiers) {
+        (KeyCode::Enter, KeyModifiers::NONE) => Some('\r'),
+        (KeyCode::Char('j'), KeyModifiers::CONTROL) => Some('\n'),
+        (KeyCode::Tab, KeyModifiers::NONE) => Some('\t'),
+        _ => keys::typed(key),
+    }
+}
