@@ -81,3 +81,15 @@ fn going_to_the_chat_and_back_on_a_small_screen_loses_no_output() {
     tui.press("alt+4");
     tui.wait_for("the end");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_name_that_was_on_screen_before_the_shell_changed_folder_becomes_a_link() {
+    let Bench { mut tui, sandbox, model: _model } = open(sandbox!());
+    sandbox.write("sub/a.py", numbered_lines(60));
+    tui.submit("echo sub/a.py:$((3 + 4)) a.py:$((6 * 7)); until [ -e ~/go ]; do sleep 0.05; done; cd sub");
+    // Both names have been looked up by now, from the top folder.
+    wait_for_link(&tui, "sub/a.py:7");
+    sandbox.write(sandbox.home().join("go"), "");
+    wait_for_link(&tui, "a.py:42");
+}

@@ -151,3 +151,16 @@ fn the_status_bar_names_the_keys_that_matter_now() {
     tui.press("ctrl+f");
     wait_status(&tui, "Enter next");
 }
+
+#[test]
+fn a_command_can_be_bound_to_a_sequence_of_keys() {
+    let model = Model::start([]);
+    let sandbox = project(&model).with_config("[keys]\n\"editor.save\" = \"ctrl+x s\"\n");
+    let mut tui = sandbox.tui(&["notes.txt"]);
+    tui.wait_for("first note");
+    tui.press("a ctrl+x");
+    super::wait_status(&tui, "Ctrl+X …");
+    // A key that finishes no sequence ends it, and types nothing.
+    tui.press("q s ctrl+x s");
+    sandbox.wait_for_file("notes.txt", "asfirst note\nsecond note\n");
+}

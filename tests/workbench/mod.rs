@@ -1,6 +1,7 @@
 //! The frame of the workbench: the terminal, layout, commands, keys and themes.
 
 mod commands;
+mod imports;
 mod layout;
 pub mod monkey;
 mod screens;

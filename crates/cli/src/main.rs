@@ -66,7 +66,9 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     };
     match command {
         Command::Tui { path } => return workbench::open(Some(&path), &flags, None),
-        Command::Setup if workbench::has_terminal() => return workbench::open(None, &flags, Some("setup.connect")),
+        Command::Setup if workbench::has_terminal() => {
+            return workbench::open(None, &flags, Some(benchmate_ui::CommandId::SetupConnect));
+        }
         Command::Setup => {
             anyhow::bail!("Set-up needs a terminal. Without one, name the model with flags or in config.toml.")
         }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use benchmate_agent::Options;
-use benchmate_ui::Launch;
+use benchmate_ui::{CommandId, Launch};
 use benchmate_workspace::Workspace;
 
 use crate::args::Flags;
@@ -19,7 +19,7 @@ pub fn has_terminal() -> bool {
 }
 
 /// Runs the workbench until the user quits. `command` runs after the first frame.
-pub fn open(path: Option<&Path>, flags: &Flags, mut command: Option<&'static str>) -> anyhow::Result<ExitCode> {
+pub fn open(path: Option<&Path>, flags: &Flags, mut command: Option<CommandId>) -> anyhow::Result<ExitCode> {
     let workspace = Workspace::locate()?;
     let (project, file) = match path.map(Target::of).transpose()? {
         Some(Target { project, file }) => (Some(project), file.filter(|_| !flags.chat)),
@@ -27,7 +27,7 @@ pub fn open(path: Option<&Path>, flags: &Flags, mut command: Option<&'static str
         None => {
             let saved = workspace.saved()?;
             let project = saved.project.filter(|project| !saved.chat && project.is_dir());
-            command = command.or((project.is_none() && !saved.chat).then_some("projects.pick"));
+            command = command.or((project.is_none() && !saved.chat).then_some(CommandId::ProjectsPick));
             (project, None)
         }
     };

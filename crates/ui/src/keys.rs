@@ -1,11 +1,8 @@
-//! Keys by name, and which commands they run.
+//! Keys by name.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-
-use crate::command::{self, Command};
 
 /// The keys that have a name; the first for a key is the one shown.
 const NAMES: [(&str, KeyCode); 24] = [
@@ -118,43 +115,21 @@ pub(crate) fn typed(key: KeyEvent) -> Option<char> {
     key.code.as_char().filter(|_| (key.modifiers - KeyModifiers::SHIFT).is_empty())
 }
 
-/// The keys of every command. The user's own come first, so they win over a default.
-pub(crate) struct Keymap(Vec<(Key, &'static Command)>);
+/// Keys that are pressed one after the other.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Sequence(pub(crate) Vec<Key>);
 
-impl Keymap {
-    /// Also gives a sentence for each of the user's bindings that could not be used.
-    pub(crate) fn new(own: &BTreeMap<String, Vec<String>>) -> (Self, Vec<String>) {
-        let (mut bindings, mut faults, mut rebound) = (Vec::new(), Vec::new(), Vec::new());
-        for (id, names) in own {
-            let Some(command) = command::find(id) else {
-                faults.push(format!("[keys] names {id}, which is not a command. Help lists the ids."));
-                continue;
-            };
-            let keys = names.iter().filter(|name| !name.is_empty()).map(|name| Key::parse(name).ok_or(name));
-            match keys.collect::<Result<Vec<_>, _>>() {
-                Ok(keys) => {
-                    bindings.extend(keys.into_iter().map(|key| (key, command)));
-                    rebound.push(command.id);
-                }
-                Err(name) => {
-                    faults.push(format!("[keys] binds {id} to \"{name}\". Write a key like \"ctrl+x\" or \"f5\"."))
-                }
-            }
-        }
-        for command in command::all().filter(|command| !rebound.contains(&command.id)) {
-            bindings.extend(command.keys.iter().filter_map(|name| Some((Key::parse(name)?, command))));
-        }
-        (Self(bindings), faults)
+impl Sequence {
+    /// Reads one key's name, or several with spaces between.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let keys = Key::parse(text).map(|key| vec![key]).or_else(|| text.split_whitespace().map(Key::parse).collect());
+        keys.filter(|keys| !keys.is_empty()).map(Self)
     }
+}
 
-    /// The commands bound to a key, in the order in which to try them.
-    pub(crate) fn commands(&self, key: Key) -> impl Iterator<Item = &'static Command> {
-        self.0.iter().filter(move |(bound, _)| *bound == key).map(|(_, command)| *command)
-    }
-
-    /// The keys of a command, the one to show first.
-    pub(crate) fn keys(&self, id: &str) -> impl Iterator<Item = Key> {
-        self.0.iter().filter(move |(_, command)| command.id == id).map(|(key, _)| *key)
+impl fmt::Display for Sequence {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.0.iter().map(Key::to_string).collect::<Vec<_>>().join(" "))
     }
 }
 
@@ -189,30 +164,6 @@ mod tests {
             (KeyCode::Char('Y'), KeyModifiers::SHIFT, "Y"),
         ] {
             assert_eq!(Some(KeyEvent::new(code, modifiers).into()), Key::parse(name));
-        }
-    }
-
-    #[test]
-    fn a_faulty_binding_leaves_the_default_and_an_empty_one_removes_it() {
-        let own = [("finder.open", "hyper+o"), ("workbench.help", "")].map(|(id, key)| (id.into(), vec![key.into()]));
-        let (keymap, faults) = Keymap::new(&own.into());
-        assert_eq!(keymap.keys("finder.open").next(), Key::parse("ctrl+p"));
-        assert_eq!((keymap.keys("workbench.help").next(), faults.len()), (None, 1));
-    }
-
-    #[test]
-    fn every_default_key_is_a_key() {
-        for command in command::all() {
-            assert!(command.keys.iter().all(|name| Key::parse(name).is_some()), "{}", command.id);
-        }
-    }
-
-    #[test]
-    fn a_global_key_means_one_thing_everywhere() {
-        let (keymap, _) = Keymap::new(&BTreeMap::new());
-        let layered = ["esc", "ctrl+c", "ctrl+y"].map(Key::parse);
-        for (key, command) in keymap.0.iter().filter(|(key, c)| c.focus.is_none() && !layered.contains(&Some(*key))) {
-            assert_eq!(keymap.commands(*key).map(|command| command.id).collect::<Vec<_>>(), [command.id], "{key}");
         }
     }
 }

@@ -1,37 +1,23 @@
 //! The terminal front end.
 //!
-//! One thread owns an `App`, takes messages from one channel, and draws once after each burst of them. It never waits
-//! for the disk or the network: workers do, and answer with a closure. Each feature is a folder that plugs in through
-//! its `AREA`, a table of commands and hooks.
+//! `app` is the workbench: its state, its loop and its areas. Every other module is a part that it is built from, and
+//! knows nothing of it.
 
 mod app;
-mod area;
-mod chat;
-mod command;
-mod editor;
-mod finder;
-mod git;
-mod intel;
+mod command_id;
+mod editing;
+mod key_trie;
 mod keyboard;
 mod keys;
 mod links;
 mod location;
 mod markdown;
-mod overlay;
-mod projects;
-mod queue;
-mod review;
-mod search;
-mod setup;
-mod status;
-mod terminal;
 mod text;
 mod theme;
-mod tree;
 mod tty;
 mod widgets;
-mod workbench;
 
 pub use app::{Launch, run};
+pub use command_id::CommandId;
 pub use location::Location;
 pub use text::safe_char;

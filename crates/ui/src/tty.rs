@@ -14,7 +14,6 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SI
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::{emulate_default_handler, raise};
 
-use crate::app::{Exit, Handle};
 use crate::keyboard::Keyboard;
 
 /// The alternate screen, bracketed paste, focus reports, unambiguous keys where the terminal has them, a bar cursor.
@@ -27,6 +26,22 @@ const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
 
 /// The terminal is in our modes. It is global because a panic or a signal must be able to undo them.
 static TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// What the terminal, or a signal, tells the workbench.
+pub(crate) enum TtyEvent {
+    Input(crossterm::event::Event),
+    /// The process is to stop, by [`suspend`].
+    Suspending,
+    Continued,
+    /// The process is to end, by this signal.
+    Ended(i32),
+}
+
+/// Gives the terminal back, and stops the process until it is continued.
+pub(crate) fn suspend() {
+    restore();
+    let _ = emulate_default_handler(SIGTSTP);
+}
 
 /// Puts the terminal back as it was found, unless that is done already.
 pub(crate) fn restore() {
@@ -131,13 +146,13 @@ impl Tty {
     }
 
     /// Starts the threads that turn input and signals into messages.
-    pub(crate) fn listen(&self, handle: &Handle) -> io::Result<()> {
+    pub(crate) fn listen(&self, tell: impl Fn(TtyEvent) + Clone + Send + 'static) -> io::Result<()> {
         let signals = Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGCONT])?;
-        let (reader, to) = (self.reader.clone(), handle.clone());
+        let (reader, to) = (self.reader.clone(), tell.clone());
         thread::Builder::new().name("signals".into()).spawn(move || forward_signals(signals, &reader.0, &to))?;
         // The first poll makes the library listen for resizes; one that came earlier would be lost.
         crossterm::event::poll(std::time::Duration::ZERO)?;
-        let (reader, to) = (self.reader.clone(), handle.clone());
+        let (reader, to) = (self.reader.clone(), tell.clone());
         thread::Builder::new().name("input".into()).spawn(move || forward_input(&reader, &to))?;
         Ok(())
     }
@@ -161,10 +176,10 @@ impl Tty {
     }
 }
 
-fn forward_input((state, changed): &(Mutex<Reader>, Condvar), handle: &Handle) {
+fn forward_input((state, changed): &(Mutex<Reader>, Condvar), tell: &impl Fn(TtyEvent)) {
     let mut keyboard = Keyboard::default();
     while let Ok(events) = keyboard.read() {
-        events.into_iter().for_each(|event| handle.input(event));
+        events.into_iter().for_each(|event| tell(TtyEvent::Input(event)));
         let mut reader = state.lock();
         if *reader == Reader::Pausing {
             *reader = Reader::Paused;
@@ -174,10 +189,10 @@ fn forward_input((state, changed): &(Mutex<Reader>, Condvar), handle: &Handle) {
     }
     *state.lock() = Reader::Ended;
     changed.notify_all();
-    handle.post(|app| app.exit = Some(Exit::Signal(SIGHUP)));
+    tell(TtyEvent::Ended(SIGHUP));
 }
 
-fn forward_signals(mut signals: Signals, reader: &Mutex<Reader>, handle: &Handle) {
+fn forward_signals(mut signals: Signals, reader: &Mutex<Reader>, tell: &impl Fn(TtyEvent)) {
     let mut terminating = false;
     for signal in &mut signals {
         let lent = *reader.lock() == Reader::Paused;
@@ -185,15 +200,8 @@ fn forward_signals(mut signals: Signals, reader: &Mutex<Reader>, handle: &Handle
             // The keyboard's signals reach us too, but are meant for the program that has the terminal.
             SIGINT | SIGQUIT | SIGCONT if lent => {}
             SIGTSTP if lent => drop(emulate_default_handler(signal)),
-            SIGTSTP => handle.post(|app| {
-                app.project.flush();
-                restore();
-                let _ = emulate_default_handler(SIGTSTP);
-            }),
-            SIGCONT => handle.post(|app| {
-                let taken = app.tty.take();
-                app.report(taken);
-            }),
+            SIGTSTP => tell(TtyEvent::Suspending),
+            SIGCONT => tell(TtyEvent::Continued),
             // Asked twice: the orderly way out is stuck.
             SIGTERM if terminating => {
                 restore();
@@ -201,7 +209,7 @@ fn forward_signals(mut signals: Signals, reader: &Mutex<Reader>, handle: &Handle
             }
             _ => {
                 terminating |= signal == SIGTERM;
-                handle.post(move |app| app.exit = Some(Exit::Signal(signal)));
+                tell(TtyEvent::Ended(signal));
             }
         }
     }

@@ -14,10 +14,12 @@ use benchmate_agent::{Agent, Options, Scope};
 use super::screen::Screen;
 use super::tasks::Message;
 use super::{App, Exit, Handle};
-use crate::area::{AREAS, Focus};
-use crate::keys::Keymap;
-use crate::tty::{self, Tty};
-use crate::{Location, status, theme, workbench};
+use crate::Location;
+use crate::app::area::{AREAS, Focus};
+use crate::app::keymap::Keymap;
+use crate::app::{status, themes, workbench};
+use crate::command_id::CommandId;
+use crate::tty::{self, Tty, TtyEvent};
 
 /// The time between frames while messages keep coming without the user's doing.
 const FRAME: Duration = Duration::from_millis(40);
@@ -38,8 +40,8 @@ pub struct Launch {
     pub options: Options,
     /// A file to open, which then has the keyboard.
     pub file: Option<Location>,
-    /// The id of a command to run after the first frame.
-    pub command: Option<&'static str>,
+    /// A command to run after the first frame.
+    pub command: Option<CommandId>,
 }
 
 /// Runs the workbench on the calling thread until the user quits. The terminal is restored on every way out; after a
@@ -54,7 +56,8 @@ pub fn run(launch: Launch) -> Result<()> {
         if let Some(file) = launch.file {
             app.open(file);
         }
-        app.tty.listen(&app.handle).context("Cannot read from the terminal")?;
+        let handle = app.handle();
+        app.tty.listen(move |event| handle.tty(event)).context("Cannot read from the terminal")?;
         app.tty.take().context("Cannot take over the terminal")?;
         let mut screen = Screen::new(app.tty.output.clone())?;
         screen.draw(&mut app)?;
@@ -116,7 +119,16 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
             let is_drawn = !std::mem::replace(&mut dirty, true);
             match message {
                 Message::Call(call) => call(app),
-                Message::Input(event) => {
+                Message::Tty(TtyEvent::Ended(signal)) => app.exit = Some(Exit::Signal(signal)),
+                Message::Tty(TtyEvent::Suspending) => {
+                    app.project.flush();
+                    tty::suspend();
+                }
+                Message::Tty(TtyEvent::Continued) => {
+                    let taken = app.tty.take();
+                    app.report(taken);
+                }
+                Message::Tty(TtyEvent::Input(event)) => {
                     paced = woken;
                     app.on_input(event);
                     if is_drawn {
@@ -136,7 +148,7 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
 impl App {
     fn new(runtime: tokio::runtime::Handle, scope: Arc<Scope>, options: Options, handle: Handle) -> Result<Self> {
         let settings = scope.settings();
-        let (theme, theme_fault) = theme::commands::initial(&scope.workspace, &settings)?;
+        let (theme, theme_fault) = themes::initial(&scope.workspace, &settings)?;
         let (keymap, key_faults) = Keymap::new(&settings.keys);
         let events = handle.clone();
         let agent = Agent::start(scope.clone(), options, move |event| {

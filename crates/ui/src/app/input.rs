@@ -7,12 +7,13 @@ use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, M
 use ratatui::layout::{Position, Rect};
 
 use super::App;
-use crate::area::{AREAS, Focus, Pane};
-use crate::command::Command;
-use crate::keys::Key;
-use crate::overlay::{self, Flow};
-use crate::workbench::layout::Divider;
-use crate::workbench::{NEXT_PANE, QUIT};
+use crate::app::area::{AREAS, Focus, Pane};
+use crate::app::command::Command;
+use crate::app::overlay::{self, Flow};
+use crate::app::workbench::layout::Divider;
+use crate::command_id::CommandId;
+use crate::key_trie::Outcome;
+use crate::keys::{Key, Sequence};
 
 /// Presses on one cell that follow each other within this time make a double or triple click.
 const MULTI_CLICK: Duration = Duration::from_millis(400);
@@ -38,6 +39,8 @@ pub(crate) struct State {
     pub(super) presses: u64,
     /// Which of them led to what is running now.
     pub(super) cause: u64,
+    /// The start of a sequence of keys, while the rest is awaited.
+    pub(crate) pending: Sequence,
     grab: Option<Grab>,
     last_press: Option<(Position, Instant)>,
 }
@@ -65,13 +68,16 @@ impl App {
         self.input.targets.push((rect, Rc::new(action)));
     }
 
-    /// The command that a key would run now: the focused pane's, else a global one.
-    pub(crate) fn command_for(&self, key: Key) -> Option<&'static Command> {
-        let applying = || self.keymap.commands(key).filter(|command| (command.when)(self));
-        // The program in the terminal pane needs every key, but for one way out.
-        let global =
-            |command: &&Command| command.focus.is_none() && (self.focus != Focus::Terminal || command.id == NEXT_PANE);
-        applying().find(|command| command.focus == Some(self.focus)).or_else(|| applying().find(global))
+    /// The command that these keys would run now: the focused pane's, else a global one.
+    pub(crate) fn command_for(&self, keys: &[Key]) -> Outcome<&'static Command> {
+        self.keymap.lookup(keys, |command| {
+            let rank = match command.focus {
+                Some(focus) => (focus == self.focus).then_some(0),
+                // The program in the terminal pane needs every key, but for one way out.
+                None => (self.focus != Focus::Terminal || command.id == CommandId::WorkbenchNextPane).then_some(1),
+            };
+            rank.filter(|_| (command.when)(self))
+        })
     }
 
     fn is_holding(&self) -> bool {
@@ -112,35 +118,38 @@ impl App {
 
     fn on_key(&mut self, key: KeyEvent) {
         self.input.count_press();
-        let armed = self.input.quit_armed;
+        let (armed, mut keys) = (self.input.quit_armed, std::mem::take(&mut self.input.pending));
         if !self.overlays.is_empty() {
             if self.is_quit(key) {
                 self.quit()
-            } else if self.is_chord_of("review.question", key) {
+            } else if self.is_chord_of(CommandId::ReviewQuestion, key) {
                 self.attend_dialog()
             } else {
                 self.press_in_overlay(key)
             }
-        } else if !AREAS.iter().any(|area| (area.intercept)(self, key)) {
-            match (self.command_for(key.into()), Pane::of(self.focus)) {
-                (Some(command), _) => (command.run)(self, ""),
-                (None, Some(pane)) => (pane.key)(self, key),
-                (None, None) => {}
+        } else if !keys.0.is_empty() || !AREAS.iter().any(|area| (area.intercept)(self, key)) {
+            keys.0.push(key.into());
+            match (self.command_for(&keys.0), Pane::of(self.focus)) {
+                (Outcome::Bound(command), _) => (command.run)(self, ""),
+                (Outcome::Pending, _) => self.input.pending = keys,
+                (Outcome::Unbound, Some(pane)) if keys.0.len() == 1 => (pane.key)(self, key),
+                (Outcome::Unbound, _) => {}
             }
         }
         self.input.quit_armed &= !armed;
     }
 
     fn is_quit(&self, key: KeyEvent) -> bool {
-        self.is_chord_of(QUIT, key)
+        self.is_chord_of(CommandId::WorkbenchQuit, key)
     }
 
     /// A plain character stays typing in a dialog, even if it is bound to a command that works there.
-    fn is_chord_of(&self, command: &str, key: KeyEvent) -> bool {
-        self.keymap.keys(command).any(|bound| bound == key.into()) && crate::keys::typed(key).is_none()
+    fn is_chord_of(&self, command: CommandId, key: KeyEvent) -> bool {
+        self.keymap.keys(command).any(|bound| bound.0 == [Key::from(key)]) && crate::keys::typed(key).is_none()
     }
 
     fn on_paste(&mut self, text: &str) {
+        self.input.pending.0.clear();
         self.input.count_press();
         if !self.overlays.is_empty() {
             self.with_top_overlay(|overlay, app| {
@@ -159,6 +168,7 @@ impl App {
             let repeated = before.is_some_and(|(place, time)| place == at && time.elapsed() < MULTI_CLICK);
             self.clicks = if repeated { self.clicks % 3 + 1 } else { 1 };
             self.input.grab = None;
+            self.input.pending.0.clear();
             let target = self.input.targets.iter().rfind(|(rect, _)| rect.contains(at));
             if let Some((_, action)) = target.filter(|_| button == MouseButton::Left) {
                 return action.clone()(self);

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Action, App, Exit};
-use crate::area::{AREAS, Focus};
-use crate::overlay::Confirm;
-use crate::workbench::layout::{Layout, Panes};
+use crate::app::area::{AREAS, Focus};
+use crate::app::overlay::Confirm;
+use crate::app::workbench::layout::{Layout, Panes};
 
 /// How long after the last input the layout is stored, so that it also survives a kill.
 const STORE_DELAY: Duration = Duration::from_secs(2);
@@ -43,7 +43,7 @@ impl App {
 
     /// The little that a project's first frame needs. Reading the layout later would make the panes jump.
     pub(super) fn arrive(&mut self) {
-        crate::tree::start(self);
+        crate::app::tree::start(self);
         self.lifecycle.stored = self.layout_file().load().map_err(|error| self.warn(error.to_string())).ok();
         self.layout = Layout::new(self.lifecycle.stored.as_ref().map(|stored| stored.panes).unwrap_or_default());
         self.focus = if self.layout.is_shown(Focus::Chat) || self.chat_mode() { Focus::Chat } else { Focus::Editor };

@@ -1,10 +1,33 @@
 //! The state of the workbench, and the services that every area uses.
+//!
+//! One thread owns the `App`, takes messages from one channel, and draws once after each burst of them. Each feature
+//! is an area: a folder that plugs in through its `AREA`, a table of commands and hooks.
 
+mod area;
+mod canvas;
+mod chat;
+mod command;
+mod editor;
 mod event_loop;
+mod finder;
+mod git;
 mod input;
+mod intel;
+mod keymap;
 mod lifecycle;
+mod overlay;
+mod projects;
+mod queue;
+mod review;
 mod screen;
+mod search;
+mod setup;
+mod status;
 mod tasks;
+mod terminal;
+mod themes;
+mod tree;
+mod workbench;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -19,14 +42,15 @@ use ratatui::layout::Rect;
 pub use event_loop::{Launch, run};
 pub(crate) use tasks::Handle;
 
-use crate::area::{AREAS, Focus};
-use crate::keys::Keymap;
-use crate::overlay::Overlay;
+use self::area::{AREAS, Focus};
+use self::keymap::Keymap;
+use self::overlay::Overlay;
+use self::workbench::layout::Layout;
+use self::workbench::notices::Notices;
+use crate::command_id::CommandId;
 use crate::theme::Theme;
 use crate::tty::Tty;
-use crate::workbench::layout::Layout;
-use crate::workbench::notices::Notices;
-use crate::{Location, command, text};
+use crate::{Location, text};
 
 /// The most text to send to the terminal's clipboard. Terminals drop or choke on more.
 const MAX_COPY_BYTES: usize = 750_000;
@@ -55,22 +79,22 @@ pub(crate) struct App {
     pub(crate) clicks: u8,
     /// The last text copied, as the terminal's clipboard cannot be read.
     pub(crate) clipboard: String,
-    pub(crate) status: crate::status::State,
+    pub(crate) status: self::status::State,
 
-    pub(crate) editor: crate::editor::State,
-    pub(crate) review: crate::review::State,
-    pub(crate) chat: crate::chat::State,
-    pub(crate) terminal: crate::terminal::State,
-    pub(crate) queue: crate::queue::State,
-    pub(crate) intel: crate::intel::State,
-    pub(crate) setup: crate::setup::State,
-    pub(crate) projects: crate::projects::State,
-    pub(crate) git: crate::git::State,
-    pub(crate) tree: crate::tree::State,
-    pub(crate) finder: crate::finder::State,
-    pub(crate) search: crate::search::State,
+    pub(crate) editor: self::editor::State,
+    pub(crate) review: self::review::State,
+    pub(crate) chat: self::chat::State,
+    pub(crate) terminal: self::terminal::State,
+    pub(crate) queue: self::queue::State,
+    pub(crate) intel: self::intel::State,
+    pub(crate) setup: self::setup::State,
+    pub(crate) projects: self::projects::State,
+    pub(crate) git: self::git::State,
+    pub(crate) tree: self::tree::State,
+    pub(crate) finder: self::finder::State,
+    pub(crate) search: self::search::State,
 
-    pub(crate) workbench: crate::workbench::State,
+    pub(crate) workbench: self::workbench::State,
     pub(crate) layout: Layout,
     pub(crate) notices: Notices,
     pub(crate) keymap: Keymap,
@@ -140,18 +164,18 @@ impl App {
 
     /// Opens a file in the editor, which takes the keyboard.
     pub(crate) fn open(&mut self, location: Location) {
-        crate::editor::open(self, location);
+        self::editor::open(self, location);
     }
 
     /// Runs a command by its id, if it applies now.
-    pub(crate) fn run(&mut self, id: &str) {
+    pub(crate) fn run(&mut self, id: CommandId) {
         if let Some(command) = command::find(id).filter(|command| (command.when)(self)) {
             (command.run)(self, "");
         }
     }
 
     /// The key of a command, as the user has bound it. Empty if it has none.
-    pub(crate) fn key_label(&self, id: &str) -> String {
+    pub(crate) fn key_label(&self, id: CommandId) -> String {
         self.keymap.keys(id).next().map(|key| key.to_string()).unwrap_or_default()
     }
 
@@ -175,7 +199,7 @@ impl App {
             self.report(queued);
             let mut notice = format!("Sent {amount} to the terminal's clipboard.");
             if self.clipboard.is_empty() && self.tty.has_mouse() {
-                let key = self.key_label("workbench.mouse");
+                let key = self.key_label(CommandId::WorkbenchMouse);
                 notice += &format!("\nIf nothing arrives, {key} lets the terminal select.");
             }
             self.notify(notice);

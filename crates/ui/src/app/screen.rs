@@ -9,9 +9,10 @@ use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
 use ratatui::layout::Rect;
 
 use super::App;
+use crate::app::{editor, workbench};
+use crate::text;
 use crate::theme::Depth;
 use crate::tty::Output;
-use crate::{editor, text, workbench};
 
 /// The terminal, and what it shows.
 pub(super) struct Screen {

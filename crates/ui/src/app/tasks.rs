@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use tokio::task::AbortHandle;
 
 use super::{Action, App};
+use crate::tty::TtyEvent;
 
 /// What wakes the UI thread.
 pub(super) enum Message {
-    Input(crossterm::event::Event),
+    Tty(TtyEvent),
     Call(Box<dyn FnOnce(&mut App) + Send>),
 }
 
@@ -23,8 +24,8 @@ impl Handle {
         let _ = self.0.send(Message::Call(Box::new(call)));
     }
 
-    pub(crate) fn input(&self, event: crossterm::event::Event) {
-        let _ = self.0.send(Message::Input(event));
+    pub(super) fn tty(&self, event: TtyEvent) {
+        let _ = self.0.send(Message::Tty(event));
     }
 
     /// Like [`Self::post`], but only if the project of that visit is still the open one.

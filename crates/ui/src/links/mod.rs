@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 pub(crate) use find::{find, parse};
 
 use crate::Location;
-use crate::app::App;
 
 /// The cache starts afresh past this many paths.
 const MOST_PATHS: usize = 20_000;
@@ -29,7 +28,7 @@ pub(crate) struct Target {
     pub end_line: Option<usize>,
 }
 
-/// Which paths are real files. It answers from memory; [`check`] asks the disk about the rest, off the UI thread.
+/// Which paths are real files. It answers from memory, and leaves the rest to a [`Lookup`].
 #[derive(Default)]
 pub(crate) struct Resolver {
     known: HashMap<String, Known>,
@@ -60,6 +59,27 @@ impl Resolver {
         Some(Location { path: known.file.clone()?, line, column, end_line })
     }
 
+    /// What has to be asked of the disk, if anything.
+    pub(crate) fn take_lookup(&mut self) -> Option<Lookup> {
+        if self.wanted.is_empty() {
+            return None;
+        }
+        if self.known.len() > MOST_PATHS {
+            self.known.clear();
+        }
+        let files = self.wanted.drain(..).map(|path| (path, None)).collect();
+        Some(Lookup { files, touched: self.touched.clone(), generation: self.generation })
+    }
+
+    pub(crate) fn learn(&mut self, lookup: Lookup) {
+        for (path, file) in lookup.files {
+            // A later lookup may have answered first.
+            if let Some(known) = self.known.get_mut(&path).filter(|known| known.generation == lookup.generation) {
+                known.file = file;
+            }
+        }
+    }
+
     /// Files may have come or gone. Old answers stand until new ones arrive, so that links don't flicker.
     pub(crate) fn refresh(&mut self) {
         self.generation += 1;
@@ -76,38 +96,19 @@ impl Resolver {
     }
 }
 
-/// Looks up what a frame asked the resolver about. Relative paths are tried in each of `folders`, which runs on the
-/// worker, and then in the project.
-pub(crate) fn check(
-    app: &mut App,
-    resolver: fn(&mut App) -> &mut Resolver,
-    folders: impl FnOnce() -> Vec<PathBuf> + Send + 'static,
-) {
-    let state = resolver(app);
-    if state.wanted.is_empty() {
-        return;
+/// The paths that a frame asked a [`Resolver`] about, on their way to the disk and back.
+pub(crate) struct Lookup {
+    files: Vec<(String, Option<PathBuf>)>,
+    touched: Vec<PathBuf>,
+    generation: u64,
+}
+
+impl Lookup {
+    /// Tries relative paths in each of `folders`. Blocks.
+    pub(crate) fn run(mut self, folders: &[PathBuf]) -> Self {
+        self.files.iter_mut().for_each(|(path, file)| *file = locate(path, folders, &self.touched));
+        self
     }
-    if state.known.len() > MOST_PATHS {
-        state.known.clear();
-    }
-    let (wanted, touched, generation) = (mem::take(&mut state.wanted), state.touched.clone(), state.generation);
-    let root = app.root().to_owned();
-    app.spawn(
-        move || {
-            let mut folders = folders();
-            folders.push(root);
-            wanted.into_iter().map(|path| (locate(&path, &folders, &touched), path)).collect::<Vec<_>>()
-        },
-        move |app, answers| {
-            let state = resolver(app);
-            for (file, path) in answers {
-                // A later check may have answered first.
-                if let Some(known) = state.known.get_mut(&path).filter(|known| known.generation == generation) {
-                    known.file = file;
-                }
-            }
-        },
-    );
 }
 
 fn locate(path: &str, folders: &[PathBuf], touched: &[PathBuf]) -> Option<PathBuf> {

@@ -1,7 +1,6 @@
 //! Themes: every style that the workbench draws with, by name.
 
 mod color;
-pub(crate) mod commands;
 mod file;
 #[cfg(test)]
 mod tests;
@@ -17,7 +16,7 @@ use color::Rgb;
 use file::File;
 
 /// The compiled-in themes; the first is the default.
-const BUILT_IN: [(&str, &str); 6] = [
+pub(crate) const BUILT_IN: [(&str, &str); 6] = [
     ("dusk", include_str!("../../themes/dusk.toml")),
     ("ember", include_str!("../../themes/ember.toml")),
     ("moss", include_str!("../../themes/moss.toml")),
@@ -239,4 +238,9 @@ fn built_in(name: &str) -> Result<&'static str> {
         Some((_, text)) => Ok(text),
         None => bail!("there is no theme named {name}; the built-in ones are {}", BUILT_IN.map(|t| t.0).join(", ")),
     }
+}
+
+/// What the theme in a file's text says of itself.
+pub(crate) fn description(text: &str) -> String {
+    File::parse(text).map(|file| file.description).unwrap_or_default()
 }

@@ -1,0 +1,102 @@
+//! What the agent is doing right now, and how its turn ended.
+
+use std::time::{Duration, Instant};
+
+use benchmate_agent::{Ending, Event, Level, Outcome};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::elapsed;
+use super::entry::Body;
+use crate::app::App;
+use crate::app::review;
+use crate::{text, widgets};
+
+/// After a shorter turn that went well the user is still looking, and needs no bell.
+const LONG_TURN: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+enum Doing {
+    #[default]
+    Working,
+    Waiting,
+    Thinking,
+    Answering,
+    Calling(String),
+    Retrying {
+        attempt: u32,
+        at: Instant,
+    },
+}
+
+#[derive(Default)]
+pub(super) struct Activity {
+    doing: Doing,
+    since: Option<Instant>,
+}
+
+pub(super) fn on_agent(app: &mut App, event: &Event) {
+    app.chat.activity.doing = match event {
+        Event::Requesting => Doing::Waiting,
+        Event::Thinking(_) => Doing::Thinking,
+        Event::Text(_) => Doing::Answering,
+        Event::Writing(tool) => Doing::Calling(tool.clone()),
+        Event::Replied => Doing::Working,
+        Event::Retry { attempt, wait, reason } => {
+            app.chat.transcript.push(Body::Notice(Level::Warning, reason.clone()));
+            Doing::Retrying { attempt: *attempt, at: Instant::now() + *wait }
+        }
+        Event::TurnEnded(outcome) => return end_turn(app, outcome),
+        _ => return,
+    };
+}
+
+fn end_turn(app: &mut App, outcome: &Outcome) {
+    app.chat.activity = Activity::default();
+    app.chat.transcript.end_turn();
+    let (level, text, news) = match outcome.ending {
+        Ending::Success if outcome.duration < LONG_TURN => return,
+        Ending::Success => (Level::Info, format!("Done in {}", elapsed(outcome.duration)), Some("The agent is done")),
+        Ending::Interrupted => (Level::Warning, "Stopped.".to_owned(), None),
+        Ending::Degraded(why) => {
+            (Level::Warning, format!("Not finished. {}", why.explanation()), Some("The agent stopped early"))
+        }
+        Ending::Preflight | Ending::Failed => (Level::Error, outcome.result.clone(), Some("The agent failed")),
+    };
+    app.chat.transcript.push(Body::Notice(level, text));
+    if let Some(news) = news {
+        app.attention(news);
+    }
+}
+
+/// Nothing spins while the agent waits for the user, so that an unanswered question costs no wake-ups.
+pub(super) fn is_shown(app: &App) -> bool {
+    (app.busy() || app.chat.sent.is_some()) && review::card(app).is_none()
+}
+
+pub(super) fn draw(app: &mut App, buffer: &mut Buffer, row: Rect) {
+    if !is_shown(app) {
+        return;
+    }
+    let theme = app.theme.clone();
+    let activity = &mut app.chat.activity;
+    let spent = Duration::from_secs(activity.since.get_or_insert_with(Instant::now).elapsed().as_secs());
+    let label = match &activity.doing {
+        Doing::Working if app.chat.sent.is_some() => "Connecting".to_owned(),
+        Doing::Working if app.chat.transcript.has_open_calls() => "Running".to_owned(),
+        Doing::Working => "Working".to_owned(),
+        Doing::Thinking => "Reasoning".to_owned(),
+        Doing::Answering => "Answering".to_owned(),
+        Doing::Calling(tool) => format!("Preparing {tool}"),
+        Doing::Retrying { attempt, at } if *at > Instant::now() => {
+            format!("Retry {attempt} in {}s", at.saturating_duration_since(Instant::now()).as_secs() + 1)
+        }
+        Doing::Waiting | Doing::Retrying { .. } => "Waiting for the model".to_owned(),
+    };
+    let x = widgets::put(buffer, row, row.x, crate::app::canvas::spinner(app), theme.accent);
+    let x = widgets::put(buffer, row, x + 1, &label, theme.accent);
+    if !spent.is_zero() {
+        let spent = format!(" · {}", elapsed(spent));
+        widgets::put(buffer, row, x, &text::truncate(&spent, row.right().saturating_sub(x).into()), theme.dim);
+    }
+}

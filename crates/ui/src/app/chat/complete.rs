@@ -1,0 +1,188 @@
+//! The list that completes slash commands, their arguments and `@` paths.
+
+use benchmate_agent::CustomCommand;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use crate::app::App;
+use crate::app::command::{self, Completion};
+use crate::app::finder;
+use crate::{text, widgets};
+
+const MOST_ROWS: usize = 8;
+const MOST_PATHS: usize = 50;
+
+/// What is being completed: the text before the cursor that a choice replaces.
+#[derive(Clone, PartialEq)]
+enum Subject {
+    Slash(String),
+    Path(String),
+}
+
+#[derive(Default)]
+pub(super) struct Completer {
+    subject: Option<Subject>,
+    /// The answer to the latest path query that has one, and that query.
+    paths: Option<(String, Vec<String>)>,
+    /// What the list shows. It is stored because making it asks commands whether they apply, and they ask for it.
+    choices: Vec<Completion>,
+    /// Set once the user has moved in the list: Enter then takes the choice instead of sending.
+    chosen: Option<usize>,
+    /// Tab came before the paths did.
+    accept_on_arrival: bool,
+    custom: Vec<CustomCommand>,
+}
+
+impl Completer {
+    pub(super) fn close(&mut self) {
+        (self.subject, self.paths, self.chosen, self.accept_on_arrival) = (None, None, None, false);
+        self.choices.clear();
+    }
+}
+
+/// Call after the user changed the input or moved in it.
+pub(super) fn update(app: &mut App) {
+    let input = &app.chat.input;
+    let before = input.before_cursor();
+    let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
+    let is_slash = input.command_mark() == Some('/');
+    let takes_paths = is_slash && before.starts_with("/add ");
+    let subject = if word.starts_with('@') && !word.contains(':') || takes_paths {
+        Some(Subject::Path(word.trim_start_matches('@').to_owned()))
+    } else {
+        (is_slash && before == input.shown()).then(|| Subject::Slash(before.to_owned()))
+    };
+    let completer = &mut app.chat.completer;
+    if subject == completer.subject {
+        return;
+    }
+    let previous = std::mem::replace(&mut completer.subject, subject.clone());
+    (completer.chosen, completer.accept_on_arrival) = (None, false);
+    match subject {
+        Some(Subject::Path(query)) => find_paths(app, query),
+        Some(Subject::Slash(_)) if previous.is_none() => {
+            let scope = app.scope.clone();
+            app.spawn(move || scope.custom_commands(), |app, custom| app.chat.completer.custom = custom);
+        }
+        Some(Subject::Slash(_)) => {}
+        None => completer.close(),
+    }
+    refresh(app);
+}
+
+fn find_paths(app: &mut App, query: String) {
+    finder::complete(app, query.clone(), MOST_PATHS, move |app, paths| {
+        let completer = &mut app.chat.completer;
+        if completer.subject == Some(Subject::Path(query.clone())) {
+            completer.paths = Some((query, paths));
+            if std::mem::take(&mut completer.accept_on_arrival) {
+                accept(app, "");
+            }
+        }
+    });
+}
+
+/// The slash commands and custom commands that `line` may be the start of.
+pub(super) fn slash_choices(app: &App, line: &str) -> Vec<Completion> {
+    let mut choices = command::complete_slash(app, line);
+    let custom = app.chat.completer.custom.iter();
+    let custom =
+        custom.map(|custom| Completion { text: format!("/{}", custom.name), detail: custom.description.clone() });
+    choices.extend(custom.filter(|choice| choice.text.starts_with(line)));
+    choices
+}
+
+fn refresh(app: &mut App) {
+    let completer = &app.chat.completer;
+    app.chat.completer.choices = match (&completer.subject, &completer.paths) {
+        (Some(Subject::Slash(line)), _) => slash_choices(app, line),
+        (Some(Subject::Path(_)), Some((_, paths))) => {
+            paths.iter().map(|path| Completion { text: path.clone(), detail: String::new() }).collect()
+        }
+        _ => Vec::new(),
+    };
+}
+
+pub(super) fn is_open(app: &App) -> bool {
+    !app.chat.completer.choices.is_empty()
+}
+
+pub(super) fn has_choice(app: &App) -> bool {
+    app.chat.completer.chosen.is_some() && is_open(app)
+}
+
+pub(super) fn step(app: &mut App, direction: isize) {
+    let count = app.chat.completer.choices.len().max(1) as isize;
+    let chosen = &mut app.chat.completer.chosen;
+    *chosen = Some((chosen.unwrap_or(0) as isize + direction).rem_euclid(count) as usize);
+}
+
+/// Tab: takes the highlighted choice.
+pub(super) fn accept(app: &mut App, _: &str) {
+    if app.chat.completer.subject.is_none() {
+        update(app);
+    }
+    refresh(app);
+    let completer = &mut app.chat.completer;
+    if let Some(Subject::Path(query)) = &completer.subject
+        && completer.chosen.is_none()
+        && completer.paths.as_ref().is_none_or(|(answered, _)| answered != query)
+    {
+        completer.accept_on_arrival = true;
+        return;
+    }
+    let index = completer.chosen.unwrap_or(0);
+    let Some(Completion { text: choice, .. }) = completer.choices.get(index).cloned() else { return };
+    let (typed, replacement) = match &app.chat.completer.subject {
+        Some(Subject::Path(query)) if choice.contains(' ') => (query, super::quoted(&choice) + " "),
+        // A folder is usually a step on the way.
+        Some(Subject::Path(typed) | Subject::Slash(typed)) if choice.ends_with(['/', ' ']) => (typed, choice),
+        Some(Subject::Slash(line)) if choice.contains(' ') => (line, choice),
+        Some(Subject::Path(typed) | Subject::Slash(typed)) => (typed, choice + " "),
+        None => return,
+    };
+    app.chat.input.complete(typed.chars().count(), &replacement);
+    app.chat.completer.chosen = None;
+    update(app);
+}
+
+/// Draws the list over the bottom of `above`.
+pub(super) fn draw(app: &mut App, buffer: &mut Buffer, above: Rect) {
+    // Candidates such as models arrive in the background.
+    refresh(app);
+    let choices = app.chat.completer.choices.clone();
+    let height = choices.len().min(MOST_ROWS).min(usize::from(above.height).saturating_sub(2));
+    if height == 0 {
+        return;
+    }
+    let theme = app.theme.clone();
+    let outer = Rect { y: above.bottom() - height as u16 - 2, height: height as u16 + 2, ..above };
+    let chosen = app.chat.completer.chosen.unwrap_or(0).min(choices.len() - 1);
+    let title = if choices.len() > height { format!("{} of {}", chosen + 1, choices.len()) } else { String::new() };
+    let inner = widgets::popup(buffer, &theme, outer, &title);
+    // The list may cover a card's buttons.
+    app.on_click(outer, |_| {});
+    let first = (chosen + 1).saturating_sub(height);
+    // After a command's name only the argument is news.
+    let label = |choice: &'_ Completion| match app.chat.completer.subject {
+        Some(Subject::Slash(_)) => {
+            choice.text.trim().split_once(' ').map_or(choice.text.trim(), |split| split.1).to_owned()
+        }
+        _ => choice.text.clone(),
+    };
+    let labels: Vec<String> = choices.iter().map(label).collect();
+    let column = labels.iter().map(|label| text::width(label)).max().unwrap_or(0).min(usize::from(inner.width) / 2);
+    for (index, (label, choice)) in labels.iter().zip(&choices).enumerate().skip(first).take(height) {
+        let row = widgets::row(inner, index - first);
+        let base = if index == chosen { theme.popup.patch(theme.selected) } else { theme.popup };
+        widgets::fill(buffer, row, base);
+        let label = text::truncate_start(label, row.width.into());
+        let x = widgets::put(buffer, row, row.x, &label, base).max(row.x + column as u16) + 2;
+        let detail = text::truncate(&choice.detail, row.right().saturating_sub(x).into());
+        widgets::put(buffer, row, x, &detail, base.patch(theme.dim));
+        app.on_click(row, move |app| {
+            app.chat.completer.chosen = Some(index);
+            accept(app, "");
+        });
+    }
+}

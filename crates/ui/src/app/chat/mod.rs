@@ -1,0 +1,166 @@
+//! The chat pane: the transcript, the input box and the commands that concern the conversation.
+
+mod activity;
+mod browse;
+mod card;
+mod checklist;
+mod complete;
+mod entry;
+mod history;
+mod input;
+mod jobs;
+mod keys;
+mod pane;
+mod queue;
+mod reports;
+mod select;
+mod send;
+mod session;
+mod tool;
+mod transcript;
+mod view;
+mod welcome;
+
+use std::time::{Duration, Instant};
+
+use benchmate_agent::{Event, Level, Queued};
+
+use self::entry::Body;
+pub(crate) use self::input::Input;
+use self::tool::Progress;
+use self::transcript::Transcript;
+use crate::app::App;
+use crate::app::area::{Area, Focus, Pane};
+use crate::app::review;
+use crate::links;
+use crate::markdown::Markdown;
+
+/// How the chat plugs into the workbench.
+pub(crate) const AREA: Area = Area {
+    commands: keys::COMMANDS,
+    pane: Some(Pane { focus: Focus::Chat, draw: pane::draw, key: pane::key, mouse: pane::mouse, paste: pane::paste }),
+    enter,
+    on_agent,
+    on_project,
+    on_focus,
+    ..Area::named("chat")
+};
+
+/// The state of the chat pane.
+#[derive(Default)]
+pub(crate) struct State {
+    transcript: Transcript,
+    view: view::View,
+    links: links::Resolver,
+    activity: activity::Activity,
+    checklist: checklist::Checklist,
+    card: card::Card,
+    /// The call that the open approval is about.
+    waiting_call: Option<String>,
+    /// A message that has left the input and not yet joined the conversation.
+    sent: Option<String>,
+    queue: Vec<Queued>,
+    input: Input,
+    /// Whether the mouse went down below the transcript.
+    is_input_pressed: bool,
+    history: history::History,
+    completer: complete::Completer,
+}
+
+/// Inserts `text` at the input's cursor. The keyboard stays where it is.
+pub(crate) fn insert(app: &mut App, text: &str) {
+    if !app.chat.input.before_cursor().chars().next_back().is_none_or(char::is_whitespace) {
+        app.chat.input.insert(" ");
+    }
+    app.chat.input.insert(text);
+}
+
+/// A path as it is written after an `@`.
+pub(crate) fn quoted(path: &str) -> String {
+    if path.contains(' ') { format!("\"{path}\"") } else { path.to_owned() }
+}
+
+/// Adds a note in Markdown to the transcript. The model never sees it.
+pub(crate) fn note(app: &mut App, markdown: impl Into<String>) {
+    tell(app, Body::Note(Markdown::whole(&markdown.into())));
+}
+
+/// Adds an error in plain text to the transcript. The model never sees it.
+pub(crate) fn error(app: &mut App, text: impl Into<String>) {
+    tell(app, Body::Notice(Level::Error, text.into()));
+}
+
+/// These answer something that the user just did, so they are brought into view.
+fn tell(app: &mut App, body: Body) {
+    app.chat.transcript.push(body);
+    app.chat.view.follow();
+    app.show_pane(Focus::Chat, true);
+}
+
+fn enter(app: &mut App) {
+    app.chat.links = links::Resolver::default();
+    // A switch of project drops the answers of workers.
+    app.chat.view.requested.clear();
+    history::load(app);
+}
+
+fn on_focus(app: &mut App, before: Focus) {
+    if before == Focus::Chat && app.focus != Focus::Chat {
+        app.chat.view.release();
+    }
+}
+
+fn on_project(app: &mut App, event: &benchmate_project::Event) {
+    if matches!(event, benchmate_project::Event::Disk(_)) {
+        app.chat.links.refresh();
+    }
+    checklist::on_project(app, event);
+}
+
+fn on_agent(app: &mut App, event: &Event) {
+    let chat = &mut app.chat;
+    chat.transcript.apply(event);
+    match event {
+        Event::Session { replay, .. } => {
+            chat.transcript = Transcript::default();
+            replay.iter().for_each(|event| chat.transcript.apply(event));
+            chat.transcript.end_turn();
+            chat.view.follow();
+            checklist::show(app, None);
+        }
+        Event::User { .. } | Event::TurnEnded(_) => chat.sent = None,
+        Event::Queue(queue) => {
+            chat.sent.take_if(|sent| queue.iter().any(|queued| queued.text == *sent));
+            chat.queue.clone_from(queue);
+        }
+        Event::Returned(text) => chat.input.prepend(text),
+        Event::Touched { path, .. } => chat.links.touch(path),
+        // The watcher doesn't see ignored folders.
+        Event::ToolFinished { .. } => chat.links.refresh(),
+        Event::Checklist(path) => checklist::show(app, path.clone()),
+        Event::Approval(approval) => {
+            chat.waiting_call.clone_from(&approval.call);
+            set_waiting(app, Progress::Waiting);
+            app.attention(review::describe(app, &approval.subject).0);
+        }
+        Event::ApprovalClosed(_) => set_waiting(app, Progress::Running),
+        _ => {}
+    }
+    activity::on_agent(app, event);
+}
+
+fn set_waiting(app: &mut App, progress: Progress) {
+    let State { waiting_call, transcript, .. } = &mut app.chat;
+    if let Some(tool) = waiting_call.as_ref().and_then(|call| transcript.call(call)) {
+        (tool.progress, tool.answered) = (progress, Some(Instant::now()));
+    }
+}
+
+/// A duration as `7s`, `2m 5s` or `1h 3m`.
+fn elapsed(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds % 3600 / 60),
+    }
+}

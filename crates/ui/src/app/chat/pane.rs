@@ -1,0 +1,142 @@
+//! The pane's layout, and where its keys, clicks and pastes go.
+
+use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::{Block, BorderType, Padding, Widget};
+
+use super::{activity, card, checklist, complete, queue, select, send, view, welcome};
+use crate::app::App;
+use crate::app::area::Focus;
+use crate::app::review;
+use crate::widgets::{padded, take_bottom};
+use crate::{text, widgets};
+
+/// Longer lines are hard to read, so a wider pane gets margins.
+const WIDEST: u16 = 112;
+/// From this height on, a row can be spared to set the transcript apart.
+const ROOMY: u16 = 30;
+const TALLEST_INPUT: u16 = 10;
+const LARGEST_PASTE: usize = 2 * 1024 * 1024;
+
+pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
+    let theme = app.theme.clone();
+    let is_focused = app.focus == Focus::Chat;
+    let mut area = match app.chat_mode() {
+        true => pane,
+        false => widgets::pane_title(frame.buffer_mut(), &theme, pane, "Agent", "", is_focused),
+    };
+    let margin = area.width.saturating_sub(WIDEST) / 2;
+    (area.x, area.width) = (area.x + margin, area.width - 2 * margin);
+    // The card lays itself out for the view's look, so that comes first.
+    app.chat.view.fit(padded(area), &theme);
+
+    let input_rows = app.chat.input.height(area.width.saturating_sub(4), (area.height / 3).clamp(1, TALLEST_INPUT));
+    let input = take_bottom(&mut area, input_rows + 2);
+    let above_input = area;
+    let card_rows = card::height(app, area.width).min(area.height - area.height / 5);
+    let card = take_bottom(&mut area, card_rows);
+    let queue = take_bottom(&mut area, queue::height(app));
+    let checklist_rows = checklist::height(app).min(area.height.div_ceil(3));
+    let checklist = take_bottom(&mut area, checklist_rows);
+    // The row stays when the agent is idle, so that the transcript doesn't jump.
+    let activity = take_bottom(&mut area, 1);
+    take_bottom(&mut area, u16::from(pane.height >= ROOMY));
+    app.chat.view.area.height = area.height;
+
+    let buffer = frame.buffer_mut();
+    view::draw(app, buffer);
+    if app.chat.transcript.entries.is_empty() && app.chat.sent.is_none() {
+        welcome::draw(app, buffer, padded(area));
+    }
+    activity::draw(app, buffer, padded(activity));
+    checklist::draw(app, buffer, padded(checklist));
+    queue::draw(app, buffer, padded(queue));
+    card::draw(app, buffer, card);
+    if app.has_keyboard(Focus::Chat) {
+        complete::draw(app, buffer, above_input);
+    }
+    draw_input(app, frame, input);
+}
+
+fn draw_input(app: &mut App, frame: &mut Frame, area: Rect) {
+    let theme = app.theme.clone();
+    let is_focused = app.has_keyboard(Focus::Chat);
+    let is_command = app.chat.input.command_mark() == Some('!');
+    let border = match (is_command, is_focused) {
+        (true, _) => theme.warning,
+        (false, true) => theme.border_focus,
+        (false, false) => theme.border,
+    };
+    let mut block = Block::bordered().border_type(BorderType::Rounded).border_style(border);
+    block = block.padding(Padding::horizontal(1)).title_style(theme.dim);
+    if is_command {
+        block = block.title(" runs in the shell ");
+    } else if let Some(lead) = app.chat.input.lead().filter(|_| app.chat.input.command_mark().is_none()) {
+        block = block.title(format!(" a message: you didn't type the {lead} "));
+    }
+    if let Some(context) = send::editor_context(app).filter(|_| !is_command) {
+        // What goes along with the message is never a surprise.
+        let lines = context.selection.map(|lines| format!(":{}", text::line_range(lines))).unwrap_or_default();
+        let place = format!("{}{lines}", app.relative(&context.path));
+        let title = format!(" {} ", text::truncate_start(&place, area.width.saturating_sub(12).into()));
+        block = block.title_bottom(Line::styled(title, theme.faint).right_aligned());
+    }
+    let inner = block.inner(area);
+    block.render(area, frame.buffer_mut());
+    let placeholder = if !app.chat.queue.is_empty() {
+        "Up edits the queued message"
+    } else if app.busy() || review::card(app).is_some() {
+        "Add to the task"
+    } else {
+        "Ask anything"
+    };
+    app.chat.input.draw(frame, inner, &theme, placeholder, is_focused && app.chat.view.cursor.is_none());
+}
+
+pub(super) fn key(app: &mut App, key: KeyEvent) {
+    app.chat.view.release();
+    let before = app.chat.input.shown();
+    if app.chat.input.key(key) {
+        if app.chat.input.shown() != before {
+            app.chat.history.leave();
+        }
+        return complete::update(app);
+    }
+    let recalled = match key.code {
+        KeyCode::Up if app.chat.input.is_empty() && queue::edit_last(app) => None,
+        KeyCode::Up => app.chat.history.older(app.chat.input.escaped()),
+        _ => app.chat.history.newer(),
+    };
+    if let Some(text) = recalled {
+        app.chat.input.recall(&text);
+        app.chat.completer.close();
+    }
+}
+
+pub(super) fn paste(app: &mut App, text: &str) {
+    if text.len() > LARGEST_PASTE {
+        return app.warn("A paste may hold 2 MB at most. Save the text as a file and attach that with @.");
+    }
+    app.chat.view.release();
+    app.chat.input.insert(text);
+    app.chat.history.leave();
+    complete::update(app);
+}
+
+pub(super) fn mouse(app: &mut App, mouse: MouseEvent, _: Rect) {
+    let position = Position::new(mouse.column, mouse.row);
+    let scroll = if app.chat.card.area.contains(position) { card::scroll } else { view::scroll };
+    match mouse.kind {
+        MouseEventKind::ScrollUp | MouseEventKind::ScrollDown => return scroll(app, widgets::wheel(mouse)),
+        MouseEventKind::Down(MouseButton::Left) => {
+            app.chat.is_input_pressed = mouse.row >= app.chat.view.area.bottom();
+            if app.chat.is_input_pressed {
+                app.chat.view.release();
+            }
+        }
+        _ => {}
+    }
+    if app.chat.is_input_pressed { app.chat.input.mouse(mouse) } else { select::mouse(app, mouse) }
+}

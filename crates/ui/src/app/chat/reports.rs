@@ -1,0 +1,113 @@
+//! Slash commands that show something about the agent. Their notes are never sent to the model.
+
+use benchmate_agent::ConnectionState;
+
+use super::{error, note};
+use crate::app::App;
+use crate::app::overlay::{Item, Picker};
+use crate::{Location, text};
+
+/// `text` as Markdown that shows exactly it, on one line.
+fn literal(text: &str) -> String {
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    words.chars().flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// A heading over named values.
+fn facts(title: &str, facts: impl IntoIterator<Item = (String, String)>) -> String {
+    let lines = facts.into_iter().map(|(name, value)| format!("- **{}** {}\n", literal(&name), literal(&value)));
+    format!("### {title}\n{}", lines.collect::<String>())
+}
+
+pub(super) fn status(app: &mut App, _: &str) {
+    let model = match &app.status.connection {
+        ConnectionState::NotSetUp => "none yet: /setup connects one".to_owned(),
+        ConnectionState::Connecting => "connecting".to_owned(),
+        ConnectionState::Ready(info) => format!("{} on {}", info.model, info.connection),
+        ConnectionState::Failed(reason) => reason.clone(),
+    };
+    let mut known = vec![
+        ("Model", model),
+        ("Mode", app.status.mode.to_string()),
+        (if app.chat_mode() { "Scratch folder" } else { "Project" }, app.root().display().to_string()),
+        ("Session", app.status.session.clone()),
+    ];
+    if let Some(stats) = &app.status.stats {
+        let window = stats.window.map(|window| format!(" of {}", text::compact(window))).unwrap_or_default();
+        known.push(("Context", format!("{}{window} tokens", text::compact(stats.context_used))));
+    }
+    let scope = app.scope.clone();
+    app.spawn(
+        move || {
+            known.extend(scope.gate.added_dirs().iter().map(|folder| ("Added folder", folder.display().to_string())));
+            known.push(("Sandbox", scope.gate.sandbox_status().to_string()));
+            known.push(("Workspace", scope.workspace.root().display().to_string()));
+            known.push(("Version", env!("CARGO_PKG_VERSION").to_owned()));
+            facts("Status", known.into_iter().map(|(name, value)| (name.to_owned(), value)))
+        },
+        note,
+    );
+}
+
+pub(super) fn stats(app: &mut App, _: &str) {
+    match &app.status.stats {
+        Some(stats) => note(app, stats.markdown()),
+        None => note(app, "Nothing has been sent yet."),
+    }
+}
+
+pub(super) fn skills(app: &mut App, _: &str) {
+    let scope = app.scope.clone();
+    app.spawn(
+        move || (scope.skills(), scope.skill_problems()),
+        |app, (skills, problems)| {
+            if skills.is_empty() && problems.is_empty() {
+                let places = "`.agents/skills/`, `.claude/skills/` or the workspace directory's `skills/`";
+                return note(app, format!("No skills. A skill is a folder with a `SKILL.md`, in {places}."));
+            }
+            let facts = skills.into_iter().map(|skill| {
+                let only = if skill.for_model { String::new() } else { format!("; only by /{}", skill.name) };
+                (skill.name, format!("{} ({}{only})", skill.description, app.relative(&skill.path)))
+            });
+            let problems: String = problems.iter().map(|problem| format!("\n{}\n", literal(problem))).collect();
+            note(app, self::facts("Skills", facts) + &problems);
+        },
+    );
+}
+
+pub(super) fn mcp(app: &mut App, _: &str) {
+    let servers = app.scope.mcp.status();
+    if servers.is_empty() {
+        return note(app, "No MCP servers. Add one to `.mcp.json`, or under `[mcp_servers]` in `config.toml`.");
+    }
+    let lines: String = servers.iter().map(|server| format!("- {}\n", literal(&server.to_string()))).collect();
+    note(app, format!("### MCP servers\n{lines}"));
+}
+
+pub(super) fn rules(app: &mut App, argument: &str) {
+    let (gate, argument) = (app.scope.gate.clone(), argument.to_owned());
+    app.spawn(
+        move || gate.permissions_command(&argument),
+        |app, answer| match answer {
+            Ok(rules) => note(app, rules),
+            Err(reason) => error(app, reason),
+        },
+    );
+}
+
+pub(super) fn memory(app: &mut App, _: &str) {
+    let scope = app.scope.clone();
+    app.spawn(
+        move || scope.memory_files(),
+        |app, files| {
+            let workspace = app.scope.workspace.root();
+            let items = files.into_iter().map(|(purpose, file)| {
+                let name = file.strip_prefix(workspace).unwrap_or(&file).display().to_string();
+                Item::new(name, file).detail(purpose)
+            });
+            let picker = Picker::new("Memory and persona", |app, file| app.open(Location::file(file)));
+            let picker = picker.items(items.collect());
+            app.show(picker);
+        },
+    );
+}

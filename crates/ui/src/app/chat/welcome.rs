@@ -1,0 +1,75 @@
+//! What the pane shows before the first message.
+
+use benchmate_agent::ConnectionState;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::view;
+use crate::app::App;
+use crate::command_id::CommandId;
+use crate::markdown::{Margin, Rows, Styled};
+use crate::widgets;
+
+pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
+    let theme = app.theme.clone();
+    let plain = Margin::default();
+    let mut rows = Rows::new(area.width.into());
+    let table = |rows: &mut Rows, entries: &[(&str, &str)]| {
+        let width = entries.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+        for (name, meaning) in entries {
+            rows.push(&Margin::hanging(&format!("{name:width$}  "), theme.key), Styled::new(meaning, theme.dim));
+        }
+    };
+    rows.gap();
+    match &app.status.connection {
+        ConnectionState::NotSetUp => {
+            rows.push(&plain, Styled::new("No model is connected yet.", theme.title.bold()));
+            rows.gap();
+            rows.push(
+                &plain,
+                Styled::new("Type ", theme.text).with("/setup", theme.key).with(" to connect one.", theme.text),
+            );
+            rows.push_text(&plain, "It finds a local Ollama, llama.cpp or LM Studio, or takes an API key.", theme.dim);
+            rows.gap();
+            rows.push_text(&plain, "Or start benchmate with one of:", theme.dim);
+            for option in ["--provider NAME --model TAG", "--base-url URL --model TAG"] {
+                rows.push(&Margin::hanging("  ", theme.text), Styled::new(option, theme.md_code));
+            }
+        }
+        ConnectionState::Failed(reason) => {
+            rows.push(&plain, Styled::new("The model can't be used.", theme.error.bold()));
+            rows.gap();
+            rows.push_text(&plain, reason, theme.text);
+            rows.gap();
+            table(&mut rows, &[("/setup", "connect another"), ("/models", "choose a model")]);
+            rows.gap();
+            rows.push_text(&plain, "Sending a message tries again.", theme.dim);
+        }
+        ConnectionState::Connecting | ConnectionState::Ready(_) => {
+            let (title, promise) = match app.chat_mode() {
+                true => ("What is on your mind?", "This conversation belongs to no project."),
+                false => ("What shall we work on?", "Every change comes to you as a diff to accept or reject."),
+            };
+            rows.push(&plain, Styled::new(title, theme.title.bold()));
+            rows.push_text(&plain, promise, theme.dim);
+            rows.gap();
+            let key = |id| app.key_label(id);
+            let (newline, mode, browse) =
+                (key(CommandId::ChatNewline), key(CommandId::ChatMode), key(CommandId::ChatBrowse));
+            table(
+                &mut rows,
+                &[
+                    ("@", "attach a file"),
+                    ("!", "run a command"),
+                    ("/", "list the commands"),
+                    (&newline, "new line"),
+                    (&mode, "permission mode"),
+                    (&browse, "links and folds"),
+                ],
+            );
+        }
+    }
+    for (index, row) in rows.finish().iter().enumerate() {
+        view::paint(buffer, widgets::row(area, index), row);
+    }
+}

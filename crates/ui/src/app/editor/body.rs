@@ -1,0 +1,300 @@
+//! Draws a tab's rows: gutter, text, hunks and what is marked in them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use benchmate_agent::intel::{Problem, Severity};
+use benchmate_ast::Highlight;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::{Modifier, Style};
+
+use super::diff::covering;
+use super::layout::ScreenRow;
+use super::paint::{self, Painted};
+use super::tab::Tab;
+use super::{MarkKind, find};
+use crate::app::App;
+use crate::app::area::Focus;
+use crate::app::{intel, review};
+use crate::editing::brackets;
+use crate::editing::rows::Row;
+use crate::editing::search::Pattern;
+use crate::editing::text::Text;
+use crate::theme::Theme;
+use crate::widgets::{self, fill, put, row as row_of};
+
+/// Where the parts of a row go.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Columns {
+    /// The side with the document.
+    pub new: Rect,
+    /// The side with old lines: the same place, unless they are side by side.
+    pub old: Rect,
+    /// The cells before the text on each side.
+    pub gutter: u16,
+}
+
+impl Columns {
+    /// Divides `area`, whose last column is left to the scroll bar.
+    pub(super) fn new(area: Rect, tab: &Tab) -> Self {
+        let most_lines = tab.hunks.last().map_or(0, |hunk| hunk.old_lines.end).max(tab.text.len_lines());
+        let whole = Rect { width: area.width.saturating_sub(1), ..area };
+        let half = Rect { width: whole.width / 2, ..whole };
+        let (old, new) = if tab.split { (half, Rect { x: half.right(), ..half }) } else { (whole, whole) };
+        let gutter = (most_lines.ilog10() as u16 + 1).max(3) + 4;
+        Self { new, old, gutter: if new.width >= gutter + 8 { gutter } else { new.width.min(2) } }
+    }
+
+    /// The cells for text on one `side`.
+    pub(super) fn text(self, side: Rect) -> Rect {
+        Rect { x: side.x + self.gutter, width: side.width - self.gutter, ..side }
+    }
+}
+
+/// What is needed to draw one frame of a tab.
+pub(super) struct Body<'a> {
+    tab: &'a Tab,
+    theme: &'a Theme,
+    columns: Columns,
+    problems: Arc<[Problem]>,
+    /// What the find bar looks for.
+    pattern: Option<&'a Pattern>,
+    /// The hunk that the review's keys would decide.
+    current_hunk: Option<usize>,
+    cursor_line: usize,
+    /// Typing would go here.
+    typing: bool,
+}
+
+/// The style of changed words, which stand out by weight as well as by colour.
+pub(super) fn word_style(theme: &Theme, added: bool) -> Style {
+    if added { theme.added_word } else { theme.removed_word }.add_modifier(Modifier::BOLD)
+}
+
+impl<'a> Body<'a> {
+    pub(super) fn new(app: &'a App, tab: &'a Tab, columns: Columns) -> Self {
+        Self {
+            tab,
+            theme: &app.theme,
+            columns,
+            problems: intel::problems(app, &tab.path),
+            pattern: find::pattern(app),
+            current_hunk: review::current_hunk(app),
+            cursor_line: tab.text.byte_to_line(tab.selection().head),
+            typing: app.focus == Focus::Editor,
+        }
+    }
+
+    /// Draws every row but the hunks' headers. Returns the cursor's cell, if it is visible.
+    pub(super) fn draw(&self, buf: &mut Buffer, rows: &[ScreenRow]) -> Option<Position> {
+        let brackets = self.brackets();
+        let mut cursor = None;
+        for (index, row) in rows.iter().enumerate() {
+            let (old_side, new_side) = (row_of(self.columns.old, index), row_of(self.columns.new, index));
+            let hunk = self.tab.layout().owner(row);
+            if let Some((hunk, row)) = row.old() {
+                self.removed(buf, old_side, hunk, row);
+            }
+            if let Some(row) = row.text() {
+                if self.tab.split && hunk.is_none() {
+                    self.unchanged(buf, old_side, row);
+                }
+                cursor = self.text(buf, new_side, row, hunk, brackets).map(|x| Position::new(x, new_side.y)).or(cursor);
+            }
+            if hunk.is_some() && hunk == self.current_hunk {
+                put(buf, old_side, old_side.x, "▌", self.theme.pending);
+            }
+        }
+        cursor
+    }
+
+    /// Draws one row of the document at `side`. Returns the cursor's column, if it is there.
+    pub(super) fn draw_one(&self, buf: &mut Buffer, side: Rect, row: &Row) -> Option<u16> {
+        self.text(buf, side, row, self.tab.layout().hunk_of(row.line), self.brackets())
+    }
+
+    /// Draws the scroll bar, for `shown` rows from line `top` on, and marks in it where the hunks are.
+    pub(super) fn scrollbar(&self, buf: &mut Buffer, area: Rect, top: usize, shown: usize) {
+        let (lines, height, hunks) = (self.tab.text.len_lines(), usize::from(area.height), &self.tab.hunks);
+        widgets::scrollbar(buf, self.theme, area, top, lines.max(top + shown));
+        for index in (0..height).filter(|_| lines > height) {
+            let (from, to) = (index * lines / height, (index + 1) * lines / height);
+            let next = hunks.partition_point(|hunk| hunk.lines.end.max(hunk.lines.start + 1) <= from);
+            if hunks.get(next).is_some_and(|hunk| hunk.lines.start < to) {
+                put(buf, row_of(area, index), area.right() - 1, "▪", self.theme.pending);
+            }
+        }
+    }
+
+    fn brackets(&self) -> Option<(usize, usize)> {
+        let (selection, spans) = (self.tab.selection(), &self.tab.colours.spans);
+        let is_prose = |offset: usize| {
+            covering(spans, offset, |span| &span.range)
+                .is_some_and(|span| matches!(span.kind, Highlight::String | Highlight::Comment))
+        };
+        (self.typing && selection.is_empty()).then(|| brackets::pair_at(&self.tab.text, selection.head, is_prose))?
+    }
+
+    /// Draws a line's number, on its first row, and the sign that follows it.
+    fn gutter(&self, buf: &mut Buffer, side: Rect, number: Option<(usize, Style)>, sign: Option<(&str, Style)>) {
+        let gutter = self.columns.gutter;
+        if let Some((line, style)) = number.filter(|_| gutter > 2) {
+            put(buf, side, side.x + 1, &format!("{:>1$}", line + 1, usize::from(gutter - 4)), style);
+        }
+        if let Some((sign, style)) = sign {
+            put(buf, side, side.x + gutter.saturating_sub(2), sign, style);
+        }
+    }
+
+    fn paint<'b>(&self, buf: &'b mut Buffer, side: Rect, content: &str, row: &Row) -> Painted<'b> {
+        let left = if row.wrapped { 0 } else { self.tab.view.left };
+        let cells = self.columns.text(side);
+        let hang = cells.width.min(row.hang as u16);
+        paint::row(
+            buf,
+            Rect { x: cells.x + hang, width: cells.width - hang, ..cells },
+            content,
+            row.range.start,
+            left,
+            self.tab.view.shape.tab_width,
+        )
+    }
+
+    fn removed(&self, buf: &mut Buffer, side: Rect, index: usize, row: &Row) {
+        let (theme, hunk) = (self.theme, &self.tab.hunks[index]);
+        fill(buf, side, theme.base.patch(theme.removed_line));
+        let number = (row.first && self.tab.split).then_some((row.line, theme.line_number));
+        self.gutter(buf, side, number, Some(("-", theme.removed)));
+        let mut painted = self.paint(buf, side, &hunk.old_text.string(row.range.clone()), row);
+        if let Some(batch) = self.tab.shading.batch(index, row.line - hunk.old_lines.start) {
+            painted.colour(batch.old_spans.as_deref().unwrap_or_default(), batch.starts.0, theme);
+            painted.mark_all(&batch.words.old, batch.starts.0, word_style(theme, false));
+        }
+    }
+
+    /// The old side of a line that both sides share.
+    fn unchanged(&self, buf: &mut Buffer, side: Rect, row: &Row) {
+        let hunks = &self.tab.hunks;
+        let above = hunks[..hunks.partition_point(|hunk| hunk.lines.end <= row.line)].last();
+        let line = above.map_or(row.line, |hunk| row.line - hunk.lines.end + hunk.old_lines.end);
+        self.gutter(buf, side, row.first.then_some((line, self.theme.line_number)), None);
+        self.paint(buf, side, &self.tab.text.string(row.range.clone()), row).colour(
+            &self.tab.colours.spans,
+            0,
+            self.theme,
+        );
+    }
+
+    /// Draws a row of the document; returns the cursor's column if it is there.
+    fn text(
+        &self,
+        buf: &mut Buffer,
+        side: Rect,
+        row: &Row,
+        hunk: Option<usize>,
+        brackets: Option<(usize, usize)>,
+    ) -> Option<u16> {
+        let (tab, theme, main) = (self.tab, self.theme, self.tab.selection());
+        let has_cursor = self.current_hunk.is_none() && row.line == self.cursor_line;
+        if hunk.is_some() {
+            fill(buf, side, theme.base.patch(theme.added_line));
+        } else if has_cursor && main.is_empty() {
+            fill(buf, side, theme.base.patch(theme.current_line));
+        }
+        let number = (row.line, if has_cursor { theme.line_number_current } else { theme.line_number });
+        let sign = hunk.map(|_| ("+", theme.added)).or_else(|| self.git_sign(row));
+        self.gutter(buf, side, row.first.then_some(number), sign);
+
+        let content = tab.text.string(row.range.clone());
+        let mut painted = self.paint(buf, side, &content, row);
+        painted.colour(&tab.colours.spans, 0, theme);
+        if let Some(batch) = hunk.and_then(|index| tab.shading.batch(index, row.line - tab.hunks[index].lines.start)) {
+            painted.mark_all(&batch.words.new, batch.starts.1, word_style(theme, true));
+        }
+        let worst = self.underline_problems(&mut painted, row);
+        for at in brackets.into_iter().flat_map(<[usize; 2]>::from).filter(|at| row.range.contains(at)) {
+            painted.mark(at..at + 1, theme.bracket);
+        }
+        self.mark_selections(&mut painted, row, &content);
+        let cursor = row.holds(main.head).then(|| painted.x_of(main.head)).flatten();
+        let (end, is_cut) = (painted.end, painted.is_cut);
+
+        if is_cut && cursor != Some(side.right() - 1) {
+            mark_cut(buf, side, theme);
+        }
+        if let Some(problem) = worst {
+            let (sign, style) = look_of(problem.severity, theme);
+            if row.first && self.columns.gutter > 2 {
+                put(buf, side, side.x, sign, style);
+            }
+            if let Some(end) = end.filter(|_| row.last) {
+                let message = problem.message.lines().next().unwrap_or_default();
+                put(buf, side, end + 2, &format!("{sign} {message}"), style.add_modifier(Modifier::ITALIC));
+            }
+        }
+        cursor
+    }
+
+    fn mark_selections(&self, painted: &mut Painted, row: &Row, content: &str) {
+        let (tab, theme) = (self.tab, self.theme);
+        // The cell after the text stands for the line break, which only a line's last row has.
+        let on_row = |range: Range<usize>| range.start..range.end.min(row.range.end + usize::from(row.last));
+        let first = tab.selections().partition_point(|selection| selection.range().end < row.range.start);
+        for selection in
+            tab.selections()[first..].iter().take_while(|selection| selection.range().start <= row.range.end)
+        {
+            painted.mark(on_row(selection.range()), theme.selection);
+            // The terminal has one cursor; the others are drawn.
+            if *selection != tab.selection() && row.holds(selection.head) {
+                painted.mark(selection.head..selection.head + 1, Style::new().add_modifier(Modifier::REVERSED));
+            }
+        }
+        for found in self.pattern.into_iter().flat_map(|pattern| pattern.matches(content)) {
+            let found = row.range.start + found.start..row.range.start + found.end;
+            let style = if found == tab.selection().range() { theme.find_current } else { theme.find_match };
+            painted.mark(found, style);
+        }
+    }
+
+    /// Underlines the problems that start on this row's line, and returns the worst.
+    fn underline_problems(&self, painted: &mut Painted, row: &Row) -> Option<&Problem> {
+        let first = self.problems.partition_point(|problem| problem.line <= row.line);
+        let here = self.problems[first..].iter().take_while(|problem| problem.line == row.line + 1);
+        for problem in here.clone() {
+            let at =
+                |line: usize, column: usize| self.tab.text.offset_at(line.saturating_sub(1), column.saturating_sub(1));
+            let start = at(problem.line, problem.column);
+            let end = at(problem.end_line, problem.end_column).min(row.range.end).max(start + 1);
+            painted.mark(start..end, Style::new().add_modifier(Modifier::UNDERLINED));
+        }
+        here.min_by_key(|problem| problem.severity as u8)
+    }
+
+    fn git_sign(&self, row: &Row) -> Option<(&'static str, Style)> {
+        let marks = &self.tab.marks;
+        let reaches = |lines: &Range<usize>| lines.end.max(lines.start + 1);
+        let mark = marks.get(marks.partition_point(|mark| reaches(&mark.lines) <= row.line))?;
+        (mark.lines.start <= row.line).then_some(match mark.kind {
+            MarkKind::Added => ("▎", self.theme.added),
+            MarkKind::Changed => ("┆", self.theme.modified),
+            MarkKind::Removed => (if row.first { "▔" } else { " " }, self.theme.removed),
+        })
+    }
+}
+
+/// Shows in a row's last cell that its line goes on.
+fn mark_cut(buf: &mut Buffer, row: Rect, theme: &Theme) {
+    let last = Rect { x: row.right() - 1, width: 1, ..row };
+    fill(buf, last, theme.faint.bg(buf[last.as_position()].bg));
+    put(buf, last, last.x, "›", Style::new());
+}
+
+fn look_of(severity: Severity, theme: &Theme) -> (&'static str, Style) {
+    match severity {
+        Severity::Error => ("✗", theme.error),
+        Severity::Warning => ("▲", theme.warning),
+        Severity::Info => ("•", theme.info),
+        Severity::Hint => ("·", theme.hint),
+    }
+}

@@ -1,0 +1,81 @@
+//! What the editor does when the project or the agent reports something.
+
+use std::path::Path;
+
+use benchmate_project::Event;
+
+use super::tab::Load;
+use super::tabs;
+use super::view::Reveal;
+use crate::app::App;
+use crate::app::area::Focus;
+use crate::editing::change::Selection;
+use crate::editing::text::Text;
+
+pub(super) fn on_project(app: &mut App, event: &Event) {
+    match event {
+        Event::Text(change) => refresh(app, &change.path),
+        Event::Saved(path) | Event::Proposed(path) => refresh(app, path),
+        Event::Review(path) => {
+            refresh(app, path);
+            close_if_gone(app, path);
+        }
+        Event::Moved { from, to } => tabs::renamed(app, from, to),
+        Event::Recovered(path) => {
+            tabs::open_behind(app, path);
+            app.notify(format!("Unsaved changes to {} were recovered.", app.relative(path)));
+        }
+        _ => {}
+    }
+}
+
+/// Brings the tab of `path` up to date, if it has one.
+pub(crate) fn refresh(app: &mut App, path: &Path) {
+    let Some(index) = app.editor.tabs.iter().position(|tab| tab.path == path) else { return };
+    let tab = &mut app.editor.tabs[index];
+    match tab.load {
+        Load::Text(_) => tab.follow(),
+        Load::Running => {}
+        Load::Later => tab.hunks = app.project.hunks(path),
+        Load::Refused(_) => {
+            tab.hunks = app.project.hunks(path);
+            // Lines to show mean that it has become text.
+            if tab.hunks.iter().any(|hunk| hunk.whole.is_none()) {
+                tab.hunks = [].into();
+                tabs::load(app, index);
+            }
+        }
+    }
+}
+
+/// After a new file is rejected or a deletion accepted, its tab would look like an empty file.
+fn close_if_gone(app: &mut App, path: &Path) {
+    let shown = app.editor.tabs.iter().find(|tab| tab.path == path && tab.transient && tab.document().is_some());
+    if let Some(id) = shown.filter(|tab| !tab.exists && !tab.dirty && tab.hunks.is_empty()).map(|tab| tab.id) {
+        tabs::remove(app, id);
+    }
+}
+
+pub(super) fn is_following(app: &App) -> bool {
+    app.editor.follow.unwrap_or_else(|| app.scope.settings().follow_agent)
+}
+
+/// Shows where the agent reads and writes, unless the user is at work in the editor or the review.
+pub(super) fn on_agent(app: &mut App, event: &benchmate_agent::Event) {
+    let benchmate_agent::Event::Touched { path, line } = event else { return };
+    if !is_following(app) || app.chat_mode() || matches!(app.focus, Focus::Editor | Focus::Review) {
+        return;
+    }
+    let line = line.saturating_sub(1);
+    tabs::display(app, path);
+    tabs::with_text(app, move |tab| {
+        let offset = tab.text.offset_at(line, 0);
+        let changed = tab.hunks.iter().find(|hunk| (hunk.lines.start..=hunk.lines.end).contains(&line));
+        // In a tab of the user's own, the cursor stays, and only a change is worth scrolling for.
+        tab.view.reveal =
+            changed.map(|hunk| Reveal::Hunk(hunk.id)).or(tab.transient.then_some(Reveal::Jump)).or(tab.view.reveal);
+        if tab.transient {
+            tab.select(Selection::at(offset));
+        }
+    });
+}

@@ -1,0 +1,249 @@
+//! The tabbed editor.
+//!
+//! The project owns every text. A tab holds the latest snapshot of its document, and catches up with it before each
+//! key and each frame, so the user and the agent can change one file at once.
+
+mod actions;
+mod body;
+mod colours;
+mod commands;
+mod conventions;
+pub(crate) mod diff;
+mod draw;
+mod editorconfig;
+mod events;
+mod find;
+pub(crate) mod hunks;
+mod jumps;
+mod layout;
+mod mouse;
+mod paint;
+mod saving;
+mod session;
+mod shading;
+mod tab;
+mod tab_bar;
+mod tabs;
+mod view;
+mod welcome;
+mod words;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use ratatui::layout::{Position, Rect};
+use ropey::Rope;
+
+pub(crate) use self::actions::scroll;
+pub(crate) use self::draw::{draw, echo};
+pub(crate) use self::events::refresh;
+pub(crate) use self::find::hints as find_hints;
+pub(crate) use self::mouse::mouse;
+use self::tab::{Load, Tab};
+pub(crate) use self::tabs::{display, open, open_behind, renamed, show, when_loaded};
+use crate::Location;
+use crate::app::App;
+use crate::app::area::{Area, Focus, Pane, StatusItem};
+use crate::command_id::CommandId;
+use crate::editing::change::Selection;
+use crate::editing::indent::Indent;
+use crate::editing::text::Text;
+
+/// How this area plugs into the workbench.
+pub(crate) const AREA: Area = Area {
+    commands: commands::COMMANDS,
+    pane: Some(Pane { draw, key: actions::key, mouse, paste, ..Pane::new(Focus::Editor) }),
+    leave,
+    on_agent: events::on_agent,
+    on_project: events::on_project,
+    intercept: find::intercept,
+    status,
+    save: session::save,
+    restore: session::restore,
+    unsaved: saving::unsaved,
+    ..Area::named("editor")
+};
+
+/// The open tabs, and what they share.
+#[derive(Default)]
+pub(crate) struct State {
+    tabs: Vec<Tab>,
+    active: usize,
+    /// The leftmost tab in the bar.
+    first_tab: usize,
+    last_id: u64,
+    closed: Vec<Location>,
+    back: Vec<Location>,
+    forward: Vec<Location>,
+    find: find::Find,
+    /// The user's choices for this run, over the settings.
+    wrap: Option<bool>,
+    follow: Option<bool>,
+    /// The last copy, if it was of whole lines.
+    copied_lines: Option<String>,
+    saving: Vec<saving::Saving>,
+    drag: Option<mouse::Drag>,
+    drawn: draw::Drawn,
+}
+
+impl State {
+    fn new_tab(&mut self, path: PathBuf) -> Tab {
+        self.last_id += 1;
+        Tab::new(self.last_id, path)
+    }
+
+    fn tab(&self) -> Option<&Tab> {
+        self.tabs.get(self.active)
+    }
+
+    fn tab_mut(&mut self) -> Option<&mut Tab> {
+        self.tabs.get_mut(self.active)
+    }
+
+    /// The active tab, if it holds a loaded text.
+    fn text_tab(&self) -> Option<&Tab> {
+        self.tab().filter(|tab| tab.document().is_some())
+    }
+
+    fn text_tab_mut(&mut self) -> Option<&mut Tab> {
+        self.tab_mut().filter(|tab| tab.document().is_some())
+    }
+
+    fn index_of(&self, id: u64) -> Option<usize> {
+        self.tabs.iter().position(|tab| tab.id == id)
+    }
+
+    fn by_id(&mut self, id: u64) -> Option<&mut Tab> {
+        self.tabs.iter_mut().find(|tab| tab.id == id)
+    }
+}
+
+fn is_wrapping(app: &App) -> bool {
+    app.editor.wrap.unwrap_or_else(|| app.scope.settings().soft_wrap)
+}
+
+fn leave(app: &mut App) {
+    saving::finish(app);
+    app.editor = State { last_id: app.editor.last_id, ..State::default() };
+}
+
+fn paste(app: &mut App, pasted: &str) {
+    if !find::paste(app, pasted) {
+        actions::paste(app, pasted);
+    }
+}
+
+fn status(app: &App, items: &mut Vec<StatusItem>) {
+    if app.editor.tab().is_some_and(|tab| matches!(tab.load, Load::Running)) {
+        items.push(StatusItem::new("Loading…", app.theme.dim, 200));
+    }
+    let Some(tab) = app.editor.text_tab() else { return };
+    let (text, selection) = (&tab.text, tab.selection());
+    let (line, column) = text.line_and_column(selection.head);
+    let extent = match (tab.selections().len(), text.byte_slice(selection.range()).len_chars()) {
+        (1, 0) => String::new(),
+        (1, characters) => format!(" ({characters} selected)"),
+        (cursors, _) => format!(" ({cursors} cursors)"),
+    };
+    let place = format!("Ln {}, Col {}{extent}", line + 1, column + 1);
+    items.push(StatusItem::new(place, app.theme.text, 200).command(CommandId::EditorGoToLine));
+    let unusual = [
+        (tab.encoding != "UTF-8").then_some(tab.encoding),
+        (text.line_break_near(0, "\n") == "\r\n").then_some("CRLF"),
+    ];
+    items.extend(unusual.into_iter().flatten().map(|note| StatusItem::new(note, app.theme.dim, 40)));
+}
+
+/// The active tab's text and cursor at one instant. Offsets are bytes.
+pub(crate) struct Current {
+    /// The file.
+    pub path: PathBuf,
+    /// Its text, as the user sees it.
+    pub text: Rope,
+    /// The document's version.
+    pub version: u64,
+    /// Where the cursor is.
+    pub cursor: usize,
+    /// What is selected; empty at the cursor if nothing is.
+    pub selection: Range<usize>,
+    /// How the file is indented.
+    pub indent: Indent,
+}
+
+impl Current {
+    /// Where the cursor is.
+    pub(crate) fn location(&self) -> Location {
+        let (line, column) = self.text.line_and_column(self.cursor);
+        Location::at(self.path.clone(), line + 1, column + 1)
+    }
+
+    /// The first and last selected line, counting from 1.
+    pub(crate) fn selected_lines(&self) -> Option<(usize, usize)> {
+        let lines = Selection::of(self.selection.clone()).lines(&self.text);
+        (!self.selection.is_empty()).then_some((lines.start + 1, lines.end))
+    }
+}
+
+/// The active tab, if it holds a loaded text.
+pub(crate) fn current(app: &App) -> Option<Current> {
+    let tab = app.editor.text_tab()?;
+    let (cursor, selection) = (tab.selection().head, tab.selection().range());
+    let indent = tab.conventions.habits.indent;
+    Some(Current { path: tab.path.clone(), text: tab.text.clone(), version: tab.version, cursor, selection, indent })
+}
+
+/// The active tab's file.
+pub(crate) fn current_path(app: &App) -> Option<&Path> {
+    app.editor.tab().map(|tab| tab.path.as_path())
+}
+
+/// The files that have tabs.
+pub(crate) fn open_paths(app: &App) -> Vec<PathBuf> {
+    app.editor.tabs.iter().map(|tab| tab.path.clone()).collect()
+}
+
+/// The cursor's cell in the last frame, if it was visible.
+pub(crate) fn cursor_on_screen(app: &App) -> Option<Position> {
+    app.editor.drawn.cursor
+}
+
+/// Where the text was in the last frame: without the tabs, the find bar and the review's banner.
+pub(crate) fn text_area(app: &App) -> Option<Rect> {
+    app.editor.drawn.tab.map(|_| app.editor.drawn.area)
+}
+
+/// Edits the active tab as one step of the user's. The ranges are in `Current::text` and don't overlap; `cursor` is in
+/// the new text, and without it the cursor stays on the text that it was on.
+pub(crate) fn apply(app: &mut App, edits: Vec<(Range<usize>, String)>, cursor: Option<usize>) {
+    if let Some(tab) = app.editor.text_tab_mut() {
+        tab.commit(edits, cursor.map(|cursor| vec![Selection::at(cursor)]), None);
+        tab.view.reveal = Some(view::Reveal::Cursor);
+    }
+}
+
+/// How lines differ from the last commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MarkKind {
+    /// They are new.
+    Added,
+    /// They replace others.
+    Changed,
+    /// Lines are gone from above this one.
+    Removed,
+}
+
+/// A mark beside the line numbers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct GutterMark {
+    /// Counting from 0; empty for `Removed`.
+    pub lines: Range<usize>,
+    /// What happened to them.
+    pub kind: MarkKind,
+}
+
+/// Replaces the marks, sorted by line, of the tab for `path`. They move with their lines until they are set again.
+pub(crate) fn set_gutter(app: &mut App, path: &Path, marks: Vec<GutterMark>) {
+    if let Some(tab) = app.editor.tabs.iter_mut().find(|tab| tab.path == path) {
+        tab.marks = marks;
+    }
+}

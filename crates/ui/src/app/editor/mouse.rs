@@ -1,0 +1,162 @@
+//! The mouse over the text: placing the cursor, selecting, and scrolling.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::{Position, Rect};
+use ropey::Rope;
+
+use super::actions::scroll;
+use super::layout::Anchor;
+use super::tab::Tab;
+use super::{find, tabs};
+use crate::app::App;
+use crate::app::area::Focus;
+use crate::command_id::CommandId;
+use crate::editing::change::Selection;
+use crate::editing::text::Text;
+use crate::editing::{lines, motion};
+use crate::widgets;
+
+const WHEEL_COLUMNS: isize = 8;
+/// How often the text scrolls while a selection is dragged past its edge.
+const DRAG_PACE: Duration = Duration::from_millis(40);
+const DRAG_TIMER: &str = "editor.drag";
+
+/// What a drag selects by.
+#[derive(Clone, Copy)]
+pub(super) enum Unit {
+    Character,
+    Word,
+    Line,
+}
+
+impl Unit {
+    fn around(self, text: &Rope, offset: usize) -> Range<usize> {
+        match self {
+            Self::Character => offset..offset,
+            Self::Word => motion::word_at(text, offset),
+            Self::Line => lines::span(text, Selection::at(offset)),
+        }
+    }
+}
+
+/// What the held button is doing.
+#[derive(Clone, Copy)]
+pub(super) enum Drag {
+    /// Selecting, from that offset.
+    Text(Unit, usize),
+    ScrollBar,
+}
+
+/// Handles the mouse anywhere in the pane but on a tab or a button.
+pub(crate) fn mouse(app: &mut App, event: MouseEvent, _: Rect) {
+    let at = Position::new(event.column, event.row);
+    let sideways = event.modifiers.contains(KeyModifiers::SHIFT);
+    match event.kind {
+        MouseEventKind::ScrollDown | MouseEventKind::ScrollUp if !sideways => scroll(app, widgets::wheel(event)),
+        MouseEventKind::ScrollDown | MouseEventKind::ScrollRight => scroll_sideways(app, WHEEL_COLUMNS),
+        MouseEventKind::ScrollUp | MouseEventKind::ScrollLeft => scroll_sideways(app, -WHEEL_COLUMNS),
+        MouseEventKind::Down(MouseButton::Left) => press(app, at, event.modifiers),
+        MouseEventKind::Down(MouseButton::Middle) => {
+            if let Some(&(_, id)) = app.editor.drawn.tabs.iter().find(|(cells, _)| cells.contains(at)) {
+                tabs::close(app, id);
+            }
+        }
+        MouseEventKind::Drag(MouseButton::Left) => drag(app, at),
+        MouseEventKind::Up(_) => {
+            app.editor.drag = None;
+            app.cancel_timer(DRAG_TIMER);
+        }
+        _ => {}
+    }
+}
+
+fn scroll_sideways(app: &mut App, columns: isize) {
+    let Some(tab) = app.editor.tab_mut() else { return };
+    let (view, layout, cursor) = tab.viewing();
+    let rows = view.settle(layout, cursor);
+    let unwrapped = rows.iter().filter_map(|row| row.text()).filter(|row| !row.wrapped);
+    let widest = unwrapped.map(|row| layout.shape.column_of(layout.text, row, row.range.end)).max().unwrap_or(0);
+    view.left = view.left.saturating_add_signed(columns).min(widest.saturating_sub(layout.shape.width));
+}
+
+/// The place in the document that is nearest to the cell `at`, given the cells that the text is drawn in.
+fn offset_under(tab: &mut Tab, text: Rect, at: Position) -> usize {
+    let (view, layout, cursor) = tab.viewing();
+    let rows = view.settle(layout, cursor);
+    let index = at.y.clamp(text.y, text.bottom().saturating_sub(1).max(text.y)) - text.y;
+    let Some(row) = rows.get(usize::from(index)) else { return layout.text.len_bytes() };
+    let Some(row) = row.text() else { return layout.anchor(row).offset };
+    let column = (usize::from(at.x) + if row.wrapped { 0 } else { view.left }).saturating_sub(text.x.into());
+    layout.shape.offset_in(layout.text, row, column)
+}
+
+fn press(app: &mut App, at: Position, modifiers: KeyModifiers) {
+    let (area, columns, clicks) = (app.editor.drawn.area, app.editor.drawn.columns, app.clicks);
+    if !area.contains(at) {
+        return;
+    }
+    find::blur(app);
+    let Some(tab) = app.editor.text_tab_mut() else { return };
+    if at.x + 1 == area.right() && tab.text.len_lines() > area.height.into() {
+        app.editor.drag = Some(Drag::ScrollBar);
+        return drag(app, at);
+    }
+    let text = columns.text(columns.new);
+    let offset = offset_under(tab, text, at);
+    // Whoever clicks into the text goes on to type, and in the review those letters would decide hunks.
+    app.set_focus(Focus::Editor);
+    let Some(tab) = app.editor.text_tab_mut() else { return };
+    tab.transient = false;
+    if modifiers.contains(KeyModifiers::ALT) {
+        return tab.select_also(Selection::at(offset));
+    }
+    if modifiers.contains(KeyModifiers::CONTROL) {
+        tab.select(Selection::at(offset));
+        return tabs::when_loaded(app, |app| app.run(CommandId::IntelDefinition));
+    }
+    let unit = match clicks {
+        _ if at.x + 1 < text.x => Unit::Line,
+        2 => Unit::Word,
+        3 => Unit::Line,
+        _ => Unit::Character,
+    };
+    let origin = if modifiers.contains(KeyModifiers::SHIFT) { tab.selection().anchor } else { offset };
+    app.editor.drag = Some(Drag::Text(unit, origin));
+    drag(app, at);
+}
+
+fn drag(app: &mut App, at: Position) {
+    let (area, columns, held) = (app.editor.drawn.area, app.editor.drawn.columns, app.editor.drag);
+    let (Some(held), Some(tab)) = (held, app.editor.text_tab_mut()) else { return };
+    let Drag::Text(unit, origin) = held else {
+        let track = usize::from(area.height.max(2) - 1);
+        let range = tab.text.len_lines().saturating_sub(area.height.into());
+        let line = usize::from(at.y.saturating_sub(area.y)).min(track) * range / track;
+        let (layout, offset) = (tab.layout(), tab.text.line_start(line));
+        tab.view.top = layout.first_at(offset).map_or(Anchor { offset, part: None }, |header| layout.anchor(&header));
+        return;
+    };
+    let beyond = at.y as isize - at.y.clamp(area.y, area.bottom().saturating_sub(1).max(area.y)) as isize;
+    let (view, layout, cursor) = tab.viewing();
+    let at_end = if beyond < 0 { cursor == 0 } else { view.settle(layout, cursor).len() < view.height };
+    let scrolls = beyond != 0 && !at_end;
+    if scrolls {
+        view.scroll(layout, cursor, beyond);
+    }
+    let offset = offset_under(tab, columns.text(columns.new), at);
+    let (from, to) = (unit.around(&tab.text, tab.text.clamp_offset(origin)), unit.around(&tab.text, offset));
+    let backwards = to.start < from.start;
+    tab.select(if backwards {
+        Selection { anchor: from.end, head: to.start }
+    } else {
+        Selection::of(from.start..to.end.max(from.end))
+    });
+    if scrolls {
+        app.after(DRAG_TIMER, DRAG_PACE, move |app| drag(app, at));
+    } else {
+        app.cancel_timer(DRAG_TIMER);
+    }
+}

@@ -1,0 +1,106 @@
+//! What the panel's keys do to the repository.
+
+use std::sync::Arc;
+
+use benchmate_project::git::{Area, Branch, Change, Diff, Git, Kind};
+
+use super::run::{self, operate};
+use crate::app::App;
+use crate::app::overlay::{Confirm, Prompt};
+use crate::text::plural;
+
+/// The diff that the user saw, and the number of a hunk in it.
+pub(super) type Hunk = (Arc<Diff>, usize);
+
+/// Stages an unstaged file or hunk, or unstages a staged one.
+pub(super) fn toggle(app: &mut App, change: Change, hunk: Option<Hunk>) {
+    let toggle = move |git: &Git, _: &_| match hunk {
+        Some((diff, hunk)) => git.toggle_hunk(&change, &diff, hunk),
+        None => git.toggle(&[change]),
+    };
+    operate(app, "change the index", toggle, |_, ()| {});
+}
+
+/// Stages or unstages a section. Secret files and conflicts are only ever staged one by one.
+pub(super) fn toggle_all(app: &mut App, mut changes: Vec<Change>) {
+    let secrets = app.scope.secrets.clone();
+    let toggle = move |git: &Git, _: &_| {
+        let count = changes.len();
+        let needs_a_look =
+            |change: &Change| change.kind == Kind::Conflicted || secrets.is_secret_file(&git.root().join(&change.path));
+        changes.retain(|change| change.area == Area::Staged || !needs_a_look(change));
+        git.toggle(&changes).map(|()| count - changes.len())
+    };
+    operate(app, "change the index", toggle, |app, left| {
+        if left > 0 {
+            app.notify(format!("{} with secrets or conflicts not staged. Space stages one.", plural(left, "file")));
+        }
+    });
+}
+
+pub(super) fn discard(app: &mut App, change: Change, hunk: Option<Hunk>) {
+    let what = if hunk.is_some() { "a hunk of " } else { "the changes to " };
+    let discard = move |git: &Git, project: &_| match hunk {
+        Some((diff, hunk)) => git.discard_hunk(project, &change, &diff, hunk),
+        None => git.discard(project, &change),
+    };
+    operate(app, "discard", discard, move |app, discarded| {
+        app.notify(format!("Discarded {what}{}. u undoes it.", app.relative(&discarded.path)));
+        app.git.discarded.push(discarded);
+    });
+}
+
+pub(super) fn undo_discard(app: &mut App) {
+    let Some(discarded) = app.git.discarded.pop() else { return };
+    let (project, name) = (app.project.clone(), app.relative(&discarded.path));
+    run::start(
+        app,
+        move || discarded.undo(&project),
+        move |app, undone| match undone {
+            Ok(()) => app.notify(format!("Brought back {name}.")),
+            Err(error) => app.error(error),
+        },
+    );
+}
+
+pub(super) fn switch(app: &mut App, branch: Branch) {
+    if branch.current {
+        return;
+    }
+    if app.busy() {
+        return app.warn("The agent is working on these files. Stop it before you switch branches.");
+    }
+    let switch = move |git: &Git, project: &benchmate_project::Project| {
+        // As the user's own change, the checkout never turns into hunks to review.
+        project.user_change(project.root(), || Ok(git.switch(&branch)))??;
+        project.user_moved_head();
+        Ok(branch.name)
+    };
+    operate(app, "switch branches", switch, |app, name| app.notify(format!("Switched to {name}.")));
+}
+
+pub(super) fn ask_for_branch(app: &mut App) {
+    let prompt = Prompt::new("New branch", |app, name| {
+        operate(app, "create the branch", move |git, _| git.create_branch(name.trim()), |_, ()| {});
+    });
+    app.show(prompt.help("It starts here, and takes your uncommitted changes along."));
+}
+
+pub(super) fn delete_branch(app: &mut App, branch: Branch) {
+    if branch.current || branch.remote {
+        return app.warn("Only a local branch that isn't checked out can be deleted.");
+    }
+    let question = Confirm::new(format!("Delete {}?", branch.name), "git refuses if its commits are not merged.");
+    app.show(
+        question
+            .choice('d', "Delete", |app| {
+                operate(app, "delete the branch", move |git, _| git.delete_branch(&branch), |_, ()| {});
+            })
+            .danger(),
+    );
+}
+
+pub(super) fn init(app: &mut App) {
+    let scope = app.scope.clone();
+    run::start(app, move || Git::init(&scope.root, scope.secrets.hidden_variables()), App::report);
+}

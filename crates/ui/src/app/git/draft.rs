@@ -1,0 +1,72 @@
+//! Has the model draft a commit message.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use benchmate_agent::Scope;
+use benchmate_llm::{Client, Connection, Message, Request};
+use benchmate_project::git::{Change, Git};
+use benchmate_project::unified_diff;
+
+use super::pages;
+
+const PROMPT: &str = include_str!("../../../assets/prompts/commit.md");
+/// More would keep a local model busy for minutes, and a message doesn't need it.
+const MAX_DIFF_BYTES: usize = 12_000;
+const MAX_FILES: usize = 60;
+const EXAMPLES: usize = 8;
+const MAX_EXAMPLE_BYTES: usize = 300;
+
+/// A message for these changes, in the style of the repository's latest. `note` is the user's word on them.
+pub(super) async fn message(
+    scope: Arc<Scope>,
+    connection: Connection,
+    git: Git,
+    changes: Vec<Change>,
+    note: String,
+) -> Result<String> {
+    let client = Client::new(connection, None);
+    // At four bytes a token, this is a quarter of the window.
+    let budget =
+        usize::try_from(client.preflight().await?.window).map_or(MAX_DIFF_BYTES, |window| window.min(MAX_DIFF_BYTES));
+    let (system, question) = tokio::task::spawn_blocking(move || -> Result<_> {
+        Ok((scope.workspace.asset("prompts/commit.md", PROMPT)?, question(&scope, &git, &changes, &note, budget)?))
+    })
+    .await??;
+    let messages = [Message::user(question)];
+    let reply = client.complete(Request { system: &system, messages: &messages, ..Request::default() }, |_| {}).await?;
+    let lines: Vec<_> = reply.message.text.lines().filter(|line| !line.starts_with("```")).collect();
+    let message = lines.join("\n").trim().to_owned();
+    ensure!(!message.is_empty(), "The model's reply was empty");
+    Ok(message)
+}
+
+fn question(scope: &Scope, git: &Git, changes: &[Change], note: &str, budget: usize) -> Result<String> {
+    let mut question = String::from("<recent_messages>\n");
+    for commit in git.log(EXAMPLES)? {
+        question.extend([shortened(&commit.message, MAX_EXAMPLE_BYTES), "\n---\n".into()]);
+    }
+    question += "</recent_messages>\n<diff>\n";
+    let (shown, mut budget) = (changes.len().min(MAX_FILES), budget);
+    for (index, change) in changes[..shown].iter().enumerate() {
+        question += &format!("{:?}: {}\n", change.kind, pages::name(change));
+        if change.paths().any(|path| scope.secrets.is_secret_file(&git.root().join(path))) {
+            continue;
+        }
+        let diff = git.diff(change)?;
+        let text = diff.note.unwrap_or_default() + &unified_diff(&diff.old, &diff.new, 2);
+        // Masked before it is cut, so that no half of a key is left. Each file gets an equal share of what remains.
+        let text = shortened(&scope.secrets.mask(&text), budget / (shown - index));
+        budget = budget.saturating_sub(text.len());
+        question.extend([&text, "\n"]);
+    }
+    question.extend((changes.len() > shown).then(|| format!("and {} more files\n", changes.len() - shown)));
+    question += "</diff>";
+    question.extend((!note.is_empty()).then(|| format!("\n<note>{note}</note>")));
+    Ok(scope.secrets.mask_keys(&question).into_owned())
+}
+
+fn shortened(text: &str, bytes: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(bytes)];
+    kept.trim_end().to_owned() + if kept.len() < text.len() { " […]" } else { "" }
+}

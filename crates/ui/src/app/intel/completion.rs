@@ -1,0 +1,180 @@
+//! The completion menu.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use benchmate_agent::intel::{Cursor, ServerState, is_name_character};
+use benchmate_lsp::Completion;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::{ask, beside, cursor, servers};
+use crate::app::App;
+use crate::app::editor;
+use crate::widgets::ListState;
+use crate::{text, widgets};
+
+/// Typing opens the menu once it has paused for this long.
+const PAUSE: Duration = Duration::from_millis(100);
+const ROWS: usize = 8;
+const WIDTH: u16 = 48;
+
+pub(super) struct Menu {
+    path: PathBuf,
+    /// The byte at which the name being typed starts.
+    start: usize,
+    /// The part of the name that `shown` fits.
+    typed: String,
+    items: Vec<Completion>,
+    shown: Vec<usize>,
+    list: ListState,
+    /// The user asked for the menu or moved in it. Until then, Enter is still a new line.
+    is_chosen: bool,
+}
+
+/// Where the name before the cursor starts, and what there is of it.
+fn typed_name(at: &Cursor) -> (usize, String) {
+    let start = at.name_bytes().start;
+    (start, at.text.byte_slice(start..at.position.byte(&at.text)).to_string())
+}
+
+impl Menu {
+    /// Keeps the server's order, but puts names that start as typed before those that only hold the letters.
+    fn filter(&mut self, typed: String) {
+        let lower = typed.to_lowercase();
+        let rank = |item: &Completion| {
+            let name = item.filter.trim_start_matches(|it| !is_name_character(it));
+            let folded = name.to_lowercase();
+            let mut letters = folded.chars();
+            let holds_letters = lower.chars().all(|wanted| letters.any(|letter| letter == wanted));
+            holds_letters.then(|| (!name.starts_with(&typed), !folded.starts_with(&lower)))
+        };
+        let mut ranked: Vec<_> =
+            self.items.iter().enumerate().filter_map(|(index, it)| Some((rank(it)?, index))).collect();
+        ranked.sort();
+        self.shown = ranked.into_iter().map(|(_, index)| index).collect();
+        (self.typed, self.list) = (typed, ListState::default());
+    }
+}
+
+/// Catches up with typing, and closes the menu if the cursor has left the name or nothing fits.
+fn follow(app: &mut App, at: &Cursor) {
+    let Some(menu) = &mut app.intel.menu else { return };
+    let (start, typed) = typed_name(at);
+    if typed != menu.typed {
+        menu.filter(typed);
+    }
+    let is_done = !menu.is_chosen && menu.shown.first().is_some_and(|&best| menu.items[best].text == menu.typed);
+    if menu.path != at.path || menu.start != start || menu.shown.is_empty() || is_done {
+        app.intel.menu = None;
+    }
+}
+
+pub(super) fn open(app: &mut App, _: &str) {
+    request(app, true);
+}
+
+/// The user typed this character.
+pub(crate) fn typed(app: &mut App, character: char) {
+    let Some(at) = cursor(app) else { return };
+    if !matches!(app.scope.intel.server_state(&at.path), Some(ServerState::Running(_))) {
+        return;
+    }
+    let (start, name) = typed_name(&at);
+    let before: String = at.text.chars_at(at.text.byte_to_char(start)).reversed().take(2).collect();
+    let is_member = before.starts_with('.') || before == "::" || before == ">-";
+    let is_wanted = is_member || is_name_character(character) && name.len() >= 2;
+    if is_wanted && !name.starts_with(|first: char| first.is_ascii_digit()) {
+        request(app, false);
+    }
+}
+
+fn request(app: &mut App, is_asked_for: bool) {
+    let Some(at) = cursor(app) else { return };
+    let (intel, path, (start, typed)) = (app.scope.intel.clone(), at.path.clone(), typed_name(&at));
+    let question = async move {
+        tokio::time::sleep(if is_asked_for { Duration::ZERO } else { PAUSE }).await;
+        let mut menu = Menu {
+            path,
+            start,
+            typed: String::new(),
+            items: intel.complete(&at).await?,
+            shown: Vec::new(),
+            list: ListState::default(),
+            is_chosen: is_asked_for,
+        };
+        menu.filter(typed);
+        Ok(menu)
+    };
+    ask(app, question, move |app, answer| match answer {
+        Ok(menu) if is_asked_for && menu.shown.is_empty() => app.notify("No completions"),
+        Ok(menu) => {
+            let was_chosen = app.intel.menu.as_ref().is_some_and(|old| old.is_chosen);
+            app.intel.menu = Some(Menu { is_chosen: menu.is_chosen || was_chosen, ..menu });
+        }
+        Err(error) if is_asked_for => servers::explain(app, &error),
+        Err(_) => {}
+    });
+}
+
+pub(super) fn key(app: &mut App, key: KeyEvent) -> bool {
+    let Some(at) = app.intel.menu.as_ref().and_then(|_| cursor(app)) else { return false };
+    follow(app, &at);
+    let Some(mut menu) = app.intel.menu.take() else { return false };
+    match key.code {
+        KeyCode::Esc => return true,
+        _ if !key.modifiers.difference(KeyModifiers::SHIFT).is_empty() => return false,
+        KeyCode::Tab | KeyCode::Enter if key.code == KeyCode::Tab || menu.is_chosen => {
+            accept(app, &at, menu);
+            return true;
+        }
+        KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown if key.modifiers.is_empty() => {
+            menu.list.key(key, menu.shown.len());
+            app.intel.menu = Some(Menu { is_chosen: true, ..menu });
+            return true;
+        }
+        KeyCode::Char(_) | KeyCode::Backspace => app.intel.menu = Some(menu),
+        _ => {}
+    }
+    false
+}
+
+fn accept(app: &mut App, at: &Cursor, menu: Menu) {
+    let Some(item) = menu.shown.get(menu.list.selected).map(|&index| &menu.items[index]) else { return };
+    let start = item.start.unwrap_or(menu.start).min(menu.start);
+    // Only the text before the name is still as it was when the server was asked.
+    let earlier = item.other_edits.iter().filter(|edit| edit.range.end <= start);
+    let mut edits: Vec<_> = earlier.map(|edit| (edit.range.clone(), edit.text.clone())).collect();
+    let end = at.position.byte(&at.text);
+    edits.push((start..end, item.text.clone()));
+    let cursor = edits.iter().fold(end, |cursor, (range, text)| cursor + text.len() - range.len());
+    editor::apply(app, edits, Some(cursor));
+}
+
+pub(super) fn draw(app: &mut App, buf: &mut Buffer, screen: Rect, at: &Cursor, cell: Position) {
+    follow(app, at);
+    let theme = app.theme.clone();
+    let Some(menu) = &mut app.intel.menu else { return };
+    let under_name = Position { x: cell.x.saturating_sub(text::width(&menu.typed) as u16 + 2), ..cell };
+    let outer = beside(under_name, WIDTH, menu.shown.len().min(ROWS) as u16 + 2, screen);
+    let inside = widgets::popup(buf, &theme, outer, if menu.is_chosen { "" } else { "Tab completes" });
+    let visible = menu.list.visible(inside, menu.shown.len());
+    for (row, index) in visible.clone().enumerate() {
+        let (item, row) = (&menu.items[menu.shown[index]], widgets::row(inside, row));
+        let style = if index == menu.list.selected { theme.popup.patch(theme.selected) } else { theme.popup };
+        widgets::fill(buf, row, style);
+        let x = widgets::put(buf, row, row.x, item.label.trim(), style) + 2;
+        let room = usize::from(row.right().saturating_sub(x + 1));
+        widgets::put(buf, row, x, &text::truncate(&item.detail, room), style.patch(theme.dim));
+    }
+    widgets::scrollbar(buf, &theme, inside, menu.list.top, menu.shown.len());
+    for (row, index) in visible.enumerate() {
+        app.on_click(widgets::row(inside, row), move |app| {
+            if let Some((at, mut menu)) = cursor(app).zip(app.intel.menu.take()) {
+                menu.list.select(index);
+                accept(app, &at, menu);
+            }
+        });
+    }
+}

@@ -1,0 +1,161 @@
+//! Code intelligence in the editor: problems, navigation, completion, and the language servers behind them.
+
+mod changes;
+mod completion;
+mod hover;
+mod navigate;
+mod problems;
+mod servers;
+
+use std::path::Path;
+
+use benchmate_agent::intel::{Cursor, Update};
+use benchmate_lsp::Relation;
+use crossterm::event::KeyEvent;
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect};
+use tokio::task::AbortHandle;
+
+pub(crate) use self::completion::typed;
+pub(crate) use self::problems::{badge, problems};
+use crate::app::App;
+use crate::app::area::{Area, Focus};
+use crate::app::command::Command;
+use crate::app::editor;
+use crate::command_id::CommandId;
+
+/// What this area remembers between events.
+#[derive(Default)]
+pub(crate) struct State {
+    menu: Option<completion::Menu>,
+    card: Option<hover::Card>,
+    /// The last question about the cursor. A new one replaces it.
+    question: Option<AbortHandle>,
+    /// The installer's last line, while one runs.
+    installing: Option<String>,
+}
+
+/// How this area plugs into the workbench.
+pub(crate) const AREA: Area =
+    Area { commands: COMMANDS, enter, leave, intercept, float, status: servers::status, ..Area::named("intel") };
+
+const fn in_editor(
+    id: CommandId,
+    title: &'static str,
+    keys: &'static [&'static str],
+    run: fn(&mut App, &str),
+) -> Command {
+    Command::new(id, title, run).keys(keys).on(Focus::Editor).when(has_file)
+}
+
+const COMMANDS: &[Command] = &[
+    in_editor(CommandId::IntelDefinition, "Go to definition", &["f12"], |app, _| {
+        navigate::find(app, Relation::Definition)
+    }),
+    in_editor(CommandId::IntelReferences, "Find references", &["shift+f12"], |app, _| {
+        navigate::find(app, Relation::References)
+    }),
+    in_editor(CommandId::IntelImplementation, "Go to implementation", &["ctrl+f12"], |app, _| {
+        navigate::find(app, Relation::Implementation)
+    }),
+    in_editor(CommandId::IntelCallers, "Find callers", &[], |app, _| navigate::find(app, Relation::Callers)),
+    in_editor(CommandId::IntelHover, "Show type and documentation", &["alt+h"], hover::show),
+    in_editor(CommandId::IntelComplete, "Complete", &["ctrl+space"], completion::open),
+    in_editor(CommandId::IntelRename, "Rename symbol", &["f2"], changes::rename),
+    in_editor(CommandId::IntelFormat, "Format the file", &["alt+l"], changes::format),
+    in_editor(CommandId::IntelOutline, "Go to symbol in the file (outline)", &["alt+o"], navigate::outline),
+    in_editor(CommandId::IntelNextProblem, "Next problem", &["f8"], |app, _| problems::step(app, true)),
+    in_editor(CommandId::IntelPreviousProblem, "Previous problem", &["shift+f8"], |app, _| problems::step(app, false)),
+    Command::new(CommandId::IntelSymbols, "Go to symbol in the project", navigate::symbols)
+        .keys(&["alt+g"])
+        .slash(&["symbols"], "[name]")
+        .when(App::has_project),
+    Command::new(CommandId::IntelProblems, "List problems", problems::list)
+        .keys(&["alt+p"])
+        .slash(&["problems"], "")
+        .when(App::has_project),
+    Command::new(CommandId::IntelInstall, "Install or enable the language server", servers::set_up)
+        .keys(&["alt+i"])
+        .when(has_file),
+    Command::new(CommandId::IntelRestart, "Restart language servers", servers::restart).when(App::has_project),
+];
+
+fn has_file(app: &App) -> bool {
+    editor::current_path(app).is_some()
+}
+
+fn enter(app: &mut App) {
+    let ui = app.handle();
+    app.scope.intel.watch(move |update| {
+        // Any message redraws, which is all that a change needs.
+        ui.post(move |app| match update {
+            Update::Changed => {}
+            Update::Warning(text) => app.warn(text),
+        });
+    });
+}
+
+fn leave(app: &mut App) {
+    forget_question(app);
+    app.intel = State::default();
+}
+
+/// A tab was opened, or became the active one.
+pub(crate) fn opened(app: &mut App, path: &Path) {
+    app.scope.intel.open(path);
+}
+
+/// A tab was closed.
+pub(crate) fn closed(app: &mut App, path: &Path) {
+    app.scope.intel.close(path);
+}
+
+fn intercept(app: &mut App, key: KeyEvent) -> bool {
+    // An answer that comes after the user has moved on would only startle.
+    forget_question(app);
+    hover::key(app, key) || completion::key(app, key)
+}
+
+fn float(app: &mut App, frame: &mut Frame, screen: Rect) {
+    let cell = editor::cursor_on_screen(app).filter(|_| app.has_keyboard(Focus::Editor));
+    let shown = (app.intel.menu.is_some() || app.intel.card.is_some()).then(|| cursor(app).zip(cell)).flatten();
+    let Some((at, cell)) = shown else {
+        (app.intel.menu, app.intel.card) = (None, None);
+        return;
+    };
+    hover::draw(app, frame.buffer_mut(), screen, &at, cell);
+    completion::draw(app, frame.buffer_mut(), screen, &at, cell);
+}
+
+/// The editor's cursor, with the text that it is in.
+fn cursor(app: &App) -> Option<Cursor> {
+    let current = editor::current(app)?;
+    let position = benchmate_lsp::Position::of_byte(&current.text, current.cursor);
+    Some(Cursor { path: current.path, text: current.text, position })
+}
+
+/// Asks in the background. The next key, or the next question, cancels it.
+fn ask<T: Send + 'static>(
+    app: &mut App,
+    question: impl Future<Output = T> + Send + 'static,
+    then: impl FnOnce(&mut App, T) + Send + 'static,
+) {
+    forget_question(app);
+    app.intel.question = Some(app.spawn_async(question, then));
+}
+
+fn forget_question(app: &mut App) {
+    if let Some(question) = app.intel.question.take() {
+        question.abort();
+    }
+}
+
+/// A box of this outer size under `cell`, or over it where there is more room, inside `screen`.
+fn beside(cell: Position, width: u16, height: u16, screen: Rect) -> Rect {
+    let (above, below) = (cell.y.saturating_sub(screen.y), screen.bottom().saturating_sub(cell.y + 2));
+    let (y, height) = match below >= height || below >= above {
+        true => (cell.y + 1, height.min(below)),
+        false => (cell.y - height.min(above), height.min(above)),
+    };
+    Rect::new(cell.x, y, width, height).clamp(screen)
+}

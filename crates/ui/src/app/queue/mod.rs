@@ -1,0 +1,82 @@
+//! The list of pending hunks, and rewinding.
+
+mod list;
+mod rewind;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use benchmate_project::{Event, FileKind, PendingFile};
+use ratatui::text::Span;
+
+use crate::app::App;
+use crate::app::area::{Area, StatusItem};
+use crate::app::command::Command;
+use crate::command_id::CommandId;
+use crate::text::plural;
+use crate::theme::Theme;
+
+/// What this area remembers between events.
+#[derive(Default)]
+pub(crate) struct State {
+    /// The project's queue, as of the last burst of events.
+    files: Vec<PendingFile>,
+    hunks: usize,
+    /// The new files that have been in the queue during this run.
+    pub created: HashSet<PathBuf>,
+    rewind: rewind::State,
+}
+
+/// How this area plugs into the workbench.
+pub(crate) const AREA: Area =
+    Area { commands: COMMANDS, enter: refresh, on_agent: rewind::on_agent, on_project, status, ..Area::named("queue") };
+
+const COMMANDS: &[Command] = &[
+    Command::new(CommandId::QueueList, "List the pending changes", |app, _| list::show(app)).slash(&["review"], ""),
+    Command::new(CommandId::QueueRewind, "Rewind to an earlier message", rewind::start).slash(&["rewind"], "[undo]"),
+    Command::new(CommandId::QueueUndoRewind, "Undo the last rewind", |app, _| rewind::undo(app)).when(rewind::can_undo),
+];
+
+fn refresh(app: &mut App) {
+    app.queue.files = app.project.queue();
+    app.queue.hunks = app.queue.files.iter().map(|file| file.hunks).sum();
+    let created = app.queue.files.iter().filter(|file| file.kind == FileKind::Created);
+    app.queue.created.extend(created.map(|file| file.path.clone()));
+}
+
+fn on_project(app: &mut App, event: &Event) {
+    if matches!(event, Event::Review(_)) {
+        after_burst(app, "queue.refresh", refresh);
+    }
+}
+
+/// Runs `read` once for a burst of changes to the queue. A command or a decision can change thousands of files, each
+/// with its own event, so a long queue is read less often.
+pub(crate) fn after_burst(app: &mut App, name: &'static str, read: fn(&mut App)) {
+    if !app.has_timer(name) {
+        app.after(name, Duration::from_millis(2 * (app.queue.files.len() as u64 / 100)), read);
+    }
+}
+
+fn status(app: &App, items: &mut Vec<StatusItem>) {
+    if app.queue.hunks > 0 {
+        let text = format!("◆ {}", plural(app.queue.hunks, "pending hunk"));
+        items.push(StatusItem::new(text, app.theme.pending, 180).command(CommandId::QueueList));
+    }
+}
+
+/// The letter that says what a change does to a file, as git's do.
+fn kind_letter(kind: FileKind, theme: &Theme) -> Span<'static> {
+    match kind {
+        FileKind::Created => Span::styled("A ", theme.added),
+        FileKind::Modified => Span::styled("M ", theme.modified),
+        FileKind::Deleted => Span::styled("D ", theme.removed),
+    }
+}
+
+/// `+3 -1`, without a count that is zero.
+fn counts(added: usize, removed: usize, theme: &Theme) -> impl Iterator<Item = Span<'static>> {
+    let counts = [('+', added, theme.added), ('-', removed, theme.removed)].into_iter();
+    counts.filter(|(_, count, _)| *count > 0).map(|(sign, count, style)| Span::styled(format!(" {sign}{count}"), style))
+}

@@ -1,0 +1,214 @@
+//! `/rewind`: pick a message, see what would change, then take back the code, the conversation or both.
+
+use benchmate_agent::{Command, Event, MessageId};
+use benchmate_project::{Checkpoint, Conversation, RewindFile, RewindPreview};
+use ratatui::text::{Line, Span};
+
+use super::{counts, kind_letter};
+use crate::app::App;
+use crate::app::editor::diff::DiffView;
+use crate::app::overlay::{Item, Picker, TextView};
+use crate::text::{self, plural};
+
+/// The preview lists every file, but shows the diffs of only so many, and of none larger than this.
+const PREVIEWED_FILES: usize = 50;
+const PREVIEWED_BYTES: usize = 1 << 20;
+/// How much of a message the list and the title show.
+const GIST_COLUMNS: usize = 200;
+
+#[derive(Clone)]
+struct Message {
+    id: MessageId,
+    gist: String,
+    checkpoint: Option<Checkpoint>,
+}
+
+/// What a rewind takes back.
+#[derive(Clone, Copy)]
+struct Parts {
+    code: bool,
+    conversation: bool,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// The user's messages in this conversation, oldest first.
+    messages: Vec<Message>,
+    last: Option<Parts>,
+}
+
+pub(super) fn on_agent(app: &mut App, event: &Event) {
+    let state = &mut app.queue.rewind;
+    let events = match event {
+        Event::Session { replay, .. } => {
+            state.messages.clear();
+            replay.as_slice()
+        }
+        Event::User { .. } => {
+            // A new message makes a rewind of the conversation final, and half of one is not worth undoing.
+            state.last.take_if(|parts| parts.conversation);
+            std::slice::from_ref(event)
+        }
+        _ => return,
+    };
+    for event in events {
+        if let Event::User { id, text, checkpoint } = event {
+            let gist = text::truncate(text.trim().lines().next().unwrap_or_default(), GIST_COLUMNS).into_owned();
+            state.messages.push(Message { id: id.clone(), gist, checkpoint: *checkpoint });
+        }
+    }
+}
+
+/// Whether the agent is at rest; if not, tells the user so.
+fn at_rest(app: &mut App) -> bool {
+    if app.busy() {
+        app.warn("The agent is still working. Stop it with Esc, then rewind.");
+    }
+    !app.busy()
+}
+
+pub(super) fn start(app: &mut App, argument: &str) {
+    match argument.trim() {
+        "undo" => undo(app),
+        "" if app.queue.rewind.messages.is_empty() => app.notify("There is no message to go back to."),
+        "" if at_rest(app) => {
+            let messages = app.queue.rewind.messages.iter().enumerate().rev();
+            let items = messages
+                .map(|(index, message)| Item::new(&message.gist, message.clone()).right(format!("#{}", index + 1)));
+            let picker = Picker::new("Rewind to before which message?", preview).items(items.collect());
+            app.show(picker);
+        }
+        "" => {}
+        _ => app.warn("Type /rewind to pick a message, or /rewind undo."),
+    }
+}
+
+type Diffs = Vec<Option<DiffView>>;
+
+fn diff(file: &RewindFile) -> Option<DiffView> {
+    let shown = file.added + file.removed > 0 && file.old.len_bytes().max(file.new.len_bytes()) <= PREVIEWED_BYTES;
+    shown.then(|| DiffView::new(&file.path, &file.old.to_string(), &file.new.to_string()))
+}
+
+fn preview(app: &mut App, message: Message) {
+    let (project, checkpoint) = (app.project.clone(), message.checkpoint);
+    let work = move || -> Result<(RewindPreview, Diffs), String> {
+        let checkpoint = checkpoint.ok_or("That message was sent in another project, so the code stays as it is.")?;
+        let preview = project.preview_rewind(checkpoint).map_err(|error| error.to_string())?;
+        let diffs = preview.files.iter().take(PREVIEWED_FILES).map(diff).collect();
+        Ok((preview, diffs))
+    };
+    app.spawn(work, move |app, result| {
+        let changes_code = result.as_ref().is_ok_and(|(preview, _)| !preview.files.is_empty());
+        let lines = match result {
+            Ok((preview, diffs)) => describe(app, &preview, &diffs),
+            Err(why) => vec![Line::styled(text::sanitize(&why).into_owned(), app.theme.warning)],
+        };
+        let choices = [
+            ('b', "Both", Parts { code: true, conversation: true }),
+            ('f', "Code only", Parts { code: true, conversation: false }),
+            ('c', "Conversation only", Parts { code: false, conversation: true }),
+        ];
+        let mut view = TextView::new(format!("Rewind to before “{}”", text::truncate(&message.gist, 40)), lines);
+        for (key, label, parts) in choices.into_iter().filter(|(.., parts)| changes_code || !parts.code) {
+            let message = message.clone();
+            view = view.action(key, label, move |app| rewind(app, message, parts));
+        }
+        app.show(view);
+    });
+}
+
+fn describe(app: &App, preview: &RewindPreview, diffs: &Diffs) -> Vec<Line<'static>> {
+    let theme = &app.theme;
+    let mut lines = vec![match preview.files.len() {
+        0 => Line::styled("There is no change to the code to take back.", theme.text),
+        count => Line::styled(
+            format!("The agent's changes to {} go. Your own edits stay.", plural(count, "file")),
+            theme.text,
+        ),
+    }];
+    lines.extend((!preview.files.is_empty()).then(Line::default));
+    for file in &preview.files {
+        let mut line =
+            Line::from(vec![kind_letter(file.kind, theme), Span::styled(app.relative(&file.path), theme.text)]);
+        line.extend(counts(file.added, file.removed, theme));
+        let remarks =
+            file.whole.as_deref().into_iter().chain(file.during_command.then_some("changed during a command"));
+        line.extend(remarks.map(|words| Span::styled(format!("  {}", text::sanitize(words)), theme.dim)));
+        lines.push(line);
+        if !file.conflicts.is_empty() {
+            lines.push(Line::styled(
+                format!("  Conflict: your text stays in {}.", file.conflicts.join(", ")),
+                theme.warning,
+            ));
+        }
+    }
+    let not_kept = preview
+        .not_kept
+        .iter()
+        .map(|path| format!("No copy of {} was kept, so it stays as it is.", app.relative(path)));
+    lines.extend(not_kept.map(|words| Line::styled(words, theme.warning)));
+    for (file, diff) in preview.files.iter().zip(diffs).filter_map(|(file, diff)| Some((file, diff.as_ref()?))) {
+        lines.extend([Line::default(), Line::styled(app.relative(&file.path), theme.title)]);
+        lines.extend(diff.lines(theme));
+    }
+    lines
+}
+
+fn rewind(app: &mut App, message: Message, parts: Parts) {
+    if !at_rest(app) {
+        return;
+    }
+    let (project, checkpoint) = (app.project.clone(), message.checkpoint.filter(|_| parts.code));
+    let conversation = if parts.conversation { Conversation::Rewound } else { Conversation::Kept };
+    let work = move || checkpoint.map(|checkpoint| project.rewind(checkpoint, conversation)).transpose();
+    app.spawn(work, move |app, result| {
+        let files = match result {
+            Ok(preview) => preview.unwrap_or_default().files,
+            Err(error) => {
+                // Other files may have been rewound. The conversation stays, so that the rewind can be tried again.
+                app.queue.rewind.last = Some(Parts { conversation: false, ..parts });
+                return app.error(error);
+            }
+        };
+        if parts.conversation {
+            app.agent.send(Command::Rewind(message.id));
+        }
+        app.queue.rewind.last = Some(Parts { code: !files.is_empty(), ..parts });
+        let what = [
+            parts.code.then(|| plural(files.len(), "file")),
+            parts.conversation.then(|| "the conversation".to_owned()),
+        ];
+        let conflicts = match files.iter().map(|file| file.conflicts.len()).sum() {
+            0 => String::new(),
+            count => format!(", keeping your text in {}", plural(count, "conflict")),
+        };
+        let what = what.into_iter().flatten().collect::<Vec<_>>().join(" and ");
+        app.notify(format!("Rewound {what}{conflicts}. /rewind undo takes that back."));
+    });
+}
+
+pub(super) fn can_undo(app: &App) -> bool {
+    app.queue.rewind.last.is_some()
+}
+
+pub(super) fn undo(app: &mut App) {
+    let Some(parts) = app.queue.rewind.last else { return app.notify("There is no rewind to undo.") };
+    if !at_rest(app) {
+        return;
+    }
+    let project = app.project.clone();
+    app.spawn(
+        move || parts.code.then(|| project.undo_rewind()).transpose(),
+        move |app, result| match result {
+            Ok(_) => {
+                app.queue.rewind.last = None;
+                if parts.conversation {
+                    app.agent.send(Command::UndoRewind);
+                }
+                app.notify("The rewind is undone.");
+            }
+            Err(error) => app.error(error),
+        },
+    );
+}

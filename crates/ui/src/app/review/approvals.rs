@@ -1,0 +1,124 @@
+//! The agent's waiting approvals. Edits are decided as hunks; every other kind is a question to answer.
+
+use benchmate_agent::{Approval, ApprovalId, Command, Event, Subject};
+
+use super::{deafen, is_active, navigate};
+use crate::app::App;
+use crate::app::area::Focus;
+use crate::app::overlay::Prompt;
+use crate::command_id::CommandId;
+
+/// The first waiting approval, for the chat to draw.
+pub(crate) struct Card<'a> {
+    /// What is asked.
+    pub approval: &'a Approval,
+    /// Letters would answer it.
+    pub has_keyboard: bool,
+}
+
+/// A button on a card.
+#[derive(Clone, Copy)]
+pub(crate) enum Answer {
+    /// Allow it once.
+    Yes,
+    /// Refuse it.
+    No,
+    /// Refuse it, and say why.
+    Comment,
+    /// Allow it, and its like from now on.
+    Rule,
+    /// Allow everything, after a further question.
+    Always,
+}
+
+/// The first waiting approval.
+pub(crate) fn card(app: &App) -> Option<Card<'_>> {
+    let approval = app.review.approvals.first()?;
+    let has_keyboard = if question(app).is_some() { attended(app).is_some() } else { is_active(app) };
+    Some(Card { approval, has_keyboard })
+}
+
+/// The keys that lead to the card from where the user is.
+pub(crate) fn key_to_card(app: &App) -> String {
+    let is_behind_hunks = question(app).is_some() && !app.review.files.is_empty();
+    let key = app.key_label(if is_behind_hunks { CommandId::ReviewQuestion } else { CommandId::ReviewEnter });
+    if app.focus == Focus::Terminal { format!("{}, {key}", app.key_label(CommandId::WorkbenchNextPane)) } else { key }
+}
+
+/// The question, and the whole of what it is about.
+pub(crate) fn describe(app: &App, subject: &Subject) -> (&'static str, String) {
+    match subject {
+        Subject::Edit(path) => ("Review this change", app.relative(path)),
+        Subject::Command(command) => ("Run this command?", command.clone()),
+        Subject::Unsandboxed(command) => ("Run it outside the sandbox?", command.clone()),
+        Subject::Read(path) => ("Read this file?", app.relative(path)),
+        Subject::Write(path) => ("Change this file?", app.relative(path)),
+        Subject::Network(address) => ("Use the network?", address.clone()),
+        Subject::Tool { name, input } => ("Call this tool?", format!("{name} {input}")),
+        Subject::Trust(supplied) => ("Trust this project?", supplied.join("\n")),
+    }
+}
+
+/// The first waiting approval, unless it is an edit.
+pub(super) fn question(app: &App) -> Option<&Approval> {
+    app.review.approvals.first().filter(|approval| !matches!(approval.subject, Subject::Edit(_)))
+}
+
+/// The question that has the keys.
+pub(super) fn attended(app: &App) -> Option<&Approval> {
+    question(app).filter(|approval| app.review.attended == Some(approval.id))
+}
+
+/// Answers the card, and leaves the keyboard where it is. An edit is only ever decided where it can be seen, so for one
+/// this enters the review.
+pub(crate) fn answer(app: &mut App, answer: Answer) {
+    let Some((id, has_rule)) = question(app).map(|approval| (approval.id, approval.rule.is_some())) else {
+        return navigate::enter(app, None);
+    };
+    match answer {
+        Answer::Yes => send(app, id, benchmate_agent::Answer::Yes),
+        Answer::No => send(app, id, benchmate_agent::Answer::No { comment: None }),
+        Answer::Comment => app.show(comment_prompt(move |app, comment| {
+            if question(app).is_none_or(|approval| approval.id != id) {
+                return app.warn("Nothing was rejected: what you commented on is gone.");
+            }
+            send(app, id, benchmate_agent::Answer::No { comment });
+        })),
+        Answer::Rule if has_rule => send(app, id, benchmate_agent::Answer::Rule),
+        Answer::Rule => app.notify("No rule can allow this: it is decided each time."),
+        Answer::Always => app.ask_yolo(),
+    }
+}
+
+/// Asks why something is rejected. A blank answer is no comment.
+pub(super) fn comment_prompt(then: impl FnOnce(&mut App, Option<String>) + 'static) -> Prompt {
+    Prompt::new("Reject with a comment", |app, text| then(app, Some(text).filter(|text| !text.trim().is_empty())))
+        .help("Tell the agent what is wrong, or what to do instead.")
+}
+
+fn send(app: &mut App, id: ApprovalId, answer: benchmate_agent::Answer) {
+    app.agent.send(Command::Answer { id, answer });
+    close(app, id);
+}
+
+fn close(app: &mut App, id: ApprovalId) {
+    app.review.approvals.retain(|approval| approval.id != id);
+    // The keys now reach whatever lay beneath the question.
+    if app.review.attended.take_if(|attended| *attended == id).is_some() {
+        deafen(app);
+    }
+    navigate::settle(app);
+}
+
+pub(super) fn on_agent(app: &mut App, event: &Event) {
+    match event {
+        Event::Approval(approval) => app.review.approvals.push(approval.clone()),
+        Event::ApprovalClosed(id) => close(app, *id),
+        Event::TurnEnded(_) => {
+            let waiting: Vec<ApprovalId> = app.review.approvals.iter().map(|approval| approval.id).collect();
+            waiting.into_iter().for_each(|id| close(app, id));
+            navigate::settle(app);
+        }
+        _ => {}
+    }
+}

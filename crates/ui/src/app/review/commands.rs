@@ -1,0 +1,92 @@
+//! The review's entries in the command table.
+
+use super::approvals::{Answer, answer, attended, question};
+use super::decide::{self, Step, is_listening, press, take};
+use super::{is_active, make_room, navigate};
+use crate::app::App;
+use crate::app::area::Focus;
+use crate::app::command::Command;
+use crate::app::editor::{self, hunks};
+use crate::command_id::CommandId;
+
+/// A command that exists only inside the review.
+const fn inside(id: CommandId, title: &'static str, keys: &'static [&'static str], run: fn(&mut App, &str)) -> Command {
+    Command::new(id, title, run).keys(keys).on(Focus::Review).when(is_active)
+}
+
+fn on_hunks(app: &App) -> bool {
+    is_active(app) && attended(app).is_none()
+}
+
+fn has_pending(app: &App) -> bool {
+    !app.review.files.is_empty()
+}
+
+fn has_work(app: &App) -> bool {
+    has_pending(app) || question(app).is_some()
+}
+
+fn has_question(app: &App) -> bool {
+    app.has_waiting_dialog() || (question(app).is_some() && attended(app).is_none())
+}
+
+/// The agent's question comes first, as it holds up a turn.
+fn go_to_question(app: &mut App) {
+    if question(app).is_some() && attended(app).is_none() { navigate::go_to_card(app) } else { app.attend_dialog() }
+}
+
+/// Runs `action` unless the review is deaf.
+fn if_listening(app: &mut App, action: fn(&mut App)) {
+    if is_listening(app) {
+        action(app);
+    }
+}
+
+/// A key that answers the question that the user went to, and else acts on hunks.
+fn respond(app: &mut App, to_question: Answer, to_hunks: fn(&mut App)) {
+    if attended(app).is_some() { answer(app, to_question) } else { to_hunks(app) }
+}
+
+fn everything(app: &mut App, accept: bool) {
+    let paths = app.review.files.iter().map(|file| file.path.clone()).collect();
+    decide::decide_files(app, paths, accept);
+}
+
+fn toggle_sides(app: &mut App, _: &str) {
+    if !app.review.side_by_side && !hunks::can_split(app) {
+        return app.notify("This file's lines are too long to show side by side.");
+    }
+    app.review.side_by_side ^= true;
+    make_room(app);
+    if let Some((path, id)) = app.review.current.clone() {
+        navigate::go_to(app, &path, id);
+    }
+}
+
+#[rustfmt::skip]
+pub(super) const COMMANDS: &[Command] = &[
+    Command::new(CommandId::ReviewEnter, "Review changes", |app, _| navigate::enter(app, None)).keys(&["ctrl+r"]).hint_when("review", |app| !is_active(app) && has_work(app)),
+    Command::new(CommandId::ReviewQuestion, "Go to the question that waits", |app, _| go_to_question(app)).keys(&["alt+q", "f10"]).when(has_question).hint_when("question", |app| question(app).is_some() && (is_active(app) || has_pending(app))),
+    inside(CommandId::ReviewAccept, "Accept", &["y"], |app, _| respond(app, Answer::Yes, |app| press(app, Step::Hunk { accept: true }))).hint("accept"),
+    inside(CommandId::ReviewReject, "Reject", &["n"], |app, _| respond(app, Answer::No, |app| press(app, Step::Hunk { accept: false }))).hint("reject"),
+    inside(CommandId::ReviewAcceptFile, "Accept the whole file", &["Y"], |app, _| respond(app, Answer::Yes, |app| press(app, Step::File { accept: true }))),
+    inside(CommandId::ReviewRejectFile, "Reject the whole file", &["N"], |app, _| respond(app, Answer::No, |app| press(app, Step::File { accept: false }))),
+    inside(CommandId::ReviewEdit, "Edit the hunk", &["e"], |app, _| if_listening(app, navigate::edit)).when(on_hunks),
+    inside(CommandId::ReviewComment, "Reject with a comment", &["c"], |app, _| respond(app, Answer::Comment, |app| if_listening(app, decide::ask_comment))),
+    inside(CommandId::ReviewRule, "Allow by a rule", &["r"], |app, _| answer(app, Answer::Rule)).when(|app| attended(app).is_some()),
+    inside(CommandId::ReviewAlways, "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)).when(|app| is_active(app) && (has_pending(app) || attended(app).is_some())),
+    inside(CommandId::ReviewUndo, "Undo the last decision", &["u", "ctrl+z"], |app, _| take(app, Step::Undo)).unlisted(),
+    Command::new(CommandId::ReviewUndoAnywhere, "Undo the last decision", |app, _| take(app, Step::Undo)).keys(&["alt+u"]),
+    inside(CommandId::ReviewAcceptAll, "Accept all files", &["A"], |app, _| everything(app, true)).when(has_pending),
+    inside(CommandId::ReviewRejectAll, "Reject all files", &["R"], |app, _| everything(app, false)).when(has_pending),
+    inside(CommandId::ReviewSides, "Toggle side by side", &["s"], toggle_sides).when(on_hunks),
+    inside(CommandId::ReviewNext, "Next hunk", &["j", "tab", "right"], |app, _| take(app, Step::Move { forwards: true, by_file: false })).when(on_hunks).hint("next"),
+    inside(CommandId::ReviewPrevious, "Previous hunk", &["k", "shift+tab", "left"], |app, _| take(app, Step::Move { forwards: false, by_file: false })).when(on_hunks),
+    inside(CommandId::ReviewNextFile, "Next file", &["]"], |app, _| take(app, Step::Move { forwards: true, by_file: true })).when(on_hunks),
+    inside(CommandId::ReviewPreviousFile, "Previous file", &["["], |app, _| take(app, Step::Move { forwards: false, by_file: true })).when(on_hunks),
+    inside(CommandId::ReviewScrollDown, "Scroll down", &["down"], |app, _| editor::scroll(app, 1)).when(on_hunks).unlisted(),
+    inside(CommandId::ReviewScrollUp, "Scroll up", &["up"], |app, _| editor::scroll(app, -1)).when(on_hunks).unlisted(),
+    inside(CommandId::ReviewPageDown, "Page down", &["pagedown", "space"], |app, _| editor::scroll(app, hunks::page(app))).when(on_hunks).unlisted(),
+    inside(CommandId::ReviewPageUp, "Page up", &["pageup"], |app, _| editor::scroll(app, -hunks::page(app))).when(on_hunks).unlisted(),
+    inside(CommandId::ReviewLeave, "Leave the review", &["esc"], |app, _| navigate::leave(app)).hint("leave"),
+];

@@ -1,0 +1,125 @@
+//! The review: deciding on hunks and approvals by key or click.
+//!
+//! Letters are commands only while the review has the keyboard, and it gets the keyboard only from the user. They
+//! answer a question only once the user has gone to that very question. A hunk that turns up under those keys by itself
+//! is deaf for a moment, so a key meant for one thing never decides the next.
+
+mod approvals;
+mod banner;
+mod commands;
+mod decide;
+mod header;
+mod navigate;
+
+use std::collections::{HashSet, VecDeque};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use benchmate_agent::{Approval, ApprovalId};
+use benchmate_project::{Event, HunkId, PendingFile};
+
+pub(crate) use self::approvals::{Answer, Card, answer, card, describe, key_to_card};
+pub(crate) use self::banner::{draw as draw_banner, height as banner_height};
+pub(crate) use self::decide::decide_files;
+pub(crate) use self::header::draw as draw_header;
+pub(crate) use self::navigate::{current_hunk, enter, go_to_card};
+use crate::app::App;
+use crate::app::area::{Area, Focus};
+use crate::app::editor::diff::DiffView;
+
+/// How long something that arrives under the review's keys ignores them.
+pub(crate) const DEAF: Duration = Duration::from_millis(300);
+/// The columns in which two sides of code can be read.
+const ROOMY: u16 = 140;
+
+/// How this area plugs into the workbench.
+pub(crate) const AREA: Area = Area {
+    commands: commands::COMMANDS,
+    leave: |app| app.review = State::default(),
+    on_agent: approvals::on_agent,
+    on_project,
+    on_focus,
+    ..Area::named("review")
+};
+
+/// What waits to be decided, and where the user is among it.
+#[derive(Default)]
+pub(crate) struct State {
+    /// Oldest first.
+    approvals: Vec<Approval>,
+    /// The question that the user went to, and so the only one that letters can answer.
+    attended: Option<ApprovalId>,
+    /// The project's queue, as of its last event.
+    files: Vec<PendingFile>,
+    /// The hunk that the keys would decide.
+    current: Option<(PathBuf, HunkId)>,
+    /// The hunk that `e` left the review for, and to which it returns.
+    editing: Option<(PathBuf, HunkId)>,
+    /// The proposed hunks that have had their moment of deafness, or that the user came for.
+    announced: HashSet<HunkId>,
+    deaf_until: Option<Instant>,
+    /// Keys that wait for a decision to reach the disk, or for a file to load.
+    steps: VecDeque<decide::Step>,
+    /// How many decisions workers are carrying out.
+    working: usize,
+    /// What the comment that is being typed is about.
+    commenting: Option<decide::Subject>,
+    /// A proposal that arrived while the user was typing, and so wasn't scrolled to.
+    peek: Option<(PathBuf, DiffView)>,
+    /// The pane that gets the keyboard back.
+    came_from: Option<Focus>,
+    side_by_side: bool,
+    /// The editor was zoomed for the sake of the two sides.
+    zoomed: bool,
+}
+
+/// Whether the review has the keyboard.
+pub(crate) fn is_active(app: &App) -> bool {
+    app.focus == Focus::Review
+}
+
+/// Whether the editor is to show old lines beside new ones.
+pub(crate) fn is_side_by_side(app: &App) -> bool {
+    is_active(app) && app.review.side_by_side
+}
+
+/// Something new is under the keys: those pressed so far, and for a moment more, weren't meant for it.
+fn deafen(app: &mut App) {
+    if is_active(app) {
+        app.review.deaf_until = Some(Instant::now() + DEAF);
+        app.review.steps.retain(decide::Step::names_its_subject);
+    }
+}
+
+fn is_deaf(app: &App) -> bool {
+    app.review.deaf_until.is_some_and(|until| Instant::now() < until)
+}
+
+fn on_project(app: &mut App, event: &Event) {
+    match event {
+        Event::Proposed(path) => navigate::present(app, path),
+        Event::Review(_) | Event::Moved { .. } => {}
+        _ => return,
+    }
+    crate::app::queue::after_burst(app, "review", navigate::settle);
+}
+
+fn on_focus(app: &mut App, before: Focus) {
+    if is_active(app) && before != Focus::Review {
+        app.review.came_from = Some(before);
+        app.review.deaf_until = None;
+    }
+    if !is_active(app) {
+        app.review.attended = None;
+    }
+    make_room(app);
+}
+
+/// Two sides need room, so a narrow editor is zoomed for as long as they are shown.
+fn make_room(app: &mut App) {
+    if !is_side_by_side(app) {
+        app.layout.zoomed &= !std::mem::take(&mut app.review.zoomed);
+    } else if !app.layout.zoomed && app.pane_rect(Focus::Editor).is_none_or(|pane| pane.width < ROOMY) {
+        (app.layout.zoomed, app.review.zoomed) = (true, true);
+    }
+}

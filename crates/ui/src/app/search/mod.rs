@@ -1,0 +1,70 @@
+//! Searching the project, as text, by regular expression or by structure.
+
+mod run;
+
+use crate::app::App;
+use crate::app::area::Area;
+use crate::app::command::Command;
+use crate::app::overlay::Picker;
+use crate::command_id::CommandId;
+
+/// The kinds of search. [`run::search`] goes by their order.
+const TABS: &[&str] = &["Text", "Regex", "Structure"];
+const INTRO: &str = "Text       total(\nRegex      fn \\w+_test\nStructure  print($A, $$$REST)\n\n\
+    Tab changes the kind. A capital letter makes case matter. End with in:*.py or in:src/** to narrow the files.";
+/// A longer selection is not offered as the query.
+const MAX_SELECTION_BYTES: usize = 200;
+
+const fn command(id: CommandId, title: &'static str, run: fn(&mut App, &str)) -> Command {
+    Command::new(id, title, run).when(App::has_project)
+}
+
+pub(crate) const AREA: Area = Area {
+    commands: &[
+        command(CommandId::SearchText, "Search the project", |app, query| open(app, app.search.tab, query))
+            .keys(&["ctrl+t", "ctrl+shift+f"])
+            .slash(&["search"], "[text]"),
+        command(CommandId::SearchRegex, "Search by regular expression", |app, _| open(app, 1, "")),
+        command(CommandId::SearchStructure, "Search by structure, as in f($A)", |app, _| open(app, 2, "")),
+    ],
+    ..Area::named("search")
+};
+
+/// The last search, so that the next one can go on from it.
+#[derive(Default)]
+pub(crate) struct State {
+    query: String,
+    tab: usize,
+    /// Which match was opened.
+    opened: usize,
+}
+
+fn selection(app: &App) -> Option<String> {
+    let current = crate::app::editor::current(app).filter(|current| current.selection.len() <= MAX_SELECTION_BYTES)?;
+    Some(current.text.get_byte_slice(current.selection)?.to_string())
+        .filter(|text| !text.is_empty() && !text.contains('\n'))
+}
+
+fn open(app: &mut App, tab: usize, query: &str) {
+    let given = Some(query.to_owned()).filter(|query| !query.is_empty()).or_else(|| selection(app));
+    let query = given.unwrap_or_else(|| app.search.query.clone());
+    let selected = if query == app.search.query { app.search.opened } else { 0 };
+    let pick = |app: &mut App, hit: run::Hit| {
+        app.search.opened = hit.index;
+        app.open(hit.location);
+    };
+    let picker = Picker::new("Search the project", pick)
+        .tabs(TABS, tab)
+        .query(&query)
+        .selected(selected)
+        .placeholder("What to find")
+        .intro(INTRO)
+        .empty("No matches.")
+        .preview(|hit| &hit.location)
+        .search(|app, query, feed| {
+            app.search = State { query: query.to_owned(), tab: feed.tab, opened: 0 };
+            let (project, query) = (app.project.clone(), query.to_owned());
+            app.runtime.spawn_blocking(move || run::search(&project, &query, &feed));
+        });
+    app.show(picker);
+}

@@ -1,0 +1,96 @@
+//! One search, on a worker, as the picker's rows.
+
+use std::collections::HashSet;
+use std::error::Error;
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
+use std::sync::atomic::Ordering;
+
+use benchmate_ast::Files;
+use benchmate_project::Project;
+use benchmate_project::search::{self, Case, Query, Walk};
+
+use crate::app::overlay::{Feed, Item};
+use crate::{Location, text};
+
+/// The most matches that are listed.
+const MAX_MATCHES: usize = 2000;
+
+/// A match, and its place in the list.
+pub(super) struct Hit {
+    pub(super) index: usize,
+    pub(super) location: Location,
+}
+
+/// The rows, and whether they are only the first of more.
+type Rows = Result<(Vec<Item<Hit>>, bool), Box<dyn Error>>;
+
+pub(super) fn search(project: &Project, query: &str, feed: &Feed<Hit>) {
+    let (pattern, glob) = split_filter(query);
+    if pattern.trim().is_empty() {
+        return feed.set(Vec::new());
+    }
+    let walk = Walk { glob, cancel: feed.cancelled(), limit: MAX_MATCHES, ..Walk::new(project.root()) };
+    let rows = match feed.tab {
+        0 | 1 => by_text(project, &Query { pattern, literal: feed.tab == 0, case: Case::Smart, word: false }, &walk),
+        _ => by_structure(project, pattern, &walk),
+    };
+    match rows {
+        Ok((rows, more)) => {
+            let files = rows.chunk_by(|a, b| a.value.location.path == b.value.location.path).count();
+            let count = format!("{} in {}", rows.len(), text::plural(files, "file"));
+            if files > 0 {
+                feed.note(if more { format!("the first {count}") } else { count });
+            }
+            feed.set(rows);
+        }
+        Err(error) => feed.fail(error),
+    }
+}
+
+/// Takes ` in:GLOB` off the end of a query.
+fn split_filter(query: &str) -> (&str, Option<&str>) {
+    let parts = query.rsplit_once(" in:").filter(|(_, glob)| !glob.trim_end().contains(' '));
+    parts.map_or((query, None), |(pattern, glob)| (pattern, Some(glob)))
+}
+
+fn by_text(project: &Project, query: &Query, walk: &Walk) -> Rows {
+    let found = search::grep(query, walk, &project.unsaved_texts())?;
+    let rows = found.items.into_iter().enumerate().map(|(index, found)| {
+        let location = Location::at(&*found.path, found.line, found.column);
+        row(project, Hit { index, location }, &found.text, found.range)
+    });
+    Ok((rows.collect(), found.truncated))
+}
+
+fn by_structure(project: &Project, pattern: &str, walk: &Walk) -> Rows {
+    let filtered = walk.glob.map(|_| search::glob(&Walk { limit: usize::MAX, ..*walk })).transpose()?;
+    let filtered: Option<HashSet<_>> = filtered.map(|found| found.items.into_iter().collect());
+    let files = Files {
+        unsaved: project.unsaved_texts().into_iter().collect(),
+        skip: &|path: &Path| filtered.as_ref().is_some_and(|wanted| !wanted.contains(path)),
+        cancelled: &|| walk.cancel.load(Ordering::Relaxed),
+        ..Files::under(walk.root)
+    };
+    let mut rows = Vec::new();
+    files.search(pattern, |path, matches| {
+        for found in matches.into_iter().take(MAX_MATCHES + 1) {
+            let location = Location::at(path, found.line, found.column);
+            let first_line = text::truncate(found.snippet.lines().next().unwrap_or_default(), 200);
+            rows.push(row(project, Hit { index: rows.len(), location }, &first_line, 0..0));
+        }
+        if rows.len() > MAX_MATCHES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    let more = rows.len() > MAX_MATCHES;
+    rows.truncate(MAX_MATCHES);
+    Ok((rows, more))
+}
+
+/// `path:line`, then the line without its indentation.
+fn row(project: &Project, hit: Hit, line: &str, matched: Range<usize>) -> Item<Hit> {
+    let indent = (line.len() - line.trim_start().len()).min(matched.start);
+    let place = format!("{}:{:<3} ", project.relative(&hit.location.path).display(), hit.location.line.unwrap_or(1));
+    let lead = place.len();
+    let marks = std::iter::once(lead + matched.start - indent..lead + matched.end - indent).collect();
+    Item { lead, marks, ..Item::new(place + &line[indent..], hit) }
+}

@@ -1,0 +1,115 @@
+//! Paints the emulator's screen, with its selection and links.
+
+use ratatui::Frame;
+use ratatui::layout::{Position, Rect, Size};
+use ratatui::style::{Color, Modifier, Style};
+use vt100::{Cell, Screen};
+
+use super::State;
+use super::shell::Shell;
+use crate::app::App;
+use crate::app::area::Focus;
+use crate::theme::Theme;
+use crate::{Location, links, text, widgets};
+
+pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
+    let theme = app.theme.clone();
+    let back = app.terminal.shell.as_ref().map_or(0, |shell| shell.emulator().screen().scrollback());
+    let remark = if back > 0 { format!("{} back", text::plural(back, "line")) } else { String::new() };
+    let is_focused = app.focus == Focus::Terminal;
+    let area = widgets::pane_title(frame.buffer_mut(), &theme, pane, "Terminal", &remark, is_focused);
+    let area = widgets::padded(area);
+    if let Some(failure) = &app.terminal.failure {
+        let lines = [&format!("The shell didn't start: {failure}"), "Check $SHELL. Enter tries again."];
+        for (index, line) in lines.into_iter().enumerate() {
+            widgets::put(frame.buffer_mut(), widgets::row(area, index), area.x, line, theme.error);
+        }
+        return;
+    }
+    if area.is_empty() {
+        return;
+    }
+    if app.terminal.shell.is_none() {
+        app.terminal.shell = Some(Shell::start(app, area.as_size()));
+    }
+    let has_keyboard = app.has_keyboard(Focus::Terminal);
+    app.terminal.area = area;
+    let State { shell: Some(shell), selection, links: resolver, shown_links, .. } = &mut app.terminal else { return };
+    // Narrowing cuts the lines on screen for good, and the pane narrows by itself when the keyboard goes elsewhere.
+    let width = if is_focused { area.width } else { area.width.max(shell.width()) };
+    shell.resize(Size::new(width, area.height));
+    let folder = shell.folder();
+    let emulator = shell.emulator();
+    let screen = emulator.screen();
+    let selected = selection.filter(|(anchor, head)| anchor != head).map(|(a, b)| a.min(b)..=a.max(b));
+    let buffer = frame.buffer_mut();
+    for Position { x, y } in area.positions() {
+        let (row, column) = (y - area.y, x - area.x);
+        let Some(cell) = screen.cell(row, column).filter(|cell| !cell.is_wide_continuation()) else { continue };
+        let mut style = style(cell, &theme);
+        if selected.as_ref().is_some_and(|selected| selected.contains(&emulator.point(row, column))) {
+            style = style.patch(theme.selection);
+        }
+        let symbol = if cell.has_contents() { cell.contents() } else { " " };
+        widgets::put(buffer, widgets::row(area, row.into()), x, symbol, style);
+    }
+    *shown_links = find_links(screen, area, resolver);
+    for (rect, _) in shown_links.iter() {
+        buffer.set_style(*rect, Modifier::UNDERLINED);
+    }
+    if has_keyboard && !screen.hide_cursor() && screen.scrollback() == 0 {
+        let (row, column) = screen.cursor_position();
+        frame.set_cursor_position((area.x + column.min(area.width - 1), area.y + row.min(area.height - 1)));
+    }
+    drop(emulator);
+    if let Some(lookup) = app.terminal.links.take_lookup() {
+        let root = app.root().to_owned();
+        app.spawn(move || lookup.run(&[folder(), vec![root]].concat()), |app, found| app.terminal.links.learn(found));
+    }
+}
+
+fn style(cell: &Cell, theme: &Theme) -> Style {
+    let colour = |colour| match colour {
+        vt100::Color::Default => None,
+        vt100::Color::Idx(index) => Some(theme.foreign(Color::Indexed(index))),
+        vt100::Color::Rgb(red, green, blue) => Some(theme.foreign(Color::Rgb(red, green, blue))),
+    };
+    let attributes = [
+        (cell.bold(), Modifier::BOLD),
+        (cell.dim(), Modifier::DIM),
+        (cell.italic(), Modifier::ITALIC),
+        (cell.underline(), Modifier::UNDERLINED),
+        (cell.inverse(), Modifier::REVERSED),
+    ];
+    let add_modifier = attributes.into_iter().filter_map(|(is_set, modifier)| is_set.then_some(modifier)).collect();
+    Style { fg: colour(cell.fgcolor()), bg: colour(cell.bgcolor()), add_modifier, ..Style::new() }
+}
+
+/// The links on screen. One that wraps has a rectangle in each of its rows.
+fn find_links(screen: &Screen, area: Rect, resolver: &mut links::Resolver) -> Vec<(Rect, Location)> {
+    let mut found = Vec::new();
+    let mut line = String::new();
+    // Where each cell's text starts in the line.
+    let mut cells: Vec<(usize, Rect)> = Vec::new();
+    for row in 0..area.height {
+        for column in 0..area.width {
+            if let Some(cell) = screen.cell(row, column).filter(|cell| !cell.is_wide_continuation()) {
+                cells.push((line.len(), Rect::new(area.x + column, area.y + row, 1 + u16::from(cell.is_wide()), 1)));
+                line.push_str(if cell.has_contents() { cell.contents() } else { " " });
+            }
+        }
+        if screen.row_wrapped(row) && row + 1 < area.height {
+            continue;
+        }
+        for (bytes, target) in links::find(&line) {
+            let Some(location) = resolver.resolve(&target) else { continue };
+            let index = |offset| cells.partition_point(|(start, _)| *start < offset);
+            for run in cells[index(bytes.start)..index(bytes.end)].chunk_by(|left, right| left.1.y == right.1.y) {
+                found.push((run[0].1.union(run[run.len() - 1].1), location.clone()));
+            }
+        }
+        line.clear();
+        cells.clear();
+    }
+    found
+}

@@ -1,0 +1,174 @@
+//! The shell's process. Starting it, writing to it and reading from it all happen off the UI thread.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::BorrowedFd;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use anyhow::Context;
+use parking_lot::{Mutex, MutexGuard};
+use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+use ratatui::layout::Size;
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::State;
+use super::emulator::Emulator;
+use crate::app::area::Focus;
+use crate::app::{App, Handle};
+
+/// Small enough that a frame never waits long for the emulator.
+const READ_BYTES: usize = 4096;
+
+enum Order {
+    Write(Vec<u8>),
+    Resize(Size),
+}
+
+struct Shared {
+    emulator: Mutex<Emulator>,
+    /// The shell's id, while it runs.
+    process: Mutex<Option<Pid>>,
+    /// A redraw has been asked for and hasn't happened yet.
+    is_announced: AtomicBool,
+}
+
+/// A running shell. Dropping it hangs up, as closing a terminal's window does.
+pub(super) struct Shell {
+    shared: Arc<Shared>,
+    orders: mpsc::Sender<Order>,
+    size: Size,
+}
+
+impl Shell {
+    /// Returns at once. What is typed before the shell is ready waits for it.
+    pub(super) fn start(app: &App, size: Size) -> Self {
+        let emulator = Mutex::new(Emulator::new(size));
+        let shared = Arc::new(Shared { emulator, process: Mutex::new(None), is_announced: AtomicBool::new(false) });
+        let (orders, inbox) = mpsc::channel();
+        let worker = Worker { shared: shared.clone(), handle: app.handle() };
+        let (folder, hidden, replies) = (app.root().to_owned(), app.scope.secrets.hidden_variables(), orders.clone());
+        thread::spawn(move || {
+            if let Err(error) = worker.run(folder, hidden, size, replies, &inbox) {
+                worker.end(Some(format!("{error:#}")));
+            }
+        });
+        Self { shared, orders, size }
+    }
+
+    pub(super) fn emulator(&self) -> MutexGuard<'_, Emulator> {
+        self.shared.emulator.lock()
+    }
+
+    pub(super) fn write(&self, bytes: Vec<u8>) {
+        // If the shell has gone, the news of that is on its way.
+        self.orders.send(Order::Write(bytes)).ok();
+    }
+
+    pub(super) fn width(&self) -> u16 {
+        self.size.width
+    }
+
+    pub(super) fn resize(&mut self, size: Size) {
+        if std::mem::replace(&mut self.size, size) != size {
+            self.emulator().resize(size);
+            self.orders.send(Order::Resize(size)).ok();
+        }
+    }
+
+    /// A function for a worker that gives the shell's present folder, where the system tells it.
+    pub(super) fn folder(&self) -> impl FnOnce() -> Vec<PathBuf> + Send + use<> {
+        let process = *self.shared.process.lock();
+        move || process.and_then(|pid| std::fs::read_link(format!("/proc/{pid}/cwd")).ok()).into_iter().collect()
+    }
+}
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        if let Some(pid) = *self.shared.process.lock() {
+            kill_process(pid, Signal::HUP).ok();
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Worker {
+    shared: Arc<Shared>,
+    handle: Handle,
+}
+
+impl Worker {
+    fn run(
+        &self,
+        folder: PathBuf,
+        hidden: Vec<OsString>,
+        size: Size,
+        replies: mpsc::Sender<Order>,
+        inbox: &mpsc::Receiver<Order>,
+    ) -> anyhow::Result<()> {
+        let pty_size = |size: Size| PtySize { rows: size.height, cols: size.width, ..PtySize::default() };
+        let pty = native_pty_system().openpty(pty_size(size))?;
+        // Not a login shell, whose profile would replace the PATH that benchmate was started with.
+        let mut command = CommandBuilder::new(CommandBuilder::new_default_prog().get_shell());
+        command.cwd(folder);
+        command.env("TERM", "xterm-256color");
+        hidden.iter().for_each(|name| command.env_remove(name));
+        let mut child = pty.slave.spawn_command(command)?;
+        drop(pty.slave);
+        *self.shared.process.lock() = child.process_id().and_then(|id| Pid::from_raw(id.cast_signed()));
+
+        // The library's own writer types Enter when it is dropped, which would run a half-typed command.
+        let descriptor = pty.master.as_raw_fd().context("the pseudo-terminal has no descriptor")?;
+        // SAFETY: `pty.master` keeps the descriptor open for longer than this borrow.
+        let mut writer = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
+        let (reader, reading, waiting) = (pty.master.try_clone_reader()?, self.clone(), self.clone());
+        thread::spawn(move || reading.read(reader, &replies));
+        thread::spawn(move || {
+            child.wait().ok();
+            *waiting.shared.process.lock() = None;
+            waiting.end(None);
+        });
+        for order in inbox {
+            // Both fail only once the shell has ended.
+            match order {
+                Order::Write(bytes) => writer.write_all(&bytes).ok(),
+                Order::Resize(size) => pty.master.resize(pty_size(size)).ok(),
+            };
+        }
+        Ok(())
+    }
+
+    fn read(&self, mut reader: impl Read, replies: &mpsc::Sender<Order>) {
+        let mut bytes = [0; READ_BYTES];
+        while let Ok(count @ 1..) = reader.read(&mut bytes) {
+            let mut emulator = self.shared.emulator.lock();
+            let reply = emulator.process(&bytes[..count]);
+            // A flood must not keep the lock from a waiting frame.
+            MutexGuard::unlock_fair(emulator);
+            if !reply.is_empty() {
+                replies.send(Order::Write(reply)).ok();
+            }
+            if !self.shared.is_announced.swap(true, Ordering::SeqCst) {
+                let shared = self.shared.clone();
+                self.handle.post(move |app| {
+                    shared.is_announced.store(false, Ordering::SeqCst);
+                    super::on_output(app);
+                });
+            }
+        }
+    }
+
+    /// Closes the pane, or says in it why there is no shell, unless another shell has taken this one's place.
+    fn end(&self, failure: Option<String>) {
+        let shared = self.shared.clone();
+        self.handle.post(move |app| {
+            if app.terminal.shell.as_ref().is_some_and(|shell| Arc::ptr_eq(&shell.shared, &shared)) {
+                app.show_pane(Focus::Terminal, failure.is_some());
+                app.terminal = State { failure, ..State::default() };
+            }
+        });
+    }
+}

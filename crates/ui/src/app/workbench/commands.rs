@@ -1,0 +1,182 @@
+//! Commands for the workbench as a whole.
+
+use std::time::Duration;
+
+use benchmate_agent::{self as agent, Mode};
+use rustix::process::{Signal, kill_current_process_group};
+
+use super::{help, notices, situation};
+use crate::app::App;
+use crate::app::area::{Area, Focus};
+use crate::app::command::{Command, Completion};
+use crate::app::overlay::{Confirm, Item, Picker};
+use crate::command_id::CommandId;
+
+/// The panes in the order in which F6 visits them.
+const ORDER: [Focus; 4] = [Focus::Tree, Focus::Editor, Focus::Terminal, Focus::Chat];
+
+const MODES: [(Mode, &str); 5] = [
+    (Mode::Plan, "Reads and plans, and changes nothing"),
+    (Mode::Strict, "Asks before everything, reads too"),
+    (Mode::Ask, "You review edits first; commands ask"),
+    (Mode::Auto, "Edits are written, then reviewed; commands run in a sandbox"),
+    (Mode::Yolo, "Never asks"),
+];
+
+pub(crate) const AREA: Area = Area { commands: COMMANDS, enter, ..Area::named("workbench") };
+
+const COMMANDS: &[Command] = &[
+    Command::new(CommandId::WorkbenchStop, "Stop the agent", |app, _| app.agent.send(agent::Command::Cancel))
+        .keys(&["esc"])
+        .when(App::busy)
+        .hint("stop"),
+    Command::new(CommandId::WorkbenchDismiss, "Dismiss notices", dismiss).keys(&["esc"]).unlisted(),
+    Command::new(CommandId::WorkbenchInterrupt, "Stop the agent; twice more quits", interrupt)
+        .keys(&["ctrl+c"])
+        .unlisted(),
+    Command::new(CommandId::WorkbenchPalette, "Run a command", help::palette)
+        .keys(&["ctrl+k", "ctrl+shift+p"])
+        .unlisted(),
+    Command::new(CommandId::WorkbenchHelp, "Show all keys", help::keys).keys(&["f1"]),
+    Command::new(CommandId::WorkbenchSlashHelp, "Show commands and keys", help::slashes)
+        .slash(&["help", "?"], "")
+        .unlisted(),
+    Command::new(CommandId::WorkbenchNextPane, "Go to the next pane", |app, _| cycle(app, 1))
+        .keys(&["f6"])
+        .hint("next pane"),
+    Command::new(CommandId::WorkbenchPreviousPane, "Go to the previous pane", |app, _| cycle(app, 3))
+        .keys(&["shift+f6"]),
+    Command::new(CommandId::WorkbenchTree, "Go to the file tree", |app, _| app.set_focus(Focus::Tree))
+        .keys(&["alt+1"])
+        .when(App::has_project),
+    Command::new(CommandId::WorkbenchEditor, "Go to the editor", |app, _| app.set_focus(Focus::Editor))
+        .keys(&["alt+2"])
+        .when(|app| app.layout.offers(Focus::Editor, situation(app))),
+    Command::new(CommandId::WorkbenchChat, "Go to the chat", |app, _| app.set_focus(Focus::Chat)).keys(&["alt+3"]),
+    Command::new(CommandId::WorkbenchTerminal, "Go to the terminal", |app, _| app.set_focus(Focus::Terminal))
+        .keys(&["alt+4"]),
+    Command::new(CommandId::WorkbenchToggleTree, "Show or hide the file tree", |app, _| toggle(app, Focus::Tree))
+        .keys(&["ctrl+b"])
+        .when(App::has_project),
+    Command::new(CommandId::WorkbenchToggleChat, "Show or hide the chat", |app, _| toggle(app, Focus::Chat))
+        .when(App::has_project),
+    Command::new(CommandId::WorkbenchToggleTerminal, "Show or hide the terminal", |app, _| {
+        toggle(app, Focus::Terminal)
+    })
+    .keys(&["f7", "ctrl+`"]),
+    Command::new(CommandId::WorkbenchZoom, "Zoom the pane, or stop zooming", |app, _| app.layout.zoomed ^= true)
+        .keys(&["alt+z", "f11"]),
+    Command::new(CommandId::WorkbenchGrow, "Make the pane larger", |app, _| app.layout.grow(app.focus, 1))
+        .keys(&["alt+="]),
+    Command::new(CommandId::WorkbenchShrink, "Make the pane smaller", |app, _| app.layout.grow(app.focus, -1))
+        .keys(&["alt+-"]),
+    Command::new(CommandId::WorkbenchResetLayout, "Reset the layout", reset_layout),
+    Command::new(CommandId::WorkbenchMode, "Choose the permission mode", choose_mode)
+        .slash(&["mode"], "[name]")
+        .complete(|_, _| MODES.map(|(mode, what)| Completion { text: mode.name().into(), detail: what.into() }).into()),
+    Command::new(CommandId::WorkbenchYolo, "Switch YOLO on or off", toggle_yolo).keys(&["ctrl+y"]),
+    Command::new(CommandId::WorkbenchMouse, "Hand the mouse to the terminal, or take it back", toggle_mouse)
+        .keys(&["alt+m"]),
+    Command::new(CommandId::WorkbenchNotices, "Show notices", notices::show_history),
+    Command::new(CommandId::WorkbenchRedraw, "Redraw the screen", |app, _| app.tty.stale = true),
+    Command::new(CommandId::WorkbenchSuspend, "Suspend to the shell", |app, _| {
+        app.report(kill_current_process_group(Signal::TSTP))
+    }),
+    Command::new(CommandId::WorkbenchQuit, "Quit", |app, _| app.quit()).keys(&["ctrl+q"]).slash(&["quit", "exit"], ""),
+    // There is no other way to see that a panic restores the terminal and keeps unsaved text.
+    #[cfg(debug_assertions)]
+    Command::new(CommandId::WorkbenchPanic, "Crash on purpose", |_, _| panic!("crashed on purpose")).unlisted(),
+];
+
+fn enter(app: &mut App) {
+    // The probe forks, which would hold up the frames that show the tree and the first file.
+    app.after("sandbox", Duration::from_millis(300), probe_sandbox);
+}
+
+fn probe_sandbox(app: &mut App) {
+    let scope = app.scope.clone();
+    app.spawn(move || scope.gate.sandbox_status().is_enforced(), |app, enforced| app.status.unsandboxed = !enforced);
+}
+
+fn dismiss(app: &mut App, _: &str) {
+    app.notices.dismiss();
+    // A prompt that still waits for the connection has not started a turn.
+    app.agent.send(agent::Command::Cancel);
+}
+
+fn interrupt(app: &mut App, _: &str) {
+    app.agent.send(agent::Command::Cancel);
+    if app.busy() {
+        return;
+    }
+    if app.input.quit_armed {
+        app.quit();
+    } else {
+        app.input.quit_armed = true;
+        app.notify(format!("Press {} again to quit.", app.key_label(CommandId::WorkbenchInterrupt)));
+    }
+}
+
+fn cycle(app: &mut App, step: usize) {
+    let from = ORDER.iter().position(|pane| *pane == app.focus).unwrap_or(1);
+    let mut others = (1..ORDER.len()).map(|turn| ORDER[(from + turn * step) % ORDER.len()]);
+    let next = others.find(|pane| app.layout.offers(*pane, situation(app)));
+    app.set_focus(next.unwrap_or(Focus::Chat));
+}
+
+/// A pane that is folded away counts as hidden, as that is what the user sees.
+fn toggle(app: &mut App, pane: Focus) {
+    if app.layout.is_shown(pane) && app.pane_rect(pane).is_some() {
+        app.show_pane(pane, false);
+    } else {
+        app.set_focus(pane);
+    }
+}
+
+fn reset_layout(app: &mut App, _: &str) {
+    (app.layout.panes, app.layout.zoomed) = Default::default();
+    app.set_focus(app.focus);
+}
+
+fn toggle_mouse(app: &mut App, _: &str) {
+    if app.tty.toggle_mouse() {
+        app.notify("The mouse works here again.");
+    } else {
+        let [back, zoom] = [CommandId::WorkbenchMouse, CommandId::WorkbenchZoom].map(|id| app.key_label(id));
+        app.notify(format!("The terminal has the mouse. {back} takes it back; {zoom} shows one pane alone."));
+    }
+}
+
+fn choose_mode(app: &mut App, name: &str) {
+    let set = |app: &mut App, mode| match mode {
+        Mode::Yolo => app.ask_yolo(),
+        _ => app.agent.send(agent::Command::SetMode(mode)),
+    };
+    if name.is_empty() {
+        let items = MODES.map(|(mode, what)| Item::new(mode.name(), mode).detail(what));
+        let current = MODES.iter().position(|(mode, _)| *mode == app.status.mode).unwrap_or(0);
+        return app.show(Picker::new("Permission mode", set).items(items.into()).selected(current));
+    }
+    match name.parse() {
+        Ok(mode) => set(app, mode),
+        Err(error) => app.error(error),
+    }
+}
+
+fn toggle_yolo(app: &mut App, _: &str) {
+    if app.status.mode == Mode::Yolo {
+        app.agent.send(agent::Command::SetMode(app.status.careful_mode));
+    } else {
+        app.ask_yolo();
+    }
+}
+
+impl App {
+    /// Switches to YOLO, if the user confirms it.
+    pub(crate) fn ask_yolo(&mut self) {
+        let body = "The agent will edit files, run any command outside the sandbox, and read secret files, all without \
+                    asking. Its edits can still be reviewed and rewound; what its commands do elsewhere cannot.";
+        let yes = |app: &mut App| app.agent.send(agent::Command::SetMode(Mode::Yolo));
+        self.show(Confirm::new("Switch to YOLO?", body).choice('y', "Approve everything", yes).danger());
+    }
+}

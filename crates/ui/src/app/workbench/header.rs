@@ -1,0 +1,69 @@
+//! The top row: the Code/Chat toggle, the project, and the keys that always work.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use crate::app::App;
+use crate::app::area::Focus;
+use crate::command_id::CommandId;
+use crate::text;
+use crate::widgets::{fill, put};
+
+/// From the one that stays longest in a narrow header.
+const DOORS: [(CommandId, &str); 6] = [
+    (CommandId::WorkbenchHelp, "help"),
+    (CommandId::WorkbenchPalette, "commands"),
+    (CommandId::FinderOpen, "files"),
+    (CommandId::SearchText, "search"),
+    (CommandId::GitPanel, "git"),
+    (CommandId::WorkbenchToggleTerminal, "terminal"),
+];
+
+pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
+    let theme = app.theme.clone();
+    let clickable = |app: &mut App, from: u16, to: u16, id: CommandId| {
+        app.on_click(Rect { x: from, width: to.saturating_sub(from), ..row }, move |app| app.run(id));
+    };
+    fill(buf, row, theme.bar);
+    let mut x = put(buf, row, row.x, " ", theme.bar);
+    if row.width >= 60 {
+        x = put(buf, row, x, "bench", theme.title);
+        x = put(buf, row, x, "mate  ", theme.accent.bold());
+    }
+    for (label, id, chat) in [(" Code ", CommandId::ProjectsCode, false), (" Chat ", CommandId::ProjectsChat, true)] {
+        let end = put(buf, row, x, label, if app.chat_mode() == chat { theme.button_primary } else { theme.button });
+        if app.chat_mode() != chat {
+            clickable(app, x, end, id);
+        }
+        x = end;
+    }
+    if !app.chat_mode() {
+        let name = app.root().file_name().unwrap_or(app.root().as_os_str()).to_string_lossy().into_owned();
+        let start = x + 2;
+        x = put(buf, row, start, &text::truncate(&name, (row.width / 3).into()), theme.title);
+        x = put(buf, row, x, " ▾", theme.faint);
+        clickable(app, start, x, CommandId::ProjectsPick);
+    }
+    if app.layout.zoomed {
+        let start = x + 2;
+        x = put(buf, row, start, " zoomed ", theme.button);
+        clickable(app, start, x, CommandId::WorkbenchZoom);
+    }
+
+    // In the terminal pane these keys go to the shell.
+    let key_style = if app.focus == Focus::Terminal { theme.faint } else { theme.text };
+    let mut end = row.right();
+    for (id, label) in DOORS {
+        let key = app.key_label(id);
+        let start = end.saturating_sub(text::cells(&key) + text::cells(label) + 2);
+        if start < x + 2 {
+            break;
+        }
+        if !key.is_empty() && crate::app::command::find(id).is_some_and(|command| (command.when)(app)) {
+            let after_key = put(buf, row, start, &key, key_style);
+            put(buf, row, after_key + 1, label, theme.faint);
+            clickable(app, start, end, id);
+            end = start - 2;
+        }
+    }
+}
