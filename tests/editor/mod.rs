@@ -9,6 +9,7 @@ mod monkey;
 mod questions;
 mod review;
 mod tabs;
+mod views;
 
 use benchmate_testkit::{Model, Reply, Sandbox, Tui, json, sandbox};
 

@@ -109,3 +109,14 @@ fn unsaved_text_waits_through_chat_mode() {
     tui.wait_for("not yet saved");
     assert_eq!(sandbox.read("a.txt"), "saved\n");
 }
+
+#[test]
+fn what_is_typed_during_a_switch_goes_to_the_new_project() {
+    let model = benchmate_testkit::Model::start([benchmate_testkit::Reply::text("Hello.")]);
+    let sandbox = benchmate_testkit::sandbox!().with_model(&model);
+    let rules = sandbox.write(sandbox.home().join("other/AGENTS.md"), "The other project's rules.\n");
+    let mut tui = sandbox.tui(&["."]);
+    tui.type_text(&format!("/chat\r/code\r/project {}\rhi there\r", rules.parent().unwrap().display()));
+    let request = model.wait_for_request(0);
+    assert!(request.system().contains("The other project's rules.") && request.user_text().contains("hi there"));
+}

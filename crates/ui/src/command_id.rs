@@ -130,6 +130,8 @@ command_ids! {
     EditorSelectUp = "editor.select_up",
     EditorSelectWordLeft = "editor.select_word_left",
     EditorSelectWordRight = "editor.select_word_right",
+    #[cfg(debug_assertions)]
+    EditorSplit = "editor.split",
     EditorTab = "editor.tab",
     EditorTabs = "editor.tabs",
     EditorToBracket = "editor.to_bracket",

@@ -12,8 +12,10 @@ mod keys;
 mod links;
 mod location;
 mod markdown;
+mod paths;
 mod text;
 mod theme;
+mod tiles;
 mod tty;
 mod widgets;
 

@@ -93,6 +93,16 @@ pub(crate) fn truncate_start(text: &str, width: usize) -> Cow<'_, str> {
     }
 }
 
+/// At most the first `bytes` of the text.
+pub(crate) fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// At most the last `bytes` of the text.
+pub(crate) fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
 /// Where `line` wraps: after spaces and wide characters, and inside a word only if it fills a row.
 /// Spaces at a break belong to neither row. There is always at least one range.
 pub(crate) fn breaks(line: &str, width: usize) -> Vec<Range<usize>> {

@@ -1,12 +1,12 @@
 //! How a folder of this crate plugs into the workbench.
 
 use crossterm::event::{KeyEvent, MouseEvent};
-use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use serde_json::Value;
 
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::command::Command;
 use crate::command_id::CommandId;
 
@@ -46,7 +46,7 @@ pub(crate) struct Area {
     pub(crate) pane: Option<Pane>,
     /// After the first frame, and after each switch of project.
     pub(crate) enter: fn(&mut App),
-    /// Before a switch of project, and before the process ends. May block briefly.
+    /// Before a switch of project, and before the process ends.
     pub(crate) leave: fn(&mut App),
     pub(crate) on_agent: fn(&mut App, &benchmate_agent::Event),
     pub(crate) on_project: fn(&mut App, &benchmate_project::Event),
@@ -54,8 +54,10 @@ pub(crate) struct Area {
     pub(crate) on_focus: fn(&mut App, Focus),
     /// Sees a key before the command table does, and says whether it took it.
     pub(crate) intercept: fn(&mut App, KeyEvent) -> bool,
+    /// Lays out what `float` draws, after the panes.
+    pub(crate) lay_out_float: fn(&mut App, Rect),
     /// Draws over the panes and under the overlays, given the whole screen.
-    pub(crate) float: fn(&mut App, &mut Frame, Rect),
+    pub(crate) float: fn(&App, &mut Canvas, Rect),
     pub(crate) status: fn(&App, &mut Vec<StatusItem>),
     /// What to remember for this project.
     pub(crate) save: fn(&App) -> Option<Value>,
@@ -78,6 +80,7 @@ impl Area {
             on_project: |_, _| {},
             on_focus: |_, _| {},
             intercept: |_, _| false,
+            lay_out_float: |_, _| {},
             float: |_, _, _| {},
             status: |_, _| {},
             save: |_| None,
@@ -90,8 +93,10 @@ impl Area {
 /// A part of the screen that can have the keyboard.
 pub(crate) struct Pane {
     pub(crate) focus: Focus,
-    /// The rectangle is never empty, and already has the pane's background.
-    pub(crate) draw: fn(&mut App, &mut Frame, Rect),
+    /// Before each frame: fits the pane to its rectangle, which is never empty, and starts the work that this calls for.
+    pub(crate) lay_out: fn(&mut App, Rect),
+    /// Gets the same rectangle, which already has the pane's background.
+    pub(crate) draw: fn(&App, &mut Canvas, Rect),
     /// A key that no command took.
     pub(crate) key: fn(&mut App, KeyEvent),
     /// In screen coordinates. Drags and the release go to the pane that was pressed.
@@ -103,7 +108,7 @@ pub(crate) struct Pane {
 impl Pane {
     /// A pane that draws nothing and ignores its input.
     pub(crate) const fn new(focus: Focus) -> Self {
-        Self { focus, draw: |_, _, _| {}, key: |_, _| {}, mouse: |_, _, _| {}, paste: |_, _| {} }
+        Self { focus, lay_out: |_, _| {}, draw: |_, _, _| {}, key: |_, _| {}, mouse: |_, _, _| {}, paste: |_, _| {} }
     }
 
     /// The pane that handles a focus.

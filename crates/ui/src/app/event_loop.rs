@@ -52,19 +52,11 @@ pub fn run(launch: Launch) -> Result<()> {
     route_panics(app.handle());
 
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<Exit> {
-        app.arrive();
-        if let Some(file) = launch.file {
-            app.open(file);
-        }
+        app.begin(launch.file, launch.command);
         let handle = app.handle();
-        app.tty.listen(move |event| handle.tty(event)).context("Cannot read from the terminal")?;
+        app.tty.listen(move |event| handle.send(Message::Tty(event))).context("Cannot read from the terminal")?;
         app.tty.take().context("Cannot take over the terminal")?;
         let mut screen = Screen::new(app.tty.output.clone())?;
-        screen.draw(&mut app)?;
-        app.enter();
-        if let Some(id) = launch.command {
-            app.run(id);
-        }
         serve(&mut app, &mut screen, &messages).context("Cannot write to the terminal")
     }));
 
@@ -103,26 +95,33 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
     loop {
         let now = Instant::now();
         let held = paced.saturating_duration_since(now).saturating_sub(HEAD_START);
-        if dirty && held.is_zero() {
+        let may_draw = !app.awaits_layout();
+        if dirty && may_draw && held.is_zero() {
             screen.draw(app)?;
-            (dirty, paced) = (false, paced.max(now) + FRAME);
+            (dirty, paced) = (app.after_frame(), paced.max(now) + FRAME);
         }
         if let Some(exit) = app.exit {
             return Ok(exit);
         }
-        let first = match app.next_timer().into_iter().chain(dirty.then_some(now + held)).min() {
+        let deadline = app.next_timer().into_iter().chain((dirty && may_draw).then_some(now + held)).min();
+        let released = |app: &mut App| app.input.release().map(|event| Message::Tty(TtyEvent::Input(event)));
+        let mut next = released(app).or_else(|| match deadline {
             Some(deadline) => messages.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
             None => messages.recv().ok(),
-        };
+        });
         let (woken, focus) = (Instant::now(), app.focus);
-        for message in first.into_iter().chain(messages.try_iter()) {
+        while let Some(message) = next {
             let is_drawn = !std::mem::replace(&mut dirty, true);
             match message {
                 Message::Call(call) => call(app),
+                Message::Redraw => {}
+                Message::Agent(event) => app.on_agent(&event),
+                Message::Project(visit, event) if visit == app.visit => app.on_project(&event),
+                Message::Project(..) => {}
                 Message::Tty(TtyEvent::Ended(signal)) => app.exit = Some(Exit::Signal(signal)),
                 Message::Tty(TtyEvent::Suspending) => {
-                    app.project.flush();
-                    tty::suspend();
+                    let project = app.project.clone();
+                    app.spawn_holding_input(move || project.flush(), |_, ()| tty::suspend());
                 }
                 Message::Tty(TtyEvent::Continued) => {
                     let taken = app.tty.take();
@@ -140,23 +139,31 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
             if app.exit.is_some() || app.focus != focus || woken.elapsed() > DRAIN {
                 break;
             }
+            next = released(app).or_else(|| messages.try_recv().ok());
         }
         dirty |= app.fire_timers();
     }
 }
 
 impl App {
+    fn on_agent(&mut self, event: &benchmate_agent::Event) {
+        self.status.hear(event);
+        AREAS.iter().for_each(|area| (area.on_agent)(self, event));
+    }
+
+    fn on_project(&mut self, event: &benchmate_project::Event) {
+        if let benchmate_project::Event::Notice(text) = event {
+            self.warn(text);
+        }
+        AREAS.iter().for_each(|area| (area.on_project)(self, event));
+    }
+
     fn new(runtime: tokio::runtime::Handle, scope: Arc<Scope>, options: Options, handle: Handle) -> Result<Self> {
         let settings = scope.settings();
         let (theme, theme_fault) = themes::initial(&scope.workspace, &settings)?;
         let (keymap, key_faults) = Keymap::new(&settings.keys);
         let events = handle.clone();
-        let agent = Agent::start(scope.clone(), options, move |event| {
-            events.post(move |app| {
-                app.status.hear(&event);
-                AREAS.iter().for_each(|area| (area.on_agent)(app, &event));
-            });
-        });
+        let agent = Agent::start(scope.clone(), options, move |event| events.send(Message::Agent(Box::new(event))));
         let mut app = Self {
             agent,
             project: scope.project.clone(),

@@ -1,12 +1,13 @@
 //! Who gets a key, a click or a paste.
 
-use std::rc::Rc;
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};
 
 use super::App;
+use super::canvas::Click;
 use crate::app::area::{AREAS, Focus, Pane};
 use crate::app::command::Command;
 use crate::app::overlay::{self, Flow};
@@ -17,8 +18,6 @@ use crate::keys::{Key, Sequence};
 
 /// Presses on one cell that follow each other within this time make a double or triple click.
 const MULTI_CLICK: Duration = Duration::from_millis(400);
-
-type Click = Rc<dyn Fn(&mut App)>;
 
 /// What gets the drags and the release that follow a press.
 #[derive(Clone, Copy)]
@@ -32,7 +31,7 @@ pub(crate) struct State {
     /// The last key was a Ctrl+C that had nothing left to do.
     pub(crate) quit_armed: bool,
     /// What can be clicked in the last frame, topmost last.
-    targets: Vec<(Rect, Click)>,
+    pub(super) targets: Vec<(Rect, Click)>,
     /// What was typed while the topmost overlay was deciding.
     held: Vec<Event>,
     /// How many keys and pastes there have been.
@@ -41,6 +40,9 @@ pub(crate) struct State {
     pub(super) cause: u64,
     /// The start of a sequence of keys, while the rest is awaited.
     pub(crate) pending: Sequence,
+    /// How many pieces of work all input waits for, and what has waited.
+    pub(super) holds: usize,
+    backlog: VecDeque<Event>,
     grab: Option<Grab>,
     last_press: Option<(Position, Instant)>,
 }
@@ -51,23 +53,23 @@ impl State {
         self.cause != self.presses
     }
 
+    /// The next of the events that waited, once nothing holds them.
+    pub(super) fn release(&mut self) -> Option<Event> {
+        self.backlog.pop_front_if(|_| self.holds == 0)
+    }
+
     fn count_press(&mut self) {
         self.presses += 1;
         self.cause = self.presses;
     }
 
-    /// Forgets what could be clicked: a new frame begins, or a dialog covers it.
+    /// Forgets what could be clicked: a dialog has covered it, or has gone.
     pub(crate) fn clear_targets(&mut self) {
         self.targets.clear();
     }
 }
 
 impl App {
-    /// While drawing: a left click in `rect` runs `action`, and reaches nothing below.
-    pub(crate) fn on_click(&mut self, rect: Rect, action: impl Fn(&mut App) + 'static) {
-        self.input.targets.push((rect, Rc::new(action)));
-    }
-
     /// The command that these keys would run now: the focused pane's, else a global one.
     pub(crate) fn command_for(&self, keys: &[Key]) -> Outcome<&'static Command> {
         self.keymap.lookup(keys, |command| {
@@ -100,6 +102,7 @@ impl App {
 
     pub(super) fn on_input(&mut self, event: Event) {
         match event {
+            _ if self.input.holds > 0 => return self.input.backlog.push_back(event),
             Event::Key(key) if self.is_holding() && (overlay::is_escape(key) || self.is_quit(key)) => {
                 self.input.held.clear();
                 self.on_key(key);

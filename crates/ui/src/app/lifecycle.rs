@@ -2,22 +2,27 @@
 
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Arc;
 use std::time::Duration;
 
-use benchmate_agent::{Command, Scope};
-use benchmate_project::{Event, Project};
+use benchmate_agent::{Command, Place};
+use benchmate_project::Project;
 use benchmate_workspace::StateFile;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Action, App, Exit};
+use super::tasks::Message;
+use super::{Action, App, Exit, editor};
 use crate::app::area::{AREAS, Focus};
 use crate::app::overlay::Confirm;
 use crate::app::workbench::layout::{Layout, Panes};
+use crate::{CommandId, Location};
 
 /// How long after the last input the layout is stored, so that it also survives a kill.
 const STORE_DELAY: Duration = Duration::from_secs(2);
+
+/// How long the first frame is put off for the stored layout, without which the panes would jump.
+const LAYOUT_PATIENCE: Duration = Duration::from_millis(30);
+const LAYOUT_TIMER: &str = "first frame";
 
 /// `layout.json` in the project's folder of the workspace directory.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,34 +37,62 @@ pub(super) struct State {
     /// What the file holds. None if it could not be read, and so must not be replaced.
     stored: Option<Stored>,
     entered: bool,
+    is_switching: bool,
+    /// What is put off so that the first frame comes sooner.
+    after_frame: Option<Action>,
     /// What follows once the user has answered about unsaved work.
     departure: Option<Action>,
 }
 
+fn layout_file(project: &Project) -> StateFile<Stored> {
+    StateFile::new(project.state_dir().join("layout.json"), 1)
+}
+
 impl App {
-    fn layout_file(&self) -> StateFile<Stored> {
-        StateFile::new(self.project.state_dir().join("layout.json"), 1)
+    /// Enters the first project, opens `file` and runs `command`. What is typed meanwhile waits.
+    pub(super) fn begin(&mut self, file: Option<Location>, command: Option<CommandId>) {
+        super::tree::start(self);
+        self.after(LAYOUT_TIMER, LAYOUT_PATIENCE, |_| {});
+        let layout = layout_file(&self.project);
+        self.spawn_holding_input(
+            move || layout.load(),
+            move |app, stored| {
+                app.cancel_timer(LAYOUT_TIMER);
+                app.arrive(stored);
+                file.into_iter().for_each(|file| app.open(file));
+                app.input.holds += 1;
+                app.lifecycle.after_frame = Some(Box::new(move |app| {
+                    app.input.holds -= 1;
+                    app.enter();
+                    command.into_iter().for_each(|command| app.run(command));
+                }));
+            },
+        );
     }
 
-    /// The little that a project's first frame needs. Reading the layout later would make the panes jump.
-    pub(super) fn arrive(&mut self) {
-        crate::app::tree::start(self);
-        self.lifecycle.stored = self.layout_file().load().map_err(|error| self.warn(error.to_string())).ok();
+    pub(super) fn awaits_layout(&self) -> bool {
+        self.has_timer(LAYOUT_TIMER)
+    }
+
+    /// Does what waited for a frame, and says whether there was anything.
+    pub(super) fn after_frame(&mut self) -> bool {
+        self.lifecycle.after_frame.take().map(|then| then(self)).is_some()
+    }
+
+    pub(super) fn is_switching(&self) -> bool {
+        self.lifecycle.is_switching
+    }
+
+    /// The little that a project's first frame needs.
+    fn arrive(&mut self, stored: benchmate_workspace::Result<Stored>) {
+        self.lifecycle.stored = stored.map_err(|error| self.warn(error.to_string())).ok();
         self.layout = Layout::new(self.lifecycle.stored.as_ref().map(|stored| stored.panes).unwrap_or_default());
         self.focus = if self.layout.is_shown(Focus::Chat) || self.chat_mode() { Focus::Chat } else { Focus::Editor };
     }
 
-    pub(super) fn enter(&mut self) {
+    fn enter(&mut self) {
         let (handle, visit) = (self.handle(), self.visit);
-        self.project.subscribe(move |event| {
-            let event = event.clone();
-            handle.post_during(visit, move |app| {
-                if let Event::Notice(text) = &event {
-                    app.warn(text);
-                }
-                AREAS.iter().for_each(|area| (area.on_project)(app, &event));
-            });
-        });
+        self.project.subscribe(move |event| handle.send(Message::Project(visit, Box::new(event.clone()))));
         AREAS.iter().for_each(|area| (area.enter)(self));
         let mut stored = self.lifecycle.stored.clone().unwrap_or_default();
         for area in &AREAS {
@@ -71,17 +104,21 @@ impl App {
         self.lifecycle.entered = true;
     }
 
+    /// Leaves the project for good, once the terminal is given back. Blocks.
+    ///
     /// Also runs after a panic, when any step may panic again; the others must still have their turn.
     pub(super) fn leave(&mut self) {
         if !std::mem::take(&mut self.lifecycle.entered) {
             return;
         }
+        let finish_saves: fn(&mut App) =
+            |app| editor::unfinished_saves(&mut app.editor)().into_iter().for_each(|error| app.error(error));
         let close: fn(&mut App) = |app| app.project.close();
         let store: fn(&mut App) = |app| {
-            let stored = app.changed_layout().map_or(Ok(()), |layout| app.layout_file().save(&layout));
+            let stored = app.changed_layout().map_or(Ok(()), |layout| layout_file(&app.project).save(&layout));
             app.report(stored);
         };
-        for step in [close, store].into_iter().chain(AREAS.iter().map(|area| area.leave)) {
+        for step in [finish_saves, close, store].into_iter().chain(AREAS.iter().map(|area| area.leave)) {
             let _ = panic::catch_unwind(AssertUnwindSafe(|| step(self)));
         }
     }
@@ -98,22 +135,45 @@ impl App {
     pub(super) fn store_layout_soon(&mut self) {
         self.after("layout", STORE_DELAY, |app| {
             if let Some(layout) = app.changed_layout() {
-                let file = app.layout_file();
+                let file = layout_file(&app.project);
                 app.spawn(move || file.save(&layout), App::report);
             }
         });
     }
 
-    /// Goes to another project, or between Code and Chat. Call it inside [`Self::leaving`].
-    pub(crate) fn switch(&mut self, scope: Arc<Scope>) {
-        self.leave();
-        self.visit += 1;
-        self.waiting_dialogs.clear();
-        self.project = scope.project.clone();
-        self.agent.send(Command::SetScope(scope.clone()));
-        self.scope = scope;
-        self.arrive();
-        self.enter();
+    /// Goes to another project, or between Code and Chat, and runs `then` if that worked. What is typed meanwhile goes
+    /// to the new place. Call it inside [`Self::leaving`].
+    pub(crate) fn switch(&mut self, place: Place, then: impl FnOnce(&mut App) + Send + 'static) {
+        let (left, layout, saves) =
+            (self.scope.clone(), self.changed_layout(), editor::unfinished_saves(&mut self.editor));
+        let travel = move || {
+            let mut faults: Vec<anyhow::Error> = saves().into_iter().map(Into::into).collect();
+            faults.extend(layout.and_then(|layout| layout_file(&left.project).save(&layout).err()).map(Into::into));
+            let next = left.open_next(place).map(|scope| {
+                left.project.close();
+                (layout_file(&scope.project).load(), scope)
+            });
+            (faults, next)
+        };
+        self.lifecycle.is_switching = true;
+        self.spawn_holding_input(travel, |app, (faults, next)| {
+            app.lifecycle.is_switching = false;
+            faults.into_iter().for_each(|fault| app.error(fault));
+            let (stored, scope) = match next {
+                Ok(next) => next,
+                Err(error) => return app.error(anyhow::Error::from(error)),
+            };
+            AREAS.iter().for_each(|area| (area.leave)(app));
+            app.visit += 1;
+            app.waiting_dialogs.clear();
+            app.project = scope.project.clone();
+            app.agent.send(Command::SetScope(scope.clone()));
+            app.scope = scope;
+            super::tree::start(app);
+            app.arrive(stored);
+            app.enter();
+            then(app);
+        });
     }
 
     /// Ends the workbench, after asking about unsaved work.

@@ -132,7 +132,7 @@ impl App {
 
     /// A path as the user should see it: from the root if it is inside, and sanitised.
     pub(crate) fn relative(&self, path: &Path) -> String {
-        text::sanitize(&self.project.relative(path).to_string_lossy()).into_owned()
+        text::sanitize(&crate::paths::relative(&self.project, path)).into_owned()
     }
 
     /// Gives a pane the keyboard, and shows it if it was hidden.

@@ -9,6 +9,7 @@ use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
 use ratatui::layout::Rect;
 
 use super::App;
+use super::canvas::{Drawn, SPINNER_STEP};
 use crate::app::{editor, workbench};
 use crate::text;
 use crate::theme::Depth;
@@ -39,7 +40,13 @@ impl Screen {
         app.tty.color_cursor(app.theme.accent.fg);
         let echoed = std::mem::take(&mut self.echoed);
         self.terminal.draw(|frame| {
-            workbench::draw(app, frame);
+            workbench::lay_out(app, frame.area());
+            let Drawn { targets, cursor, is_animated } = workbench::draw(app, frame.buffer_mut());
+            app.input.targets = targets;
+            if is_animated && !app.has_timer("spinner") {
+                app.after("spinner", SPINNER_STEP, |_| {});
+            }
+            cursor.into_iter().for_each(|at| frame.set_cursor_position(at));
             let buf = frame.buffer_mut();
             for at in echoed.intersection(buf.area).positions() {
                 buf[at].set_diff_option(CellDiffOption::AlwaysUpdate);

@@ -1,12 +1,12 @@
 //! The bottom row: the permission mode, the keys that matter now, and the state of model and project.
 
 use benchmate_agent::{ConnectionState, Event, Mode, Stats};
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use crate::app::App;
 use crate::app::area::{AREAS, Focus, StatusItem};
+use crate::app::canvas::Canvas;
 use crate::app::command::Command;
 use crate::app::{command, editor};
 use crate::command_id::CommandId;
@@ -80,7 +80,7 @@ impl Piece {
     }
 }
 
-pub(crate) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
+pub(crate) fn draw(app: &App, canvas: &mut Canvas, row: Rect) {
     let plain = |left| move |item| Piece { lead: Default::default(), item, left };
     let mut items = Vec::new();
     AREAS.iter().for_each(|area| (area.status)(app, &mut items));
@@ -96,17 +96,17 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
         let least = pieces.iter().enumerate().rev().min_by_key(|(_, piece)| piece.item.priority);
         pieces.remove(least.map_or(0, |(index, _)| index));
     }
-    fill(buf, row, app.theme.bar);
+    fill(canvas, row, app.theme.bar);
     let right_width: u16 = pieces.iter().filter(|piece| !piece.left).map(Piece::width).sum();
     let mut x = row.x;
     for piece in pieces {
         if !piece.left {
             x = x.max((row.right() + 1).saturating_sub(right_width));
         }
-        let end = put(buf, row, x, &piece.lead.0, piece.lead.1);
-        let end = put(buf, row, end, &piece.item.text, piece.item.style);
+        let end = put(canvas, row, x, &piece.lead.0, piece.lead.1);
+        let end = put(canvas, row, end, &piece.item.text, piece.item.style);
         if let Some(id) = piece.item.command.filter(|_| app.overlays.is_empty()) {
-            app.on_click(Rect { x, width: end.saturating_sub(x), ..row }, move |app| app.run(id));
+            canvas.on_click(Rect { x, width: end.saturating_sub(x), ..row }, move |app| app.run(id));
         }
         x = end + GAP;
     }
@@ -130,6 +130,9 @@ fn badges(app: &App) -> Vec<StatusItem> {
     }
     if !app.input.pending.0.is_empty() {
         badges.push(StatusItem::new(format!("{} …", app.input.pending), theme.key, 254));
+    }
+    if app.is_switching() {
+        badges.push(StatusItem::new("Switching…", theme.dim, 200));
     }
     if app.status.unsandboxed {
         badges.push(StatusItem::new("no sandbox", theme.warning, if mode == Mode::Auto { 250 } else { 70 }));

@@ -1,5 +1,7 @@
-//! Work that happens elsewhere or later, and comes back to the UI thread as a closure.
+//! Work that happens elsewhere or later. Streams of news come back as typed messages, and the answer to one piece of work
+//! as a closure, which keeps what to do with it beside the code that asked.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
@@ -11,6 +13,11 @@ use crate::tty::TtyEvent;
 /// What wakes the UI thread.
 pub(super) enum Message {
     Tty(TtyEvent),
+    Agent(Box<benchmate_agent::Event>),
+    /// With the visit during which it happened.
+    Project(u64, Box<benchmate_project::Event>),
+    /// Something that the next frame reads has changed.
+    Redraw,
     Call(Box<dyn FnOnce(&mut App) + Send>),
 }
 
@@ -21,11 +28,15 @@ pub(crate) struct Handle(pub(super) Sender<Message>);
 impl Handle {
     /// Runs `call` on the UI thread, unless that has ended. A frame follows.
     pub(crate) fn post(&self, call: impl FnOnce(&mut App) + Send + 'static) {
-        let _ = self.0.send(Message::Call(Box::new(call)));
+        self.send(Message::Call(Box::new(call)));
     }
 
-    pub(super) fn tty(&self, event: TtyEvent) {
-        let _ = self.0.send(Message::Tty(event));
+    pub(crate) fn redraw(&self) {
+        self.send(Message::Redraw);
+    }
+
+    pub(super) fn send(&self, message: Message) {
+        let _ = self.0.send(message);
     }
 
     /// Like [`Self::post`], but only if the project of that visit is still the open one.
@@ -59,6 +70,26 @@ impl App {
         self.runtime.spawn_blocking(move || {
             let result = work();
             handle.post_during(visit, move |app| then(app, result));
+        });
+    }
+
+    /// [`Self::spawn`] for work that decides where the next keys go. They wait for `then`, while frames go on.
+    pub(crate) fn spawn_holding_input<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+        then: impl FnOnce(&mut App, T) + Send + 'static,
+    ) {
+        self.input.holds += 1;
+        let handle = self.handle();
+        self.runtime.spawn_blocking(move || {
+            // A panic has become a notice by now, and must not hold the keys for good.
+            let result = panic::catch_unwind(AssertUnwindSafe(work));
+            handle.post(move |app| {
+                app.input.holds -= 1;
+                if let Ok(result) = result {
+                    then(app, result);
+                }
+            });
         });
     }
 

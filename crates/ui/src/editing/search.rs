@@ -30,7 +30,7 @@ pub(crate) struct Pattern {
 
 /// One match, and its place among all.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Found {
+pub(crate) struct NumberedMatch {
     /// The matched bytes.
     pub range: Range<usize>,
     /// Counts from 1.
@@ -67,7 +67,7 @@ impl Pattern {
     }
 
     /// The first match that starts at or after `from`, or the last before it if `backwards`. Both go round the end.
-    pub(crate) fn find(&self, text: &str, from: usize, backwards: bool) -> Option<Found> {
+    pub(crate) fn find(&self, text: &str, from: usize, backwards: bool) -> Option<NumberedMatch> {
         let (mut chosen, mut round, mut total) = (None, None, 0);
         for range in self.matches(text) {
             total += 1;
@@ -76,7 +76,7 @@ impl Pattern {
                 *slot = Some((range, total));
             }
         }
-        chosen.or(round).map(|(range, number)| Found { range, number, total })
+        chosen.or(round).map(|(range, number)| NumberedMatch { range, number, total })
     }
 
     /// The edits that replace the match at `only`, or every match: one more than `MOST_REPLACEMENTS` at most.

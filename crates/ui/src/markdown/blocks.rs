@@ -56,7 +56,7 @@ impl Splitter {
     pub(super) fn advance(&mut self, source: &str, finished: bool) {
         while self.scanned < source.len() {
             let rest = &source[self.scanned..];
-            let window = &rest[..rest.floor_char_boundary(HARD_LIMIT)];
+            let window = crate::text::head(rest, HARD_LIMIT);
             let length = match memchr::memchr(b'\n', window.as_bytes()) {
                 Some(newline) => newline + 1,
                 None if rest.len() > HARD_LIMIT => {

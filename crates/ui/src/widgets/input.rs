@@ -1,8 +1,8 @@
 //! A field for one line of text.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::put;
@@ -90,23 +90,20 @@ impl Input {
         self.cursor += text.len();
     }
 
-    /// Draws the part around the cursor, over the row's background.
-    pub(crate) fn draw(&self, frame: &mut Frame, row: Rect, theme: &Theme, placeholder: &str, focused: bool) {
+    /// Draws the part around the cursor, over the row's background. Returns the cursor's cell.
+    pub(crate) fn draw(&self, buf: &mut Buffer, row: Rect, theme: &Theme, placeholder: &str) -> Option<Position> {
         if row.is_empty() {
-            return;
+            return None;
         }
         let shown = |text: &str| if self.secret { "•".repeat(text.chars().count()) } else { text.to_owned() };
         let (before, after) = self.text.split_at(self.cursor);
         let style = if self.selected { theme.text.patch(theme.selection) } else { theme.text };
-        let buf = frame.buffer_mut();
         let x = put(buf, row, row.x, &text::truncate_start(&shown(before), usize::from(row.width) - 1), style);
         if self.text.is_empty() {
             put(buf, row, x, &text::truncate(placeholder, row.width.into()), theme.faint);
         }
         put(buf, row, x, &shown(after), style);
-        if focused {
-            frame.set_cursor_position((x, row.y));
-        }
+        Some(Position::new(x, row.y))
     }
 }
 

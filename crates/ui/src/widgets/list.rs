@@ -19,8 +19,8 @@ pub(crate) fn wheel(mouse: MouseEvent) -> isize {
 pub(crate) struct ListState {
     pub(crate) selected: usize,
     pub(crate) top: usize,
-    /// Where the list was last drawn.
-    area: Rect,
+    /// Where the list was last laid out.
+    pub(crate) area: Rect,
     /// The wheel moved the view, which then needn't show the selection.
     scrolled: bool,
 }
@@ -70,15 +70,23 @@ impl ListState {
         self.select(index);
     }
 
-    /// The rows to draw in `area`, one a line.
-    pub(crate) fn visible(&mut self, area: Rect, len: usize) -> Range<usize> {
+    /// Takes on its place on screen, and scrolls to the selection.
+    pub(crate) fn fit(&mut self, area: Rect, len: usize) {
         let height = usize::from(area.height);
         self.area = area;
+        // A selection that was made ahead of the rows waits for them.
+        if len == 0 {
+            return;
+        }
         self.selected = self.selected.min(len.saturating_sub(1));
         if !self.scrolled {
             self.top = self.top.max((self.selected + 1).saturating_sub(height)).min(self.selected);
         }
         self.top = self.top.min(len.saturating_sub(height));
-        self.top..len.min(self.top + height)
+    }
+
+    /// The rows to draw, one a line.
+    pub(crate) fn visible(&self, len: usize) -> Range<usize> {
+        self.top..len.min(self.top + usize::from(self.area.height))
     }
 }

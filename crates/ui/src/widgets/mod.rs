@@ -109,15 +109,24 @@ pub(crate) fn pane_title(buf: &mut Buffer, theme: &Theme, area: Rect, title: &st
     below(area, 1)
 }
 
-/// Draws a box whose inside has the given size, or less, a little above the middle. Returns the inside.
-pub(crate) fn dialog(buf: &mut Buffer, theme: &Theme, screen: Rect, title: &str, width: u16, height: u16) -> Rect {
+/// Where a box goes whose inside has the given size, or less: a little above the middle.
+pub(crate) fn dialog_frame(screen: Rect, width: u16, height: u16) -> Rect {
     let (width, height) = (width.saturating_add(4).min(screen.width), height.saturating_add(2).min(screen.height));
     let (beside, above) = ((screen.width - width) / 2, (screen.height - height + 1) / 3);
-    let rect = Rect::new(screen.x + beside, screen.y + above, width, height);
-    popup(buf, theme, rect, title)
+    Rect::new(screen.x + beside, screen.y + above, width, height)
 }
 
-/// Draws a box that fills `rect`. Returns the inside, which is a column clear of either side.
+/// Draws a box at its [`dialog_frame`]. Returns the inside.
+pub(crate) fn dialog(buf: &mut Buffer, theme: &Theme, screen: Rect, title: &str, width: u16, height: u16) -> Rect {
+    popup(buf, theme, dialog_frame(screen, width, height), title)
+}
+
+/// The inside of a box, which is a column clear of either side.
+pub(crate) fn inside(frame: Rect) -> Rect {
+    frame.inner(Margin::new(2, 1))
+}
+
+/// Draws a box that fills `rect`. Returns the inside.
 pub(crate) fn popup(buf: &mut Buffer, theme: &Theme, rect: Rect, title: &str) -> Rect {
     let rect = rect.intersection(buf.area);
     fill(buf, rect, theme.popup);
@@ -126,7 +135,7 @@ pub(crate) fn popup(buf: &mut Buffer, theme: &Theme, rect: Rect, title: &str) ->
         let title = format!(" {} ", text::truncate(title, rect.width.saturating_sub(6).into()));
         put(buf, padded(row(rect, 0)), rect.x + 1, &title, theme.title);
     }
-    rect.inner(Margin::new(2, 1))
+    inside(rect)
 }
 
 /// Shows in the area's last column which of `total` rows are in view, unless all are.

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use benchmate_agent::{Ending, Event, Level, Outcome};
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::elapsed;
 use super::entry::Body;
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::review;
 use crate::{text, widgets};
 
@@ -74,13 +74,20 @@ pub(super) fn is_shown(app: &App) -> bool {
     (app.busy() || app.chat.sent.is_some()) && review::card(app).is_none()
 }
 
-pub(super) fn draw(app: &mut App, buffer: &mut Buffer, row: Rect) {
+/// The time is counted from the first frame that shows it.
+pub(super) fn start_clock(app: &mut App) {
+    if is_shown(app) {
+        app.chat.activity.since.get_or_insert_with(Instant::now);
+    }
+}
+
+pub(super) fn draw(app: &App, canvas: &mut Canvas, row: Rect) {
     if !is_shown(app) {
         return;
     }
-    let theme = app.theme.clone();
-    let activity = &mut app.chat.activity;
-    let spent = Duration::from_secs(activity.since.get_or_insert_with(Instant::now).elapsed().as_secs());
+    let theme = &app.theme;
+    let activity = &app.chat.activity;
+    let spent = Duration::from_secs(activity.since.map_or(0, |since| since.elapsed().as_secs()));
     let label = match &activity.doing {
         Doing::Working if app.chat.sent.is_some() => "Connecting".to_owned(),
         Doing::Working if app.chat.transcript.has_open_calls() => "Running".to_owned(),
@@ -93,10 +100,11 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, row: Rect) {
         }
         Doing::Waiting | Doing::Retrying { .. } => "Waiting for the model".to_owned(),
     };
-    let x = widgets::put(buffer, row, row.x, crate::app::canvas::spinner(app), theme.accent);
-    let x = widgets::put(buffer, row, x + 1, &label, theme.accent);
+    let spinner = canvas.spinner();
+    let x = widgets::put(canvas, row, row.x, spinner, theme.accent);
+    let x = widgets::put(canvas, row, x + 1, &label, theme.accent);
     if !spent.is_zero() {
         let spent = format!(" · {}", elapsed(spent));
-        widgets::put(buffer, row, x, &text::truncate(&spent, row.right().saturating_sub(x).into()), theme.dim);
+        widgets::put(canvas, row, x, &text::truncate(&spent, row.right().saturating_sub(x).into()), theme.dim);
     }
 }

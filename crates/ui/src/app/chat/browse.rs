@@ -3,7 +3,7 @@
 use ratatui::layout::Position;
 
 use super::entry::Body;
-use super::transcript::Place;
+use super::transcript::RowAddress;
 use super::view::{self, Action, Stop};
 use crate::app::App;
 use crate::app::area::Focus;
@@ -80,7 +80,7 @@ pub(super) fn copy_code(app: &mut App, _: &str) {
         entries.iter().enumerate().take(bottom.entry + 1).rev().find_map(|(index, entry)| {
             let blocks = if index == bottom.entry { bottom.part } else { usize::MAX };
             let action = Action::Press(Button::Copy(entry.markdown()?.last_fence(blocks)?));
-            Some(Stop { key: (Place { entry: index, ..bottom }, 0), rect: view.area, action })
+            Some(Stop { key: (RowAddress { entry: index, ..bottom }, 0), rect: view.area, action })
         })
     };
     match on_screen.or_else(above) {

@@ -4,13 +4,13 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use benchmate_agent::{Approval, ApprovalId, Subject};
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Padding, Widget};
 
 use super::view;
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::overlay::TextView;
 use crate::app::review::{self, Answer, DEAF, describe};
 use crate::command_id::CommandId;
@@ -30,8 +30,12 @@ pub(super) struct Card {
     rows: Cache,
     /// The first row shown, when not all fit.
     top: usize,
-    /// As last drawn.
+    /// As last laid out.
     pub area: Rect,
+    content: Option<(Rc<[Row]>, ButtonRows)>,
+    /// The rows that the buttons leave, and how many of them the text gets.
+    room: usize,
+    text_rows: usize,
 }
 
 /// A button's key, label and answer.
@@ -67,7 +71,7 @@ fn choices(approval: &Approval, has_keyboard: bool, width: u16) -> ButtonRows {
     rows
 }
 
-fn lay_out(approval: &Approval, subject: &str, theme: &Theme, width: usize) -> Rows {
+fn subject_rows(approval: &Approval, subject: &str, theme: &Theme, width: usize) -> Rows {
     let mut rows = Rows::new(width);
     let is_command = matches!(approval.subject, Subject::Command(_) | Subject::Unsandboxed(_));
     let mut margin = Margin::hanging(if is_command { "$ " } else { "" }, theme.accent);
@@ -110,7 +114,7 @@ fn rows(app: &mut App, width: u16) -> Option<(Rc<[Row]>, ButtonRows)> {
     if let Some(rows) = app.chat.card.rows.get(epoch).filter(|_| !is_new) {
         return Some((rows, choices));
     }
-    let rows = lay_out(approval, &describe(app, &approval.subject).1, &app.theme, width.into());
+    let rows = subject_rows(approval, &describe(app, &approval.subject).1, &app.theme, width.into());
     let card = &mut app.chat.card;
     if is_new {
         (card.shown, card.top) = (Some((id, Instant::now())), 0);
@@ -118,21 +122,28 @@ fn rows(app: &mut App, width: u16) -> Option<(Rc<[Row]>, ButtonRows)> {
     Some((card.rows.set(epoch, rows), choices))
 }
 
-pub(super) fn height(app: &mut App, width: u16) -> u16 {
-    let needed = rows(app, width).map_or(0, |(rows, choices)| rows.len() + choices.len() + usize::from(FRAME_HEIGHT));
-    u16::try_from(needed).unwrap_or(u16::MAX)
+/// Takes the card's rows off the bottom of `area`.
+pub(super) fn lay_out(app: &mut App, area: &mut Rect) {
+    let content = rows(app, area.width);
+    let (rows, buttons) = content.as_ref().map_or((0, 0), |(rows, choices)| (rows.len(), choices.len()));
+    let needed = if content.is_some() { rows + buttons + usize::from(FRAME_HEIGHT) } else { 0 };
+    let height = u16::try_from(needed).unwrap_or(u16::MAX).min(area.height - area.height / 5);
+    let card = &mut app.chat.card;
+    (card.area, card.content) = (widgets::take_bottom(area, height), content);
+    card.room = usize::from(height.saturating_sub(FRAME_HEIGHT)).saturating_sub(buttons);
+    card.text_rows = if rows > card.room { card.room.saturating_sub(1) } else { card.room };
+    card.top = card.top.min(rows.saturating_sub(card.text_rows));
 }
 
 pub(super) fn scroll(app: &mut App, rows: isize) {
     app.chat.card.top = app.chat.card.top.saturating_add_signed(rows);
 }
 
-pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
-    app.chat.card.area = area;
-    let Some((rows, choices)) = rows(app, area.width) else { return };
+pub(super) fn draw(app: &App, canvas: &mut Canvas) {
+    let Card { area, content: Some((ref rows, ref choices)), room, text_rows, top, .. } = app.chat.card else { return };
     let Some(card) = review::card(app) else { return };
     let (has_keyboard, question) = (card.has_keyboard, describe(app, &card.approval.subject).0);
-    let theme = app.theme.clone();
+    let theme = &app.theme;
     let mut block =
         Block::bordered().border_type(BorderType::Rounded).border_style(theme.pending).padding(Padding::horizontal(1));
     block = block.title(format!(" {question} ")).title_style(theme.pending.bold());
@@ -141,27 +152,23 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
         block = block.title_bottom(Line::styled(invitation, theme.dim.not_bold()).right_aligned());
     }
     let inner = block.inner(area);
-    block.render(area, buffer);
-    app.on_click(area, |app| press(app, None));
+    block.render(area, canvas);
+    canvas.on_click(area, |app| press(app, None));
 
-    let room = usize::from(inner.height).saturating_sub(choices.len());
-    let text_rows = if rows.len() > room { room.saturating_sub(1) } else { room };
-    let top = app.chat.card.top.min(rows.len().saturating_sub(text_rows));
-    app.chat.card.top = top;
     for (index, row) in rows.iter().skip(top).take(text_rows).enumerate() {
-        view::paint(buffer, widgets::row(inner, index), row);
+        view::paint(canvas, widgets::row(inner, index), row);
     }
     if rows.len() > room {
         let row = widgets::row(inner, text_rows);
         let key =
             if has_keyboard { format!(" ({})", app.key_label(CommandId::ChatReadQuestion)) } else { String::new() };
         let notice = format!("{} not shown: read all{key}", text::plural(rows.len() - text_rows, "row"));
-        widgets::put(buffer, row, row.x, &notice, theme.warning.underlined());
-        app.on_click(row, |app| read_all(app, ""));
+        widgets::put(canvas, row, row.x, &notice, theme.warning.underlined());
+        canvas.on_click(row, |app| read_all(app, ""));
     }
-    for (index, choices) in choices.into_iter().enumerate() {
+    for (index, choices) in choices.iter().enumerate() {
         let row = widgets::row(inner, room + index);
-        choices.into_iter().fold(row.x, |x, (key, label, answer)| {
+        choices.iter().fold(row.x, |x, &(key, label, answer)| {
             let style = match answer {
                 None => theme.button_primary,
                 Some(Answer::Yes) => theme.button_accept,
@@ -169,7 +176,7 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
                 Some(_) => theme.button,
             };
             let key = if has_keyboard { key } else { "" };
-            1 + crate::app::canvas::button(app, buffer, row, x, key, label, style, move |app| press(app, answer))
+            1 + canvas.button(row, x, key, label, style, move |app| press(app, answer))
         });
     }
 }

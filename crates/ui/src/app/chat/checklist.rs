@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use benchmate_project::Event;
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::{Location, text, widgets};
 
 const MOST_ITEMS: usize = 5;
@@ -87,16 +87,16 @@ pub(super) fn toggle(app: &mut App, _: &str) {
     app.chat.checklist.is_folded ^= true;
 }
 
-pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
+pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let Checklist { path: Some(path), items, .. } = &app.chat.checklist else { return };
     let theme = &app.theme;
     let head = widgets::row(area, 0);
     let done = items.iter().filter(|item| item.is_done).count();
     let style = if done == items.len() { theme.success } else { theme.accent };
-    let x = widgets::put(buffer, head, head.x, &format!("{done}/{} done ", items.len()), style.bold());
-    let x = widgets::put(buffer, head, x, &app.relative(path), theme.dim);
-    widgets::rule(buffer, Rect { x: x + 1, ..head }.intersection(head), theme.faint);
-    widgets::put_right(buffer, head, if area.height > 1 { " ▾" } else { " ▸" }, theme.dim);
+    let x = widgets::put(canvas, head, head.x, &format!("{done}/{} done ", items.len()), style.bold());
+    let x = widgets::put(canvas, head, x, &app.relative(path), theme.dim);
+    widgets::rule(canvas, Rect { x: x + 1, ..head }.intersection(head), theme.faint);
+    widgets::put_right(canvas, head, if area.height > 1 { " ▾" } else { " ▸" }, theme.dim);
     let room = usize::from(area.height).saturating_sub(1);
     let current = items.iter().position(|item| !item.is_done).unwrap_or(0);
     let first = current.saturating_sub(room / 3).min(items.len().saturating_sub(room));
@@ -108,13 +108,13 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
             false if index == current => ("● ", theme.accent, theme.text.bold()),
             false => ("○ ", theme.dim, theme.text),
         };
-        let x = widgets::put(buffer, row, row.x, mark, mark_style);
-        widgets::put(buffer, row, x, &text::truncate(&item.text, row.right().saturating_sub(x).into()), style);
+        let x = widgets::put(canvas, row, row.x, mark, mark_style);
+        widgets::put(canvas, row, x, &text::truncate(&item.text, row.right().saturating_sub(x).into()), style);
         links.push((row, Location::at(path, item.line, 1)));
     }
-    app.on_click(head, |app| toggle(app, ""));
+    canvas.on_click(head, |app| toggle(app, ""));
     for (row, location) in links {
-        app.on_click(row, move |app| app.open(location.clone()));
+        canvas.on_click(row, move |app| app.open(location.clone()));
     }
 }
 

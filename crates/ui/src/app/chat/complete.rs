@@ -1,12 +1,13 @@
 //! The list that completes slash commands, their arguments and `@` paths.
 
 use benchmate_agent::CustomCommand;
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::command::{self, Completion};
 use crate::app::finder;
+use crate::theme::Theme;
 use crate::{text, widgets};
 
 const MOST_ROWS: usize = 8;
@@ -92,7 +93,7 @@ pub(super) fn slash_choices(app: &App, line: &str) -> Vec<Completion> {
     choices
 }
 
-fn refresh(app: &mut App) {
+pub(super) fn refresh(app: &mut App) {
     let completer = &app.chat.completer;
     app.chat.completer.choices = match (&completer.subject, &completer.paths) {
         (Some(Subject::Slash(line)), _) => slash_choices(app, line),
@@ -146,43 +147,42 @@ pub(super) fn accept(app: &mut App, _: &str) {
     update(app);
 }
 
-/// Draws the list over the bottom of `above`.
-pub(super) fn draw(app: &mut App, buffer: &mut Buffer, above: Rect) {
-    // Candidates such as models arrive in the background.
-    refresh(app);
-    let choices = app.chat.completer.choices.clone();
-    let height = choices.len().min(MOST_ROWS).min(usize::from(above.height).saturating_sub(2));
-    if height == 0 {
-        return;
-    }
-    let theme = app.theme.clone();
-    let outer = Rect { y: above.bottom() - height as u16 - 2, height: height as u16 + 2, ..above };
-    let chosen = app.chat.completer.chosen.unwrap_or(0).min(choices.len() - 1);
-    let title = if choices.len() > height { format!("{} of {}", chosen + 1, choices.len()) } else { String::new() };
-    let inner = widgets::popup(buffer, &theme, outer, &title);
-    // The list may cover a card's buttons.
-    app.on_click(outer, |_| {});
-    let first = (chosen + 1).saturating_sub(height);
-    // After a command's name only the argument is news.
-    let label = |choice: &'_ Completion| match app.chat.completer.subject {
-        Some(Subject::Slash(_)) => {
-            choice.text.trim().split_once(' ').map_or(choice.text.trim(), |split| split.1).to_owned()
+impl Completer {
+    /// Draws the list over the bottom of `above`.
+    pub(super) fn draw(&self, canvas: &mut Canvas, theme: &Theme, above: Rect) {
+        let choices = &self.choices;
+        let height = choices.len().min(MOST_ROWS).min(usize::from(above.height).saturating_sub(2));
+        if height == 0 {
+            return;
         }
-        _ => choice.text.clone(),
-    };
-    let labels: Vec<String> = choices.iter().map(label).collect();
-    let column = labels.iter().map(|label| text::width(label)).max().unwrap_or(0).min(usize::from(inner.width) / 2);
-    for (index, (label, choice)) in labels.iter().zip(&choices).enumerate().skip(first).take(height) {
-        let row = widgets::row(inner, index - first);
-        let base = if index == chosen { theme.popup.patch(theme.selected) } else { theme.popup };
-        widgets::fill(buffer, row, base);
-        let label = text::truncate_start(label, row.width.into());
-        let x = widgets::put(buffer, row, row.x, &label, base).max(row.x + column as u16) + 2;
-        let detail = text::truncate(&choice.detail, row.right().saturating_sub(x).into());
-        widgets::put(buffer, row, x, &detail, base.patch(theme.dim));
-        app.on_click(row, move |app| {
-            app.chat.completer.chosen = Some(index);
-            accept(app, "");
-        });
+        let outer = Rect { y: above.bottom() - height as u16 - 2, height: height as u16 + 2, ..above };
+        let chosen = self.chosen.unwrap_or(0).min(choices.len() - 1);
+        let title = if choices.len() > height { format!("{} of {}", chosen + 1, choices.len()) } else { String::new() };
+        let inner = widgets::popup(canvas, theme, outer, &title);
+        // The list may cover a card's buttons.
+        canvas.on_click(outer, |_| {});
+        let first = (chosen + 1).saturating_sub(height);
+        // After a command's name only the argument is news.
+        let label = |choice: &'_ Completion| match self.subject {
+            Some(Subject::Slash(_)) => {
+                choice.text.trim().split_once(' ').map_or(choice.text.trim(), |split| split.1).to_owned()
+            }
+            _ => choice.text.clone(),
+        };
+        let labels: Vec<String> = choices.iter().map(label).collect();
+        let column = labels.iter().map(|label| text::width(label)).max().unwrap_or(0).min(usize::from(inner.width) / 2);
+        for (index, (label, choice)) in labels.iter().zip(choices).enumerate().skip(first).take(height) {
+            let row = widgets::row(inner, index - first);
+            let base = if index == chosen { theme.popup.patch(theme.selected) } else { theme.popup };
+            widgets::fill(canvas, row, base);
+            let label = text::truncate_start(label, row.width.into());
+            let x = widgets::put(canvas, row, row.x, &label, base).max(row.x + column as u16) + 2;
+            let detail = text::truncate(&choice.detail, row.right().saturating_sub(x).into());
+            widgets::put(canvas, row, x, &detail, base.patch(theme.dim));
+            canvas.on_click(row, move |app| {
+                app.chat.completer.chosen = Some(index);
+                accept(app, "");
+            });
+        }
     }
 }

@@ -122,7 +122,7 @@ fn message(text: &str, is_open: bool, theme: &Theme, rows: &mut Rows) {
     rows.fill = theme.raised;
     let margin = Margin::repeated("▌ ", theme.user);
     let start: usize = text.split_inclusive('\n').take(MESSAGE_LINES).map(str::len).sum();
-    let cut = text.floor_char_boundary(start.min(MESSAGE_BYTES));
+    let cut = text::head(text, start.min(MESSAGE_BYTES)).len();
     rows.push_text(&margin, if is_open { text } else { &text[..cut] }, theme.text);
     if cut < text.len() {
         let more = format!("… {}", text::plural(text[cut..].lines().count(), "more line"));
@@ -133,7 +133,7 @@ fn message(text: &str, is_open: bool, theme: &Theme, rows: &mut Rows) {
 
 /// The end of the last line, at a cost that doesn't grow with the text.
 fn latest_words(text: &str) -> &str {
-    let tail = text[text.floor_char_boundary(text.len().saturating_sub(300))..].trim_end();
+    let tail = text::tail(text, 300).trim_end();
     tail.lines().next_back().unwrap_or_default()
 }
 
@@ -145,7 +145,7 @@ mod tests {
     use ratatui::layout::Rect;
 
     use super::*;
-    use crate::app::chat::transcript::{Place, Transcript};
+    use crate::app::chat::transcript::{RowAddress, Transcript};
     use crate::app::chat::view::View;
 
     fn conversation(turns: usize) -> Transcript {
@@ -193,9 +193,9 @@ mod tests {
         let theme = Theme::for_tests();
         let (mut transcript, look) = (conversation(3), &mut Look::new(&theme, 6));
         transcript.entries[1].toggle();
-        let first = transcript.at_or_after(Place::default(), look);
-        let down: Vec<Place> = successors(first, |place| transcript.after(*place, look)).collect();
-        let up: Vec<Place> = successors(Some(transcript.end()), |place| transcript.before(*place, look)).collect();
+        let first = transcript.at_or_after(RowAddress::default(), look);
+        let down: Vec<RowAddress> = successors(first, |place| transcript.after(*place, look)).collect();
+        let up: Vec<RowAddress> = successors(Some(transcript.end()), |place| transcript.before(*place, look)).collect();
         assert!(down.len() > 30 && down.iter().eq(up[1..].iter().rev()));
     }
 }

@@ -1,13 +1,13 @@
 //! The box in which the user writes.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::Widget;
 use ratatui_textarea::{CursorMove, DataCursor, TextArea, WrapMode};
 
+use crate::app::canvas::Canvas;
 use crate::theme::Theme;
 use crate::{keys, text, widgets};
 
@@ -22,7 +22,7 @@ pub(crate) struct Input {
     pastes: Vec<(String, String)>,
     /// The first character came from the user's own key, so a `!` or `/` there makes a command.
     is_lead_typed: bool,
-    /// As last drawn.
+    /// As last laid out.
     pub area: Rect,
 }
 
@@ -224,25 +224,30 @@ impl Input {
         (1..most).find(|&row| start(row) == start(row - 1)).unwrap_or(most)
     }
 
-    /// Draws the text, and the terminal's cursor if `focused`.
-    pub(crate) fn draw(&mut self, frame: &mut Frame, area: Rect, theme: &Theme, placeholder: &str, focused: bool) {
-        if area.is_empty() {
-            return;
-        }
+    /// Takes on its place on screen, and the theme.
+    pub(crate) fn fit(&mut self, area: Rect, theme: &Theme) {
         self.area = area;
         self.field.set_style(theme.text);
         self.field.set_selection_style(theme.selection);
-        self.field.render(area, frame.buffer_mut());
+    }
+
+    /// Draws the text, and the terminal's cursor if `focused`.
+    pub(crate) fn draw(&self, canvas: &mut Canvas, theme: &Theme, placeholder: &str, focused: bool) {
+        let area = self.area;
+        if area.is_empty() {
+            return;
+        }
+        self.field.render(area, canvas);
         if self.is_empty() {
             let placeholder = text::truncate(placeholder, area.width.into());
-            widgets::put(frame.buffer_mut(), widgets::row(area, 0), area.x, &placeholder, theme.dim);
+            widgets::put(canvas, widgets::row(area, 0), area.x, &placeholder, theme.dim);
         }
         if focused {
             let cursor = self.field.screen_cursor();
             let row = cursor.row.saturating_sub(self.field.scroll_offset().0.into()).min(usize::from(area.height) - 1);
             // The cell after the text is the box's padding.
             let column = cursor.col.min(area.width.into());
-            frame.set_cursor_position(Position::new(area.x + column as u16, area.y + row as u16));
+            canvas.set_cursor(Some(Position::new(area.x + column as u16, area.y + row as u16)));
         }
     }
 }

@@ -38,7 +38,14 @@ use crate::markdown::Markdown;
 /// How the chat plugs into the workbench.
 pub(crate) const AREA: Area = Area {
     commands: keys::COMMANDS,
-    pane: Some(Pane { focus: Focus::Chat, draw: pane::draw, key: pane::key, mouse: pane::mouse, paste: pane::paste }),
+    pane: Some(Pane {
+        focus: Focus::Chat,
+        lay_out: pane::lay_out,
+        draw: pane::draw,
+        key: pane::key,
+        mouse: pane::mouse,
+        paste: pane::paste,
+    }),
     enter,
     on_agent,
     on_project,
@@ -55,6 +62,7 @@ pub(crate) struct State {
     activity: activity::Activity,
     checklist: checklist::Checklist,
     card: card::Card,
+    placed: pane::Placed,
     /// The call that the open approval is about.
     waiting_call: Option<String>,
     /// A message that has left the input and not yet joined the conversation.

@@ -1,14 +1,14 @@
 //! The pane's layout, and where its keys, clicks and pastes go.
 
 use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
-use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
-use ratatui::widgets::{Block, BorderType, Padding, Widget};
+use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::{activity, card, checklist, complete, queue, select, send, view, welcome};
 use crate::app::App;
 use crate::app::area::Focus;
+use crate::app::canvas::Canvas;
 use crate::app::review;
 use crate::widgets::{padded, take_bottom};
 use crate::{text, widgets};
@@ -20,24 +20,28 @@ const ROOMY: u16 = 30;
 const TALLEST_INPUT: u16 = 10;
 const LARGEST_PASTE: usize = 2 * 1024 * 1024;
 
-pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
-    let theme = app.theme.clone();
-    let is_focused = app.focus == Focus::Chat;
-    let mut area = match app.chat_mode() {
-        true => pane,
-        false => widgets::pane_title(frame.buffer_mut(), &theme, pane, "Agent", "", is_focused),
-    };
+/// Where the parts below the transcript are in the present frame.
+#[derive(Default)]
+pub(super) struct Placed {
+    activity: Rect,
+    checklist: Rect,
+    queue: Rect,
+    above_input: Rect,
+    input: Rect,
+}
+
+pub(super) fn lay_out(app: &mut App, pane: Rect) {
+    let mut area = widgets::below(pane, app.has_project().into());
     let margin = area.width.saturating_sub(WIDEST) / 2;
     (area.x, area.width) = (area.x + margin, area.width - 2 * margin);
     // The card lays itself out for the view's look, so that comes first.
-    app.chat.view.fit(padded(area), &theme);
+    app.chat.view.fit(padded(area), &app.theme);
 
     let input_rows = app.chat.input.height(area.width.saturating_sub(4), (area.height / 3).clamp(1, TALLEST_INPUT));
     let input = take_bottom(&mut area, input_rows + 2);
     let above_input = area;
-    let card_rows = card::height(app, area.width).min(area.height - area.height / 5);
-    let card = take_bottom(&mut area, card_rows);
-    let queue = take_bottom(&mut area, queue::height(app));
+    card::lay_out(app, &mut area);
+    let queue = take_bottom(&mut area, queue::height(&app.chat));
     let checklist_rows = checklist::height(app).min(area.height.div_ceil(3));
     let checklist = take_bottom(&mut area, checklist_rows);
     // The row stays when the agent is idle, so that the transcript doesn't jump.
@@ -45,23 +49,38 @@ pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
     take_bottom(&mut area, u16::from(pane.height >= ROOMY));
     app.chat.view.area.height = area.height;
 
-    let buffer = frame.buffer_mut();
-    view::draw(app, buffer);
-    if app.chat.transcript.entries.is_empty() && app.chat.sent.is_none() {
-        welcome::draw(app, buffer, padded(area));
-    }
-    activity::draw(app, buffer, padded(activity));
-    checklist::draw(app, buffer, padded(checklist));
-    queue::draw(app, buffer, padded(queue));
-    card::draw(app, buffer, card);
+    app.chat.placed =
+        Placed { activity: padded(activity), checklist: padded(checklist), queue: padded(queue), above_input, input };
+    app.chat.input.fit(widgets::inside(input), &app.theme);
+    view::lay_out(app);
+    activity::start_clock(app);
     if app.has_keyboard(Focus::Chat) {
-        complete::draw(app, buffer, above_input);
+        // Candidates such as models arrive in the background.
+        complete::refresh(app);
     }
-    draw_input(app, frame, input);
 }
 
-fn draw_input(app: &mut App, frame: &mut Frame, area: Rect) {
-    let theme = app.theme.clone();
+pub(super) fn draw(app: &App, canvas: &mut Canvas, pane: Rect) {
+    let placed = &app.chat.placed;
+    if app.has_project() {
+        widgets::pane_title(canvas, &app.theme, pane, "Agent", "", app.focus == Focus::Chat);
+    }
+    view::draw(app, canvas);
+    if app.chat.transcript.entries.is_empty() && app.chat.sent.is_none() {
+        welcome::draw(app, canvas, app.chat.view.area);
+    }
+    activity::draw(app, canvas, placed.activity);
+    checklist::draw(app, canvas, placed.checklist);
+    queue::draw(app, canvas, placed.queue);
+    card::draw(app, canvas);
+    if app.has_keyboard(Focus::Chat) {
+        app.chat.completer.draw(canvas, &app.theme, placed.above_input);
+    }
+    draw_input(app, canvas, placed.input);
+}
+
+fn draw_input(app: &App, canvas: &mut Canvas, area: Rect) {
+    let theme = &app.theme;
     let is_focused = app.has_keyboard(Focus::Chat);
     let is_command = app.chat.input.command_mark() == Some('!');
     let border = match (is_command, is_focused) {
@@ -70,7 +89,7 @@ fn draw_input(app: &mut App, frame: &mut Frame, area: Rect) {
         (false, false) => theme.border,
     };
     let mut block = Block::bordered().border_type(BorderType::Rounded).border_style(border);
-    block = block.padding(Padding::horizontal(1)).title_style(theme.dim);
+    block = block.title_style(theme.dim);
     if is_command {
         block = block.title(" runs in the shell ");
     } else if let Some(lead) = app.chat.input.lead().filter(|_| app.chat.input.command_mark().is_none()) {
@@ -83,8 +102,7 @@ fn draw_input(app: &mut App, frame: &mut Frame, area: Rect) {
         let title = format!(" {} ", text::truncate_start(&place, area.width.saturating_sub(12).into()));
         block = block.title_bottom(Line::styled(title, theme.faint).right_aligned());
     }
-    let inner = block.inner(area);
-    block.render(area, frame.buffer_mut());
+    block.render(area, canvas);
     let placeholder = if !app.chat.queue.is_empty() {
         "Up edits the queued message"
     } else if app.busy() || review::card(app).is_some() {
@@ -92,7 +110,7 @@ fn draw_input(app: &mut App, frame: &mut Frame, area: Rect) {
     } else {
         "Ask anything"
     };
-    app.chat.input.draw(frame, inner, &theme, placeholder, is_focused && app.chat.view.cursor.is_none());
+    app.chat.input.draw(canvas, theme, placeholder, is_focused && app.chat.view.cursor.is_none());
 }
 
 pub(super) fn key(app: &mut App, key: KeyEvent) {

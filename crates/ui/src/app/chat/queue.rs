@@ -1,17 +1,17 @@
 //! Messages that wait for the agent's next step. Each can be taken back to be edited, or dropped.
 
 use benchmate_agent::Command;
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::app::App;
 use crate::app::area::Focus;
+use crate::app::canvas::Canvas;
 use crate::{text, widgets};
 
 const MOST_ROWS: usize = 4;
 
-pub(super) fn height(app: &App) -> u16 {
-    (app.chat.queue.len() + usize::from(app.chat.sent.is_some())).min(MOST_ROWS) as u16
+pub(super) fn height(chat: &super::State) -> u16 {
+    (chat.queue.len() + usize::from(chat.sent.is_some())).min(MOST_ROWS) as u16
 }
 
 /// Moves the last waiting message into the input. False if there is none.
@@ -32,11 +32,11 @@ fn remove(app: &mut App, id: u64) -> Option<String> {
     Some(app.chat.queue.remove(index).text)
 }
 
-pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
-    let theme = app.theme.clone();
+pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
+    let theme = &app.theme;
     let sent = app.chat.sent.iter().map(|text| (None, text));
     let waiting = sent.chain(app.chat.queue.iter().map(|queued| (Some(queued.id), &queued.text)));
-    let opening = |text: &str| text[..text.floor_char_boundary(1024)].split_whitespace().collect::<Vec<_>>().join(" ");
+    let opening = |text: &str| text::head(text, 1024).split_whitespace().collect::<Vec<_>>().join(" ");
     let waiting: Vec<_> = waiting.map(|(id, text)| (id, opening(text))).collect();
     let hidden = waiting.len().saturating_sub(area.height.into());
     for (index, (id, message)) in waiting.into_iter().skip(hidden).enumerate() {
@@ -46,13 +46,13 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
             Some(_) if index == 0 && hidden > 0 => format!("queued (+{hidden}) "),
             Some(_) => "queued ".to_owned(),
         };
-        let x = widgets::put(buffer, row, row.x, &label, theme.info);
+        let x = widgets::put(canvas, row, row.x, &label, theme.info);
         let room = row.right().saturating_sub(x + 2);
-        widgets::put(buffer, row, x, &text::truncate(&message, room.into()), theme.dim);
+        widgets::put(canvas, row, x, &text::truncate(&message, room.into()), theme.dim);
         if let Some(id) = id {
-            let cross = Rect { x: widgets::put_right(buffer, row, "×", theme.dim), ..row }.intersection(row);
-            app.on_click(row, move |app| edit(app, id));
-            app.on_click(cross, move |app| drop(remove(app, id)));
+            let cross = Rect { x: widgets::put_right(canvas, row, "×", theme.dim), ..row }.intersection(row);
+            canvas.on_click(row, move |app| edit(app, id));
+            canvas.on_click(cross, move |app| drop(remove(app, id)));
         }
     }
 }

@@ -6,14 +6,14 @@ use std::rc::Rc;
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::transcript::{Place, Transcript};
+use super::transcript::{RowAddress, Transcript};
 use super::{State, browse, view};
 use crate::app::App;
 use crate::markdown::{Look, Row};
 use crate::text::is_word;
 
 /// A row and a cell in it.
-type Point = (Place, usize);
+type Point = (RowAddress, usize);
 
 pub(super) struct Selection {
     anchor: Point,
@@ -28,7 +28,7 @@ impl Selection {
     }
 
     /// The selected bytes of a row's line. The cells at both ends are included.
-    pub(super) fn bytes(&self, place: Place, row: &Row) -> Option<Range<usize>> {
+    pub(super) fn bytes(&self, place: RowAddress, row: &Row) -> Option<Range<usize>> {
         let (first, last) = self.ends();
         let start = if place == first.0 { row.offset_at(first.1) } else { row.range.start };
         let end = if place == last.0 { row.offset_at(last.1.saturating_add(1)) } else { row.range.end };
@@ -107,12 +107,12 @@ fn expand(app: &mut App, (place, column): Point) -> Option<Selection> {
         ((place, row.column_of(start)), (place, last))
     } else {
         let mut is_same_line = |row_number: &usize| {
-            let other = transcript.row(Place { row: *row_number, ..place }, look);
+            let other = transcript.row(RowAddress { row: *row_number, ..place }, look);
             other.is_some_and(|other| Rc::ptr_eq(&other.line, &row.line))
         };
         let first = (0..=place.row).rev().take_while(&mut is_same_line).last()?;
         let last = (place.row..).take_while(&mut is_same_line).last()?;
-        ((Place { row: first, ..place }, 0), (Place { row: last, ..place }, usize::MAX))
+        ((RowAddress { row: first, ..place }, 0), (RowAddress { row: last, ..place }, usize::MAX))
     };
     Some(Selection { anchor, head, is_dragged: true })
 }

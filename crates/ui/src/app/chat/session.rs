@@ -81,7 +81,7 @@ fn item(session: sessions::Summary) -> Item<String> {
         ..1 => "just now".to_owned(),
         minutes @ ..60 => format!("{minutes} min ago"),
         minutes @ ..2880 => format!("{} h ago", minutes / 60),
-        minutes => format!("{} days ago", minutes / 1440),
+        minutes => format!("{} ago", crate::text::plural((minutes / 1440) as usize, "day")),
     };
     let snippet = session.snippet.filter(|snippet| *snippet != session.title).unwrap_or_default();
     Item::new(session.title, session.id).detail(snippet).right(age)

@@ -65,7 +65,7 @@ impl Tool {
         self.live.push_str(chunk);
         // Trimming only at twice the limit keeps the copying linear.
         if self.live.len() > 2 * KEPT_BYTES {
-            let start = self.live.len() - tail(&self.live, KEPT_BYTES).len();
+            let start = self.live.len() - last_lines(&self.live, KEPT_BYTES).len();
             self.live.drain(..start);
             self.is_cut = true;
         }
@@ -85,8 +85,8 @@ impl Tool {
     /// Lets go of all but a glimpse of the arguments and the result.
     pub(super) fn shorten(&mut self) {
         let kept = match self.call.name.as_str() {
-            "bash" | "agent" => tail(&self.result, OLD_BYTES),
-            _ => &self.result[..self.result.floor_char_boundary(OLD_BYTES)],
+            "bash" | "agent" => last_lines(&self.result, OLD_BYTES),
+            _ => text::head(&self.result, OLD_BYTES),
         };
         (self.result, self.live, self.call.input) = (kept.to_owned(), String::new(), Value::Null);
         self.is_shortened = true;
@@ -126,7 +126,7 @@ impl Tool {
         let shows_live = !self.live.is_empty() && (self.result.is_empty() || !is_open || !self.is_cut);
         let whole = if shows_live { &self.live } else { &self.result }.trim_end();
         let budget = most.saturating_mul(400);
-        let part = if from_end { tail(whole, budget) } else { &whole[..whole.floor_char_boundary(budget)] };
+        let part = if from_end { last_lines(whole, budget) } else { text::head(whole, budget) };
         let mut lines = ansi::parse(part, theme, theme.dim);
         if shows_live {
             lines.extend(self.ending(&lines).map(|ending| Styled::new(ending, theme.dim)));
@@ -187,7 +187,7 @@ impl Tool {
         let title_is_whole = !self.call.title.contains('\n') && text::width(&self.call.title) <= rows.width;
         for (name, value) in arguments {
             let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            let value = &value[..value.floor_char_boundary(KEPT_BYTES)];
+            let value = text::head(&value, KEPT_BYTES);
             match name.as_str() {
                 "old_string" => rows.push_text(&Margin::repeated("  - ", theme.removed), value, theme.removed),
                 "new_string" | "content" => rows.push_text(&Margin::repeated("  + ", theme.added), value, theme.added),
@@ -200,10 +200,10 @@ impl Tool {
 }
 
 /// At most the last `bytes` of `text`, from the start of a line if there is one.
-fn tail(text: &str, bytes: usize) -> &str {
+fn last_lines(text: &str, bytes: usize) -> &str {
     if text.len() <= bytes {
         return text;
     }
-    let end = &text[text.ceil_char_boundary(text.len() - bytes)..];
+    let end = text::tail(text, bytes);
     end.split_once('\n').map_or(end, |(_, lines)| lines)
 }

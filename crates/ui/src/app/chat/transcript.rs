@@ -16,7 +16,7 @@ const WHOLE_ENTRIES: usize = 500;
 
 /// A row's address. It stays valid while entries are added or grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct RowAddress {
     pub entry: usize,
     pub part: usize,
     pub row: usize,
@@ -129,31 +129,31 @@ impl Transcript {
     }
 
     /// The row at `place`, if there still is one.
-    pub(super) fn row(&mut self, place: Place, look: &mut Look) -> Option<Row> {
+    pub(super) fn row(&mut self, place: RowAddress, look: &mut Look) -> Option<Row> {
         let entry = self.entries.get_mut(place.entry).filter(|entry| place.part < entry.parts())?;
         entry.rows(place.part, look).get(place.row).cloned()
     }
 
     /// The first row at `place` or after it.
-    pub(super) fn at_or_after(&mut self, mut place: Place, look: &mut Look) -> Option<Place> {
+    pub(super) fn at_or_after(&mut self, mut place: RowAddress, look: &mut Look) -> Option<RowAddress> {
         loop {
             let entry = self.entries.get_mut(place.entry)?;
             if place.part >= entry.parts() {
-                place = Place { entry: place.entry + 1, part: 0, row: 0 };
+                place = RowAddress { entry: place.entry + 1, part: 0, row: 0 };
             } else if place.row >= entry.rows(place.part, look).len() {
-                place = Place { part: place.part + 1, row: 0, ..place };
+                place = RowAddress { part: place.part + 1, row: 0, ..place };
             } else {
                 return Some(place);
             }
         }
     }
 
-    pub(super) fn after(&mut self, place: Place, look: &mut Look) -> Option<Place> {
-        self.at_or_after(Place { row: place.row + 1, ..place }, look)
+    pub(super) fn after(&mut self, place: RowAddress, look: &mut Look) -> Option<RowAddress> {
+        self.at_or_after(RowAddress { row: place.row + 1, ..place }, look)
     }
 
     /// The last row before `place`, which need not exist itself.
-    pub(super) fn before(&mut self, mut place: Place, look: &mut Look) -> Option<Place> {
+    pub(super) fn before(&mut self, mut place: RowAddress, look: &mut Look) -> Option<RowAddress> {
         loop {
             let entry = self.entries.get_mut(place.entry);
             let parts = entry.as_ref().map_or(0, |entry| entry.parts());
@@ -161,21 +161,21 @@ impl Transcript {
             place = match (place.row.min(rows), place.part.min(parts)) {
                 (0, 0) => {
                     let entry = place.entry.min(self.entries.len()).checked_sub(1)?;
-                    Place { entry, part: usize::MAX, row: 0 }
+                    RowAddress { entry, part: usize::MAX, row: 0 }
                 }
-                (0, part) => Place { part: part - 1, row: usize::MAX, ..place },
-                (row, _) => return Some(Place { row: row - 1, ..place }),
+                (0, part) => RowAddress { part: part - 1, row: usize::MAX, ..place },
+                (row, _) => return Some(RowAddress { row: row - 1, ..place }),
             };
         }
     }
 
     /// The place after the last row.
-    pub(super) fn end(&self) -> Place {
-        Place { entry: self.entries.len(), part: 0, row: 0 }
+    pub(super) fn end(&self) -> RowAddress {
+        RowAddress { entry: self.entries.len(), part: 0, row: 0 }
     }
 
     /// `place` moved by up to `rows` rows, down if positive.
-    pub(super) fn step(&mut self, mut place: Place, rows: isize, look: &mut Look) -> Place {
+    pub(super) fn step(&mut self, mut place: RowAddress, rows: isize, look: &mut Look) -> RowAddress {
         for _ in 0..rows.unsigned_abs() {
             match if rows < 0 { self.before(place, look) } else { self.after(place, look) } {
                 Some(next) => place = next,

@@ -10,8 +10,9 @@ use ratatui::layout::Rect;
 use super::State;
 use super::entry::Body;
 use super::select::Selection;
-use super::transcript::{Place, Transcript};
+use super::transcript::{RowAddress, Transcript};
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::command_id::CommandId;
 use crate::markdown::{Button, Look, Row};
 use crate::theme::Theme;
@@ -21,7 +22,7 @@ use crate::{Location, links, widgets};
 #[derive(Clone)]
 pub(super) struct Stop {
     /// Its row, and its cell in that row. A link that wraps has a stop in each row, all with the first one's key.
-    pub key: (Place, usize),
+    pub key: (RowAddress, usize),
     pub rect: Rect,
     pub action: Action,
 }
@@ -35,16 +36,19 @@ pub(super) enum Action {
 #[derive(Default)]
 pub(super) struct View {
     /// The first row shown. `None` follows the end.
-    top: Option<Place>,
+    top: Option<RowAddress>,
     /// The view was following, and stands still only while the user selects or browses.
     is_held: bool,
-    /// As last drawn.
+    /// As last laid out.
     pub area: Rect,
-    pub shown: Vec<Place>,
+    pub shown: Vec<RowAddress>,
     pub stops: Vec<Stop>,
+    rows: Vec<(RowAddress, Row)>,
+    /// More rows follow those shown.
+    has_more: bool,
     pub selection: Option<Selection>,
     /// The key of the stop that the keyboard is on.
-    pub cursor: Option<(Place, usize)>,
+    pub cursor: Option<(RowAddress, usize)>,
     theme: Option<Rc<Theme>>,
     epoch: u64,
     /// Languages whose highlighters have been asked for.
@@ -94,11 +98,11 @@ impl View {
     }
 
     pub(super) fn show_start(&mut self) {
-        (self.top, self.is_held) = (Some(Place::default()), false);
+        (self.top, self.is_held) = (Some(RowAddress::default()), false);
     }
 
     /// The first row of the view that ends with the transcript.
-    fn last_top(&self, transcript: &mut Transcript, look: &mut Look) -> Place {
+    fn last_top(&self, transcript: &mut Transcript, look: &mut Look) -> RowAddress {
         transcript.step(transcript.end(), -(self.area.height as isize), look)
     }
 
@@ -111,7 +115,7 @@ impl View {
     }
 
     /// The rows to show, and whether more follow them.
-    pub(super) fn visible(&mut self, transcript: &mut Transcript, look: &mut Look) -> (Vec<(Place, Row)>, bool) {
+    pub(super) fn visible(&mut self, transcript: &mut Transcript, look: &mut Look) -> (Vec<(RowAddress, Row)>, bool) {
         let height = usize::from(self.area.height);
         let top = self.top.unwrap_or_else(|| self.last_top(transcript, look));
         let mut next = transcript.at_or_after(top, look);
@@ -138,19 +142,38 @@ pub(super) fn page(app: &mut App, direction: isize) {
     scroll(app, direction * (app.chat.view.area.height as isize - 2).max(1));
 }
 
-pub(super) fn draw(app: &mut App, buffer: &mut Buffer) {
-    let theme = app.theme.clone();
+/// Finds the rows in view and what can be acted on in them, and starts the work that they wait for.
+pub(super) fn lay_out(app: &mut App) {
     let State { view, transcript, links: resolver, .. } = &mut app.chat;
-    let area = view.area;
-    let mut look = view.look(&theme);
+    let mut look = view.look(&app.theme);
     let (rows, has_more) = view.visible(transcript, &mut look);
     view.stops.clear();
     for (index, (place, row)) in rows.iter().enumerate() {
+        let rect = widgets::row(view.area, index);
+        view.stops.extend(row.button.map(|button| Stop { key: (*place, 0), rect, action: Action::Press(button) }));
+        mark_links(view, resolver, *place, row, rect);
+    }
+    (view.rows, view.has_more) = (rows, has_more);
+    let unprepared = look.unprepared;
+    prepare(app, unprepared);
+    if let Some(lookup) = app.chat.links.take_lookup() {
+        let (gate, root) = (app.scope.gate.clone(), app.root().to_owned());
+        app.spawn(
+            move || lookup.run(&[gate.added_dirs(), vec![root]].concat()),
+            |app, found| app.chat.links.learn(found),
+        );
+    }
+}
+
+pub(super) fn draw(app: &App, canvas: &mut Canvas) {
+    let (theme, State { view, transcript, .. }) = (&app.theme, &app.chat);
+    let (area, rows) = (view.area, &view.rows);
+    for (index, (place, row)) in rows.iter().enumerate() {
         let rect = widgets::row(area, index);
         let entry = &transcript.entries[place.entry];
-        paint(buffer, rect, row);
+        paint(canvas, rect, row);
         if place.part > 0 && matches!(entry.body(), Body::Thinking { .. }) {
-            buffer.set_style(rect, theme.thinking);
+            canvas.set_style(rect, theme.thinking);
         }
         if let Some(button) = row.button {
             let label = match button {
@@ -158,35 +181,25 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer) {
                 Button::Fold if entry.is_open() => "▾",
                 Button::Fold => "▸",
             };
-            widgets::put_right(buffer, rect, label, row.fill.patch(theme.dim));
-            view.stops.push(Stop { key: (*place, 0), rect, action: Action::Press(button) });
+            widgets::put_right(canvas, rect, label, row.fill.patch(theme.dim));
         }
-        mark_links(view, resolver, *place, row, rect);
     }
     for stop in view.stops.iter().filter(|stop| matches!(stop.action, Action::Open(_))) {
-        buffer.set_style(stop.rect, theme.link.underlined());
+        canvas.set_style(stop.rect, theme.link.underlined());
     }
     for stop in view.stops.iter().filter(|stop| Some(stop.key) == view.cursor) {
-        buffer.set_style(stop.rect, theme.selected.reversed());
+        canvas.set_style(stop.rect, theme.selected.reversed());
     }
     for (index, (place, row)) in rows.iter().enumerate() {
         if let Some(bytes) = view.selection.as_ref().and_then(|selection| selection.bytes(*place, row)) {
-            buffer.set_style(cells(widgets::row(area, index), row, bytes), theme.selection);
+            canvas.set_style(cells(widgets::row(area, index), row, bytes), theme.selection);
         }
     }
-    if has_more {
+    if view.has_more {
         let label = format!(" ↓ {} ", app.key_label(CommandId::ChatBottom));
         let last = widgets::row(area, rows.len().saturating_sub(1));
-        let x = widgets::put_right(buffer, last, &label, theme.button_primary);
-        app.on_click(Rect { x, ..last }.intersection(last), |app| app.chat.view.follow());
-    }
-    prepare(app, look.unprepared);
-    if let Some(lookup) = app.chat.links.take_lookup() {
-        let (gate, root) = (app.scope.gate.clone(), app.root().to_owned());
-        app.spawn(
-            move || lookup.run(&[gate.added_dirs(), vec![root]].concat()),
-            |app, found| app.chat.links.learn(found),
-        );
+        let x = widgets::put_right(canvas, last, &label, theme.button_primary);
+        canvas.on_click(Rect { x, ..last }.intersection(last), |app| app.chat.view.follow());
     }
 }
 
@@ -201,7 +214,7 @@ fn cells(rect: Rect, row: &Row, bytes: Range<usize>) -> Rect {
     Rect { x: x(bytes.start), width: x(bytes.end) - x(bytes.start), ..rect }
 }
 
-fn mark_links(view: &mut View, resolver: &mut links::Resolver, place: Place, row: &Row, rect: Rect) {
+fn mark_links(view: &mut View, resolver: &mut links::Resolver, place: RowAddress, row: &Row, rect: Rect) {
     let mut taken: Vec<Range<usize>> = Vec::new();
     for (bytes, target) in row.line.links_in(row.range.clone()) {
         if taken.iter().any(|other| other.start < bytes.end && bytes.start < other.end) {

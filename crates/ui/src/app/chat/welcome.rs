@@ -1,17 +1,17 @@
 //! What the pane shows before the first message.
 
 use benchmate_agent::ConnectionState;
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::view;
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::command_id::CommandId;
 use crate::markdown::{Margin, Rows, Styled};
 use crate::widgets;
 
-pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
-    let theme = app.theme.clone();
+pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
+    let theme = &app.theme;
     let plain = Margin::default();
     let mut rows = Rows::new(area.width.into());
     let table = |rows: &mut Rows, entries: &[(&str, &str)]| {
@@ -70,6 +70,6 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
         }
     }
     for (index, row) in rows.finish().iter().enumerate() {
-        view::paint(buffer, widgets::row(area, index), row);
+        view::paint(canvas, widgets::row(area, index), row);
     }
 }

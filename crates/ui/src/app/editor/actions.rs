@@ -1,9 +1,9 @@
-//! What keys do to the active tab: moving, typing, the clipboard and undo.
+//! What keys do to the active buffer: moving, typing, the clipboard and undo.
 
 use crossterm::event::KeyEvent;
 use ropey::Rope;
 
-use super::tab::{Run, Tab};
+use super::buffer::{Buffer, UndoRun};
 use super::tabs::{self, when_loaded, with_text};
 use super::view::Reveal;
 use super::{current, current_path};
@@ -22,9 +22,9 @@ const NEXT_MATCH_REACH: usize = 4 << 20;
 
 /// Moves each cursor to where `motion` leads, dragging its selection along if `extend`.
 pub(super) fn go(app: &mut App, extend: bool, motion: fn(&Rope, usize) -> usize) {
-    with_text(app, move |tab| {
-        tab.reselect(|tab, selection| {
-            let head = motion(&tab.text, selection.head);
+    with_text(app, move |buffer| {
+        buffer.reselect(|buffer, selection| {
+            let head = motion(&buffer.text, selection.head);
             Selection { head, anchor: if extend { selection.anchor } else { head } }
         });
     });
@@ -32,11 +32,11 @@ pub(super) fn go(app: &mut App, extend: bool, motion: fn(&Rope, usize) -> usize)
 
 /// Left or Right: a selection collapses to that end; a cursor moves by one grapheme.
 pub(super) fn step(app: &mut App, right: bool) {
-    with_text(app, move |tab| {
-        tab.reselect(|tab, selection| {
+    with_text(app, move |buffer| {
+        buffer.reselect(|buffer, selection| {
             Selection::at(match (right, selection.is_empty()) {
-                (true, true) => tab.text.next_grapheme(selection.head),
-                (false, true) => tab.text.previous_grapheme(selection.head),
+                (true, true) => buffer.text.next_grapheme(selection.head),
+                (false, true) => buffer.text.previous_grapheme(selection.head),
                 (true, false) => selection.range().end,
                 (false, false) => selection.range().start,
             })
@@ -45,49 +45,49 @@ pub(super) fn step(app: &mut App, right: bool) {
 }
 
 pub(super) fn rows(app: &mut App, count: isize, extend: bool) {
-    with_text(app, move |tab| tab.move_rows(count, extend));
+    with_text(app, move |buffer| buffer.move_rows(count, extend));
 }
 
 /// Moves the view and the cursor by so many screens.
 pub(super) fn pages(app: &mut App, count: isize, extend: bool) {
-    with_text(app, move |tab| {
-        let rows = count * tab.view.page();
-        let (view, layout, cursor) = tab.viewing();
+    with_text(app, move |buffer| {
+        let rows = count * buffer.view().page();
+        let (view, layout, cursor) = buffer.viewing();
         let shows_end = view.settle(layout, cursor).len() < view.height;
         if count < 0 || !shows_end {
             view.scroll(layout, cursor, rows);
         }
-        tab.move_rows(rows, extend);
+        buffer.move_rows(rows, extend);
     });
 }
 
-/// Scrolls the active tab, leaving the cursor where it is.
-pub(crate) fn scroll(app: &mut App, rows: isize) {
-    if let Some(tab) = app.editor.tab_mut() {
-        let (view, layout, cursor) = tab.viewing();
+/// Scrolls the active buffer, leaving the cursor where it is.
+pub(crate) fn scroll(editor: &mut super::State, rows: isize) {
+    if let Some(buffer) = editor.buffer_mut() {
+        let (view, layout, cursor) = buffer.viewing();
         view.scroll(layout, cursor, rows);
     }
 }
 
 /// Makes a change at each selection, as a step of undo of its own.
 pub(super) fn edit(app: &mut App, each: fn(&Rope, Selection, &Habits) -> Change) {
-    with_text(app, move |tab| tab.change(None, each));
+    with_text(app, move |buffer| buffer.change(None, each));
 }
 
 /// Deletes at each selection. Deletions in a row are one step of undo.
 pub(super) fn erase(app: &mut App, each: fn(&Rope, Selection, &Habits) -> Change) {
-    with_text(app, move |tab| tab.change(Some(Run::Deleting), each));
+    with_text(app, move |buffer| buffer.change(Some(UndoRun::Deleting), each));
 }
 
 /// A key that no command took.
 pub(super) fn key(app: &mut App, key: KeyEvent) {
     if let Some(typed) = keys::typed(key) {
         when_loaded(app, move |app| {
-            let Some(tab) = app.editor.text_tab_mut() else { return };
-            if typing::starts_undo_step(&tab.text, tab.selection().head, typed) {
-                tab.end_run();
+            let Some(buffer) = app.editor.text_buffer_mut() else { return };
+            if typing::starts_undo_step(&buffer.text, buffer.selection().head, typed) {
+                buffer.end_run();
             }
-            tab.change(Some(Run::Typing), |text, selection, _| typing::character(text, selection, typed));
+            buffer.change(Some(UndoRun::Typing), |text, selection, _| typing::character(text, selection, typed));
             intel::typed(app, typed);
         });
     }
@@ -95,41 +95,47 @@ pub(super) fn key(app: &mut App, key: KeyEvent) {
 
 pub(super) fn toggle_comment(app: &mut App) {
     when_loaded(app, |app| {
-        let Some(tab) = app.editor.text_tab_mut() else { return };
-        match tab.conventions.habits.comment {
-            Some(marks) => tab.change(None, |text, selection, _| lines::toggle_comment(text, selection, marks)),
+        let Some(buffer) = app.editor.text_buffer_mut() else { return };
+        match buffer.conventions.habits.comment {
+            Some(marks) => buffer.change(None, |text, selection, _| lines::toggle_comment(text, selection, marks)),
             None => app.notify("No comment mark is known for this kind of file."),
         }
     });
 }
 
 pub(super) fn undo(app: &mut App, redo: bool) {
-    with_text(app, move |tab| {
-        if let Some(cursor) = tab.document().and_then(|document| if redo { document.redo() } else { document.undo() }) {
-            tab.sync();
-            tab.select(Selection::at(cursor));
-            tab.view.reveal = Some(Reveal::Jump);
+    with_text(app, move |buffer| {
+        if let Some(cursor) =
+            buffer.document().and_then(|document| if redo { document.redo() } else { document.undo() })
+        {
+            buffer.sync();
+            buffer.select(Selection::at(cursor));
+            buffer.view_mut().reveal = Some(Reveal::Jump);
         }
     });
 }
 
-/// Whether any text of the active tab is selected.
+/// Whether any text of the active buffer is selected.
 pub(super) fn has_selection(app: &App) -> bool {
-    app.editor.text_tab().is_some_and(|tab| tab.selections().iter().any(|selection| !selection.is_empty()))
+    app.editor.text_buffer().is_some_and(|buffer| buffer.selections().iter().any(|selection| !selection.is_empty()))
 }
 
 /// Copies the selections, or else the cursor's line, and deletes them if `cut`.
 pub(super) fn copy(app: &mut App, cut: bool) {
     when_loaded(app, move |app| {
         let whole_lines = !has_selection(app);
-        let Some(tab) = app.editor.text_tab_mut() else { return };
+        let Some(buffer) = app.editor.text_buffer_mut() else { return };
         let piece = |selection: &Selection| match whole_lines {
-            true => format!("{}\n", tab.text.string(lines::span(&tab.text, *selection)).trim_end_matches(['\r', '\n'])),
-            false => tab.text.string(selection.range()).into_owned(),
+            true => format!(
+                "{}\n",
+                buffer.text.string(lines::span(&buffer.text, *selection)).trim_end_matches(['\r', '\n'])
+            ),
+            false => buffer.text.string(selection.range()).into_owned(),
         };
-        let copied = tab.selections().iter().map(piece).collect::<Vec<_>>().join(if whole_lines { "" } else { "\n" });
+        let copied =
+            buffer.selections().iter().map(piece).collect::<Vec<_>>().join(if whole_lines { "" } else { "\n" });
         if cut {
-            tab.change(None, |text, selection, _| match whole_lines {
+            buffer.change(None, |text, selection, _| match whole_lines {
                 true => lines::delete(text, selection),
                 false => Change::replace(selection.range(), ""),
             });
@@ -143,9 +149,9 @@ pub(super) fn copy(app: &mut App, cut: bool) {
 pub(super) fn paste(app: &mut App, pasted: &str) {
     let whole_line = app.editor.copied_lines.as_deref() == Some(pasted);
     let pasted = pasted.replace("\r\n", "\n").replace('\r', "\n");
-    with_text(app, move |tab| {
-        let (cursors, lines) = (tab.selections().to_vec(), pasted.split('\n').collect::<Vec<_>>());
-        tab.change(None, |text, selection, habits| {
+    with_text(app, move |buffer| {
+        let (cursors, lines) = (buffer.selections().to_vec(), pasted.split('\n').collect::<Vec<_>>());
+        buffer.change(None, |text, selection, habits| {
             let own = cursors.iter().position(|other| *other == selection).filter(|_| cursors.len() == lines.len());
             typing::paste(
                 text,
@@ -159,45 +165,45 @@ pub(super) fn paste(app: &mut App, pasted: &str) {
 }
 
 pub(super) fn select_all(app: &mut App) {
-    with_text(app, |tab| tab.select(Selection::of(0..tab.text.len_bytes())));
+    with_text(app, |buffer| buffer.select(Selection::of(0..buffer.text.len_bytes())));
 }
 
 /// Selects the word at the cursor; after that, adds the next place with the same text.
 pub(super) fn add_next_match(app: &mut App) {
-    with_text(app, |tab| {
-        let selected = tab.selection().range();
+    with_text(app, |buffer| {
+        let selected = buffer.selection().range();
         if selected.is_empty() {
-            return tab.reselect(|tab, selection| Selection::of(motion::word_at(&tab.text, selection.head)));
+            return buffer.reselect(|buffer, selection| Selection::of(motion::word_at(&buffer.text, selection.head)));
         }
-        let wanted = tab.text.string(selected.clone()).into_owned();
-        let is_new = |start: &usize| tab.selections().iter().all(|selection| selection.range().start != *start);
+        let wanted = buffer.text.string(selected.clone()).into_owned();
+        let is_new = |start: &usize| buffer.selections().iter().all(|selection| selection.range().start != *start);
         let next = [selected.end, 0].into_iter().find_map(|from| {
-            let stretch = tab.text.string(from..tab.text.clamp_offset(from + NEXT_MATCH_REACH));
+            let stretch = buffer.text.string(from..buffer.text.clamp_offset(from + NEXT_MATCH_REACH));
             stretch.match_indices(&wanted).map(|(offset, _)| from + offset).find(is_new)
         });
         if let Some(start) = next {
-            tab.select_also(Selection::of(start..start + wanted.len()));
-            tab.view.reveal = Some(Reveal::Jump);
+            buffer.select_also(Selection::of(start..start + wanted.len()));
+            buffer.view_mut().reveal = Some(Reveal::Jump);
         }
     });
 }
 
 /// Adds a cursor on the next row down, or up if negative.
 pub(super) fn add_cursor(app: &mut App, rows: isize) {
-    with_text(app, move |tab| {
-        let head = tab.selection().head;
-        tab.select_also(Selection::at(tab.rows_away(head, rows, tab.column_of(head))));
-        tab.view.reveal = Some(Reveal::Cursor);
+    with_text(app, move |buffer| {
+        let head = buffer.selection().head;
+        buffer.select_also(Selection::at(buffer.rows_away(head, rows, buffer.column_of(head))));
+        buffer.view_mut().reveal = Some(Reveal::Cursor);
     });
 }
 
 /// Whether Esc has a selection or further cursors to drop.
 pub(super) fn can_collapse(app: &App) -> bool {
-    has_selection(app) || app.editor.tab().is_some_and(|tab| tab.selections().len() > 1)
+    has_selection(app) || app.editor.buffer().is_some_and(|buffer| buffer.selections().len() > 1)
 }
 
-pub(super) fn collapse(tab: &mut Tab) {
-    tab.select(Selection::at(tab.selection().head));
+pub(super) fn collapse(buffer: &mut Buffer) {
+    buffer.select(Selection::at(buffer.selection().head));
 }
 
 pub(super) fn to_bracket(app: &mut App) {
@@ -212,9 +218,9 @@ fn parse_place(typed: &str) -> Option<(usize, usize)> {
 }
 
 pub(super) fn go_to_line(app: &mut App) {
-    let Some(path) = current_path(app).map(std::path::Path::to_owned) else { return };
-    let help = match app.editor.text_tab() {
-        Some(tab) => format!("A line from 1 to {}, or line:column", tab.text.len_lines()),
+    let Some(path) = current_path(&app.editor).map(std::path::Path::to_owned) else { return };
+    let help = match app.editor.text_buffer() {
+        Some(buffer) => format!("A line from 1 to {}, or line:column", buffer.text.len_lines()),
         None => "A line, or line:column".to_owned(),
     };
     let go = move |app: &mut App, typed: String| {
@@ -231,7 +237,7 @@ pub(super) fn go_to_line(app: &mut App) {
 /// Puts `path:12-20` for the selection, or `path:12` for the cursor, into the chat's input.
 pub(super) fn send_to_chat(app: &mut App) {
     when_loaded(app, |app| {
-        let Some(current) = current(app) else { return };
+        let Some(current) = current(&app.editor) else { return };
         let line = current.text.byte_to_line(current.cursor) + 1;
         let lines = text::line_range(current.selected_lines().unwrap_or((line, line)));
         let reference = format!("{}:{lines} ", app.relative(&current.path));

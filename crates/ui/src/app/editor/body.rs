@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use benchmate_agent::intel::{Problem, Severity};
 use benchmate_ast::Highlight;
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::buffer::Buffer as Cells;
+use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 
+use super::buffer::Buffer;
 use super::diff::covering;
 use super::layout::ScreenRow;
 use super::paint::{self, Painted};
-use super::tab::Tab;
+use super::view::View;
 use super::{MarkKind, find};
 use crate::app::App;
 use crate::app::area::Focus;
@@ -37,11 +38,11 @@ pub(super) struct Columns {
 
 impl Columns {
     /// Divides `area`, whose last column is left to the scroll bar.
-    pub(super) fn new(area: Rect, tab: &Tab) -> Self {
-        let most_lines = tab.hunks.last().map_or(0, |hunk| hunk.old_lines.end).max(tab.text.len_lines());
+    pub(super) fn new(area: Rect, buffer: &Buffer, split: bool) -> Self {
+        let most_lines = buffer.hunks.last().map_or(0, |hunk| hunk.old_lines.end).max(buffer.text.len_lines());
         let whole = Rect { width: area.width.saturating_sub(1), ..area };
         let half = Rect { width: whole.width / 2, ..whole };
-        let (old, new) = if tab.split { (half, Rect { x: half.right(), ..half }) } else { (whole, whole) };
+        let (old, new) = if split { (half, Rect { x: half.right(), ..half }) } else { (whole, whole) };
         let gutter = (most_lines.ilog10() as u16 + 1).max(3) + 4;
         Self { new, old, gutter: if new.width >= gutter + 8 { gutter } else { new.width.min(2) } }
     }
@@ -54,7 +55,8 @@ impl Columns {
 
 /// What is needed to draw one frame of a tab.
 pub(super) struct Body<'a> {
-    tab: &'a Tab,
+    buffer: &'a Buffer,
+    view: &'a View,
     theme: &'a Theme,
     columns: Columns,
     problems: Arc<[Problem]>,
@@ -73,50 +75,50 @@ pub(super) fn word_style(theme: &Theme, added: bool) -> Style {
 }
 
 impl<'a> Body<'a> {
-    pub(super) fn new(app: &'a App, tab: &'a Tab, columns: Columns) -> Self {
+    pub(super) fn new(app: &'a App, buffer: &'a Buffer, view: &'a View, columns: Columns) -> Self {
+        let is_active = app.editor.buffer().is_some_and(|active| std::ptr::eq(active.view(), view));
         Self {
-            tab,
+            buffer,
+            view,
             theme: &app.theme,
             columns,
-            problems: intel::problems(app, &tab.path),
+            problems: intel::problems(app, &buffer.path),
             pattern: find::pattern(app),
-            current_hunk: review::current_hunk(app),
-            cursor_line: tab.text.byte_to_line(tab.selection().head),
-            typing: app.focus == Focus::Editor,
+            current_hunk: review::current_hunk(app).filter(|_| is_active),
+            cursor_line: buffer.text.byte_to_line(view.selection().head),
+            typing: is_active && app.focus == Focus::Editor,
         }
     }
 
-    /// Draws every row but the hunks' headers. Returns the cursor's cell, if it is visible.
-    pub(super) fn draw(&self, buf: &mut Buffer, rows: &[ScreenRow]) -> Option<Position> {
+    /// Draws every row but the hunks' headers.
+    pub(super) fn draw(&self, buf: &mut Cells, rows: &[ScreenRow]) {
         let brackets = self.brackets();
-        let mut cursor = None;
         for (index, row) in rows.iter().enumerate() {
             let (old_side, new_side) = (row_of(self.columns.old, index), row_of(self.columns.new, index));
-            let hunk = self.tab.layout().owner(row);
+            let hunk = self.buffer.layout_in(self.view).owner(row);
             if let Some((hunk, row)) = row.old() {
                 self.removed(buf, old_side, hunk, row);
             }
             if let Some(row) = row.text() {
-                if self.tab.split && hunk.is_none() {
+                if self.view.split && hunk.is_none() {
                     self.unchanged(buf, old_side, row);
                 }
-                cursor = self.text(buf, new_side, row, hunk, brackets).map(|x| Position::new(x, new_side.y)).or(cursor);
+                self.text(buf, new_side, row, hunk, brackets);
             }
             if hunk.is_some() && hunk == self.current_hunk {
                 put(buf, old_side, old_side.x, "▌", self.theme.pending);
             }
         }
-        cursor
     }
 
     /// Draws one row of the document at `side`. Returns the cursor's column, if it is there.
-    pub(super) fn draw_one(&self, buf: &mut Buffer, side: Rect, row: &Row) -> Option<u16> {
-        self.text(buf, side, row, self.tab.layout().hunk_of(row.line), self.brackets())
+    pub(super) fn draw_one(&self, buf: &mut Cells, side: Rect, row: &Row) -> Option<u16> {
+        self.text(buf, side, row, self.buffer.layout_in(self.view).hunk_of(row.line), self.brackets())
     }
 
     /// Draws the scroll bar, for `shown` rows from line `top` on, and marks in it where the hunks are.
-    pub(super) fn scrollbar(&self, buf: &mut Buffer, area: Rect, top: usize, shown: usize) {
-        let (lines, height, hunks) = (self.tab.text.len_lines(), usize::from(area.height), &self.tab.hunks);
+    pub(super) fn scrollbar(&self, buf: &mut Cells, area: Rect, top: usize, shown: usize) {
+        let (lines, height, hunks) = (self.buffer.text.len_lines(), usize::from(area.height), &self.buffer.hunks);
         widgets::scrollbar(buf, self.theme, area, top, lines.max(top + shown));
         for index in (0..height).filter(|_| lines > height) {
             let (from, to) = (index * lines / height, (index + 1) * lines / height);
@@ -128,16 +130,16 @@ impl<'a> Body<'a> {
     }
 
     fn brackets(&self) -> Option<(usize, usize)> {
-        let (selection, spans) = (self.tab.selection(), &self.tab.colours.spans);
+        let (selection, spans) = (self.view.selection(), &self.view.colours.spans);
         let is_prose = |offset: usize| {
             covering(spans, offset, |span| &span.range)
                 .is_some_and(|span| matches!(span.kind, Highlight::String | Highlight::Comment))
         };
-        (self.typing && selection.is_empty()).then(|| brackets::pair_at(&self.tab.text, selection.head, is_prose))?
+        (self.typing && selection.is_empty()).then(|| brackets::pair_at(&self.buffer.text, selection.head, is_prose))?
     }
 
     /// Draws a line's number, on its first row, and the sign that follows it.
-    fn gutter(&self, buf: &mut Buffer, side: Rect, number: Option<(usize, Style)>, sign: Option<(&str, Style)>) {
+    fn gutter(&self, buf: &mut Cells, side: Rect, number: Option<(usize, Style)>, sign: Option<(&str, Style)>) {
         let gutter = self.columns.gutter;
         if let Some((line, style)) = number.filter(|_| gutter > 2) {
             put(buf, side, side.x + 1, &format!("{:>1$}", line + 1, usize::from(gutter - 4)), style);
@@ -147,8 +149,8 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn paint<'b>(&self, buf: &'b mut Buffer, side: Rect, content: &str, row: &Row) -> Painted<'b> {
-        let left = if row.wrapped { 0 } else { self.tab.view.left };
+    fn paint<'b>(&self, buf: &'b mut Cells, side: Rect, content: &str, row: &Row) -> Painted<'b> {
+        let left = if row.wrapped { 0 } else { self.view.left };
         let cells = self.columns.text(side);
         let hang = cells.width.min(row.hang as u16);
         paint::row(
@@ -157,30 +159,30 @@ impl<'a> Body<'a> {
             content,
             row.range.start,
             left,
-            self.tab.view.shape.tab_width,
+            self.view.shape.tab_width,
         )
     }
 
-    fn removed(&self, buf: &mut Buffer, side: Rect, index: usize, row: &Row) {
-        let (theme, hunk) = (self.theme, &self.tab.hunks[index]);
+    fn removed(&self, buf: &mut Cells, side: Rect, index: usize, row: &Row) {
+        let (theme, hunk) = (self.theme, &self.buffer.hunks[index]);
         fill(buf, side, theme.base.patch(theme.removed_line));
-        let number = (row.first && self.tab.split).then_some((row.line, theme.line_number));
+        let number = (row.first && self.view.split).then_some((row.line, theme.line_number));
         self.gutter(buf, side, number, Some(("-", theme.removed)));
         let mut painted = self.paint(buf, side, &hunk.old_text.string(row.range.clone()), row);
-        if let Some(batch) = self.tab.shading.batch(index, row.line - hunk.old_lines.start) {
+        if let Some(batch) = self.view.shading.batch(index, row.line - hunk.old_lines.start) {
             painted.colour(batch.old_spans.as_deref().unwrap_or_default(), batch.starts.0, theme);
             painted.mark_all(&batch.words.old, batch.starts.0, word_style(theme, false));
         }
     }
 
     /// The old side of a line that both sides share.
-    fn unchanged(&self, buf: &mut Buffer, side: Rect, row: &Row) {
-        let hunks = &self.tab.hunks;
+    fn unchanged(&self, buf: &mut Cells, side: Rect, row: &Row) {
+        let hunks = &self.buffer.hunks;
         let above = hunks[..hunks.partition_point(|hunk| hunk.lines.end <= row.line)].last();
         let line = above.map_or(row.line, |hunk| row.line - hunk.lines.end + hunk.old_lines.end);
         self.gutter(buf, side, row.first.then_some((line, self.theme.line_number)), None);
-        self.paint(buf, side, &self.tab.text.string(row.range.clone()), row).colour(
-            &self.tab.colours.spans,
+        self.paint(buf, side, &self.buffer.text.string(row.range.clone()), row).colour(
+            &self.view.colours.spans,
             0,
             self.theme,
         );
@@ -189,13 +191,13 @@ impl<'a> Body<'a> {
     /// Draws a row of the document; returns the cursor's column if it is there.
     fn text(
         &self,
-        buf: &mut Buffer,
+        buf: &mut Cells,
         side: Rect,
         row: &Row,
         hunk: Option<usize>,
         brackets: Option<(usize, usize)>,
     ) -> Option<u16> {
-        let (tab, theme, main) = (self.tab, self.theme, self.tab.selection());
+        let (buffer, theme, main) = (self.buffer, self.theme, self.view.selection());
         let has_cursor = self.current_hunk.is_none() && row.line == self.cursor_line;
         if hunk.is_some() {
             fill(buf, side, theme.base.patch(theme.added_line));
@@ -206,10 +208,12 @@ impl<'a> Body<'a> {
         let sign = hunk.map(|_| ("+", theme.added)).or_else(|| self.git_sign(row));
         self.gutter(buf, side, row.first.then_some(number), sign);
 
-        let content = tab.text.string(row.range.clone());
+        let content = buffer.text.string(row.range.clone());
         let mut painted = self.paint(buf, side, &content, row);
-        painted.colour(&tab.colours.spans, 0, theme);
-        if let Some(batch) = hunk.and_then(|index| tab.shading.batch(index, row.line - tab.hunks[index].lines.start)) {
+        painted.colour(&self.view.colours.spans, 0, theme);
+        if let Some(batch) =
+            hunk.and_then(|index| self.view.shading.batch(index, row.line - buffer.hunks[index].lines.start))
+        {
             painted.mark_all(&batch.words.new, batch.starts.1, word_style(theme, true));
         }
         let worst = self.underline_problems(&mut painted, row);
@@ -237,22 +241,22 @@ impl<'a> Body<'a> {
     }
 
     fn mark_selections(&self, painted: &mut Painted, row: &Row, content: &str) {
-        let (tab, theme) = (self.tab, self.theme);
+        let (view, theme) = (self.view, self.theme);
         // The cell after the text stands for the line break, which only a line's last row has.
         let on_row = |range: Range<usize>| range.start..range.end.min(row.range.end + usize::from(row.last));
-        let first = tab.selections().partition_point(|selection| selection.range().end < row.range.start);
+        let first = view.selections().partition_point(|selection| selection.range().end < row.range.start);
         for selection in
-            tab.selections()[first..].iter().take_while(|selection| selection.range().start <= row.range.end)
+            view.selections()[first..].iter().take_while(|selection| selection.range().start <= row.range.end)
         {
             painted.mark(on_row(selection.range()), theme.selection);
             // The terminal has one cursor; the others are drawn.
-            if *selection != tab.selection() && row.holds(selection.head) {
+            if *selection != view.selection() && row.holds(selection.head) {
                 painted.mark(selection.head..selection.head + 1, Style::new().add_modifier(Modifier::REVERSED));
             }
         }
         for found in self.pattern.into_iter().flat_map(|pattern| pattern.matches(content)) {
             let found = row.range.start + found.start..row.range.start + found.end;
-            let style = if found == tab.selection().range() { theme.find_current } else { theme.find_match };
+            let style = if found == view.selection().range() { theme.find_current } else { theme.find_match };
             painted.mark(found, style);
         }
     }
@@ -262,8 +266,9 @@ impl<'a> Body<'a> {
         let first = self.problems.partition_point(|problem| problem.line <= row.line);
         let here = self.problems[first..].iter().take_while(|problem| problem.line == row.line + 1);
         for problem in here.clone() {
-            let at =
-                |line: usize, column: usize| self.tab.text.offset_at(line.saturating_sub(1), column.saturating_sub(1));
+            let at = |line: usize, column: usize| {
+                self.buffer.text.offset_at(line.saturating_sub(1), column.saturating_sub(1))
+            };
             let start = at(problem.line, problem.column);
             let end = at(problem.end_line, problem.end_column).min(row.range.end).max(start + 1);
             painted.mark(start..end, Style::new().add_modifier(Modifier::UNDERLINED));
@@ -272,7 +277,7 @@ impl<'a> Body<'a> {
     }
 
     fn git_sign(&self, row: &Row) -> Option<(&'static str, Style)> {
-        let marks = &self.tab.marks;
+        let marks = &self.buffer.marks;
         let reaches = |lines: &Range<usize>| lines.end.max(lines.start + 1);
         let mark = marks.get(marks.partition_point(|mark| reaches(&mark.lines) <= row.line))?;
         (mark.lines.start <= row.line).then_some(match mark.kind {
@@ -284,7 +289,7 @@ impl<'a> Body<'a> {
 }
 
 /// Shows in a row's last cell that its line goes on.
-fn mark_cut(buf: &mut Buffer, row: Rect, theme: &Theme) {
+fn mark_cut(buf: &mut Cells, row: Rect, theme: &Theme) {
     let last = Rect { x: row.right() - 1, width: 1, ..row };
     fill(buf, last, theme.faint.bg(buf[last.as_position()].bg));
     put(buf, last, last.x, "›", Style::new());

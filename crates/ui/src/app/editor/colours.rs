@@ -1,4 +1,4 @@
-//! Syntax colours for a tab.
+//! Syntax colours for a view.
 //!
 //! A key never touches the syntax tree. It only shifts the spans on screen along with the text, so colours don't blink,
 //! and a moment later a worker parses again and brings fresh ones.
@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use benchmate_ast::{Language, MAX_PARSE_BYTES, Span, Syntax};
 use benchmate_project::Bias;
 
+use super::arrangement::ViewId;
 use crate::app::App;
 
 /// How long after the last edit the parse starts. After a slow parse the next waits for a real pause in the typing,
@@ -61,39 +62,39 @@ impl Colours {
     }
 }
 
-/// Colours the `visible` bytes of the active tab as well as can be done at once, and sees to any parse that is due.
-pub(super) fn update(app: &mut App, visible: Range<usize>) {
-    let Some(tab) = app.editor.text_tab_mut() else { return };
-    let (colours, length) = (&mut tab.colours, tab.text.len_bytes());
+/// Colours the `visible` bytes of a view as well as can be done at once, and sees to any parse that is due.
+pub(super) fn update(app: &mut App, view: ViewId, visible: Range<usize>) {
+    let Some(buffer) = app.editor.by_id(view.buffer).filter(|buffer| buffer.document().is_some()) else { return };
+    let (colours, length) = (&mut buffer.views[view.index].colours, buffer.text.len_bytes());
     if colours.language.is_none() || colours.given_up || length > MAX_PARSE_BYTES {
         return colours.spans.clear();
     }
     colours.visible = visible;
     let (wanted, lacking) = (colours.wanted(length), !colours.covers_screen());
     if let Some((syntax, _)) = colours.tree.as_mut().filter(|_| lacking && length <= QUICK_BYTES) {
-        syntax.follow(&tab.text);
+        syntax.follow(&buffer.text);
         (colours.spans, colours.covered) = (syntax.highlight(wanted.clone()), wanted);
     }
     match &colours.tree {
         _ if colours.parsing => {}
         Some((syntax, version)) if colours.covers_screen() => {
-            let (is_due, pause) = (*version != tab.version || syntax.is_stale(), colours.took * 4);
-            let is_edited = std::mem::replace(&mut colours.timed, tab.version) != tab.version;
+            let (is_due, pause) = (*version != buffer.version || syntax.is_stale(), colours.took * 4);
+            let is_edited = std::mem::replace(&mut colours.timed, buffer.version) != buffer.version;
             if is_due && (is_edited || !app.has_timer(TIMER)) {
-                app.after(TIMER, pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE), parse);
+                app.after(TIMER, pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE), move |app| parse(app, view));
             }
         }
-        _ => parse(app),
+        _ => parse(app, view),
     }
 }
 
-/// Has a worker bring the active tab's tree up to date and colour the screen. The first tree is of that screen alone.
-fn parse(app: &mut App) {
-    let Some(tab) = app.editor.text_tab_mut().filter(|tab| !tab.colours.parsing) else { return };
-    let Some(language) = tab.colours.language else { return };
-    let (id, text, version) = (tab.id, tab.text.clone(), tab.version);
-    let (covered, last) = (tab.colours.wanted(text.len_bytes()), tab.colours.tree.clone());
-    tab.colours.parsing = true;
+/// Has a worker bring the view's tree up to date and colour the screen. The first tree is of that screen alone.
+fn parse(app: &mut App, view: ViewId) {
+    let Some(buffer) = app.editor.by_id(view.buffer) else { return };
+    let (text, version, colours) = (buffer.text.clone(), buffer.version, &mut buffer.views[view.index].colours);
+    let Some(language) = colours.language.filter(|_| !colours.parsing) else { return };
+    let (covered, last) = (colours.wanted(text.len_bytes()), colours.tree.clone());
+    colours.parsing = true;
     let work = move || {
         let syntax = match last {
             None => Syntax::preview(language, &text, covered.clone())?,
@@ -107,14 +108,18 @@ fn parse(app: &mut App) {
     let started = Instant::now();
     app.spawn(work, move |app, result| {
         // A rename may have changed the language meanwhile.
-        let Some(tab) = app.editor.by_id(id).filter(|tab| tab.colours.language == Some(language)) else { return };
+        let Some(buffer) =
+            app.editor.by_id(view.buffer).filter(|buffer| buffer.views[view.index].colours.language == Some(language))
+        else {
+            return;
+        };
         let mut fresh = Colours { given_up: result.is_none(), took: started.elapsed(), ..Colours::new(Some(language)) };
-        if let Some(((spans, covered, syntax), document)) = result.zip(tab.document()) {
+        if let Some(((spans, covered, syntax), document)) = result.zip(buffer.document()) {
             (fresh.spans, fresh.covered, fresh.tree) = (spans, covered, Some((syntax, version)));
-            fresh.shift(|offset, bias| document.map_offset(offset, version, tab.version, bias));
+            fresh.shift(|offset, bias| document.map_offset(offset, version, buffer.version, bias));
         }
         // Freeing a large tree takes longer than a frame.
-        let stale = std::mem::replace(&mut tab.colours, fresh);
+        let stale = std::mem::replace(&mut buffer.views[view.index].colours, fresh);
         app.runtime.spawn_blocking(move || drop(stale));
     });
 }

@@ -14,21 +14,21 @@ use crate::editing::{lines, motion, typing};
 
 type Keys = &'static [&'static str];
 
-fn has_tab(app: &App) -> bool {
-    app.editor.tab().is_some()
+fn has_buffer(app: &App) -> bool {
+    app.editor.buffer().is_some()
 }
 
 fn is_dirty(app: &App) -> bool {
-    app.editor.tab().is_some_and(|tab| tab.dirty)
+    app.editor.buffer().is_some_and(|buffer| buffer.dirty)
 }
 
 fn active_id(app: &App) -> Option<u64> {
-    app.editor.tab().map(|tab| tab.id)
+    app.editor.buffer().map(|buffer| buffer.id)
 }
 
-/// A command on the active tab, whose keys work in any pane.
+/// A command on the active buffer, whose keys work in any pane.
 const fn anywhere(id: CommandId, title: &'static str, keys: Keys, run: fn(&mut App, &str)) -> Command {
-    Command::new(id, title, run).keys(keys).when(has_tab)
+    Command::new(id, title, run).keys(keys).when(has_buffer)
 }
 
 /// A command whose keys work in the editor.
@@ -46,16 +46,16 @@ fn save(app: &mut App, _: &str) {
 }
 
 fn close(app: &mut App, _: &str) {
-    let Some(tab) = app.editor.tab() else { return };
-    let id = tab.id;
+    let Some(buffer) = app.editor.buffer() else { return };
+    let id = buffer.id;
     // Keys that wait for the file come first, but a slow file alone mustn't hold its tab open.
-    if tab.waiting.is_empty() { tabs::close(app, id) } else { when_loaded(app, move |app| tabs::close(app, id)) }
+    if buffer.waiting.is_empty() { tabs::close(app, id) } else { when_loaded(app, move |app| tabs::close(app, id)) }
 }
 
 fn toggle_wrap(app: &mut App, _: &str) {
     let wrap = !super::is_wrapping(app);
     app.editor.wrap = Some(wrap);
-    with_text(app, |tab| tab.reselect(|_, selection| selection));
+    with_text(app, |buffer| buffer.reselect(|_, selection| selection));
     app.notify(if wrap { "Long lines wrap." } else { "Long lines scroll sideways." });
 }
 
@@ -115,6 +115,9 @@ pub(super) const COMMANDS: &[Command] = &[
     here(CommandId::EditorDeleteLine, "Delete the line", &["alt+k", "ctrl+shift+k"], |app, _| edit(app, |text, at, _| lines::delete(text, at))),
     here(CommandId::EditorJoinLines, "Join lines", &["alt+j"], |app, _| edit(app, |text, at, _| lines::join(text, at))),
 
+    // How the tests get several views of a buffer.
+    #[cfg(debug_assertions)]
+    basic(CommandId::EditorSplit, "Add a view below", &[], |app, _| super::arrangement::split(app)),
     basic(CommandId::EditorNewLine, "New line", &["enter", "shift+enter", "ctrl+j"], |app, _| edit(app, typing::new_line)),
     basic(CommandId::EditorTab, "Indent, or fill to the next level", &["tab"], |app, _| edit(app, typing::tab)),
     basic(CommandId::EditorBackspace, "Delete to the left", &["backspace", "shift+backspace"], |app, _| erase(app, typing::backspace)),
@@ -134,8 +137,8 @@ pub(super) const COMMANDS: &[Command] = &[
     basic(CommandId::EditorPageDown, "Page down", &["pagedown"], |app, _| pages(app, 1, false)),
     basic(CommandId::EditorTop, "Start of the file", &["ctrl+home"], |app, _| go(app, false, |_, _| 0)),
     basic(CommandId::EditorBottom, "End of the file", &["ctrl+end"], |app, _| go(app, false, |text, _| text.len_bytes())),
-    basic(CommandId::EditorScrollUp, "Scroll up", &["ctrl+up"], |app, _| actions::scroll(app, -1)),
-    basic(CommandId::EditorScrollDown, "Scroll down", &["ctrl+down"], |app, _| actions::scroll(app, 1)),
+    basic(CommandId::EditorScrollUp, "Scroll up", &["ctrl+up"], |app, _| actions::scroll(&mut app.editor, -1)),
+    basic(CommandId::EditorScrollDown, "Scroll down", &["ctrl+down"], |app, _| actions::scroll(&mut app.editor, 1)),
 
     basic(CommandId::EditorSelectLeft, "Select left", &["shift+left"], |app, _| go(app, true, Rope::previous_grapheme)),
     basic(CommandId::EditorSelectRight, "Select right", &["shift+right"], |app, _| go(app, true, Rope::next_grapheme)),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use benchmate_project::Event;
 
-use super::tab::Load;
+use super::buffer::Load;
 use super::tabs;
 use super::view::Reveal;
 use crate::app::App;
@@ -31,17 +31,17 @@ pub(super) fn on_project(app: &mut App, event: &Event) {
 
 /// Brings the tab of `path` up to date, if it has one.
 pub(crate) fn refresh(app: &mut App, path: &Path) {
-    let Some(index) = app.editor.tabs.iter().position(|tab| tab.path == path) else { return };
-    let tab = &mut app.editor.tabs[index];
-    match tab.load {
-        Load::Text(_) => tab.follow(),
+    let Some(index) = app.editor.buffers.iter().position(|buffer| buffer.path == path) else { return };
+    let buffer = &mut app.editor.buffers[index];
+    match buffer.load {
+        Load::Text(_) => buffer.follow(),
         Load::Running => {}
-        Load::Later => tab.hunks = app.project.hunks(path),
+        Load::Later => buffer.hunks = app.project.hunks(path),
         Load::Refused(_) => {
-            tab.hunks = app.project.hunks(path);
+            buffer.hunks = app.project.hunks(path);
             // Lines to show mean that it has become text.
-            if tab.hunks.iter().any(|hunk| hunk.whole.is_none()) {
-                tab.hunks = [].into();
+            if buffer.hunks.iter().any(|hunk| hunk.whole.is_none()) {
+                buffer.hunks = [].into();
                 tabs::load(app, index);
             }
         }
@@ -50,8 +50,11 @@ pub(crate) fn refresh(app: &mut App, path: &Path) {
 
 /// After a new file is rejected or a deletion accepted, its tab would look like an empty file.
 fn close_if_gone(app: &mut App, path: &Path) {
-    let shown = app.editor.tabs.iter().find(|tab| tab.path == path && tab.transient && tab.document().is_some());
-    if let Some(id) = shown.filter(|tab| !tab.exists && !tab.dirty && tab.hunks.is_empty()).map(|tab| tab.id) {
+    let shown =
+        app.editor.buffers.iter().find(|buffer| buffer.path == path && buffer.transient && buffer.document().is_some());
+    if let Some(id) =
+        shown.filter(|buffer| !buffer.exists && !buffer.dirty && buffer.hunks.is_empty()).map(|buffer| buffer.id)
+    {
         tabs::remove(app, id);
     }
 }
@@ -68,14 +71,16 @@ pub(super) fn on_agent(app: &mut App, event: &benchmate_agent::Event) {
     }
     let line = line.saturating_sub(1);
     tabs::display(app, path);
-    tabs::with_text(app, move |tab| {
-        let offset = tab.text.offset_at(line, 0);
-        let changed = tab.hunks.iter().find(|hunk| (hunk.lines.start..=hunk.lines.end).contains(&line));
+    tabs::with_text(app, move |buffer| {
+        let offset = buffer.text.offset_at(line, 0);
+        let changed = buffer.hunks.iter().find(|hunk| (hunk.lines.start..=hunk.lines.end).contains(&line));
         // In a tab of the user's own, the cursor stays, and only a change is worth scrolling for.
-        tab.view.reveal =
-            changed.map(|hunk| Reveal::Hunk(hunk.id)).or(tab.transient.then_some(Reveal::Jump)).or(tab.view.reveal);
-        if tab.transient {
-            tab.select(Selection::at(offset));
+        buffer.view_mut().reveal = changed
+            .map(|hunk| Reveal::Hunk(hunk.id))
+            .or(buffer.transient.then_some(Reveal::Jump))
+            .or(buffer.view().reveal);
+        if buffer.transient {
+            buffer.select(Selection::at(offset));
         }
     });
 }

@@ -8,7 +8,7 @@ const HISTORY: usize = 200;
 
 /// Notes the cursor's place before a jump.
 pub(super) fn remember(app: &mut App) {
-    let Some(here) = current(app).map(|current| current.location()) else { return };
+    let Some(here) = current(&app.editor).map(|current| current.location()) else { return };
     let editor = &mut app.editor;
     if editor.back.last() != Some(&here) {
         editor.back.push(here);
@@ -19,7 +19,7 @@ pub(super) fn remember(app: &mut App) {
 
 /// Goes back to where the cursor was before a jump, or forwards again.
 pub(super) fn travel(app: &mut App, forwards: bool) {
-    let here = current(app).map(|current| current.location());
+    let here = current(&app.editor).map(|current| current.location());
     let editor = &mut app.editor;
     let (from, to) =
         if forwards { (&mut editor.forward, &mut editor.back) } else { (&mut editor.back, &mut editor.forward) };

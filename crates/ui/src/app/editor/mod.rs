@@ -1,10 +1,13 @@
 //! The tabbed editor.
 //!
-//! The project owns every text. A tab holds the latest snapshot of its document, and catches up with it before each
-//! key and each frame, so the user and the agent can change one file at once.
+//! The project owns every text. A buffer holds the latest snapshot of its document, and catches up with it before each
+//! key and each frame, so the user and the agent can change one file at once. A view is a set of cursors and a scroll
+//! position on a buffer, and a tree of tiles holds the views that are on screen. Each buffer has a tab in the bar.
 
 mod actions;
+mod arrangement;
 mod body;
+mod buffer;
 mod colours;
 mod commands;
 mod conventions;
@@ -18,10 +21,10 @@ mod jumps;
 mod layout;
 mod mouse;
 mod paint;
+mod placement;
 mod saving;
 mod session;
 mod shading;
-mod tab;
 mod tab_bar;
 mod tabs;
 mod view;
@@ -35,11 +38,12 @@ use ratatui::layout::{Position, Rect};
 use ropey::Rope;
 
 pub(crate) use self::actions::scroll;
-pub(crate) use self::draw::{draw, echo};
+use self::buffer::{Buffer, Load};
+pub(crate) use self::draw::echo;
 pub(crate) use self::events::refresh;
 pub(crate) use self::find::hints as find_hints;
 pub(crate) use self::mouse::mouse;
-use self::tab::{Load, Tab};
+pub(crate) use self::saving::unfinished_saves;
 pub(crate) use self::tabs::{display, open, open_behind, renamed, show, when_loaded};
 use crate::Location;
 use crate::app::App;
@@ -52,7 +56,14 @@ use crate::editing::text::Text;
 /// How this area plugs into the workbench.
 pub(crate) const AREA: Area = Area {
     commands: commands::COMMANDS,
-    pane: Some(Pane { draw, key: actions::key, mouse, paste, ..Pane::new(Focus::Editor) }),
+    pane: Some(Pane {
+        lay_out: placement::lay_out,
+        draw: draw::draw,
+        key: actions::key,
+        mouse,
+        paste,
+        ..Pane::new(Focus::Editor)
+    }),
     leave,
     on_agent: events::on_agent,
     on_project: events::on_project,
@@ -67,10 +78,9 @@ pub(crate) const AREA: Area = Area {
 /// The open tabs, and what they share.
 #[derive(Default)]
 pub(crate) struct State {
-    tabs: Vec<Tab>,
+    buffers: Vec<Buffer>,
     active: usize,
-    /// The leftmost tab in the bar.
-    first_tab: usize,
+    tiles: crate::tiles::Tiles<arrangement::Tile, ()>,
     last_id: u64,
     closed: Vec<Location>,
     back: Vec<Location>,
@@ -83,38 +93,38 @@ pub(crate) struct State {
     copied_lines: Option<String>,
     saving: Vec<saving::Saving>,
     drag: Option<mouse::Drag>,
-    drawn: draw::Drawn,
+    placed: placement::Placed,
 }
 
 impl State {
-    fn new_tab(&mut self, path: PathBuf) -> Tab {
+    fn new_buffer(&mut self, path: PathBuf) -> Buffer {
         self.last_id += 1;
-        Tab::new(self.last_id, path)
+        Buffer::new(self.last_id, path)
     }
 
-    fn tab(&self) -> Option<&Tab> {
-        self.tabs.get(self.active)
+    fn buffer(&self) -> Option<&Buffer> {
+        self.buffers.get(self.active)
     }
 
-    fn tab_mut(&mut self) -> Option<&mut Tab> {
-        self.tabs.get_mut(self.active)
+    fn buffer_mut(&mut self) -> Option<&mut Buffer> {
+        self.buffers.get_mut(self.active)
     }
 
-    /// The active tab, if it holds a loaded text.
-    fn text_tab(&self) -> Option<&Tab> {
-        self.tab().filter(|tab| tab.document().is_some())
+    /// The active buffer, if it holds a loaded text.
+    fn text_buffer(&self) -> Option<&Buffer> {
+        self.buffer().filter(|buffer| buffer.document().is_some())
     }
 
-    fn text_tab_mut(&mut self) -> Option<&mut Tab> {
-        self.tab_mut().filter(|tab| tab.document().is_some())
+    fn text_buffer_mut(&mut self) -> Option<&mut Buffer> {
+        self.buffer_mut().filter(|buffer| buffer.document().is_some())
     }
 
     fn index_of(&self, id: u64) -> Option<usize> {
-        self.tabs.iter().position(|tab| tab.id == id)
+        self.buffers.iter().position(|buffer| buffer.id == id)
     }
 
-    fn by_id(&mut self, id: u64) -> Option<&mut Tab> {
-        self.tabs.iter_mut().find(|tab| tab.id == id)
+    fn by_id(&mut self, id: u64) -> Option<&mut Buffer> {
+        self.buffers.iter_mut().find(|buffer| buffer.id == id)
     }
 }
 
@@ -123,7 +133,6 @@ fn is_wrapping(app: &App) -> bool {
 }
 
 fn leave(app: &mut App) {
-    saving::finish(app);
     app.editor = State { last_id: app.editor.last_id, ..State::default() };
 }
 
@@ -134,13 +143,13 @@ fn paste(app: &mut App, pasted: &str) {
 }
 
 fn status(app: &App, items: &mut Vec<StatusItem>) {
-    if app.editor.tab().is_some_and(|tab| matches!(tab.load, Load::Running)) {
+    if app.editor.buffer().is_some_and(|buffer| matches!(buffer.load, Load::Running)) {
         items.push(StatusItem::new("Loading…", app.theme.dim, 200));
     }
-    let Some(tab) = app.editor.text_tab() else { return };
-    let (text, selection) = (&tab.text, tab.selection());
+    let Some(buffer) = app.editor.text_buffer() else { return };
+    let (text, selection) = (&buffer.text, buffer.selection());
     let (line, column) = text.line_and_column(selection.head);
-    let extent = match (tab.selections().len(), text.byte_slice(selection.range()).len_chars()) {
+    let extent = match (buffer.selections().len(), text.byte_slice(selection.range()).len_chars()) {
         (1, 0) => String::new(),
         (1, characters) => format!(" ({characters} selected)"),
         (cursors, _) => format!(" ({cursors} cursors)"),
@@ -148,13 +157,13 @@ fn status(app: &App, items: &mut Vec<StatusItem>) {
     let place = format!("Ln {}, Col {}{extent}", line + 1, column + 1);
     items.push(StatusItem::new(place, app.theme.text, 200).command(CommandId::EditorGoToLine));
     let unusual = [
-        (tab.encoding != "UTF-8").then_some(tab.encoding),
+        (buffer.encoding != "UTF-8").then_some(buffer.encoding),
         (text.line_break_near(0, "\n") == "\r\n").then_some("CRLF"),
     ];
     items.extend(unusual.into_iter().flatten().map(|note| StatusItem::new(note, app.theme.dim, 40)));
 }
 
-/// The active tab's text and cursor at one instant. Offsets are bytes.
+/// The active buffer's text and cursor at one instant. Offsets are bytes.
 pub(crate) struct Current {
     /// The file.
     pub path: PathBuf,
@@ -184,40 +193,48 @@ impl Current {
     }
 }
 
-/// The active tab, if it holds a loaded text.
-pub(crate) fn current(app: &App) -> Option<Current> {
-    let tab = app.editor.text_tab()?;
-    let (cursor, selection) = (tab.selection().head, tab.selection().range());
-    let indent = tab.conventions.habits.indent;
-    Some(Current { path: tab.path.clone(), text: tab.text.clone(), version: tab.version, cursor, selection, indent })
+/// The active buffer, if it holds a loaded text.
+pub(crate) fn current(editor: &State) -> Option<Current> {
+    let buffer = editor.text_buffer()?;
+    let (cursor, selection) = (buffer.selection().head, buffer.selection().range());
+    let indent = buffer.conventions.habits.indent;
+    Some(Current {
+        path: buffer.path.clone(),
+        text: buffer.text.clone(),
+        version: buffer.version,
+        cursor,
+        selection,
+        indent,
+    })
 }
 
-/// The active tab's file.
-pub(crate) fn current_path(app: &App) -> Option<&Path> {
-    app.editor.tab().map(|tab| tab.path.as_path())
+/// The active buffer's file.
+pub(crate) fn current_path(editor: &State) -> Option<&Path> {
+    editor.buffer().map(|buffer| buffer.path.as_path())
 }
 
 /// The files that have tabs.
-pub(crate) fn open_paths(app: &App) -> Vec<PathBuf> {
-    app.editor.tabs.iter().map(|tab| tab.path.clone()).collect()
+pub(crate) fn open_paths(editor: &State) -> Vec<PathBuf> {
+    editor.buffers.iter().map(|buffer| buffer.path.clone()).collect()
 }
 
 /// The cursor's cell in the last frame, if it was visible.
-pub(crate) fn cursor_on_screen(app: &App) -> Option<Position> {
-    app.editor.drawn.cursor
+pub(crate) fn cursor_on_screen(editor: &State) -> Option<Position> {
+    editor.placed.active.cursor
 }
 
 /// Where the text was in the last frame: without the tabs, the find bar and the review's banner.
-pub(crate) fn text_area(app: &App) -> Option<Rect> {
-    app.editor.drawn.tab.map(|_| app.editor.drawn.area)
+pub(crate) fn text_area(editor: &State) -> Option<Rect> {
+    let active = &editor.placed.active;
+    active.view.map(|_| active.area)
 }
 
-/// Edits the active tab as one step of the user's. The ranges are in `Current::text` and don't overlap; `cursor` is in
+/// Edits the active buffer as one step of the user's. The ranges are in `Current::text` and don't overlap; `cursor` is in
 /// the new text, and without it the cursor stays on the text that it was on.
-pub(crate) fn apply(app: &mut App, edits: Vec<(Range<usize>, String)>, cursor: Option<usize>) {
-    if let Some(tab) = app.editor.text_tab_mut() {
-        tab.commit(edits, cursor.map(|cursor| vec![Selection::at(cursor)]), None);
-        tab.view.reveal = Some(view::Reveal::Cursor);
+pub(crate) fn apply(editor: &mut State, edits: Vec<(Range<usize>, String)>, cursor: Option<usize>) {
+    if let Some(buffer) = editor.text_buffer_mut() {
+        buffer.commit(edits, cursor.map(|cursor| vec![Selection::at(cursor)]), None);
+        buffer.view_mut().reveal = Some(view::Reveal::Cursor);
     }
 }
 
@@ -242,8 +259,8 @@ pub(crate) struct GutterMark {
 }
 
 /// Replaces the marks, sorted by line, of the tab for `path`. They move with their lines until they are set again.
-pub(crate) fn set_gutter(app: &mut App, path: &Path, marks: Vec<GutterMark>) {
-    if let Some(tab) = app.editor.tabs.iter_mut().find(|tab| tab.path == path) {
-        tab.marks = marks;
+pub(crate) fn set_gutter(editor: &mut State, path: &Path, marks: Vec<GutterMark>) {
+    if let Some(buffer) = editor.buffers.iter_mut().find(|buffer| buffer.path == path) {
+        buffer.marks = marks;
     }
 }

@@ -8,8 +8,8 @@ use ratatui::layout::{Position, Rect};
 use ropey::Rope;
 
 use super::actions::scroll;
+use super::buffer::Buffer;
 use super::layout::Anchor;
-use super::tab::Tab;
 use super::{find, tabs};
 use crate::app::App;
 use crate::app::area::Focus;
@@ -55,12 +55,14 @@ pub(crate) fn mouse(app: &mut App, event: MouseEvent, _: Rect) {
     let at = Position::new(event.column, event.row);
     let sideways = event.modifiers.contains(KeyModifiers::SHIFT);
     match event.kind {
-        MouseEventKind::ScrollDown | MouseEventKind::ScrollUp if !sideways => scroll(app, widgets::wheel(event)),
-        MouseEventKind::ScrollDown | MouseEventKind::ScrollRight => scroll_sideways(app, WHEEL_COLUMNS),
-        MouseEventKind::ScrollUp | MouseEventKind::ScrollLeft => scroll_sideways(app, -WHEEL_COLUMNS),
+        MouseEventKind::ScrollDown | MouseEventKind::ScrollUp if !sideways => {
+            scroll(&mut app.editor, widgets::wheel(event))
+        }
+        MouseEventKind::ScrollDown | MouseEventKind::ScrollRight => scroll_sideways(&mut app.editor, WHEEL_COLUMNS),
+        MouseEventKind::ScrollUp | MouseEventKind::ScrollLeft => scroll_sideways(&mut app.editor, -WHEEL_COLUMNS),
         MouseEventKind::Down(MouseButton::Left) => press(app, at, event.modifiers),
         MouseEventKind::Down(MouseButton::Middle) => {
-            if let Some(&(_, id)) = app.editor.drawn.tabs.iter().find(|(cells, _)| cells.contains(at)) {
+            if let Some(id) = app.editor.placed.strip.buffer_at(at) {
                 tabs::close(app, id);
             }
         }
@@ -73,9 +75,9 @@ pub(crate) fn mouse(app: &mut App, event: MouseEvent, _: Rect) {
     }
 }
 
-fn scroll_sideways(app: &mut App, columns: isize) {
-    let Some(tab) = app.editor.tab_mut() else { return };
-    let (view, layout, cursor) = tab.viewing();
+fn scroll_sideways(editor: &mut super::State, columns: isize) {
+    let Some(buffer) = editor.buffer_mut() else { return };
+    let (view, layout, cursor) = buffer.viewing();
     let rows = view.settle(layout, cursor);
     let unwrapped = rows.iter().filter_map(|row| row.text()).filter(|row| !row.wrapped);
     let widest = unwrapped.map(|row| layout.shape.column_of(layout.text, row, row.range.end)).max().unwrap_or(0);
@@ -83,8 +85,8 @@ fn scroll_sideways(app: &mut App, columns: isize) {
 }
 
 /// The place in the document that is nearest to the cell `at`, given the cells that the text is drawn in.
-fn offset_under(tab: &mut Tab, text: Rect, at: Position) -> usize {
-    let (view, layout, cursor) = tab.viewing();
+fn offset_under(buffer: &mut Buffer, text: Rect, at: Position) -> usize {
+    let (view, layout, cursor) = buffer.viewing();
     let rows = view.settle(layout, cursor);
     let index = at.y.clamp(text.y, text.bottom().saturating_sub(1).max(text.y)) - text.y;
     let Some(row) = rows.get(usize::from(index)) else { return layout.text.len_bytes() };
@@ -94,27 +96,27 @@ fn offset_under(tab: &mut Tab, text: Rect, at: Position) -> usize {
 }
 
 fn press(app: &mut App, at: Position, modifiers: KeyModifiers) {
-    let (area, columns, clicks) = (app.editor.drawn.area, app.editor.drawn.columns, app.clicks);
+    let (area, columns, clicks) = (app.editor.placed.active.area, app.editor.placed.active.columns, app.clicks);
     if !area.contains(at) {
         return;
     }
     find::blur(app);
-    let Some(tab) = app.editor.text_tab_mut() else { return };
-    if at.x + 1 == area.right() && tab.text.len_lines() > area.height.into() {
+    let Some(buffer) = app.editor.text_buffer_mut() else { return };
+    if at.x + 1 == area.right() && buffer.text.len_lines() > area.height.into() {
         app.editor.drag = Some(Drag::ScrollBar);
         return drag(app, at);
     }
     let text = columns.text(columns.new);
-    let offset = offset_under(tab, text, at);
+    let offset = offset_under(buffer, text, at);
     // Whoever clicks into the text goes on to type, and in the review those letters would decide hunks.
     app.set_focus(Focus::Editor);
-    let Some(tab) = app.editor.text_tab_mut() else { return };
-    tab.transient = false;
+    let Some(buffer) = app.editor.text_buffer_mut() else { return };
+    buffer.transient = false;
     if modifiers.contains(KeyModifiers::ALT) {
-        return tab.select_also(Selection::at(offset));
+        return buffer.select_also(Selection::at(offset));
     }
     if modifiers.contains(KeyModifiers::CONTROL) {
-        tab.select(Selection::at(offset));
+        buffer.select(Selection::at(offset));
         return tabs::when_loaded(app, |app| app.run(CommandId::IntelDefinition));
     }
     let unit = match clicks {
@@ -123,33 +125,34 @@ fn press(app: &mut App, at: Position, modifiers: KeyModifiers) {
         3 => Unit::Line,
         _ => Unit::Character,
     };
-    let origin = if modifiers.contains(KeyModifiers::SHIFT) { tab.selection().anchor } else { offset };
+    let origin = if modifiers.contains(KeyModifiers::SHIFT) { buffer.selection().anchor } else { offset };
     app.editor.drag = Some(Drag::Text(unit, origin));
     drag(app, at);
 }
 
 fn drag(app: &mut App, at: Position) {
-    let (area, columns, held) = (app.editor.drawn.area, app.editor.drawn.columns, app.editor.drag);
-    let (Some(held), Some(tab)) = (held, app.editor.text_tab_mut()) else { return };
+    let (area, columns, held) = (app.editor.placed.active.area, app.editor.placed.active.columns, app.editor.drag);
+    let (Some(held), Some(buffer)) = (held, app.editor.text_buffer_mut()) else { return };
     let Drag::Text(unit, origin) = held else {
         let track = usize::from(area.height.max(2) - 1);
-        let range = tab.text.len_lines().saturating_sub(area.height.into());
+        let range = buffer.text.len_lines().saturating_sub(area.height.into());
         let line = usize::from(at.y.saturating_sub(area.y)).min(track) * range / track;
-        let (layout, offset) = (tab.layout(), tab.text.line_start(line));
-        tab.view.top = layout.first_at(offset).map_or(Anchor { offset, part: None }, |header| layout.anchor(&header));
+        let (layout, offset) = (buffer.layout(), buffer.text.line_start(line));
+        buffer.view_mut().top =
+            layout.first_at(offset).map_or(Anchor { offset, part: None }, |header| layout.anchor(&header));
         return;
     };
     let beyond = at.y as isize - at.y.clamp(area.y, area.bottom().saturating_sub(1).max(area.y)) as isize;
-    let (view, layout, cursor) = tab.viewing();
+    let (view, layout, cursor) = buffer.viewing();
     let at_end = if beyond < 0 { cursor == 0 } else { view.settle(layout, cursor).len() < view.height };
     let scrolls = beyond != 0 && !at_end;
     if scrolls {
         view.scroll(layout, cursor, beyond);
     }
-    let offset = offset_under(tab, columns.text(columns.new), at);
-    let (from, to) = (unit.around(&tab.text, tab.text.clamp_offset(origin)), unit.around(&tab.text, offset));
+    let offset = offset_under(buffer, columns.text(columns.new), at);
+    let (from, to) = (unit.around(&buffer.text, buffer.text.clamp_offset(origin)), unit.around(&buffer.text, offset));
     let backwards = to.start < from.start;
-    tab.select(if backwards {
+    buffer.select(if backwards {
         Selection { anchor: from.end, head: to.start }
     } else {
         Selection::of(from.start..to.end.max(from.end))

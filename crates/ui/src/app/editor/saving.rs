@@ -4,7 +4,8 @@ use std::process::Command;
 
 use benchmate_project::{Document, Snapshot};
 
-use super::tab::Tab;
+use super::State;
+use super::buffer::Buffer;
 use crate::Location;
 use crate::app::App;
 use crate::app::overlay::{Confirm, Prompt};
@@ -19,40 +20,40 @@ pub(super) struct Saving {
 }
 
 /// Whether `tab` has text that is neither on disk nor on its way there.
-pub(super) fn is_unsaved(app: &App, tab: &Tab) -> bool {
-    let on_its_way = |saving: &Saving| Some(&saving.document) == tab.document() && saving.version == tab.version;
-    tab.dirty && !app.editor.saving.iter().any(on_its_way)
+pub(super) fn is_unsaved(editor: &State, buffer: &Buffer) -> bool {
+    let on_its_way = |saving: &Saving| Some(&saving.document) == buffer.document() && saving.version == buffer.version;
+    buffer.dirty && !editor.saving.iter().any(on_its_way)
 }
 
 /// What quitting would leave unsaved.
 pub(super) fn unsaved(app: &App) -> Option<String> {
-    let tabs: Vec<&Tab> = app.editor.tabs.iter().filter(|tab| is_unsaved(app, tab)).collect();
+    let tabs: Vec<&Buffer> = app.editor.buffers.iter().filter(|buffer| is_unsaved(&app.editor, buffer)).collect();
     match tabs[..] {
         [] => None,
-        [tab] => Some(format!("{} has unsaved changes.", app.relative(&tab.path))),
+        [buffer] => Some(format!("{} has unsaved changes.", app.relative(&buffer.path))),
         _ => Some(format!("{} have unsaved changes.", plural(tabs.len(), "file"))),
     }
 }
 
 /// Saves a tab, then runs `then` if that worked.
 pub(super) fn save(app: &mut App, id: u64, then: impl FnOnce(&mut App) + Send + 'static) {
-    let Some(tab) = app.editor.by_id(id) else { return };
-    let Some(document) = tab.document().cloned() else { return };
-    tab.follow();
-    tab.transient = false;
-    tab.end_run();
+    let Some(buffer) = app.editor.by_id(id) else { return };
+    let Some(document) = buffer.document().cloned() else { return };
+    buffer.follow();
+    buffer.transient = false;
+    buffer.end_run();
     // Tidying would count as typing in the hunks, which are for the user to decide first.
-    if tab.dirty && tab.hunks.is_empty() {
-        let conventions = tab.conventions;
+    if buffer.dirty && buffer.hunks.is_empty() {
+        let conventions = buffer.conventions;
         let final_break = conventions.final_break_on_save.then_some(conventions.habits.line_break);
-        tab.commit(lines::tidy(&tab.text, conventions.trim_on_save, final_break), None, None);
+        buffer.commit(lines::tidy(&buffer.text, conventions.trim_on_save, final_break), None, None);
     }
-    let version = tab.version;
+    let version = buffer.version;
     app.editor.saving.push(Saving { document: document.clone(), version });
     let write = move || (document.save(), document);
     app.spawn(write, move |app, (result, document)| {
         app.editor.saving.retain(|saving| saving.document != document || saving.version != version);
-        app.editor.tabs.iter_mut().filter(|tab| tab.id == id).for_each(Tab::follow);
+        app.editor.buffers.iter_mut().filter(|buffer| buffer.id == id).for_each(Buffer::follow);
         match result {
             Ok(()) => then(app),
             Err(error) => {
@@ -66,30 +67,29 @@ pub(super) fn save(app: &mut App, id: u64, then: impl FnOnce(&mut App) + Send + 
 
 /// Saves every tab that has unsaved text.
 pub(super) fn save_all(app: &mut App) {
-    let ids: Vec<u64> = app.editor.tabs.iter().filter(|tab| is_unsaved(app, tab)).map(|tab| tab.id).collect();
+    let ids: Vec<u64> =
+        app.editor.buffers.iter().filter(|buffer| is_unsaved(&app.editor, buffer)).map(|buffer| buffer.id).collect();
     ids.into_iter().for_each(|id| save(app, id, |_| {}));
 }
 
-/// Sees the saves that are under way through, before the project is left. The text of one that fails is recovered.
-pub(super) fn finish(app: &mut App) {
-    for Saving { document, version } in std::mem::take(&mut app.editor.saving) {
+/// Blocking work that sees the saves that are under way through, before the project is left, and gives their errors.
+/// The text of one that fails is recovered.
+pub(crate) fn unfinished_saves(editor: &mut State) -> impl FnOnce() -> Vec<benchmate_project::Error> + use<> {
+    let saves = std::mem::take(&mut editor.saving);
+    let finish = |Saving { document, version }| {
         let snapshot = document.snapshot();
-        if snapshot.dirty
-            && snapshot.version == version
-            && let Err(error) = document.save()
-        {
-            app.error(error);
-        }
-    }
+        (snapshot.dirty && snapshot.version == version).then(|| document.save().err())?
+    };
+    move || saves.into_iter().filter_map(finish).collect()
 }
 
-/// Asks for a new file's path and writes the active tab's text there: the way out when its own file can't be written.
+/// Asks for a new file's path and writes the active buffer's text there: the way out when its own file can't be written.
 pub(super) fn ask_for_copy(app: &mut App) {
-    let Some(tab) = app.editor.text_tab() else { return };
-    if tab.hunks.iter().any(|hunk| hunk.proposed) {
+    let Some(buffer) = app.editor.text_buffer() else { return };
+    if buffer.hunks.iter().any(|hunk| hunk.proposed) {
         return app.notify("Decide the proposed hunks first: a copy would write them unreviewed.");
     }
-    let (text, name) = (tab.text.clone(), app.relative(&tab.path));
+    let (text, name) = (buffer.text.clone(), app.relative(&buffer.path));
     let submit = move |app: &mut App, typed: String| {
         let path = app.root().join(benchmate_workspace::expand_home(typed.trim().as_ref()));
         let project = app.project.clone();
@@ -111,8 +111,11 @@ pub(super) fn ask_for_copy(app: &mut App) {
 
 /// Goes back to the text on disk, after asking.
 pub(super) fn revert(app: &mut App) {
-    let Some((tab, document)) = app.editor.tab().and_then(|tab| Some((tab, tab.document()?.clone()))) else { return };
-    let body = format!("Drop the unsaved changes to {}?", app.relative(&tab.path));
+    let Some((buffer, document)) = app.editor.buffer().and_then(|buffer| Some((buffer, buffer.document()?.clone())))
+    else {
+        return;
+    };
+    let body = format!("Drop the unsaved changes to {}?", app.relative(&buffer.path));
     app.show(Confirm::new("Revert", body).choice('r', "Revert", move |_| document.discard()).danger());
 }
 
@@ -125,8 +128,11 @@ pub(super) fn open_elsewhere(app: &mut App) {
     let Some(words) = named.and_then(|command| shlex::split(&command)).filter(|words| !words.is_empty()) else {
         return app.warn("Set $VISUAL or $EDITOR to the editor's command, such as \"vim\" or \"code --wait\".");
     };
-    let Some((tab, document)) = app.editor.tab().and_then(|tab| Some((tab, tab.document()?.clone()))) else { return };
-    let (id, dirty, line) = (tab.id, tab.dirty, tab.text.byte_to_line(tab.selection().head) + 1);
+    let Some((buffer, document)) = app.editor.buffer().and_then(|buffer| Some((buffer, buffer.document()?.clone())))
+    else {
+        return;
+    };
+    let (id, dirty, line) = (buffer.id, buffer.dirty, buffer.text.byte_to_line(buffer.selection().head) + 1);
     let run = move |app: &mut App| {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).current_dir(app.root());

@@ -1,6 +1,12 @@
-//! Which part of a document is on screen.
+//! A view: cursors in a buffer, and which part of it is on screen.
 
 use benchmate_project::HunkId;
+use ropey::Rope;
+
+use super::colours::Colours;
+use super::shading::Shading;
+use crate::editing::change::{self, Selection};
+use crate::editing::text::Text;
 
 use super::layout::{Anchor, Layout, ScreenRow};
 use crate::editing::rows::Shape;
@@ -23,8 +29,18 @@ pub(super) enum Reveal {
     Hunk(HunkId),
 }
 
-/// A tab's scroll position, and the size that it was last drawn at.
+/// Cursors and a scroll position, with the size that they were last laid out at.
 pub(super) struct View {
+    /// Sorted, apart, and never empty.
+    selections: Vec<Selection>,
+    primary: usize,
+    /// The column that moves up and down aim for.
+    pub goal: Option<usize>,
+    /// Old lines stand beside new ones.
+    pub split: bool,
+    /// Both cover only what is on screen.
+    pub colours: Colours,
+    pub shading: Shading,
     pub top: Anchor,
     /// The cells hidden to the left.
     pub left: usize,
@@ -38,11 +54,67 @@ pub(super) struct View {
 impl Default for View {
     fn default() -> Self {
         let shape = Shape { width: 80, tab_width: 4, wrap: false };
-        Self { top: Anchor::default(), left: 0, reveal: None, shape, height: 24, cursor_row: None }
+        Self {
+            selections: vec![Selection::default()],
+            primary: 0,
+            goal: None,
+            split: false,
+            colours: Colours::default(),
+            shading: Shading::default(),
+            top: Anchor::default(),
+            left: 0,
+            reveal: None,
+            shape,
+            height: 24,
+            cursor_row: None,
+        }
     }
 }
 
 impl View {
+    /// Another view that starts out at the same place.
+    pub(super) fn fork(&self) -> Self {
+        let (selections, colours) = (self.selections.clone(), Colours::new(self.colours.language));
+        Self {
+            selections,
+            primary: self.primary,
+            colours,
+            top: self.top,
+            reveal: Some(Reveal::Cursor),
+            ..Self::default()
+        }
+    }
+
+    /// The selection that the view follows.
+    pub(super) fn selection(&self) -> Selection {
+        self.selections[self.primary]
+    }
+
+    pub(super) fn primary(&self) -> usize {
+        self.primary
+    }
+
+    pub(super) fn selections(&self) -> &[Selection] {
+        &self.selections
+    }
+
+    /// Replaces the selections. Without `primary`, the view follows the one in the same place as before.
+    pub(super) fn place(&mut self, text: &Rope, mut selections: Vec<Selection>, primary: Option<usize>) {
+        for selection in &mut selections {
+            *selection = selection.map(|offset| text.clamp_offset(offset));
+        }
+        let primary = primary.unwrap_or(self.primary).min(selections.len() - 1);
+        (self.selections, self.primary) = change::normalize(selections, primary);
+    }
+
+    /// Keeps the cursor on its row of the screen after a change that was made elsewhere.
+    pub(super) fn pin(&mut self) {
+        // At the very top, new lines push the text down instead, or they would never be seen.
+        if self.reveal.is_none() && self.top.offset > 0 {
+            self.reveal = self.cursor_row.map(Reveal::Pin);
+        }
+    }
+
     /// Takes on the pane's size. A cursor that was in view stays in view.
     pub(super) fn resize(&mut self, shape: Shape, height: usize) {
         if self.cursor_row.is_some_and(|row| row >= height || shape != self.shape) {

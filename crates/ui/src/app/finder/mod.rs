@@ -43,7 +43,7 @@ fn restore(app: &mut App, stored: serde_json::Value) {
 
 /// Files that were opened lately are offered first.
 pub(crate) fn note_opened(app: &mut App, path: &Path) {
-    let name = app.project.relative(path).to_string_lossy().into_owned();
+    let name = crate::paths::relative(&app.project, path);
     let recent = &mut app.finder.recent;
     recent.retain(|known| *known != name);
     recent.insert(0, name);
@@ -51,8 +51,8 @@ pub(crate) fn note_opened(app: &mut App, path: &Path) {
 }
 
 /// These paths may have come or gone.
-pub(crate) fn note_changed(app: &App, paths: &[PathBuf]) {
-    app.finder.index.note_changed(paths);
+pub(crate) fn note_changed(finder: &State, paths: &[PathBuf]) {
+    finder.index.note_changed(paths);
 }
 
 /// Finds files and `folders/` by their paths from the root, for completing `@`.
@@ -80,7 +80,7 @@ fn open(app: &mut App, _: &str) {
             let (index, root, query) = (app.finder.index.clone(), app.root().to_owned(), query.trim().to_owned());
             let mut recent = app.finder.recent.clone();
             // Enter alone goes back to the file before this one.
-            if crate::app::editor::current_path(app).is_some() && recent.len() > 1 {
+            if crate::app::editor::current_path(&app.editor).is_some() && recent.len() > 1 {
                 recent.swap(0, 1);
             }
             let wanted = Wanted { folders: false, recent, limit: LISTED };

@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use benchmate_agent::Scope;
 use benchmate_project::git::{Area, Attendance, Change, Error, Git, Kind, Result};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEvent};
-use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use tokio::task::AbortHandle;
 
 use super::{draft, run, watch};
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::chat::Input;
 use crate::app::overlay::{Flow, Overlay};
 use crate::widgets::ListState;
@@ -186,7 +186,12 @@ impl Dialog {
             (self.in_list, self.problem) = (false, "Write a message.".into());
             self.draft(app);
         } else if !app.git.working {
-            run::when_trusted(app, |app, git| commit(app, git, changes, message));
+            run::when_trusted(app, |app, git| {
+                app.spawn_holding_input(
+                    move || (git.signs_commits(), git),
+                    |app, (signs, git)| commit(app, git, changes, message, signs),
+                );
+            });
         }
     }
 
@@ -213,19 +218,19 @@ impl Dialog {
     }
 }
 
-fn commit(app: &mut App, git: Git, changes: Vec<Change>, message: String) {
+fn commit(app: &mut App, git: Git, changes: Vec<Change>, message: String, signs: bool) {
     let stop = Arc::new(AtomicBool::new(false));
     let Some(dialog) = app.overlay_mut::<Dialog>() else { return };
     dialog.problem.clear();
     dialog.activity = Activity::Committing(stop.clone());
-    let (project, signer) = (app.project.clone(), git.clone());
+    let project = app.project.clone();
     let commit = move |attendance: Attendance| {
         git.commit(&changes, &message, attendance)?;
         project.user_moved_head();
         git.log(1)
     };
     // A signing program may ask for a passphrase, so it is lent the terminal.
-    let signed = signer.signs_commits().then(|| app.suspend(|| commit(Attendance::Terminal)));
+    let signed = signs.then(|| app.suspend(|| commit(Attendance::Terminal)));
     run::start(
         app,
         move || signed.unwrap_or_else(|| commit(Attendance::Detached(&stop))),
@@ -246,8 +251,12 @@ fn commit(app: &mut App, git: Git, changes: Vec<Change>, message: String) {
 }
 
 impl Overlay for Dialog {
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
-        self.draw_dialog(app, frame, screen);
+    fn lay_out(&mut self, app: &App, screen: Rect) {
+        self.place_dialog(&app.theme, screen);
+    }
+
+    fn draw(&self, app: &App, canvas: &mut Canvas, screen: Rect) {
+        self.draw_dialog(app, canvas, screen);
     }
 
     fn key(&mut self, app: &mut App, key: KeyEvent) -> Flow {

@@ -67,6 +67,6 @@ fn question(scope: &Scope, git: &Git, changes: &[Change], note: &str, budget: us
 }
 
 fn shortened(text: &str, bytes: usize) -> String {
-    let kept = &text[..text.floor_char_boundary(bytes)];
+    let kept = crate::text::head(text, bytes);
     kept.trim_end().to_owned() + if kept.len() < text.len() { " […]" } else { "" }
 }

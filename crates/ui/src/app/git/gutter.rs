@@ -18,7 +18,7 @@ pub(crate) fn opened(app: &mut App, path: &Path) {
 }
 
 pub(super) fn update_all(app: &mut App) {
-    editor::open_paths(app).into_iter().for_each(|path| update(app, path));
+    editor::open_paths(&app.editor).into_iter().for_each(|path| update(app, path));
 }
 
 pub(super) fn update_soon(app: &mut App, path: &Path) {
@@ -28,7 +28,10 @@ pub(super) fn update_soon(app: &mut App, path: &Path) {
     app.git.stale_gutters.insert(path.to_owned());
     app.after("git.gutter", PAUSE, |app| {
         let stale = std::mem::take(&mut app.git.stale_gutters);
-        editor::open_paths(app).into_iter().filter(|path| stale.contains(path)).for_each(|path| update(app, path));
+        editor::open_paths(&app.editor)
+            .into_iter()
+            .filter(|path| stale.contains(path))
+            .for_each(|path| update(app, path));
     });
 }
 
@@ -44,7 +47,7 @@ fn update(app: &mut App, path: PathBuf) {
     app.spawn(compare, move |app, marks| {
         // A later edit has asked for marks of its own.
         if document.snapshot().version == version {
-            editor::set_gutter(app, &document.path(), marks);
+            editor::set_gutter(&mut app.editor, &document.path(), marks);
         }
     });
 }

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use benchmate_project::git::{Area, Change};
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
-use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 
 use super::pages::{Detail, Page, Row};
 use super::{Repository, actions, watch};
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::overlay::{Flow, Overlay};
 use crate::command_id::CommandId;
 use crate::keys;
@@ -289,8 +289,12 @@ impl Panel {
 }
 
 impl Overlay for Panel {
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
-        self.draw_panel(app, frame.buffer_mut(), screen);
+    fn lay_out(&mut self, app: &App, screen: Rect) {
+        self.place_panel(&app.git.repository, screen);
+    }
+
+    fn draw(&self, app: &App, canvas: &mut Canvas, screen: Rect) {
+        self.draw_panel(app, canvas, screen);
     }
 
     fn update(&mut self, app: &mut App) -> Flow {

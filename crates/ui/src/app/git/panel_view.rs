@@ -4,28 +4,80 @@ use benchmate_project::git::{Area, Change};
 use crossterm::event::KeyCode;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Line;
 
 use super::pages::{self, Detail, Page, Row};
 use super::panel::Panel;
 use super::{Repository, describe};
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::text;
 use crate::theme::Theme;
 use crate::widgets::{self, below, fill, put, put_line, put_paragraphs, put_right, row};
 
+/// The tabs, the rule below them, the body and the buttons.
+fn areas(screen: Rect) -> [Rect; 4] {
+    let one = Constraint::Length(1);
+    Layout::vertical([one, one, Constraint::Fill(1), one]).areas(widgets::inside(screen))
+}
+
+fn inset(area: Rect) -> Rect {
+    Rect { x: area.x + 1, width: area.width.saturating_sub(1), ..area }
+}
+
 impl Panel {
-    pub(super) fn draw_panel(&mut self, app: &mut App, buf: &mut Buffer, screen: Rect) {
-        let theme = app.theme.clone();
-        let inside = widgets::popup(buf, &theme, screen, "Git");
-        let [tabs, rule, body, buttons] = Layout::vertical([
-            Constraint::Length(1),
-            Constraint::Length(1),
-            Constraint::Fill(1),
-            Constraint::Length(1),
-        ])
-        .areas(inside);
-        self.draw_tabs(app, buf, tabs);
-        widgets::rule(buf, rule, theme.border);
+    /// The list, the divider and the detail.
+    fn columns(&self, body: Rect) -> [Rect; 3] {
+        let share = if self.page == Page::Log { body.width / 2 } else { (body.width * 3 / 10).min(50) };
+        Layout::horizontal([Constraint::Length(share), Constraint::Length(2), Constraint::Fill(1)]).areas(body)
+    }
+
+    /// What stands in place of the body, if there are no rows to show.
+    fn message<'a>(&'a self, repository: &'a Repository) -> Option<&'a str> {
+        Some(match (repository, self.current_rows(), &self.rows.failure) {
+            (Repository::Missing, ..) => "This project is not in a git repository.",
+            (Repository::Unreadable(failure), ..) | (_, Some(_), Some(failure)) => failure,
+            (_, None, _) => "Reading…",
+            (_, Some([]), _) => self.page.emptiness(),
+            _ => return None,
+        })
+    }
+
+    /// What stands above the diff.
+    fn note(&self) -> Option<&str> {
+        let Detail::File(diff, view) = &self.detail.value else { return None };
+        diff.note.as_deref().or((view.rows() == 0).then_some("No lines differ"))
+    }
+
+    /// The rows of a text, as far as they are in view and a screen more, and how many rows the detail has in all.
+    fn detail_rows(&self) -> (Vec<Line<'static>>, usize) {
+        match &self.detail.value {
+            Detail::Text(lines) => {
+                let rows = lines
+                    .iter()
+                    .flat_map(|line| text::wrap(&line.as_str().into(), inset(self.detail_area).width.into()));
+                let wrapped: Vec<_> = rows.take(self.top + 2 * usize::from(self.detail_area.height)).collect();
+                let total = wrapped.len().max(lines.len());
+                (wrapped, total)
+            }
+            Detail::File(_, view) => (Vec::new(), view.rows()),
+        }
+    }
+
+    pub(super) fn place_panel(&mut self, repository: &Repository, screen: Rect) {
+        if self.message(repository).is_none() {
+            let [list, _, detail] = self.columns(areas(screen)[2]);
+            self.list.fit(list, self.rows.value.len());
+            self.detail_area = below(detail, self.note().is_some().into());
+            self.top = self.top.min(self.detail_rows().1.saturating_sub(self.detail_area.height.into()));
+        }
+    }
+
+    pub(super) fn draw_panel(&self, app: &App, canvas: &mut Canvas, screen: Rect) {
+        let (theme, [tabs, rule, body, buttons]) = (&app.theme, areas(screen));
+        widgets::popup(canvas, theme, screen, "Git");
+        self.draw_tabs(app, canvas, tabs);
+        widgets::rule(canvas, rule, theme.border);
         let mut x = buttons.x;
         for (key, label) in self.buttons(app) {
             let name = match key {
@@ -34,33 +86,27 @@ impl Panel {
                 KeyCode::Enter => "Enter".to_owned(),
                 key => key.to_string(),
             };
-            x = 1 + crate::app::canvas::button(app, buf, buttons, x, &name, label, theme.button, move |app| {
-                app.press_in_overlay(key)
-            });
+            x = 1 + canvas.button(buttons, x, &name, label, theme.button, move |app| app.press_in_overlay(key));
         }
 
-        let message = match (&app.git.repository, self.current_rows(), &self.rows.failure) {
-            (Repository::Missing, ..) => "This project is not in a git repository.",
-            (Repository::Unreadable(failure), ..) | (_, Some(_), Some(failure)) => failure,
-            (_, None, _) => "Reading…",
-            (_, Some([]), _) => self.page.emptiness(),
-            _ => return self.draw_body(&theme, buf, body),
-        };
-        put_paragraphs(buf, below(body, 1), message, theme.dim);
+        match self.message(&app.git.repository) {
+            Some(message) => put_paragraphs(canvas, below(body, 1), message, theme.dim),
+            None => self.draw_body(theme, canvas, body),
+        }
     }
 
-    fn draw_tabs(&self, app: &mut App, buf: &mut Buffer, line: Rect) {
-        let (theme, mut x) = (app.theme.clone(), line.x);
+    fn draw_tabs(&self, app: &App, canvas: &mut Canvas, line: Rect) {
+        let (theme, mut x) = (&app.theme, line.x);
         for ((index, (_, label)), digit) in Page::TABS.iter().enumerate().zip('1'..) {
             let style = if index == self.page.tab() { theme.button_primary } else { theme.dim };
-            x = 1 + crate::app::canvas::button(app, buf, line, x, &digit.to_string(), label, style, move |app| {
+            x = 1 + canvas.button(line, x, &digit.to_string(), label, style, move |app| {
                 app.press_in_overlay(KeyCode::Char(digit))
             });
         }
-        let working = if app.git.working { crate::app::canvas::spinner(app) } else { "" };
+        let working = if app.git.working { canvas.spinner() } else { "" };
         let head = app.git.found().map(|(_, status)| describe(&status.head, false)).unwrap_or_default();
         let rest = Rect { x, width: line.right().saturating_sub(x), ..line };
-        put_right(buf, rest, &format!("{working} {head}"), theme.accent);
+        put_right(canvas, rest, &format!("{working} {head}"), theme.accent);
     }
 
     /// What can be done with the selection.
@@ -103,13 +149,11 @@ impl Panel {
         buttons
     }
 
-    fn draw_body(&mut self, theme: &Theme, buf: &mut Buffer, body: Rect) {
-        let share = if self.page == Page::Log { body.width / 2 } else { (body.width * 3 / 10).min(50) };
-        let [list, divider, detail] =
-            Layout::horizontal([Constraint::Length(share), Constraint::Length(2), Constraint::Fill(1)]).areas(body);
+    fn draw_body(&self, theme: &Theme, buf: &mut Buffer, body: Rect) {
+        let [list, divider, detail] = self.columns(body);
         (0..body.height).for_each(|y| _ = put(buf, row(divider, y.into()), divider.x + 1, "│", theme.border));
         let rows = &self.rows.value;
-        let visible = self.list.visible(list, rows.len());
+        let visible = self.list.visible(rows.len());
         for (offset, index) in visible.clone().enumerate() {
             let line = row(list, offset);
             if index == self.list.selected {
@@ -126,29 +170,12 @@ impl Panel {
     }
 
     /// Draws the last detail that was read, so that moving through the list doesn't flicker.
-    fn draw_detail(&mut self, theme: &Theme, buf: &mut Buffer, mut area: Rect) {
-        let inset = |area: Rect| Rect { x: area.x + 1, width: area.width.saturating_sub(1), ..area };
+    fn draw_detail(&self, theme: &Theme, buf: &mut Buffer, area: Rect) {
         if let Some(failure) = &self.detail.failure {
             return put_paragraphs(buf, inset(area), failure, theme.error);
         }
-        let mut wrapped = Vec::new();
-        let total = match &self.detail.value {
-            Detail::Text(lines) => {
-                // Only as much as is in view, and a screen more to scroll to.
-                let rows = lines.iter().flat_map(|line| text::wrap(&line.as_str().into(), inset(area).width.into()));
-                wrapped.extend(rows.take(self.top + 2 * usize::from(area.height)));
-                wrapped.len().max(lines.len())
-            }
-            Detail::File(diff, view) => {
-                if let Some(note) = diff.note.as_deref().or((view.rows() == 0).then_some("No lines differ")) {
-                    put(buf, row(area, 0), area.x + 1, note, theme.info);
-                    area = below(area, 1);
-                }
-                view.rows()
-            }
-        };
-        self.detail_area = area;
-        self.top = self.top.min(total.saturating_sub(area.height.into()));
+        put(buf, row(area, 0), area.x + 1, self.note().unwrap_or_default(), theme.info);
+        let (area, (wrapped, total)) = (self.detail_area, self.detail_rows());
         let in_view = self.top..total.min(self.top + usize::from(area.height));
         match &self.detail.value {
             Detail::Text(_) => {

@@ -11,15 +11,17 @@ use crate::command_id::CommandId;
 use crate::text;
 
 pub(super) fn format(app: &mut App, _: &str) {
-    let Some(editor::Current { path, text, version, indent, .. }) = editor::current(app) else { return };
+    let Some(editor::Current { path, text, version, indent, .. }) = editor::current(&app.editor) else { return };
     let (intel, file) = (app.scope.intel.clone(), path.clone());
     let edits = async move { intel.format(&file, &text, indent.size, indent.tabs).await };
     app.spawn_async(edits, move |app, answer| match answer {
-        Ok(_) if editor::current(app).is_none_or(|now| now.path != path || now.version != version) => {
+        Ok(_) if editor::current(&app.editor).is_none_or(|now| now.path != path || now.version != version) => {
             app.warn("Not formatted: the text changed meanwhile");
         }
         Ok(edits) if edits.is_empty() => app.notify("Already formatted"),
-        Ok(edits) => editor::apply(app, edits.into_iter().map(|edit| (edit.range, edit.text)).collect(), None),
+        Ok(edits) => {
+            editor::apply(&mut app.editor, edits.into_iter().map(|edit| (edit.range, edit.text)).collect(), None)
+        }
         Err(Error::NotInstalled { name, installable: true, .. }) => {
             let body = format!("Formatting this file needs {name}. Install it into benchmate's own folder?");
             let install = move |app: &mut App| servers::install(app, path, Role::Formatter, |app| format(app, ""));

@@ -6,12 +6,13 @@ use std::time::Duration;
 use benchmate_agent::intel::{Cursor, ServerState, is_name_character};
 use benchmate_lsp::Completion;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-use super::{ask, beside, cursor, servers};
+use super::{State, ask, beside, cursor, servers};
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::editor;
+use crate::theme::Theme;
 use crate::widgets::ListState;
 use crate::{text, widgets};
 
@@ -29,6 +30,7 @@ pub(super) struct Menu {
     items: Vec<Completion>,
     shown: Vec<usize>,
     list: ListState,
+    frame: Rect,
     /// The user asked for the menu or moved in it. Until then, Enter is still a new line.
     is_chosen: bool,
 }
@@ -59,15 +61,15 @@ impl Menu {
 }
 
 /// Catches up with typing, and closes the menu if the cursor has left the name or nothing fits.
-fn follow(app: &mut App, at: &Cursor) {
-    let Some(menu) = &mut app.intel.menu else { return };
+fn follow(intel: &mut State, at: &Cursor) {
+    let Some(menu) = &mut intel.menu else { return };
     let (start, typed) = typed_name(at);
     if typed != menu.typed {
         menu.filter(typed);
     }
     let is_done = !menu.is_chosen && menu.shown.first().is_some_and(|&best| menu.items[best].text == menu.typed);
     if menu.path != at.path || menu.start != start || menu.shown.is_empty() || is_done {
-        app.intel.menu = None;
+        intel.menu = None;
     }
 }
 
@@ -102,6 +104,7 @@ fn request(app: &mut App, is_asked_for: bool) {
             items: intel.complete(&at).await?,
             shown: Vec::new(),
             list: ListState::default(),
+            frame: Rect::ZERO,
             is_chosen: is_asked_for,
         };
         menu.filter(typed);
@@ -120,7 +123,7 @@ fn request(app: &mut App, is_asked_for: bool) {
 
 pub(super) fn key(app: &mut App, key: KeyEvent) -> bool {
     let Some(at) = app.intel.menu.as_ref().and_then(|_| cursor(app)) else { return false };
-    follow(app, &at);
+    follow(&mut app.intel, &at);
     let Some(mut menu) = app.intel.menu.take() else { return false };
     match key.code {
         KeyCode::Esc => return true,
@@ -149,32 +152,34 @@ fn accept(app: &mut App, at: &Cursor, menu: Menu) {
     let end = at.position.byte(&at.text);
     edits.push((start..end, item.text.clone()));
     let cursor = edits.iter().fold(end, |cursor, (range, text)| cursor + text.len() - range.len());
-    editor::apply(app, edits, Some(cursor));
+    editor::apply(&mut app.editor, edits, Some(cursor));
 }
 
-pub(super) fn draw(app: &mut App, buf: &mut Buffer, screen: Rect, at: &Cursor, cell: Position) {
-    follow(app, at);
-    let theme = app.theme.clone();
-    let Some(menu) = &mut app.intel.menu else { return };
+pub(super) fn lay_out(intel: &mut State, screen: Rect, at: &Cursor, cell: Position) {
+    follow(intel, at);
+    let Some(menu) = &mut intel.menu else { return };
     let under_name = Position { x: cell.x.saturating_sub(text::width(&menu.typed) as u16 + 2), ..cell };
-    let outer = beside(under_name, WIDTH, menu.shown.len().min(ROWS) as u16 + 2, screen);
-    let inside = widgets::popup(buf, &theme, outer, if menu.is_chosen { "" } else { "Tab completes" });
-    let visible = menu.list.visible(inside, menu.shown.len());
-    for (row, index) in visible.clone().enumerate() {
-        let (item, row) = (&menu.items[menu.shown[index]], widgets::row(inside, row));
-        let style = if index == menu.list.selected { theme.popup.patch(theme.selected) } else { theme.popup };
-        widgets::fill(buf, row, style);
-        let x = widgets::put(buf, row, row.x, item.label.trim(), style) + 2;
-        let room = usize::from(row.right().saturating_sub(x + 1));
-        widgets::put(buf, row, x, &text::truncate(&item.detail, room), style.patch(theme.dim));
-    }
-    widgets::scrollbar(buf, &theme, inside, menu.list.top, menu.shown.len());
-    for (row, index) in visible.enumerate() {
-        app.on_click(widgets::row(inside, row), move |app| {
-            if let Some((at, mut menu)) = cursor(app).zip(app.intel.menu.take()) {
-                menu.list.select(index);
-                accept(app, &at, menu);
-            }
-        });
+    menu.frame = beside(under_name, WIDTH, menu.shown.len().min(ROWS) as u16 + 2, screen);
+    menu.list.fit(widgets::inside(menu.frame), menu.shown.len());
+}
+
+impl Menu {
+    pub(super) fn draw(&self, canvas: &mut Canvas, theme: &Theme) {
+        let inside = widgets::popup(canvas, theme, self.frame, if self.is_chosen { "" } else { "Tab completes" });
+        for (row, index) in self.list.visible(self.shown.len()).enumerate() {
+            let (item, row) = (&self.items[self.shown[index]], widgets::row(inside, row));
+            let style = if index == self.list.selected { theme.popup.patch(theme.selected) } else { theme.popup };
+            widgets::fill(canvas, row, style);
+            let x = widgets::put(canvas, row, row.x, item.label.trim(), style) + 2;
+            let room = usize::from(row.right().saturating_sub(x + 1));
+            widgets::put(canvas, row, x, &text::truncate(&item.detail, room), style.patch(theme.dim));
+            canvas.on_click(row, move |app| {
+                if let Some((at, mut menu)) = cursor(app).zip(app.intel.menu.take()) {
+                    menu.list.select(index);
+                    accept(app, &at, menu);
+                }
+            });
+        }
+        widgets::scrollbar(canvas, theme, inside, self.list.top, self.shown.len());
     }
 }

@@ -10,6 +10,7 @@ use ratatui::text::Line;
 use super::problems::problems;
 use super::{ask, beside, cursor, servers};
 use crate::app::App;
+use crate::theme::Theme;
 use crate::{markdown, text, widgets};
 
 const WIDTH: u16 = 72;
@@ -80,14 +81,18 @@ pub(super) fn key(app: &mut App, key: KeyEvent) -> bool {
     true
 }
 
-pub(super) fn draw(app: &mut App, buf: &mut Buffer, screen: Rect, at: &Cursor, cell: Position) {
-    app.intel.card.take_if(|card| card.place.path != at.path || card.place.position != at.position);
-    let Some(card) = &app.intel.card else { return };
-    let width = card.lines.iter().map(Line::width).max().unwrap_or(0).min(WIDTH.into()) as u16;
-    let outer = beside(cell, width + 4, card.lines.len().min(HEIGHT) as u16 + 2, screen);
-    let inside = widgets::popup(buf, &app.theme, outer, "");
-    for (index, line) in card.lines.iter().skip(card.top).take(inside.height.into()).enumerate() {
-        widgets::put_line(buf, widgets::row(inside, index), line);
+impl Card {
+    pub(super) fn is_about(&self, at: &Cursor) -> bool {
+        self.place.path == at.path && self.place.position == at.position
     }
-    widgets::scrollbar(buf, &app.theme, inside, card.top, card.lines.len());
+
+    pub(super) fn draw(&self, buf: &mut Buffer, theme: &Theme, screen: Rect, cell: Position) {
+        let width = self.lines.iter().map(Line::width).max().unwrap_or(0).min(WIDTH.into()) as u16;
+        let outer = beside(cell, width + 4, self.lines.len().min(HEIGHT) as u16 + 2, screen);
+        let inside = widgets::popup(buf, theme, outer, "");
+        for (index, line) in self.lines.iter().skip(self.top).take(inside.height.into()).enumerate() {
+            widgets::put_line(buf, widgets::row(inside, index), line);
+        }
+        widgets::scrollbar(buf, theme, inside, self.top, self.lines.len());
+    }
 }

@@ -12,7 +12,6 @@ use std::path::Path;
 use benchmate_agent::intel::{Cursor, Update};
 use benchmate_lsp::Relation;
 use crossterm::event::KeyEvent;
-use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use tokio::task::AbortHandle;
 
@@ -20,6 +19,7 @@ pub(crate) use self::completion::typed;
 pub(crate) use self::problems::{badge, problems};
 use crate::app::App;
 use crate::app::area::{Area, Focus};
+use crate::app::canvas::Canvas;
 use crate::app::command::Command;
 use crate::app::editor;
 use crate::command_id::CommandId;
@@ -36,8 +36,16 @@ pub(crate) struct State {
 }
 
 /// How this area plugs into the workbench.
-pub(crate) const AREA: Area =
-    Area { commands: COMMANDS, enter, leave, intercept, float, status: servers::status, ..Area::named("intel") };
+pub(crate) const AREA: Area = Area {
+    commands: COMMANDS,
+    enter,
+    leave,
+    intercept,
+    lay_out_float,
+    float,
+    status: servers::status,
+    ..Area::named("intel")
+};
 
 const fn in_editor(
     id: CommandId,
@@ -81,7 +89,7 @@ const COMMANDS: &[Command] = &[
 ];
 
 fn has_file(app: &App) -> bool {
-    editor::current_path(app).is_some()
+    editor::current_path(&app.editor).is_some()
 }
 
 fn enter(app: &mut App) {
@@ -116,20 +124,28 @@ fn intercept(app: &mut App, key: KeyEvent) -> bool {
     hover::key(app, key) || completion::key(app, key)
 }
 
-fn float(app: &mut App, frame: &mut Frame, screen: Rect) {
-    let cell = editor::cursor_on_screen(app).filter(|_| app.has_keyboard(Focus::Editor));
+/// Closes what the cursor has left, and places the menu.
+fn lay_out_float(app: &mut App, screen: Rect) {
+    let cell = editor::cursor_on_screen(&app.editor).filter(|_| app.has_keyboard(Focus::Editor));
     let shown = (app.intel.menu.is_some() || app.intel.card.is_some()).then(|| cursor(app).zip(cell)).flatten();
     let Some((at, cell)) = shown else {
         (app.intel.menu, app.intel.card) = (None, None);
         return;
     };
-    hover::draw(app, frame.buffer_mut(), screen, &at, cell);
-    completion::draw(app, frame.buffer_mut(), screen, &at, cell);
+    app.intel.card.take_if(|card| !card.is_about(&at));
+    completion::lay_out(&mut app.intel, screen, &at, cell);
+}
+
+fn float(app: &App, canvas: &mut Canvas, screen: Rect) {
+    if let Some((card, cell)) = app.intel.card.as_ref().zip(editor::cursor_on_screen(&app.editor)) {
+        card.draw(canvas, &app.theme, screen, cell);
+    }
+    app.intel.menu.iter().for_each(|menu| menu.draw(canvas, &app.theme));
 }
 
 /// The editor's cursor, with the text that it is in.
 fn cursor(app: &App) -> Option<Cursor> {
-    let current = editor::current(app)?;
+    let current = editor::current(&app.editor)?;
     let position = benchmate_lsp::Position::of_byte(&current.text, current.cursor);
     Some(Cursor { path: current.path, text: current.text, position })
 }

@@ -6,9 +6,9 @@ use benchmate_agent::intel::{Found, Hit, everything};
 use benchmate_lsp::{Place, Relation, Symbol};
 
 use super::{ask, cursor, servers};
-use crate::Location;
 use crate::app::App;
 use crate::app::overlay::{Item, Picker};
+use crate::{Location, paths};
 
 /// Project symbols are looked for once typing has paused for this long.
 const PAUSE: Duration = Duration::from_millis(80);
@@ -43,7 +43,7 @@ pub(super) fn find(app: &mut App, relation: Relation) {
             return app.open(location(items.remove(0).place));
         }
         let item = |Hit { place, line }| {
-            let label = format!("{}:{}", app.relative(&place.path), place.position.line + 1);
+            let label = paths::at_line(&app.project, &place.path, place.position.line + 1);
             Item::new(label, location(place)).detail(line)
         };
         let items = items.into_iter().map(item).collect();
@@ -75,7 +75,7 @@ pub(super) fn symbols(app: &mut App, name: &str) {
         let search = async move {
             tokio::time::sleep(PAUSE).await;
             let item = |Symbol { name, kind, place, .. }| {
-                let file = format!("{}:{}", project.relative(&place.path).display(), place.position.line + 1);
+                let file = paths::at_line(&project, &place.path, place.position.line + 1);
                 Item::new(name, location(place)).detail(file).right(kind)
             };
             let found = intel.symbols(project.root(), &query, &everything()).await;

@@ -40,7 +40,7 @@ pub(super) fn list(app: &mut App, _: &str) {
             files.iter().flat_map(|(path, problems)| problems.iter().map(move |it| (path, it))).collect();
         all.sort_by_key(|(_, problem)| problem.severity);
         let item = |(path, problem): (&std::path::PathBuf, &Problem)| {
-            let label = format!("{}:{}", project.relative(path).display(), problem.line);
+            let label = crate::paths::at_line(&project, path, problem.line);
             let location = Location::at(path.clone(), problem.line, problem.column);
             Item::new(label, location).detail(problem.message.clone()).right(problem.severity.name())
         };

@@ -29,7 +29,7 @@ pub(super) fn status(app: &App, items: &mut Vec<StatusItem>) {
     if let Some(line) = &app.intel.installing {
         return items.push(StatusItem::new(text::truncate(line, MAX_PROGRESS_WIDTH), theme.info, 170));
     }
-    let Some(path) = editor::current_path(app) else { return };
+    let Some(path) = editor::current_path(&app.editor) else { return };
     let problems = problems(app, path);
     for severity in [Severity::Error, Severity::Warning] {
         let count = problems.iter().filter(|problem| problem.severity == severity).count();
@@ -67,7 +67,7 @@ pub(super) fn explain(app: &mut App, error: &Error) {
 
 /// Does whatever stands between the file in view and a running server.
 pub(super) fn set_up(app: &mut App, _: &str) {
-    let Some(path) = editor::current_path(app).map(PathBuf::from) else { return };
+    let Some(path) = editor::current_path(&app.editor).map(PathBuf::from) else { return };
     match app.scope.intel.server_state(&path) {
         None => explain(app, &Error::NoServer),
         Some(ServerState::Running(server)) => app.notify(format!("{} is running", server.name)),

@@ -1,11 +1,11 @@
 //! A question with a few answers.
 
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent};
-use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::{Flow, Overlay};
+use crate::app::canvas::Canvas;
 use crate::app::{Action, App};
 use crate::command_id::CommandId;
 use crate::widgets::{self, put_line, row};
@@ -19,6 +19,17 @@ struct Choice {
     action: Action,
 }
 
+/// Where the parts are in the present frame.
+#[derive(Default)]
+struct Placed {
+    frame: Rect,
+    body: Vec<Line<'static>>,
+    text_area: Rect,
+    /// The buttons have a row each.
+    stacked: bool,
+    first_button: usize,
+}
+
 /// Asks which of a few things to do. Cancel is always one of them.
 pub(crate) struct Confirm {
     title: String,
@@ -29,13 +40,23 @@ pub(crate) struct Confirm {
     /// Keys can choose something other than Cancel.
     attended: bool,
     top: usize,
+    placed: Placed,
     on_cancel: Option<Action>,
 }
 
 impl Confirm {
     pub(crate) fn new(title: impl Into<String>, body: impl Into<String>) -> Self {
         let (title, body) = (title.into(), body.into());
-        Self { title, body, choices: Vec::new(), selected: Some(0), attended: true, top: 0, on_cancel: None }
+        Self {
+            title,
+            body,
+            choices: Vec::new(),
+            selected: Some(0),
+            attended: true,
+            top: 0,
+            placed: Placed::default(),
+            on_cancel: None,
+        }
     }
 
     pub(crate) fn choice(
@@ -71,17 +92,21 @@ impl Confirm {
         Flow::Close
     }
 
+    /// The key and the label of each button.
+    fn buttons(&self) -> Vec<(String, &str)> {
+        let key = |choice: &Choice| if self.attended { choice.key.to_string() } else { String::new() };
+        let choices = self.choices.iter().map(|choice| (key(choice), choice.label.as_str()));
+        choices.chain([("Esc".into(), "Cancel")]).collect()
+    }
+
     fn position(&self) -> usize {
         self.selected.unwrap_or(self.choices.len())
     }
 }
 
 impl Overlay for Confirm {
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
-        let theme = app.theme.clone();
-        let key = |choice: &Choice| if self.attended { choice.key.to_string() } else { String::new() };
-        let mut buttons: Vec<_> = self.choices.iter().map(|choice| (key(choice), choice.label.as_str())).collect();
-        buttons.push(("Esc".into(), "Cancel"));
+    fn lay_out(&mut self, app: &App, screen: Rect) {
+        let (theme, buttons) = (&app.theme, self.buttons());
         let span =
             |(key, label): &(String, &str)| text::cells(key) + u16::from(!key.is_empty()) + text::cells(label) + 4;
         let in_one_row = buttons.iter().map(span).sum::<u16>() - 2;
@@ -94,22 +119,29 @@ impl Overlay for Confirm {
             body.extend([Line::default(), Line::styled(invitation, theme.dim)]);
         }
 
-        let buf = frame.buffer_mut();
         let height = u16::try_from(body.len() + button_rows + 2).unwrap_or(u16::MAX);
-        let inside = widgets::dialog(buf, &theme, screen, &self.title, width, height);
+        let frame = widgets::dialog_frame(screen, width, height);
+        let inside = widgets::inside(frame);
         let first_button = usize::from(inside.height).saturating_sub(button_rows);
         let text_area = widgets::below(Rect { height: first_button.saturating_sub(1) as u16, ..inside }, 1);
         self.top = self.top.min(body.len().saturating_sub(text_area.height.into()));
+        self.placed = Placed { frame, body, text_area, stacked, first_button };
+    }
+
+    fn draw(&self, app: &App, canvas: &mut Canvas, _: Rect) {
+        let (theme, buttons) = (&app.theme, self.buttons());
+        let Placed { ref body, text_area, stacked, first_button, .. } = self.placed;
+        let inside = widgets::popup(canvas, theme, self.placed.frame, &self.title);
         for (index, line) in body[self.top..].iter().take(text_area.height.into()).enumerate() {
-            put_line(buf, row(text_area, index), line);
+            put_line(canvas, row(text_area, index), line);
         }
-        widgets::scrollbar(buf, &theme, Rect { width: text_area.width + 1, ..text_area }, self.top, body.len());
+        widgets::scrollbar(canvas, theme, Rect { width: text_area.width + 1, ..text_area }, self.top, body.len());
 
         let mut x = inside.x;
         for (index, (key, label)) in buttons.iter().enumerate() {
             let line = row(inside, first_button + if stacked { index } else { 0 });
             let style = if index == self.position() { theme.button_primary } else { theme.button };
-            let end = crate::app::canvas::button(app, buf, line, x, key, label, style, move |app| {
+            let end = canvas.button(line, x, key, label, style, move |app| {
                 app.with_top_overlay(|overlay, app| match (overlay as &mut dyn std::any::Any).downcast_mut::<Self>() {
                     Some(confirm) => confirm.answer(app, index),
                     None => Flow::Stay,

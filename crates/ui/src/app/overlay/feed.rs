@@ -71,7 +71,7 @@ impl<T> Feed<T> {
     /// Shows a few words in place of the count.
     pub(crate) fn note(&self, text: impl Into<String>) {
         *self.shared.note.lock() = Some(text.into());
-        self.handle.post(|_| {});
+        self.handle.redraw();
     }
 
     /// Set once nobody waits for this feed any more.
@@ -81,7 +81,7 @@ impl<T> Feed<T> {
 
     fn deliver(&self, items: Result<Vec<Item<T>>, String>) {
         *self.shared.items.lock() = Some(items);
-        self.handle.post(|_| {});
+        self.handle.redraw();
     }
 }
 

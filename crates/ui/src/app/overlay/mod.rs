@@ -11,7 +11,6 @@ mod text_view;
 use std::any::Any;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEvent};
-use ratatui::Frame;
 use ratatui::layout::Rect;
 
 pub(crate) use confirm::Confirm;
@@ -21,6 +20,7 @@ pub(crate) use prompt::Prompt;
 pub(crate) use text_view::TextView;
 
 use crate::app::App;
+use crate::app::canvas::Canvas;
 
 /// Whether an overlay stays open.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +31,9 @@ pub(crate) enum Flow {
 
 /// A dialog or panel. While one of its methods runs it is off the stack, and may show others.
 pub(crate) trait Overlay: Any {
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect);
+    /// Before each frame: fits it to the screen.
+    fn lay_out(&mut self, _app: &App, _screen: Rect) {}
+    fn draw(&self, app: &App, canvas: &mut Canvas, screen: Rect);
 
     fn key(&mut self, app: &mut App, key: KeyEvent) -> Flow;
 

@@ -6,14 +6,14 @@ use std::ops::Range;
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent, MouseEventKind};
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
-use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::feed::Intake;
-use super::preview::Shown;
+use super::preview::Preview;
 use super::{Feed, Flow, Item, Overlay};
 use crate::Location;
+use crate::app::canvas::Canvas;
 use crate::app::{Action, App};
 use crate::keys::Key;
 use crate::widgets::{Input, ListState};
@@ -79,8 +79,8 @@ pub(crate) struct Picker<T> {
     pub(super) loading: bool,
     pub(super) search: Option<Search<T>>,
     pub(super) preview: Option<fn(&T) -> &Location>,
-    pub(super) shown: Shown,
-    /// Where the box was last drawn.
+    pub(super) shown: Preview,
+    /// Where the box was last laid out.
     pub(super) frame: Rect,
     /// The item that the preview and `on_select` last heard of.
     announced: Option<usize>,
@@ -111,7 +111,7 @@ impl<T: Send + 'static> Picker<T> {
             loading: false,
             search: None,
             preview: None,
-            shown: Shown::default(),
+            shown: Preview::default(),
             frame: Rect::ZERO,
             announced: None,
             early: Vec::new(),
@@ -248,8 +248,12 @@ impl<T: Send + 'static> Picker<T> {
 }
 
 impl<T: Send + 'static> Overlay for Picker<T> {
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
-        self.draw_box(app, frame, screen);
+    fn lay_out(&mut self, _: &App, screen: Rect) {
+        self.place_box(screen);
+    }
+
+    fn draw(&self, app: &App, canvas: &mut Canvas, _: Rect) {
+        self.draw_box(app, canvas);
     }
 
     fn update(&mut self, app: &mut App) -> Flow {

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
@@ -11,6 +10,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::feed::Intake;
 use super::{Fuzzy, Item, Picker};
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::text;
 use crate::theme::Theme;
 use crate::widgets::{self, below, padded, put, put_paragraphs, put_right, row, rule};
@@ -21,21 +21,15 @@ const SIDE_BY_SIDE: u16 = 100;
 const STACKED: u16 = 14;
 
 impl<T: Send + 'static> Picker<T> {
-    pub(super) fn draw_box(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
-        let theme = app.theme.clone();
+    pub(super) fn place_box(&mut self, screen: Rect) {
         let (width, height) = if self.preview.is_some() {
             (screen.width.saturating_sub(10).clamp(60, 180), screen.height.saturating_sub(4).clamp(10, 44))
         } else {
             let rows = if self.intake.is_some() || self.search.is_some() { 14 } else { self.items.len().clamp(2, 14) };
             (76, rows as u16 + 2)
         };
-        let inside = widgets::dialog(frame.buffer_mut(), &theme, screen, &self.title, width, height);
-        self.frame = inside.outer(Margin::new(2, 1));
-        self.draw_query(app, frame, row(inside, 0));
-        let buf = frame.buffer_mut();
-        rule(buf, row(inside, 1), theme.border);
-
-        let mut list = below(inside, 2);
+        self.frame = widgets::dialog_frame(screen, width, height);
+        let mut list = below(widgets::inside(self.frame), 2);
         let mut preview = Rect::ZERO;
         if self.preview.is_some() && list.width >= SIDE_BY_SIDE {
             let width = list.width * 9 / 20;
@@ -45,17 +39,23 @@ impl<T: Send + 'static> Picker<T> {
             preview = below(list, list.height / 2);
             list.height /= 2;
         }
-        if !preview.is_empty() {
-            widgets::fill(buf, preview, theme.base);
-        }
-        self.shown.draw(buf, &theme, preview, self.matching.is_empty());
-        self.draw_rows(buf, &theme, list);
+        self.shown.fit(preview);
+        self.list.fit(list, self.matching.len());
     }
 
-    fn draw_query(&self, app: &mut App, frame: &mut Frame, line: Rect) {
-        let theme = app.theme.clone();
+    pub(super) fn draw_box(&self, app: &App, canvas: &mut Canvas) {
+        let theme = &app.theme;
+        let inside = widgets::popup(canvas, theme, self.frame, &self.title);
+        self.draw_query(app, canvas, row(inside, 0));
+        rule(canvas, row(inside, 1), theme.border);
+        self.shown.draw(canvas, theme, self.matching.is_empty());
+        self.draw_rows(canvas, theme, self.list.area);
+    }
+
+    fn draw_query(&self, app: &App, canvas: &mut Canvas, line: Rect) {
+        let theme = &app.theme;
         let count = match self.intake.as_ref().and_then(Intake::note) {
-            _ if self.loading => crate::app::canvas::spinner(app).to_owned(),
+            _ if self.loading => canvas.spinner().to_owned(),
             Some(note) => note,
             None if self.matching.len() < self.items.len() => {
                 format!("{} of {}", self.matching.len(), self.items.len())
@@ -63,12 +63,11 @@ impl<T: Send + 'static> Picker<T> {
             None if self.items.is_empty() => String::new(),
             None => self.items.len().to_string(),
         };
-        let buf = frame.buffer_mut();
         let mut end = line.right();
         for (index, name) in self.tabs.iter().enumerate().rev() {
             let style = if index == self.tab { theme.button_primary } else { theme.dim };
-            let start = put_right(buf, Rect { width: end - line.x, ..line }, &format!(" {name} "), style);
-            app.on_click(Rect { x: start, width: end - start, ..line }, move |app| {
+            let start = put_right(canvas, Rect { width: end - line.x, ..line }, &format!(" {name} "), style);
+            canvas.on_click(Rect { x: start, width: end - start, ..line }, move |app| {
                 if let Some(picker) = app.overlay_mut::<Self>() {
                     picker.tab = index;
                     picker.query_changed();
@@ -81,12 +80,14 @@ impl<T: Send + 'static> Picker<T> {
             text::truncate(&count, (line.width / 2).into()),
             if self.tabs.is_empty() { "" } else { "  " }
         );
-        let end = put_right(buf, Rect { width: end - line.x, ..line }, &count, theme.faint);
-        let x = put(buf, line, line.x, "❯ ", theme.accent);
-        self.input.draw(frame, Rect { x, width: end.saturating_sub(x), ..line }, &theme, &self.placeholder, true);
+        let end = put_right(canvas, Rect { width: end - line.x, ..line }, &count, theme.faint);
+        let x = put(canvas, line, line.x, "❯ ", theme.accent);
+        let cursor =
+            self.input.draw(canvas, Rect { x, width: end.saturating_sub(x), ..line }, theme, &self.placeholder);
+        canvas.set_cursor(cursor);
     }
 
-    fn draw_rows(&mut self, buf: &mut Buffer, theme: &Theme, area: Rect) {
+    fn draw_rows(&self, buf: &mut Buffer, theme: &Theme, area: Rect) {
         if self.matching.is_empty() {
             let (message, style) = match &self.failure {
                 Some(failure) => (failure.as_str(), theme.error),
@@ -97,7 +98,7 @@ impl<T: Send + 'static> Picker<T> {
             };
             return put_paragraphs(buf, area, message, style);
         }
-        let visible = self.list.visible(area, self.matching.len());
+        let visible = self.list.visible(self.matching.len());
         let mut fuzzy = (self.search.is_none() && !self.input.text().is_empty()).then(|| Fuzzy::new(self.input.text()));
         // The selection reaches into the box's padding, where the scrollbar is too.
         let wide = area.outer(Margin::new(1, 0));

@@ -41,7 +41,7 @@ struct Excerpt {
 
 /// The preview on the screen. It stays until the next one is ready, so that nothing flickers.
 #[derive(Default)]
-pub(super) struct Shown {
+pub(super) struct Preview {
     content: Content,
     coming: Arc<Mutex<Option<Content>>>,
     /// None until the wheel moves it.
@@ -50,7 +50,7 @@ pub(super) struct Shown {
     area: Rect,
 }
 
-impl Shown {
+impl Preview {
     /// Reads and colours the file on a worker.
     pub(super) fn set(&mut self, app: &App, location: Location) {
         self.coming = Arc::default();
@@ -73,23 +73,31 @@ impl Shown {
         over
     }
 
-    pub(super) fn draw(&mut self, buf: &mut Buffer, theme: &Theme, area: Rect, nothing_selected: bool) {
+    /// Takes on its place on screen, and the next preview if that is ready.
+    pub(super) fn fit(&mut self, area: Rect) {
         if let Some(content) = self.coming.lock().take() {
             (self.content, self.top) = (content, None);
         }
         self.area = area;
-        if area.is_empty() || nothing_selected {
-            return;
-        }
         self.last_top = match &self.content {
-            Content::Nothing => 0,
-            Content::Message(message) => {
-                put_paragraphs(buf, below(padded(area), 1), message, theme.dim);
-                0
-            }
-            Content::File(excerpt) => excerpt.draw(buf, theme, area, self.top),
+            Content::File(excerpt) => excerpt.first_line(area, self.top),
+            Content::Nothing | Content::Message(_) => 0,
         };
         self.top = self.top.and(Some(self.last_top));
+    }
+
+    pub(super) fn draw(&self, buf: &mut Buffer, theme: &Theme, nothing_selected: bool) {
+        if self.area.is_empty() {
+            return;
+        }
+        widgets::fill(buf, self.area, theme.base);
+        match &self.content {
+            Content::Message(message) if !nothing_selected => {
+                put_paragraphs(buf, below(padded(self.area), 1), message, theme.dim)
+            }
+            Content::File(excerpt) if !nothing_selected => excerpt.draw(buf, theme, self.area, self.last_top),
+            _ => {}
+        }
     }
 }
 
@@ -110,7 +118,7 @@ fn read(project: &Project, location: &Location) -> Content {
     let bytes = text.line_to_byte(lines.start)..text.line_to_byte(lines.end);
     let syntax = Language::from_path(path).and_then(|language| Syntax::preview(language, &text, bytes.clone()));
     Content::File(Excerpt {
-        name: project.relative(path).to_string_lossy().into_owned(),
+        name: crate::paths::relative(project, path),
         spans: syntax.map(|syntax| syntax.highlight(bytes)).unwrap_or_default(),
         marked: line..location.end_line.or(location.line).unwrap_or(0),
         text,
@@ -119,14 +127,18 @@ fn read(project: &Project, location: &Location) -> Content {
 }
 
 impl Excerpt {
-    /// Returns the first line drawn.
-    fn draw(&self, buf: &mut Buffer, theme: &Theme, area: Rect, top: Option<usize>) -> usize {
+    /// The first line to show in `area`: as near to `wanted` as may be, or else above the marked ones.
+    fn first_line(&self, area: Rect, wanted: Option<usize>) -> usize {
+        let height = usize::from(below(area, 1).height);
+        let top = wanted.unwrap_or(self.marked.start.saturating_sub(height / 3));
+        top.min(self.lines.end.saturating_sub(height)).max(self.lines.start)
+    }
+
+    fn draw(&self, buf: &mut Buffer, theme: &Theme, area: Rect, top: usize) {
         let title = padded(row(area, 0));
         put(buf, title, title.x, &text::truncate_start(&self.name, title.width.into()), theme.dim.bold());
         let area = below(area, 1);
         let height = usize::from(area.height);
-        let top = top.unwrap_or(self.marked.start.saturating_sub(height / 3));
-        let top = top.min(self.lines.end.saturating_sub(height)).max(self.lines.start);
         let digits = self.lines.end.to_string().len();
         for (index, number) in (top..self.lines.end).take(height).enumerate() {
             let (line, marked) = (row(area, index), self.marked.contains(&number));
@@ -137,7 +149,6 @@ impl Excerpt {
             let x = put(buf, line, line.x, &format!(" {:>digits$}  ", number + 1), style);
             self.draw_line(buf, theme, line, x, number);
         }
-        top
     }
 
     fn draw_line(&self, buf: &mut Buffer, theme: &Theme, line: Rect, mut x: u16, number: usize) {

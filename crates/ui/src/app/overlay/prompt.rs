@@ -1,10 +1,10 @@
 //! A question whose answer is one line of text.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::{Flow, Overlay};
+use crate::app::canvas::Canvas;
 use crate::app::{Action, App};
 use crate::text;
 use crate::widgets::{self, Input, put, put_line, row};
@@ -67,20 +67,20 @@ impl Prompt {
 }
 
 impl Overlay for Prompt {
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
+    fn draw(&self, app: &App, canvas: &mut Canvas, screen: Rect) {
         let theme = &app.theme;
         let (note, style) = self.fault.as_ref().map_or((&self.help, theme.dim), |fault| (fault, theme.error));
         let notes = text::paragraphs(note, WIDTH.min(screen.width.saturating_sub(4)).into());
-        let buf = frame.buffer_mut();
         let height = if notes.is_empty() { 1 } else { notes.len() as u16 + 2 };
-        let inside = widgets::dialog(buf, theme, screen, &self.title, WIDTH, height);
-        widgets::rule(buf, row(inside, 1), theme.border);
+        let inside = widgets::dialog(canvas, theme, screen, &self.title, WIDTH, height);
+        widgets::rule(canvas, row(inside, 1), theme.border);
         for (index, line) in notes.into_iter().enumerate() {
-            put_line(buf, row(inside, index + 2), &line.style(style));
+            put_line(canvas, row(inside, index + 2), &line.style(style));
         }
         let line = row(inside, 0);
-        let x = put(buf, line, line.x, "❯ ", theme.accent);
-        self.input.draw(frame, Rect { x, width: line.right() - x, ..line }, theme, "", true);
+        let x = put(canvas, line, line.x, "❯ ", theme.accent);
+        let cursor = self.input.draw(canvas, Rect { x, width: line.right() - x, ..line }, theme, "");
+        canvas.set_cursor(cursor);
     }
 
     fn key(&mut self, app: &mut App, key: KeyEvent) -> Flow {

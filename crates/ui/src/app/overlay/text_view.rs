@@ -1,11 +1,11 @@
 //! Text to read and scroll.
 
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent};
-use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::{Flow, Overlay};
+use crate::app::canvas::Canvas;
 use crate::app::{Action, App};
 use crate::widgets::{self, put_line, row};
 use crate::{keys, text};
@@ -17,14 +17,26 @@ pub(crate) struct TextView {
     widest: usize,
     /// The first line in view, and how many of its rows are above the view.
     top: (usize, usize),
+    frame: Rect,
     area: Rect,
+    /// How many rows there are, counted up to the screen's height.
+    counted_rows: u16,
     actions: Vec<(char, &'static str, Action)>,
 }
 
 impl TextView {
     pub(crate) fn new(title: impl Into<String>, lines: Vec<Line<'static>>) -> Self {
         let widest = lines.iter().take(500).map(Line::width).max().unwrap_or(0);
-        Self { title: title.into(), lines, widest, top: (0, 0), area: Rect::ZERO, actions: Vec::new() }
+        Self {
+            title: title.into(),
+            lines,
+            widest,
+            top: (0, 0),
+            frame: Rect::ZERO,
+            area: Rect::ZERO,
+            counted_rows: 0,
+            actions: Vec::new(),
+        }
     }
 
     pub(crate) fn plain(title: impl Into<String>, text: &str) -> Self {
@@ -68,27 +80,38 @@ impl TextView {
 }
 
 impl Overlay for TextView {
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
-        let (theme, buf) = (app.theme.clone(), frame.buffer_mut());
+    fn lay_out(&mut self, _: &App, screen: Rect) {
         let width = (self.widest.clamp(56, 120) as u16).min(screen.width.saturating_sub(4));
         let footer = if self.actions.is_empty() { 0 } else { 2 };
         self.area.width = width;
         let rows = (0..self.lines.len()).flat_map(|line| self.rows(line)).take(screen.height.into()).count() as u16;
         let height = (rows.max(1) + footer).min(screen.height.saturating_sub(4).max(6));
-        let inside = widgets::dialog(buf, &theme, screen, &self.title, width, height);
+        (self.frame, self.counted_rows) = (widgets::dialog_frame(screen, width, height), rows);
+        let inside = widgets::inside(self.frame);
         self.area = Rect { height: inside.height.saturating_sub(footer), ..inside };
         self.scroll(0);
+    }
+
+    fn draw(&self, app: &App, canvas: &mut Canvas, _: Rect) {
+        let theme = &app.theme;
+        let inside = widgets::popup(canvas, theme, self.frame, &self.title);
 
         let visible = (self.top.0..self.lines.len()).flat_map(|line| self.rows(line)).skip(self.top.1);
         for (index, line) in visible.take(self.area.height.into()).enumerate() {
-            put_line(buf, row(self.area, index), &line);
+            put_line(canvas, row(self.area, index), &line);
         }
         let track = Rect { width: self.area.width + 1, ..self.area };
-        widgets::scrollbar(buf, &theme, track, self.top.0 + self.top.1, self.lines.len().max(rows.into()));
+        widgets::scrollbar(
+            canvas,
+            theme,
+            track,
+            self.top.0 + self.top.1,
+            self.lines.len().max(self.counted_rows.into()),
+        );
 
         let (line, mut x) = (row(inside, inside.height.saturating_sub(1).into()), inside.x);
         for &(key, label, _) in &self.actions {
-            x = 2 + crate::app::canvas::button(app, buf, line, x, &key.to_string(), label, theme.button, move |app| {
+            x = 2 + canvas.button(line, x, &key.to_string(), label, theme.button, move |app| {
                 app.press_in_overlay(KeyCode::Char(key));
             });
         }

@@ -8,7 +8,7 @@ use benchmate_workspace::expand_home;
 use super::{import, picker, switch};
 use crate::app::App;
 use crate::app::overlay::{Item, Picker};
-use crate::text;
+use crate::{paths, text};
 
 /// What happens to the chosen path.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,26 +23,18 @@ enum Step {
     Choose(PathBuf),
 }
 
-/// A path with the home folder as `~`.
-pub(super) fn shown(path: &Path) -> String {
-    let under_home = std::env::home_dir().and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
-    under_home.as_deref().unwrap_or(path).components().as_path().display().to_string()
-}
-
 /// Shows what is in a folder.
 pub(super) fn open(app: &mut App, folder: PathBuf, purpose: Purpose) {
     let base = folder.clone();
-    let mut browser = Picker::new(text::truncate_start(&shown(&folder), 60), move |app, step| take(app, step, purpose))
-        .placeholder(if purpose == Purpose::Unpack { "Choose a zip, or type a path" } else { "Search, or type a path" })
-        .or_typed(move |app, typed| match base.join(expand_home(Path::new(typed.trim()))).canonicalize() {
-            Ok(path) if path.is_dir() => take(app, Step::Enter(path), purpose),
-            Ok(path) if purpose == Purpose::Unpack => take(app, Step::Choose(path), purpose),
-            _ => {
-                app.warn(format!("There is no folder `{typed}`."));
-                open(app, base, purpose);
-            }
-        })
-        .on_cancel(|app| picker::open(app, ""));
+    let mut browser =
+        Picker::new(text::truncate_start(&paths::from_home(&folder), 60), move |app, step| take(app, step, purpose))
+            .placeholder(if purpose == Purpose::Unpack {
+                "Choose a zip, or type a path"
+            } else {
+                "Search, or type a path"
+            })
+            .or_typed(move |app, typed| follow_typed(app, base, typed, purpose))
+            .on_cancel(|app| picker::open(app, ""));
     let feed = browser.feed(app);
     app.show(browser);
     let list = move || {
@@ -60,6 +52,19 @@ pub(super) fn open(app: &mut App, folder: PathBuf, purpose: Purpose) {
         feed.set(items);
     };
     app.spawn(list, |_, ()| {});
+}
+
+fn follow_typed(app: &mut App, base: PathBuf, typed: String, purpose: Purpose) {
+    let path = base.join(expand_home(Path::new(typed.trim())));
+    let find = move || path.canonicalize().map(|path| (path.is_dir(), path));
+    app.spawn_holding_input(find, move |app, found| match found {
+        Ok((true, path)) => take(app, Step::Enter(path), purpose),
+        Ok((false, path)) if purpose == Purpose::Unpack => take(app, Step::Choose(path), purpose),
+        _ => {
+            app.warn(format!("There is no folder `{typed}`."));
+            open(app, base, purpose);
+        }
+    });
 }
 
 fn entries(folder: &Path, purpose: Purpose) -> io::Result<Vec<Item<Step>>> {

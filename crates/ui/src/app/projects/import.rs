@@ -6,11 +6,11 @@ use std::thread::{self, JoinHandle};
 
 use benchmate_workspace::{Error, ImportJob, Imported, ProjectSource};
 use crossterm::event::KeyEvent;
-use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::switch;
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::overlay::{Flow, Overlay, Prompt};
 use crate::widgets;
 
@@ -27,10 +27,14 @@ pub(super) fn ask_for_url(app: &mut App) {
 
 /// Asks what to call the copy of a URL, folder or zip.
 pub(super) fn ask_for_name_of(app: &mut App, source: &str) {
-    match ProjectSource::parse(source) {
-        Ok(source) => ask_for_name(app, source),
-        Err(error) => app.error(error),
-    }
+    let source = source.to_owned();
+    app.spawn_holding_input(
+        move || ProjectSource::parse(&source),
+        |app, source| match source {
+            Ok(source) => ask_for_name(app, source),
+            Err(error) => app.error(error),
+        },
+    );
 }
 
 pub(super) fn ask_for_name(app: &mut App, source: ProjectSource) {
@@ -92,15 +96,14 @@ struct Progress {
 }
 
 impl Overlay for Progress {
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
-        let (theme, spinner) = (app.theme.clone(), crate::app::canvas::spinner(app));
+    fn draw(&self, app: &App, canvas: &mut Canvas, screen: Rect) {
+        let (theme, spinner) = (&app.theme, canvas.spinner());
         let line = if self.cancel.load(Ordering::Relaxed) { "Cancelling" } else { &self.line };
-        let buffer = frame.buffer_mut();
-        let inside = widgets::dialog(buffer, &theme, screen, &self.title, 68, 3);
-        widgets::put(buffer, widgets::row(inside, 0), inside.x, &format!("{spinner} {line}"), theme.text);
+        let inside = widgets::dialog(canvas, theme, screen, &self.title, 68, 3);
+        widgets::put(canvas, widgets::row(inside, 0), inside.x, &format!("{spinner} {line}"), theme.text);
         let cancel = self.cancel.clone();
         let stop = move |_: &mut App| cancel.store(true, Ordering::Relaxed);
-        crate::app::canvas::button(app, buffer, widgets::row(inside, 2), inside.x, "Esc", "Cancel", theme.button, stop);
+        canvas.button(widgets::row(inside, 2), inside.x, "Esc", "Cancel", theme.button, stop);
     }
 
     fn key(&mut self, _: &mut App, _: KeyEvent) -> Flow {

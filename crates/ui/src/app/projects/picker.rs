@@ -8,6 +8,7 @@ use super::browser::{self, Purpose};
 use super::{import, switch};
 use crate::app::App;
 use crate::app::overlay::{Item, Picker};
+use crate::paths;
 
 enum Choice {
     Open(PathBuf),
@@ -29,8 +30,11 @@ pub(super) fn open(app: &mut App, argument: &str) {
 }
 
 fn open_named(app: &mut App, name: String) {
-    let folder = app.scope.workspace.project_named(Path::new(name.trim()));
-    switch::to_project(app, &folder);
+    let workspace = app.scope.workspace.clone();
+    app.spawn_holding_input(
+        move || workspace.project_named(Path::new(name.trim())),
+        |app, folder| switch::to_project(app, &folder),
+    );
 }
 
 fn items(workspace: &Workspace, current: Option<&Path>) -> Vec<Item<Choice>> {
@@ -46,8 +50,8 @@ fn items(workspace: &Workspace, current: Option<&Path>) -> Vec<Item<Choice>> {
             path if path == here.as_deref() => "current folder",
             _ => "",
         };
-        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
-        let place = browser::shown(&path);
+        let name = paths::name(&path);
+        let place = paths::from_home(&path);
         Item::new(name, Choice::Open(path)).detail(place).right(remark)
     };
     let actions = [

@@ -4,10 +4,10 @@ use benchmate_agent::Command;
 use benchmate_workspace::{Settings, Source};
 use ratatui::text::{Line, Span};
 
-use super::browser;
 use crate::Location;
 use crate::app::App;
 use crate::app::overlay::TextView;
+use crate::paths;
 use crate::text;
 
 const VALUE_WIDTH: usize = 30;
@@ -19,7 +19,7 @@ pub(super) fn show(app: &mut App) {
     entries.sort_by_key(|entry| entry.source == Source::Default);
     let name_width = entries.iter().map(|entry| text::width(&entry.name)).max().unwrap_or_default();
     let file = app.scope.workspace.config_file();
-    let mut lines = vec![Line::styled(format!("Your settings are in {}", browser::shown(&file)), theme.dim)];
+    let mut lines = vec![Line::styled(format!("Your settings are in {}", paths::from_home(&file)), theme.dim)];
     lines.extend(settings.withheld().iter().map(|file| {
         Line::styled(format!("{} is not used until you /trust this project.", app.relative(file)), theme.warning)
     }));

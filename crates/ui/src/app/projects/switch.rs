@@ -1,6 +1,6 @@
 //! Goes between Code and Chat, and from one project to another.
 //!
-//! A switch reads a few small files on the UI thread, so that what the user types next goes to the new place.
+//! Each step that asks the disk holds the keys, so that what the user types next goes to the new place.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ use crate::app::overlay::Confirm;
 /// Leaves the project. The conversation goes on, and unsaved text waits for the way back.
 pub(super) fn to_chat(app: &mut App) {
     if !app.chat_mode() {
-        when_idle(app, |app| toggle(app, None));
+        when_idle(app, |app| toggle(app, Place::Chat));
     }
 }
 
@@ -23,33 +23,41 @@ pub(super) fn to_code(app: &mut App) {
     if !app.chat_mode() {
         return;
     }
-    let project = (app.projects.last_project.clone())
-        .or_else(|| app.scope.settings().first_project().map(Path::to_owned))
-        .or_else(|| app.scope.workspace.saved().ok()?.project);
-    match project.filter(|project| project.is_dir()) {
-        Some(project) => when_idle(app, |app| toggle(app, Some(project))),
+    let (last, scope) = (app.projects.last_project.clone(), app.scope.clone());
+    let find = move || {
+        last.or_else(|| scope.settings().first_project().map(Path::to_owned))
+            .or_else(|| scope.workspace.saved().ok()?.project)
+            .filter(|project| project.is_dir())
+    };
+    app.spawn_holding_input(find, |app, project| match project {
+        Some(project) => when_idle(app, |app| toggle(app, Place::Project(project))),
         None => picker::open(app, ""),
-    }
+    });
 }
 
 /// Opens a folder as the project, with a new session, and makes it the saved one.
 pub(super) fn to_project(app: &mut App, folder: &Path) {
-    let project = match readable_folder(folder) {
-        Ok(project) => project,
-        Err(error) => return app.error(error),
-    };
-    if !app.chat_mode() && project == app.root() {
-        return app.report(app.scope.workspace.save_project(&project));
-    }
-    when_idle(app, |app| {
-        app.leaving("switch", move |app| {
-            let switched = enter(app, Some(project.clone())).and_then(|()| {
-                app.agent.send(Command::Open(SessionChoice::New));
-                Ok(app.scope.workspace.save_project(&project)?)
-            });
-            app.report(switched);
-        });
-    });
+    let folder = folder.to_owned();
+    app.spawn_holding_input(
+        move || readable_folder(&folder),
+        |app, project| match project {
+            Ok(project) if app.has_project() && project == app.root() => save_project(app),
+            Ok(project) => when_idle(app, |app| {
+                app.leaving("switch", |app| {
+                    app.switch(Place::Project(project), |app| {
+                        app.agent.send(Command::Open(SessionChoice::New));
+                        save_project(app);
+                    });
+                });
+            }),
+            Err(error) => app.error(error),
+        },
+    );
+}
+
+fn save_project(app: &mut App) {
+    let scope = app.scope.clone();
+    app.spawn_holding_input(move || scope.workspace.save_project(&scope.root), App::report);
 }
 
 fn readable_folder(folder: &Path) -> Result<PathBuf> {
@@ -57,14 +65,11 @@ fn readable_folder(folder: &Path) -> Result<PathBuf> {
     folder.read_dir().and_then(|_| folder.canonicalize()).with_context(|| format!("Can't open {}", folder.display()))
 }
 
-fn toggle(app: &mut App, project: Option<PathBuf>) {
-    let switched = enter(app, project).and_then(|()| Ok(app.scope.workspace.save_chat_mode(app.chat_mode())?));
-    app.report(switched);
-}
-
-fn enter(app: &mut App, project: Option<PathBuf>) -> Result<()> {
-    app.switch(app.scope.open_next(project.map_or(Place::Chat, Place::Project))?);
-    Ok(())
+fn toggle(app: &mut App, place: Place) {
+    app.switch(place, |app| {
+        let scope = app.scope.clone();
+        app.spawn_holding_input(move || scope.workspace.save_chat_mode(scope.chat), App::report);
+    });
 }
 
 /// A turn belongs to the place where it began, so it has to stop first.

@@ -2,13 +2,13 @@
 
 use benchmate_project::{PendingFile, Tone};
 use crossterm::event::{KeyCode, KeyEvent, MouseEvent};
-use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::{counts, kind_letter};
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::overlay::{Flow, Overlay};
 use crate::app::review;
 use crate::keys;
@@ -25,6 +25,7 @@ const BUTTONS: [(char, &str); 4] =
 #[derive(Default)]
 struct List {
     rows: ListState,
+    frame: Rect,
 }
 
 pub(super) fn show(app: &mut App) {
@@ -81,31 +82,27 @@ impl Overlay for List {
         if app.queue.files.is_empty() { Flow::Close } else { Flow::Stay }
     }
 
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
-        let (theme, buf, files) = (app.theme.clone(), frame.buffer_mut(), &app.queue.files);
+    fn lay_out(&mut self, app: &App, screen: Rect) {
+        let rows = app.queue.files.len().min(screen.height.saturating_sub(8).max(1).into()) as u16;
+        self.frame = widgets::dialog_frame(screen, WIDTH, rows + FOOTER_ROWS);
+        let inside = widgets::inside(self.frame);
+        self.rows.fit(Rect { height: inside.height.saturating_sub(FOOTER_ROWS), ..inside }, app.queue.files.len());
+    }
+
+    fn draw(&self, app: &App, canvas: &mut Canvas, _: Rect) {
+        let (theme, files, list) = (&app.theme, &app.queue.files, self.rows.area);
         let title = format!("Review: {} in {}", plural(app.queue.hunks, "hunk"), plural(files.len(), "file"));
-        let rows = files.len().min(screen.height.saturating_sub(8).max(1).into()) as u16;
-        let inside = widgets::dialog(buf, &theme, screen, &title, WIDTH, rows + FOOTER_ROWS);
-        let list = Rect { height: inside.height.saturating_sub(FOOTER_ROWS), ..inside };
-        for (line, index) in self.rows.visible(list, files.len()).enumerate() {
-            draw_file(app, buf, row(list, line), &files[index], index == self.rows.selected);
+        let inside = widgets::popup(canvas, theme, self.frame, &title);
+        for (line, index) in self.rows.visible(files.len()).enumerate() {
+            draw_file(app, canvas, row(list, line), &files[index], index == self.rows.selected);
         }
-        widgets::scrollbar(buf, &theme, Rect { width: list.width + 1, ..list }, self.rows.top, files.len());
+        widgets::scrollbar(canvas, theme, Rect { width: list.width + 1, ..list }, self.rows.top, files.len());
 
         let (footer, mut x) = (row(inside, inside.height.saturating_sub(1).into()), inside.x);
         for (key, label) in BUTTONS {
-            x = 2 + crate::app::canvas::button(
-                app,
-                buf,
-                footer,
-                x,
-                &key.to_string(),
-                label,
-                theme.button,
-                move |app| {
-                    app.with_top_overlay(|overlay, app| overlay.key(app, KeyCode::Char(key).into()));
-                },
-            );
+            x = 2 + canvas.button(footer, x, &key.to_string(), label, theme.button, move |app| {
+                app.with_top_overlay(|overlay, app| overlay.key(app, KeyCode::Char(key).into()));
+            });
         }
     }
 

@@ -34,13 +34,13 @@ pub(crate) enum Answer {
 /// The first waiting approval.
 pub(crate) fn card(app: &App) -> Option<Card<'_>> {
     let approval = app.review.approvals.first()?;
-    let has_keyboard = if question(app).is_some() { attended(app).is_some() } else { is_active(app) };
+    let has_keyboard = if question(&app.review).is_some() { attended(app).is_some() } else { is_active(app) };
     Some(Card { approval, has_keyboard })
 }
 
 /// The keys that lead to the card from where the user is.
 pub(crate) fn key_to_card(app: &App) -> String {
-    let is_behind_hunks = question(app).is_some() && !app.review.files.is_empty();
+    let is_behind_hunks = question(&app.review).is_some() && !app.review.files.is_empty();
     let key = app.key_label(if is_behind_hunks { CommandId::ReviewQuestion } else { CommandId::ReviewEnter });
     if app.focus == Focus::Terminal { format!("{}, {key}", app.key_label(CommandId::WorkbenchNextPane)) } else { key }
 }
@@ -60,26 +60,26 @@ pub(crate) fn describe(app: &App, subject: &Subject) -> (&'static str, String) {
 }
 
 /// The first waiting approval, unless it is an edit.
-pub(super) fn question(app: &App) -> Option<&Approval> {
-    app.review.approvals.first().filter(|approval| !matches!(approval.subject, Subject::Edit(_)))
+pub(super) fn question(review: &super::State) -> Option<&Approval> {
+    review.approvals.first().filter(|approval| !matches!(approval.subject, Subject::Edit(_)))
 }
 
 /// The question that has the keys.
 pub(super) fn attended(app: &App) -> Option<&Approval> {
-    question(app).filter(|approval| app.review.attended == Some(approval.id))
+    question(&app.review).filter(|approval| app.review.attended == Some(approval.id))
 }
 
 /// Answers the card, and leaves the keyboard where it is. An edit is only ever decided where it can be seen, so for one
 /// this enters the review.
 pub(crate) fn answer(app: &mut App, answer: Answer) {
-    let Some((id, has_rule)) = question(app).map(|approval| (approval.id, approval.rule.is_some())) else {
+    let Some((id, has_rule)) = question(&app.review).map(|approval| (approval.id, approval.rule.is_some())) else {
         return navigate::enter(app, None);
     };
     match answer {
         Answer::Yes => send(app, id, benchmate_agent::Answer::Yes),
         Answer::No => send(app, id, benchmate_agent::Answer::No { comment: None }),
         Answer::Comment => app.show(comment_prompt(move |app, comment| {
-            if question(app).is_none_or(|approval| approval.id != id) {
+            if question(&app.review).is_none_or(|approval| approval.id != id) {
                 return app.warn("Nothing was rejected: what you commented on is gone.");
             }
             send(app, id, benchmate_agent::Answer::No { comment });

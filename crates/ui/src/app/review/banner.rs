@@ -1,10 +1,8 @@
 //! The banner below the text. Outside the review it says what waits; inside, where the user is and what the keys do.
 
 use std::path::Path;
-use std::time::Duration;
 
 use benchmate_project::{Hunk, PendingFile};
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
@@ -13,6 +11,7 @@ use super::approvals::{attended, describe, key_to_card, question};
 use super::{current_hunk, header, is_active, navigate};
 use crate::app::App;
 use crate::app::area::Focus;
+use crate::app::canvas::Canvas;
 use crate::app::editor;
 use crate::app::editor::diff::DiffView;
 use crate::app::editor::hunks::{self, Sight};
@@ -60,8 +59,8 @@ fn proposed(app: &App) -> Option<&PendingFile> {
 /// The waiting proposal's diff, while none of its hunks is on screen.
 fn peek(app: &App) -> Option<&DiffView> {
     let (path, view) = app.review.peek.as_ref()?;
-    let is_visible = |hunk: &Hunk| hunk.proposed && hunks::sight(app, hunk.id) != Sight::Hidden;
-    let in_sight = hunks::shown(app).is_some_and(|shown| shown.hunks.iter().any(is_visible));
+    let is_visible = |hunk: &Hunk| hunk.proposed && hunks::sight(&app.editor, hunk.id) != Sight::Hidden;
+    let in_sight = hunks::shown(&app.editor).is_some_and(|shown| shown.hunks.iter().any(is_visible));
     (proposed(app)?.path == *path && !in_sight && !is_active(app)).then_some(view)
 }
 
@@ -71,14 +70,14 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
     let mut content = Content::default();
     // With the chat on screen, its card shows the question.
     let is_on_hunks = current_hunk(app).is_some();
-    if let Some(approval) = question(app).filter(|_| app.pane_rect(Focus::Chat).is_none() && !is_on_hunks) {
+    if let Some(approval) = question(&app.review).filter(|_| app.pane_rect(Focus::Chat).is_none() && !is_on_hunks) {
         let asked = text::sanitize_block(&describe(app, &approval.subject).1).into_owned();
         let rule = approval.rule.iter().map(|rule| format!("Rule: {rule}"));
         let remarks =
             std::iter::once(approval.reason.clone()).chain(rule).map(|remark| Line::styled(remark, theme.dim));
         let lines = asked.lines().map(|line| Line::styled(line.to_owned(), theme.text)).chain(remarks);
         content.details = lines.flat_map(|line| text::wrap(&line, width)).collect();
-    } else if let Some((index, shown)) = current_hunk(app).zip(hunks::shown(app)) {
+    } else if let Some((index, shown)) = current_hunk(app).zip(hunks::shown(&app.editor)) {
         // The header has little room, so what is worth a warning is repeated here in full.
         let notes = header::notes(app, &shown, &shown.hunks[index]).into_iter();
         let warnings = notes.filter(|(_, style)| [theme.warning, theme.error].contains(style));
@@ -93,10 +92,10 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
     }
     if !is_active(app) {
         content.peek_rows = peek(app).map_or(0, |view| view.rows().min(most_rows * 2 / 3));
-        let here = hunks::shown(app).is_some_and(|shown| !shown.hunks.is_empty());
-        return (here || question(app).is_some() || proposed(app).is_some()).then_some(content);
+        let here = hunks::shown(&app.editor).is_some_and(|shown| !shown.hunks.is_empty());
+        return (here || question(&app.review).is_some() || proposed(app).is_some()).then_some(content);
     }
-    if let Some(approval) = question(app).filter(|_| attended(app).is_none()) {
+    if let Some(approval) = question(&app.review).filter(|_| attended(app).is_none()) {
         let waits = format!("? {} It waits: {} goes to it", describe(app, &approval.subject).0, key_to_card(app));
         content.details.extend(text::wrap(&Line::styled(waits, theme.warning), width));
     }
@@ -125,7 +124,7 @@ pub(crate) fn height(app: &App, pane: Rect) -> u16 {
 
 /// ", 2 off screen", if some of the active tab's hunks aren't wholly in view.
 fn off_screen(app: &App) -> String {
-    match hunks::out_of_sight(app) {
+    match hunks::out_of_sight(&app.editor) {
         (0, 0) => String::new(),
         (0, part) => format!(", {part} partly off screen"),
         (hidden, part) => format!(", {} off screen", hidden + part),
@@ -133,8 +132,8 @@ fn off_screen(app: &App) -> String {
 }
 
 fn title(app: &App) -> String {
-    let (files, shown) = (&app.review.files, hunks::shown(app));
-    if let Some(approval) = if is_active(app) { attended(app) } else { question(app) } {
+    let (files, shown) = (&app.review.files, hunks::shown(&app.editor));
+    if let Some(approval) = if is_active(app) { attended(app) } else { question(&app.review) } {
         return describe(app, &approval.subject).0.to_owned();
     }
     if let Some((index, shown)) = current_hunk(app).zip(shown.as_ref()) {
@@ -143,10 +142,10 @@ fn title(app: &App) -> String {
         return format!("hunk {} of {}{}{file}", index + 1, shown.hunks.len(), off_screen(app));
     }
     match proposed(app) {
-        _ if is_active(app) && files.is_empty() && question(app).is_some() => "a question waits".to_owned(),
+        _ if is_active(app) && files.is_empty() && question(&app.review).is_some() => "a question waits".to_owned(),
         _ if is_active(app) && files.is_empty() => "waiting for the agent".to_owned(),
         _ if is_active(app) => format!("{} to review", plural(files.len(), "file")),
-        Some(file) if editor::current_path(app) != Some(&file.path) => {
+        Some(file) if editor::current_path(&app.editor) != Some(&file.path) => {
             format!("{} proposed for {}", plural(file.hunks, "hunk"), app.relative(&file.path))
         }
         waiting => {
@@ -157,53 +156,49 @@ fn title(app: &App) -> String {
 }
 
 /// Draws the banner into `area`, the bottom of `pane`, after the text above it.
-pub(crate) fn draw(app: &mut App, buf: &mut Buffer, pane: Rect, area: Rect) {
+pub(crate) fn draw(app: &App, canvas: &mut Canvas, pane: Rect, area: Rect) {
     let Some(content) = content(app, pane).filter(|_| !area.is_empty()) else { return };
-    let (theme, top, title) = (app.theme.clone(), widgets::row(area, 0), title(app));
-    fill(buf, area, theme.raised);
-    if height(app, pane) < area.height {
-        // The proposal has just come into sight, so the next frame needs no room for a peek at it.
-        app.after("review.banner", Duration::ZERO, |_| {});
-    }
+    let (theme, top, title) = (&app.theme, widgets::row(area, 0), title(app));
+    fill(canvas, area, theme.raised);
     if is_active(app) {
-        fill(buf, top, theme.review);
-        let x = put(buf, top, top.x, " REVIEW  ", theme.review.add_modifier(Modifier::BOLD));
-        put(buf, top, x, &title, theme.review);
+        fill(canvas, top, theme.review);
+        let x = put(canvas, top, top.x, " REVIEW  ", theme.review.add_modifier(Modifier::BOLD));
+        put(canvas, top, x, &title, theme.review);
     } else {
         let verb = if top.width >= 50 { "review " } else { "" };
         let invitation = format!(" {} {verb}", key_to_card(app));
         let left = Rect { width: top.width.saturating_sub(text::width(&invitation) as u16), ..top };
         put(
-            buf,
+            canvas,
             left,
             left.x,
             &text::truncate(&format!(" ± {title}"), left.width.into()),
             theme.raised.patch(theme.pending),
         );
-        put(buf, top, left.right(), &invitation, theme.button_primary);
-        let file = editor::current_path(app).filter(|_| proposed(app).is_none()).map(Path::to_owned);
-        match question(app) {
-            Some(_) => app.on_click(area, navigate::go_to_card),
-            None => app.on_click(area, move |app| navigate::enter(app, file.as_deref())),
+        put(canvas, top, left.right(), &invitation, theme.button_primary);
+        let file = editor::current_path(&app.editor).filter(|_| proposed(app).is_none()).map(Path::to_owned);
+        match question(&app.review) {
+            Some(_) => canvas.on_click(area, navigate::go_to_card),
+            None => canvas.on_click(area, move |app| navigate::enter(app, file.as_deref())),
         }
     }
     for (index, line) in content.details.iter().enumerate() {
         let row = widgets::row(area, 1 + index);
-        put_line(buf, widgets::padded(row), line);
+        put_line(canvas, widgets::padded(row), line);
     }
     let rest = widgets::below(area, 1 + content.details.len() as u16);
     if let Some(view) = peek(app) {
         let first = view.hunk_rows().first().map_or(0, |rows| rows.start.saturating_sub(1));
-        view.draw(&theme, first.min(view.rows().saturating_sub(rest.height.into())), rest, buf);
+        view.draw(theme, first.min(view.rows().saturating_sub(rest.height.into())), rest, canvas);
     }
     for (index, keys) in content.key_rows.iter().enumerate() {
         let row = widgets::row(rest, index);
         let mut x = row.x;
         for &(id, label) in keys {
             let start = x;
-            x = put(buf, row, x + 1, &app.key_label(id), theme.raised.patch(theme.key));
-            x = put(buf, row, x, &format!(" {label} "), theme.raised.patch(theme.dim));
-            app.on_click(Rect { x: start, width: x.saturating_sub(start), ..row }, move |app| app.run(id));
+            x = put(canvas, row, x + 1, &app.key_label(id), theme.raised.patch(theme.key));
+            x = put(canvas, row, x, &format!(" {label} "), theme.raised.patch(theme.dim));
+            canvas.on_click(Rect { x: start, width: x.saturating_sub(start), ..row }, move |app| app.run(id));
         }
     }
 }

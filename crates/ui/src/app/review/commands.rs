@@ -23,16 +23,20 @@ fn has_pending(app: &App) -> bool {
 }
 
 fn has_work(app: &App) -> bool {
-    has_pending(app) || question(app).is_some()
+    has_pending(app) || question(&app.review).is_some()
 }
 
 fn has_question(app: &App) -> bool {
-    app.has_waiting_dialog() || (question(app).is_some() && attended(app).is_none())
+    app.has_waiting_dialog() || (question(&app.review).is_some() && attended(app).is_none())
 }
 
 /// The agent's question comes first, as it holds up a turn.
 fn go_to_question(app: &mut App) {
-    if question(app).is_some() && attended(app).is_none() { navigate::go_to_card(app) } else { app.attend_dialog() }
+    if question(&app.review).is_some() && attended(app).is_none() {
+        navigate::go_to_card(app)
+    } else {
+        app.attend_dialog()
+    }
 }
 
 /// Runs `action` unless the review is deaf.
@@ -52,8 +56,12 @@ fn everything(app: &mut App, accept: bool) {
     decide::decide_files(app, paths, accept);
 }
 
+fn turn_page(editor: &mut editor::State, direction: isize) {
+    editor::scroll(editor, direction * hunks::page(editor));
+}
+
 fn toggle_sides(app: &mut App, _: &str) {
-    if !app.review.side_by_side && !hunks::can_split(app) {
+    if !app.review.side_by_side && !hunks::can_split(&app.editor) {
         return app.notify("This file's lines are too long to show side by side.");
     }
     app.review.side_by_side ^= true;
@@ -66,7 +74,7 @@ fn toggle_sides(app: &mut App, _: &str) {
 #[rustfmt::skip]
 pub(super) const COMMANDS: &[Command] = &[
     Command::new(CommandId::ReviewEnter, "Review changes", |app, _| navigate::enter(app, None)).keys(&["ctrl+r"]).hint_when("review", |app| !is_active(app) && has_work(app)),
-    Command::new(CommandId::ReviewQuestion, "Go to the question that waits", |app, _| go_to_question(app)).keys(&["alt+q", "f10"]).when(has_question).hint_when("question", |app| question(app).is_some() && (is_active(app) || has_pending(app))),
+    Command::new(CommandId::ReviewQuestion, "Go to the question that waits", |app, _| go_to_question(app)).keys(&["alt+q", "f10"]).when(has_question).hint_when("question", |app| question(&app.review).is_some() && (is_active(app) || has_pending(app))),
     inside(CommandId::ReviewAccept, "Accept", &["y"], |app, _| respond(app, Answer::Yes, |app| press(app, Step::Hunk { accept: true }))).hint("accept"),
     inside(CommandId::ReviewReject, "Reject", &["n"], |app, _| respond(app, Answer::No, |app| press(app, Step::Hunk { accept: false }))).hint("reject"),
     inside(CommandId::ReviewAcceptFile, "Accept the whole file", &["Y"], |app, _| respond(app, Answer::Yes, |app| press(app, Step::File { accept: true }))),
@@ -84,9 +92,9 @@ pub(super) const COMMANDS: &[Command] = &[
     inside(CommandId::ReviewPrevious, "Previous hunk", &["k", "shift+tab", "left"], |app, _| take(app, Step::Move { forwards: false, by_file: false })).when(on_hunks),
     inside(CommandId::ReviewNextFile, "Next file", &["]"], |app, _| take(app, Step::Move { forwards: true, by_file: true })).when(on_hunks),
     inside(CommandId::ReviewPreviousFile, "Previous file", &["["], |app, _| take(app, Step::Move { forwards: false, by_file: true })).when(on_hunks),
-    inside(CommandId::ReviewScrollDown, "Scroll down", &["down"], |app, _| editor::scroll(app, 1)).when(on_hunks).unlisted(),
-    inside(CommandId::ReviewScrollUp, "Scroll up", &["up"], |app, _| editor::scroll(app, -1)).when(on_hunks).unlisted(),
-    inside(CommandId::ReviewPageDown, "Page down", &["pagedown", "space"], |app, _| editor::scroll(app, hunks::page(app))).when(on_hunks).unlisted(),
-    inside(CommandId::ReviewPageUp, "Page up", &["pageup"], |app, _| editor::scroll(app, -hunks::page(app))).when(on_hunks).unlisted(),
+    inside(CommandId::ReviewScrollDown, "Scroll down", &["down"], |app, _| editor::scroll(&mut app.editor, 1)).when(on_hunks).unlisted(),
+    inside(CommandId::ReviewScrollUp, "Scroll up", &["up"], |app, _| editor::scroll(&mut app.editor, -1)).when(on_hunks).unlisted(),
+    inside(CommandId::ReviewPageDown, "Page down", &["pagedown", "space"], |app, _| turn_page(&mut app.editor, 1)).when(on_hunks).unlisted(),
+    inside(CommandId::ReviewPageUp, "Page up", &["pageup"], |app, _| turn_page(&mut app.editor, -1)).when(on_hunks).unlisted(),
     inside(CommandId::ReviewLeave, "Leave the review", &["esc"], |app, _| navigate::leave(app)).hint("leave"),
 ];

@@ -75,7 +75,8 @@ pub(super) fn take(app: &mut App, step: Step) {
 
 fn pump(app: &mut App) {
     while app.review.working == 0 && !app.review.steps.is_empty() {
-        if attended(app).is_none() && editor::current_path(app).is_some() && hunks::shown(app).is_none() {
+        if attended(app).is_none() && editor::current_path(&app.editor).is_some() && hunks::shown(&app.editor).is_none()
+        {
             return editor::when_loaded(app, pump);
         }
         navigate::announce(app);
@@ -87,9 +88,9 @@ fn pump(app: &mut App) {
 
 /// What the keys are on. A hunk that the user has scrolled away from is brought back instead.
 fn subject(app: &mut App, whole_file: bool) -> Option<Subject> {
-    let shown = hunks::shown(app)?;
+    let shown = hunks::shown(&app.editor)?;
     let (path, id) = (shown.path.to_owned(), shown.hunks[current_hunk(app)?].id);
-    if !whole_file && hunks::sight(app, id) == Sight::Hidden && !hunks::is_coming(app, id) {
+    if !whole_file && hunks::sight(&app.editor, id) == Sight::Hidden && !hunks::is_coming(&app.editor, id) {
         navigate::go_to(app, &path, id);
         app.review.steps.clear();
         app.notify("That hunk was off screen. Look at it, then press the key again.");
@@ -139,7 +140,7 @@ fn decide(app: &mut App, Subject { path, only }: Subject, decision: Decision) {
         return app.notify("That hunk has changed meanwhile. Look at it again.");
     };
     let chosen = if only.is_some() { &all[index..=index] } else { &all[..] };
-    let unseen = chosen.iter().filter(|hunk| hunks::sight(app, hunk.id) != Sight::Whole).count();
+    let unseen = chosen.iter().filter(|hunk| hunks::sight(&app.editor, hunk.id) != Sight::Whole).count();
     let touched = chosen.iter().filter(|hunk| hunk.touched).count();
     let must_ask = touched > 0 && !matches!(decision, Decision::Accept);
     let body = match only {

@@ -1,19 +1,19 @@
 //! The row above each hunk: its place in the file, its size, its verdict, its flags and its buttons.
 
 use benchmate_project::{FileKind, Hunk, Tone};
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 
 use super::{current_hunk, decide, navigate};
 use crate::app::App;
-use crate::app::editor::hunks::{self, Shown};
+use crate::app::canvas::Canvas;
+use crate::app::editor::hunks::{self, ShownFile};
 use crate::app::intel;
 use crate::text;
 use crate::widgets::{fill, put};
 
 /// What the user should know before deciding a hunk, the weightiest first.
-pub(super) fn notes(app: &App, shown: &Shown, hunk: &Hunk) -> Vec<(String, Style)> {
+pub(super) fn notes(app: &App, shown: &ShownFile, hunk: &Hunk) -> Vec<(String, Style)> {
     let theme = &app.theme;
     let kind = app.review.files.iter().find(|file| file.path == shown.path).map(|file| file.kind);
     let nature = match kind {
@@ -43,11 +43,11 @@ pub(super) fn notes(app: &App, shown: &Shown, hunk: &Hunk) -> Vec<(String, Style
 }
 
 /// Draws the header of the active tab's `index`th hunk.
-pub(crate) fn draw(app: &mut App, buf: &mut Buffer, row: Rect, index: usize) {
-    let Some(shown) = hunks::shown(app) else { return };
-    let (theme, hunk) = (app.theme.clone(), &shown.hunks[index]);
+pub(crate) fn draw(app: &App, canvas: &mut Canvas, row: Rect, index: usize) {
+    let Some(shown) = hunks::shown(&app.editor) else { return };
+    let (theme, hunk) = (&app.theme, &shown.hunks[index]);
     let (path, id, is_current) = (shown.path.to_owned(), hunk.id, current_hunk(app) == Some(index));
-    fill(buf, row, theme.raised);
+    fill(canvas, row, theme.raised);
 
     let labels = if row.width >= 50 { [" ✓ Accept ", " ✗ Reject "] } else { [" ✓ ", " ✗ "] };
     let room = Rect { width: row.width.saturating_sub(2 * text::width(labels[0]) as u16 + 2), ..row };
@@ -60,16 +60,16 @@ pub(crate) fn draw(app: &mut App, buf: &mut Buffer, row: Rect, index: usize) {
     );
     parts.extend(notes(app, &shown, hunk).into_iter().map(|(note, style)| (format!("  {note}"), style)));
     parts.iter().fold(room.x, |x, (part, style)| {
-        put(buf, room, x, &text::truncate(part, room.right().saturating_sub(x).into()), theme.raised.patch(*style))
+        put(canvas, room, x, &text::truncate(part, room.right().saturating_sub(x).into()), theme.raised.patch(*style))
     });
 
     let entered = path.clone();
-    app.on_click(row, move |app| navigate::enter_at(app, &entered, id));
+    canvas.on_click(row, move |app| navigate::enter_at(app, &entered, id));
     let mut x = room.right();
     for (label, style, accept) in [(labels[0], theme.button_accept, true), (labels[1], theme.button_reject, false)] {
         let (start, path) = (x + 1, path.clone());
-        x = put(buf, row, start, label, style);
-        app.on_click(Rect { x: start, width: x.saturating_sub(start), ..row }, move |app| {
+        x = put(canvas, row, start, label, style);
+        canvas.on_click(Rect { x: start, width: x.saturating_sub(start), ..row }, move |app| {
             decide::click(app, path.clone(), id, accept)
         });
     }

@@ -17,7 +17,7 @@ const PEEK_BYTES: usize = 1 << 20;
 
 /// The index, among the active tab's hunks, of the one that the keys would decide.
 pub(crate) fn current_hunk(app: &App) -> Option<usize> {
-    let shown = hunks::shown(app).filter(|_| is_active(app) && attended(app).is_none())?;
+    let shown = hunks::shown(&app.editor).filter(|_| is_active(app) && attended(app).is_none())?;
     let chosen = app.review.current.as_ref().filter(|(path, _)| path == shown.path);
     let by_id = chosen.and_then(|(_, id)| shown.hunks.iter().position(|hunk| hunk.id == *id));
     by_id.or_else(|| {
@@ -46,14 +46,14 @@ pub(crate) fn enter(app: &mut App, path: Option<&Path>) {
         app.review.editing.take().filter(|edited| path.is_none_or(|path| path == edited.0) && is_pending(app, edited));
     match edited.or(first) {
         Some((path, id)) => enter_at(app, &path, id),
-        None if question(app).is_some() && path.is_none() => go_to_card(app),
+        None if question(&app.review).is_some() && path.is_none() => go_to_card(app),
         None => app.notify("Nothing to review."),
     }
 }
 
 /// Gives the keyboard to the first waiting approval.
 pub(crate) fn go_to_card(app: &mut App) {
-    let Some(id) = question(app).map(|approval| approval.id) else { return enter(app, None) };
+    let Some(id) = question(&app.review).map(|approval| approval.id) else { return enter(app, None) };
     app.set_focus(Focus::Review);
     app.review.attended = Some(id);
     app.review.steps.retain(Step::names_its_subject);
@@ -76,14 +76,14 @@ pub(super) fn leave(app: &mut App) {
 /// Hands the keyboard to the editor, at the current hunk.
 pub(super) fn edit(app: &mut App) {
     editor::when_loaded(app, |app| {
-        let Some((index, shown)) = current_hunk(app).zip(hunks::shown(app)) else { return };
+        let Some((index, shown)) = current_hunk(app).zip(hunks::shown(&app.editor)) else { return };
         let (path, hunk) = (shown.path.to_owned(), &shown.hunks[index]);
         let id = hunk.id;
         if hunk.whole.is_some() {
             return app.notify("This change has no lines to edit.");
         }
         app.review.editing = Some((path, id));
-        hunks::reveal(app, id, true);
+        hunks::reveal(&mut app.editor, id, true);
         app.set_focus(Focus::Editor);
     });
 }
@@ -92,7 +92,7 @@ pub(super) fn go_to(app: &mut App, path: &Path, id: HunkId) {
     app.review.current = Some((path.to_owned(), id));
     editor::display(app, path);
     editor::refresh(app, path);
-    editor::when_loaded(app, move |app| hunks::reveal(app, id, true));
+    editor::when_loaded(app, move |app| hunks::reveal(&mut app.editor, id, true));
 }
 
 /// Notes every proposed hunk as known to the user, and is deaf for a moment if one of them wasn't.
@@ -117,13 +117,13 @@ pub(super) fn present(app: &mut App, path: &Path) {
     match app.focus {
         Focus::Review if is_new => go_to(app, path, id),
         Focus::Review => {}
-        Focus::Editor if editor::current_path(app).is_some() => {
+        Focus::Editor if editor::current_path(&app.editor).is_some() => {
             editor::open_behind(app, path);
             peek(app, path, hunk);
         }
         _ => {
             editor::display(app, path);
-            editor::when_loaded(app, move |app| hunks::reveal(app, id, false));
+            editor::when_loaded(app, move |app| hunks::reveal(&mut app.editor, id, false));
         }
     }
 }
@@ -148,9 +148,10 @@ fn neighbour(app: &App, path: &Path, forwards: bool) -> Option<PathBuf> {
 
 /// Goes to the next hunk, or the one before, across files; with `by_file`, straight to the next file.
 pub(super) fn step(app: &mut App, forwards: bool, by_file: bool) {
-    let path = editor::current_path(app).map(Path::to_owned).unwrap_or_default();
+    let path = editor::current_path(&app.editor).map(Path::to_owned).unwrap_or_default();
     let index = current_hunk(app).and_then(|index| index.checked_add_signed(if forwards { 1 } else { -1 }));
-    if let Some(id) = index.filter(|_| !by_file).and_then(|index| Some(hunks::shown(app)?.hunks.get(index)?.id)) {
+    if let Some(id) = index.filter(|_| !by_file).and_then(|index| Some(hunks::shown(&app.editor)?.hunks.get(index)?.id))
+    {
         return go_to(app, &path, id);
     }
     let Some(path) = neighbour(app, &path, forwards) else { return };
@@ -184,12 +185,12 @@ pub(super) fn settle(app: &mut App) {
     }
     if app.review.files.is_empty() {
         app.review.current = None;
-        if !app.busy() && question(app).is_none() {
+        if !app.busy() && question(&app.review).is_none() {
             leave(app);
         }
     } else if !app.review.current.as_ref().is_some_and(|current| is_pending(app, current)) {
         let path = app.review.current.take().map(|(path, _)| path).unwrap_or_default();
-        let index = current_hunk(app).filter(|_| editor::current_path(app) == Some(&path));
+        let index = current_hunk(app).filter(|_| editor::current_path(&app.editor) == Some(&path));
         advance(app, &path, index.unwrap_or(0));
         deafen(app);
     }

@@ -40,7 +40,8 @@ pub(crate) struct State {
 }
 
 fn selection(app: &App) -> Option<String> {
-    let current = crate::app::editor::current(app).filter(|current| current.selection.len() <= MAX_SELECTION_BYTES)?;
+    let current =
+        crate::app::editor::current(&app.editor).filter(|current| current.selection.len() <= MAX_SELECTION_BYTES)?;
     Some(current.text.get_byte_slice(current.selection)?.to_string())
         .filter(|text| !text.is_empty() && !text.contains('\n'))
 }

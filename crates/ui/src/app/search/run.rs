@@ -89,7 +89,8 @@ fn by_structure(project: &Project, pattern: &str, walk: &Walk) -> Rows {
 /// `path:line`, then the line without its indentation.
 fn row(project: &Project, hit: Hit, line: &str, matched: Range<usize>) -> Item<Hit> {
     let indent = (line.len() - line.trim_start().len()).min(matched.start);
-    let place = format!("{}:{:<3} ", project.relative(&hit.location.path).display(), hit.location.line.unwrap_or(1));
+    let place =
+        format!("{}:{:<3} ", crate::paths::relative(project, &hit.location.path), hit.location.line.unwrap_or(1));
     let lead = place.len();
     let marks = std::iter::once(lead + matched.start - indent..lead + matched.end - indent).collect();
     Item { lead, marks, ..Item::new(place + &line[indent..], hit) }

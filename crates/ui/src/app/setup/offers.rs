@@ -41,8 +41,9 @@ pub(super) fn on_first_run(app: &mut App) {
     app.spawn(
         move || stored.load(),
         move |app, remembered| {
-            // Behind the project picker it waits for the project to be entered.
-            if remembered.is_ok_and(|remembered| !remembered.offered) && app.has_keyboard(Focus::Chat) {
+            // Behind the project picker it waits for the project to be entered, and under typing for the next run.
+            let is_free = app.has_keyboard(Focus::Chat) && !app.input.has_moved_on();
+            if remembered.is_ok_and(|remembered| !remembered.offered) && is_free {
                 open(app);
                 app.spawn(move || file().save(&Remembered { offered: true }), App::report);
             }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use benchmate_agent::{Command, connect};
 use benchmate_llm::{Client, Connection, Error, ErrorKind, Presets, same_model};
 use benchmate_workspace::{Connection as Configured, Key, Secret, Source};
-use ratatui::Frame;
 use ratatui::crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 use tokio::task::AbortHandle;
 
 use super::offers;
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::overlay::{Confirm, Flow, Item, Overlay, Picker, Prompt};
 use crate::{text, widgets};
 
@@ -180,11 +180,11 @@ struct Waiting {
 }
 
 impl Overlay for Waiting {
-    fn draw(&mut self, app: &mut App, frame: &mut Frame, screen: Rect) {
-        let line = format!(" {} {} ", crate::app::canvas::spinner(app), self.text);
+    fn draw(&self, app: &App, canvas: &mut Canvas, screen: Rect) {
+        let line = format!(" {} {} ", canvas.spinner(), self.text);
         let width = u16::try_from(text::width(&line)).unwrap_or(u16::MAX);
-        let inside = widgets::dialog(frame.buffer_mut(), &app.theme, screen, "Connecting", width, 1);
-        widgets::put(frame.buffer_mut(), inside, inside.x, &line, app.theme.text);
+        let inside = widgets::dialog(canvas, &app.theme, screen, "Connecting", width, 1);
+        widgets::put(canvas, inside, inside.x, &line, app.theme.text);
     }
 
     fn key(&mut self, _: &mut App, _: KeyEvent) -> Flow {

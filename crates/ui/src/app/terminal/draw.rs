@@ -1,6 +1,5 @@
 //! Paints the emulator's screen, with its selection and links.
 
-use ratatui::Frame;
 use ratatui::layout::{Position, Rect, Size};
 use ratatui::style::{Color, Modifier, Style};
 use vt100::{Cell, Screen};
@@ -9,62 +8,68 @@ use super::State;
 use super::shell::Shell;
 use crate::app::App;
 use crate::app::area::Focus;
+use crate::app::canvas::Canvas;
 use crate::theme::Theme;
 use crate::{Location, links, text, widgets};
 
-pub(super) fn draw(app: &mut App, frame: &mut Frame, pane: Rect) {
-    let theme = app.theme.clone();
-    let back = app.terminal.shell.as_ref().map_or(0, |shell| shell.emulator().screen().scrollback());
-    let remark = if back > 0 { format!("{} back", text::plural(back, "line")) } else { String::new() };
-    let is_focused = app.focus == Focus::Terminal;
-    let area = widgets::pane_title(frame.buffer_mut(), &theme, pane, "Terminal", &remark, is_focused);
-    let area = widgets::padded(area);
-    if let Some(failure) = &app.terminal.failure {
-        let lines = [&format!("The shell didn't start: {failure}"), "Check $SHELL. Enter tries again."];
-        for (index, line) in lines.into_iter().enumerate() {
-            widgets::put(frame.buffer_mut(), widgets::row(area, index), area.x, line, theme.error);
-        }
-        return;
-    }
-    if area.is_empty() {
+/// Starts the shell if there is none, gives it its size, and finds the links on its screen.
+pub(super) fn lay_out(app: &mut App, pane: Rect) {
+    let area = widgets::padded(widgets::below(pane, 1));
+    if app.terminal.failure.is_some() || area.is_empty() {
         return;
     }
     if app.terminal.shell.is_none() {
         app.terminal.shell = Some(Shell::start(app, area.as_size()));
     }
-    let has_keyboard = app.has_keyboard(Focus::Terminal);
     app.terminal.area = area;
-    let State { shell: Some(shell), selection, links: resolver, shown_links, .. } = &mut app.terminal else { return };
+    let State { shell: Some(shell), links: resolver, shown_links, .. } = &mut app.terminal else { return };
     // Narrowing cuts the lines on screen for good, and the pane narrows by itself when the keyboard goes elsewhere.
-    let width = if is_focused { area.width } else { area.width.max(shell.width()) };
+    let width = if app.focus == Focus::Terminal { area.width } else { area.width.max(shell.width()) };
     shell.resize(Size::new(width, area.height));
-    let folder = shell.folder();
+    *shown_links = find_links(shell.emulator().screen(), area, resolver);
+    if let Some(lookup) = resolver.take_lookup() {
+        let (folder, root) = (shell.folder(), app.root().to_owned());
+        app.spawn(move || lookup.run(&[folder(), vec![root]].concat()), |app, found| app.terminal.links.learn(found));
+    }
+}
+
+pub(super) fn draw(app: &App, canvas: &mut Canvas, pane: Rect) {
+    let theme = &app.theme;
+    let back = app.terminal.shell.as_ref().map_or(0, |shell| shell.emulator().screen().scrollback());
+    let remark = if back > 0 { format!("{} back", text::plural(back, "line")) } else { String::new() };
+    let is_focused = app.focus == Focus::Terminal;
+    let area = widgets::pane_title(canvas, theme, pane, "Terminal", &remark, is_focused);
+    let area = widgets::padded(area);
+    if let Some(failure) = &app.terminal.failure {
+        let lines = [&format!("The shell didn't start: {failure}"), "Check $SHELL. Enter tries again."];
+        for (index, line) in lines.into_iter().enumerate() {
+            widgets::put(canvas, widgets::row(area, index), area.x, line, theme.error);
+        }
+        return;
+    }
+    let State { shell: Some(shell), selection, shown_links, .. } = &app.terminal else { return };
+    if area.is_empty() {
+        return;
+    }
     let emulator = shell.emulator();
     let screen = emulator.screen();
     let selected = selection.filter(|(anchor, head)| anchor != head).map(|(a, b)| a.min(b)..=a.max(b));
-    let buffer = frame.buffer_mut();
     for Position { x, y } in area.positions() {
         let (row, column) = (y - area.y, x - area.x);
         let Some(cell) = screen.cell(row, column).filter(|cell| !cell.is_wide_continuation()) else { continue };
-        let mut style = style(cell, &theme);
+        let mut style = style(cell, theme);
         if selected.as_ref().is_some_and(|selected| selected.contains(&emulator.point(row, column))) {
             style = style.patch(theme.selection);
         }
         let symbol = if cell.has_contents() { cell.contents() } else { " " };
-        widgets::put(buffer, widgets::row(area, row.into()), x, symbol, style);
+        widgets::put(canvas, widgets::row(area, row.into()), x, symbol, style);
     }
-    *shown_links = find_links(screen, area, resolver);
     for (rect, _) in shown_links.iter() {
-        buffer.set_style(*rect, Modifier::UNDERLINED);
+        canvas.set_style(*rect, Modifier::UNDERLINED);
     }
-    if has_keyboard && !screen.hide_cursor() && screen.scrollback() == 0 {
+    if app.has_keyboard(Focus::Terminal) && !screen.hide_cursor() && screen.scrollback() == 0 {
         let (row, column) = screen.cursor_position();
-        frame.set_cursor_position((area.x + column.min(area.width - 1), area.y + row.min(area.height - 1)));
-    }
-    drop(emulator);
-    if let Some(lookup) = app.terminal.links.take_lookup() {
-        let root = app.root().to_owned();
-        app.spawn(move || lookup.run(&[folder(), vec![root]].concat()), |app, found| app.terminal.links.learn(found));
+        canvas.set_cursor(Some(Position::new(area.x + column.min(area.width - 1), area.y + row.min(area.height - 1))));
     }
 }
 

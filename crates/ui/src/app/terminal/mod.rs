@@ -27,7 +27,7 @@ const LINKS_PACE: Duration = Duration::from_millis(150);
 /// How the terminal plugs into the workbench.
 pub(crate) const AREA: Area = Area {
     commands: COMMANDS,
-    pane: Some(Pane { focus: Focus::Terminal, draw: draw::draw, key, mouse, paste }),
+    pane: Some(Pane { focus: Focus::Terminal, lay_out: draw::lay_out, draw: draw::draw, key, mouse, paste }),
     leave: |app| app.terminal = State::default(),
     on_project: |app, event| {
         if matches!(event, benchmate_project::Event::Disk(_)) {
@@ -66,7 +66,7 @@ pub(crate) struct State {
     /// Where the button went down, and where the pointer has been dragged to.
     selection: Option<(Point, Point)>,
     links: links::Resolver,
-    /// As last drawn.
+    /// As last laid out.
     area: Rect,
     shown_links: Vec<(Rect, Location)>,
 }

@@ -25,7 +25,7 @@ const TYPING: Duration = Duration::from_millis(800);
 
 pub(crate) const AREA: Area = Area {
     commands: operations::COMMANDS,
-    pane: Some(Pane { draw: view::draw, key, mouse, ..Pane::new(Focus::Tree) }),
+    pane: Some(Pane { lay_out: view::lay_out, draw: view::draw, key, mouse, ..Pane::new(Focus::Tree) }),
     on_project,
     save,
     restore,
@@ -126,8 +126,8 @@ pub(crate) fn start(app: &mut App) {
 
 /// Reveals the editor's file, if that is another than in the last frame.
 pub(crate) fn follow_editor(app: &mut App) {
-    if editor::current_path(app) != app.tree.followed.as_deref() {
-        app.tree.followed = editor::current_path(app).map(Path::to_owned);
+    if editor::current_path(&app.editor) != app.tree.followed.as_deref() {
+        app.tree.followed = editor::current_path(&app.editor).map(Path::to_owned);
         if let Some(path) = app.tree.followed.clone() {
             crate::app::finder::note_opened(app, &path);
             select(app, &path);
@@ -201,7 +201,7 @@ pub(crate) fn is_ignore_file(path: &Path) -> bool {
 
 /// Reads again the open folders in which these paths may have come or gone.
 fn changed(app: &mut App, paths: &[PathBuf]) {
-    crate::app::finder::note_changed(app, paths);
+    crate::app::finder::note_changed(&app.finder, paths);
     let tree = &mut app.tree;
     for path in paths {
         if *path == tree.root || is_ignore_file(path) {

@@ -57,7 +57,7 @@ pub(super) fn menu(app: &mut App) {
 }
 
 fn selected_name(app: &App) -> String {
-    app.tree.selected().map(|row| app.project.relative(&row.path).to_string_lossy().into_owned()).unwrap_or_default()
+    app.tree.selected().map(|row| crate::paths::relative(&app.project, &row.path)).unwrap_or_default()
 }
 
 fn check_name(_: &App, name: &str) -> Result<(), String> {

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use benchmate_project::Project;
 use benchmate_project::git::Kind;
-use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -12,36 +12,40 @@ use ratatui::style::Style;
 use super::{Row, State};
 use crate::app::App;
 use crate::app::area::Focus;
+use crate::app::canvas::Canvas;
 use crate::command_id::CommandId;
 use crate::text;
 use crate::theme::Theme;
 use crate::widgets::{self, below, padded, put, put_paragraphs, put_right, row};
 
-pub(super) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
-    let (theme, buf, focused) = (app.theme.clone(), frame.buffer_mut(), app.focus == Focus::Tree);
+pub(super) fn lay_out(app: &mut App, area: Rect) {
+    let tree = &mut app.tree;
+    tree.pending.get_or_insert_with(|| pending_paths(&app.project));
+    tree.list.fit(below(area, 1), tree.rows.len());
+}
+
+pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
+    let (theme, focused) = (&app.theme, app.focus == Focus::Tree);
     let note = if app.tree.with_ignored { "with ignored" } else { "" };
-    let area = widgets::pane_title(buf, &theme, area, "Files", note, focused);
-    if app.tree.pending.is_none() {
-        app.tree.pending = Some(pending_paths(app));
-    }
+    let area = widgets::pane_title(canvas, theme, area, "Files", note, focused);
     if app.tree.rows.is_empty() && app.tree.listings.contains_key(&app.tree.root) {
         let words = format!("No files yet. {} makes one.", app.key_label(CommandId::TreeNew));
-        put_paragraphs(buf, below(padded(area), 1), &words, theme.dim);
+        put_paragraphs(canvas, below(padded(area), 1), &words, theme.dim);
     }
-    let tree = &mut app.tree;
-    let visible = tree.list.visible(area, tree.rows.len());
+    let tree = &app.tree;
+    let visible = tree.list.visible(tree.rows.len());
     for (offset, index) in visible.clone().enumerate() {
         let line = row(area, offset);
         if index == tree.list.selected {
-            buf.set_style(line, if focused { theme.selected } else { theme.selected_blur });
+            canvas.set_style(line, if focused { theme.selected } else { theme.selected_blur });
         }
-        draw_row(buf, &theme, tree, &tree.rows[index], padded(line));
+        draw_row(canvas, theme, tree, &tree.rows[index], padded(line));
     }
-    widgets::scrollbar(buf, &theme, area, visible.start, tree.rows.len());
+    widgets::scrollbar(canvas, theme, area, visible.start, tree.rows.len());
 }
 
-fn pending_paths(app: &App) -> HashSet<PathBuf> {
-    app.project.queue().iter().flat_map(|file| file.path.ancestors().map(Path::to_owned)).collect()
+fn pending_paths(project: &Project) -> HashSet<PathBuf> {
+    project.queue().iter().flat_map(|file| file.path.ancestors().map(Path::to_owned)).collect()
 }
 
 fn git_sign(tree: &State, row: &Row, theme: &Theme) -> Option<(&'static str, Style)> {

@@ -1,10 +1,10 @@
 //! The top row: the Code/Chat toggle, the project, and the keys that always work.
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::app::App;
 use crate::app::area::Focus;
+use crate::app::canvas::Canvas;
 use crate::command_id::CommandId;
 use crate::text;
 use crate::widgets::{fill, put};
@@ -19,35 +19,35 @@ const DOORS: [(CommandId, &str); 6] = [
     (CommandId::WorkbenchToggleTerminal, "terminal"),
 ];
 
-pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
-    let theme = app.theme.clone();
-    let clickable = |app: &mut App, from: u16, to: u16, id: CommandId| {
-        app.on_click(Rect { x: from, width: to.saturating_sub(from), ..row }, move |app| app.run(id));
+pub(super) fn draw(app: &App, canvas: &mut Canvas, row: Rect) {
+    let theme = &app.theme;
+    let clickable = |canvas: &mut Canvas, from: u16, to: u16, id: CommandId| {
+        canvas.on_click(Rect { x: from, width: to.saturating_sub(from), ..row }, move |app| app.run(id));
     };
-    fill(buf, row, theme.bar);
-    let mut x = put(buf, row, row.x, " ", theme.bar);
+    fill(canvas, row, theme.bar);
+    let mut x = put(canvas, row, row.x, " ", theme.bar);
     if row.width >= 60 {
-        x = put(buf, row, x, "bench", theme.title);
-        x = put(buf, row, x, "mate  ", theme.accent.bold());
+        x = put(canvas, row, x, "bench", theme.title);
+        x = put(canvas, row, x, "mate  ", theme.accent.bold());
     }
     for (label, id, chat) in [(" Code ", CommandId::ProjectsCode, false), (" Chat ", CommandId::ProjectsChat, true)] {
-        let end = put(buf, row, x, label, if app.chat_mode() == chat { theme.button_primary } else { theme.button });
+        let end = put(canvas, row, x, label, if app.chat_mode() == chat { theme.button_primary } else { theme.button });
         if app.chat_mode() != chat {
-            clickable(app, x, end, id);
+            clickable(canvas, x, end, id);
         }
         x = end;
     }
     if !app.chat_mode() {
-        let name = app.root().file_name().unwrap_or(app.root().as_os_str()).to_string_lossy().into_owned();
+        let name = crate::paths::name(app.root());
         let start = x + 2;
-        x = put(buf, row, start, &text::truncate(&name, (row.width / 3).into()), theme.title);
-        x = put(buf, row, x, " ▾", theme.faint);
-        clickable(app, start, x, CommandId::ProjectsPick);
+        x = put(canvas, row, start, &text::truncate(&name, (row.width / 3).into()), theme.title);
+        x = put(canvas, row, x, " ▾", theme.faint);
+        clickable(canvas, start, x, CommandId::ProjectsPick);
     }
     if app.layout.zoomed {
         let start = x + 2;
-        x = put(buf, row, start, " zoomed ", theme.button);
-        clickable(app, start, x, CommandId::WorkbenchZoom);
+        x = put(canvas, row, start, " zoomed ", theme.button);
+        clickable(canvas, start, x, CommandId::WorkbenchZoom);
     }
 
     // In the terminal pane these keys go to the shell.
@@ -60,9 +60,9 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, row: Rect) {
             break;
         }
         if !key.is_empty() && crate::app::command::find(id).is_some_and(|command| (command.when)(app)) {
-            let after_key = put(buf, row, start, &key, key_style);
-            put(buf, row, after_key + 1, label, theme.faint);
-            clickable(app, start, end, id);
+            let after_key = put(canvas, row, start, &key, key_style);
+            put(canvas, row, after_key + 1, label, theme.faint);
+            clickable(canvas, start, end, id);
             end = start - 2;
         }
     }

@@ -1,5 +1,6 @@
 //! Which panes are on the screen, and where.
 
+use crate::tiles::{Axis, Tiles, Tiling};
 use ratatui::layout::{Position, Rect};
 use serde::{Deserialize, Serialize};
 
@@ -137,45 +138,47 @@ impl Layout {
 
     /// Lays out the panes in `body`.
     pub(crate) fn place(&mut self, body: Rect, situation: Situation) {
-        let mut placed = Placed { body, ..Placed::default() };
-        let [tree, middle, chat] = self.columns(body.width, situation);
-        let mut rest = body;
-        if tree && (middle || chat) {
-            let most = body.width - (NARROWEST + 1) * (u16::from(middle) + u16::from(chat));
-            let width = self.panes.tree_width.unwrap_or((body.width / 11 * 2).clamp(22, 36)).clamp(NARROWEST, most);
-            placed.panes.push((Focus::Tree, Rect { width, ..rest }));
-            placed.dividers.push((Divider::Tree, Rect { x: rest.x + width, width: 1, ..rest }));
-            rest = Rect { x: rest.x + width + 1, width: rest.width - width - 1, ..rest };
-        }
-        let mut right = rest;
-        if middle && chat {
-            let usual = if situation.chat_mode { body.width / 2 } else { (body.width / 3).clamp(NEEDED[2], 84) };
-            let width = self.panes.chat_width.unwrap_or(usual).clamp(NARROWEST, rest.width - NARROWEST - 1);
-            rest.width -= width + 1;
-            placed.dividers.push((Divider::Chat, Rect { x: rest.right(), width: 1, ..rest }));
-            right = Rect { x: rest.right() + 1, width, ..rest };
-        }
-        if middle {
-            self.place_middle(&mut placed, rest, situation);
-        }
-        if chat || !middle {
-            placed.panes.push((if chat { Focus::Chat } else { Focus::Tree }, right));
-        }
-        placed.panes.retain(|(_, rect)| !rect.is_empty());
-        self.placed = placed;
+        let Tiling { leaves, dividers } = self.tiles(body, situation).place(body);
+        self.placed = Placed { body, panes: leaves, dividers };
     }
 
-    fn place_middle(&self, placed: &mut Placed, area: Rect, situation: Situation) {
-        let both = self.panes.terminal_shown && self.offers(Focus::Editor, situation);
-        if !both || self.zoomed || area.height <= 2 * LOWEST {
-            let terminal = situation.focus == Focus::Terminal || (self.panes.terminal_shown && !both);
-            return placed.panes.push((if terminal { Focus::Terminal } else { Focus::Editor }, area));
+    fn tiles(&self, body: Rect, situation: Situation) -> Tiles<Focus, Divider> {
+        let [tree, middle, chat] = self.columns(body.width, situation);
+        let tree_width = (tree && (middle || chat)).then(|| {
+            let most = body.width - (NARROWEST + 1) * (u16::from(middle) + u16::from(chat));
+            self.panes.tree_width.unwrap_or((body.width / 11 * 2).clamp(22, 36)).clamp(NARROWEST, most)
+        });
+        let rest = match (middle, chat) {
+            (true, true) => {
+                let room = body.width - tree_width.map_or(0, |width| width + 1) - 1;
+                let usual = if situation.chat_mode { body.width / 2 } else { (body.width / 3).clamp(NEEDED[2], 84) };
+                let width = self.panes.chat_width.unwrap_or(usual).clamp(NARROWEST, room - NARROWEST);
+                let parts = [self.middle(body.height, situation), Tiles::Leaf(Focus::Chat)];
+                Tiles::split(Axis::Beside, Some(room - width), Divider::Chat, parts)
+            }
+            (true, false) => self.middle(body.height, situation),
+            (false, true) => Tiles::Leaf(Focus::Chat),
+            (false, false) => Tiles::Leaf(Focus::Tree),
+        };
+        match tree_width {
+            Some(_) => Tiles::split(Axis::Beside, tree_width, Divider::Tree, [Tiles::Leaf(Focus::Tree), rest]),
+            None => rest,
         }
-        let height = self.panes.terminal_height.unwrap_or(area.height / 5 * 2).clamp(LOWEST, area.height - LOWEST - 1);
-        let editor = Rect { height: area.height - height - 1, ..area };
-        placed.panes.push((Focus::Editor, editor));
-        placed.dividers.push((Divider::Terminal, Rect { y: editor.bottom(), height: 1, ..area }));
-        placed.panes.push((Focus::Terminal, Rect { y: editor.bottom() + 1, height, ..area }));
+    }
+
+    fn middle(&self, rows: u16, situation: Situation) -> Tiles<Focus, Divider> {
+        let both = self.panes.terminal_shown && self.offers(Focus::Editor, situation);
+        if !both || self.zoomed || rows <= 2 * LOWEST {
+            let terminal = situation.focus == Focus::Terminal || (self.panes.terminal_shown && !both);
+            return Tiles::Leaf(if terminal { Focus::Terminal } else { Focus::Editor });
+        }
+        let height = self.panes.terminal_height.unwrap_or(rows / 5 * 2).clamp(LOWEST, rows - LOWEST - 1);
+        Tiles::split(
+            Axis::Above,
+            Some(rows - height - 1),
+            Divider::Terminal,
+            [Focus::Editor, Focus::Terminal].map(Tiles::Leaf),
+        )
     }
 
     /// Moves a divider to the pointer.

@@ -9,7 +9,6 @@ pub(crate) mod notices;
 use std::sync::Arc;
 
 use benchmate_workspace::Settings;
-use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -19,6 +18,8 @@ use layout::{Divider, Placed, Situation};
 
 use crate::app::App;
 use crate::app::area::{AREAS, Focus, Pane};
+use crate::app::canvas::Canvas;
+use crate::app::canvas::Drawn;
 use crate::app::keymap::Keymap;
 use crate::app::status;
 use crate::command_id::CommandId;
@@ -44,7 +45,7 @@ fn situation(app: &App) -> Situation {
     Situation {
         focus: app.focus,
         chat_mode: app.chat_mode(),
-        file_open: crate::app::editor::current_path(app).is_some(),
+        file_open: crate::app::editor::current_path(&app.editor).is_some(),
     }
 }
 
@@ -62,58 +63,77 @@ fn follow_settings(app: &mut App) {
     }
 }
 
-/// Draws one whole frame.
-pub(crate) fn draw(app: &mut App, frame: &mut Frame) {
-    let screen = frame.area();
+/// The screen without the header and the status bar.
+fn body(screen: Rect) -> Rect {
+    let above_status = Rect { height: screen.height.saturating_sub(1), ..screen };
+    widgets::below(above_status, u16::from(screen.height >= HEADER_FROM))
+}
+
+/// Brings everything up to date for a frame of this size. It is all that a frame changes.
+pub(super) fn lay_out(app: &mut App, screen: Rect) {
     if screen.is_empty() {
         return;
     }
-    app.input.clear_targets();
     follow_settings(app);
     crate::app::tree::follow_editor(app);
     if app.focus == Focus::Editor && !app.layout.offers(Focus::Editor, situation(app)) {
         app.set_focus(Focus::Chat);
     }
-    let mut body = Rect { height: screen.height - 1, ..screen };
-    if screen.height >= HEADER_FROM {
-        header::draw(app, frame.buffer_mut(), row(screen, 0));
-        body = widgets::below(body, 1);
+    let body = body(screen);
+    app.layout.place(body, situation(app));
+    for (focus, rect) in app.layout.placed.panes.clone() {
+        Pane::of(focus).into_iter().for_each(|pane| (pane.lay_out)(app, rect));
     }
-    draw_panes(app, frame, body);
     if !body.is_empty() {
-        AREAS.iter().for_each(|area| (area.float)(app, frame, screen));
-        draw_overlays(app, frame, body);
+        AREAS.iter().for_each(|area| (area.lay_out_float)(app, screen));
+        let mut overlays = std::mem::take(&mut app.overlays);
+        overlays.iter_mut().for_each(|overlay| overlay.lay_out(app, body));
+        app.overlays = overlays;
+    }
+}
+
+/// Draws one whole frame, after [`lay_out`].
+pub(super) fn draw(app: &App, cells: &mut Buffer) -> Drawn {
+    let screen = cells.area;
+    let mut canvas = Canvas::new(cells);
+    if !screen.is_empty() {
+        draw_screen(app, &mut canvas, screen);
+    }
+    canvas.finish()
+}
+
+fn draw_screen(app: &App, canvas: &mut Canvas, screen: Rect) {
+    let body = body(screen);
+    if screen.height >= HEADER_FROM {
+        header::draw(app, canvas, row(screen, 0));
+    }
+    draw_panes(app, canvas);
+    if !body.is_empty() {
+        AREAS.iter().for_each(|area| (area.float)(app, canvas, screen));
+        draw_overlays(app, canvas, body);
     }
     // Clear of the prompt box and of the bars below the editor's text.
-    let editor = app.pane_rect(Focus::Editor).map(|pane| crate::app::editor::text_area(app).unwrap_or(pane));
+    let editor = app.pane_rect(Focus::Editor).map(|pane| crate::app::editor::text_area(&app.editor).unwrap_or(pane));
     let corner = match editor.filter(|editor| editor.height > 10) {
         Some(editor) => Rect { x: body.x, width: editor.right() - body.x, ..editor },
         None => Rect { height: body.height.saturating_sub(5).max(body.height.min(8)), ..body },
     };
-    notices::draw(app, frame.buffer_mut(), corner);
-    status::draw(app, frame.buffer_mut(), row(screen, usize::from(screen.height) - 1));
+    notices::draw(app, canvas, corner);
+    status::draw(app, canvas, row(screen, usize::from(screen.height) - 1));
 }
 
-fn draw_panes(app: &mut App, frame: &mut Frame, body: Rect) {
-    let theme = app.theme.clone();
-    app.layout.place(body, situation(app));
-    let placed = app.layout.placed.clone();
+fn draw_panes(app: &App, canvas: &mut Canvas) {
+    let (theme, placed) = (&app.theme, &app.layout.placed);
     for (focus, rect) in &placed.panes {
-        fill(
-            frame.buffer_mut(),
-            *rect,
-            if matches!(focus, Focus::Tree | Focus::Chat) { theme.panel } else { theme.base },
-        );
+        fill(canvas, *rect, if matches!(focus, Focus::Tree | Focus::Chat) { theme.panel } else { theme.base });
     }
-    for (focus, rect) in
-        placed.panes.iter().copied().chain(placed.rect(Focus::Review).map(|rect| (Focus::Review, rect)))
-    {
+    for &(focus, rect) in &placed.panes {
         if let Some(pane) = Pane::of(focus) {
-            (pane.draw)(app, frame, rect);
+            (pane.draw)(app, canvas, rect);
         }
     }
     let style = if app.focus == Focus::Review { theme.pending } else { theme.border };
-    draw_dividers(frame.buffer_mut(), &placed, theme.base.patch(style));
+    draw_dividers(canvas, placed, theme.base.patch(style));
 }
 
 fn draw_dividers(buf: &mut Buffer, placed: &Placed, style: Style) {
@@ -135,14 +155,12 @@ fn draw_dividers(buf: &mut Buffer, placed: &Placed, style: Style) {
     }
 }
 
-fn draw_overlays(app: &mut App, frame: &mut Frame, body: Rect) {
-    let mut overlays = std::mem::take(&mut app.overlays);
-    for overlay in &mut overlays {
-        app.input.clear_targets();
+fn draw_overlays(app: &App, canvas: &mut Canvas, body: Rect) {
+    for overlay in &app.overlays {
+        canvas.cover();
         if overlay.fades_the_rest() {
-            body.positions().for_each(|at| app.theme.fade(&mut frame.buffer_mut()[at]));
+            body.positions().for_each(|at| app.theme.fade(&mut canvas[at]));
         }
-        overlay.draw(app, frame, body);
+        overlay.draw(app, canvas, body);
     }
-    app.overlays.splice(..0, overlays);
 }

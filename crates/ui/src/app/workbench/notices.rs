@@ -5,12 +5,12 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use benchmate_agent::Level;
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::app::App;
+use crate::app::canvas::Canvas;
 use crate::app::overlay::TextView;
 use crate::text;
 use crate::theme::Theme;
@@ -94,7 +94,7 @@ fn sign(level: &Level, theme: &Theme) -> (&'static str, Style) {
 }
 
 /// Stacks the notices upwards from the bottom right corner of `area`.
-pub(super) fn draw(app: &mut App, buf: &mut Buffer, area: Rect) {
+pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let room = WIDTH.min(area.width.saturating_sub(8));
     let mut covered = Vec::new();
     let mut bottom = area.bottom();
@@ -107,17 +107,17 @@ pub(super) fn draw(app: &mut App, buf: &mut Buffer, area: Rect) {
         let width = (lines.iter().map(Line::width).max().unwrap_or(0) as u16).min(room) + 6;
         let Some(y) = bottom.checked_sub(lines.len() as u16 + 2).filter(|y| *y >= area.y) else { break };
         let rect = Rect::new(area.right().saturating_sub(width + 1).max(area.x), y, width, bottom - y);
-        let inside = widgets::popup(buf, &app.theme, rect, "");
+        let inside = widgets::popup(canvas, &app.theme, rect, "");
         let (sign, style) = sign(&notice.level, &app.theme);
-        put(buf, inside, inside.x, sign, style.bold());
+        put(canvas, inside, inside.x, sign, style.bold());
         let words = Rect { x: inside.x + 2, width: inside.width.saturating_sub(2), ..inside };
         for (index, line) in lines.iter().enumerate() {
-            put_line(buf, row(words, index), line);
+            put_line(canvas, row(words, index), line);
         }
         covered.push(rect);
         bottom = y;
     }
-    covered.into_iter().for_each(|rect| app.on_click(rect, |app| app.notices.dismiss()));
+    covered.into_iter().for_each(|rect| canvas.on_click(rect, |app| app.notices.dismiss()));
 }
 
 pub(super) fn show_history(app: &mut App, _: &str) {

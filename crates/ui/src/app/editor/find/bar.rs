@@ -1,11 +1,11 @@
 //! Draws the find and replace bar.
 
-use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::{Field, Step, Switch, is_open, switch, take_step};
 use crate::app::App;
 use crate::app::area::Focus;
+use crate::app::canvas::Canvas;
 use crate::text;
 use crate::widgets::{self, fill, put};
 
@@ -13,17 +13,12 @@ pub(crate) fn height(app: &App) -> u16 {
     if is_open(app) { 1 + u16::from(app.editor.find.replacing) } else { 0 }
 }
 
-pub(crate) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
+pub(crate) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     if area.is_empty() {
         return;
     }
-    let about = app.editor.text_tab().map(|tab| (tab.id, tab.version));
-    let find = &app.editor.find;
-    if about.is_some() && find.tally.as_ref().map(|tally| tally.1) != about && !find.searching {
-        take_step(app, Step::Count);
-    }
-    let theme = app.theme.clone();
-    fill(frame.buffer_mut(), area, theme.bar);
+    let theme = &app.theme;
+    fill(canvas, area, theme.bar);
     let find = &app.editor.find;
     let (status, style) = match (&find.pattern, &find.tally) {
         (Some(Err(why)), _) => (why.clone(), theme.error),
@@ -42,41 +37,33 @@ pub(crate) fn draw(app: &mut App, frame: &mut Frame, area: Rect) {
     for (label, on, which) in switches {
         let (label, style) = if on { (format!("[{label}]"), theme.accent) } else { (format!(" {label} "), theme.dim) };
         let start = x;
-        x = put(frame.buffer_mut(), top, x, &label, theme.bar.patch(style));
-        app.on_click(Rect { x: start, width: x.saturating_sub(start), ..top }, move |app| switch(app, which));
+        x = put(canvas, top, x, &label, theme.bar.patch(style));
+        canvas.on_click(Rect { x: start, width: x.saturating_sub(start), ..top }, move |app| switch(app, which));
     }
-    put(frame.buffer_mut(), top, x + 1, &status, theme.bar.patch(style));
-    crate::app::canvas::button(
-        app,
-        frame.buffer_mut(),
-        second,
-        controls + 1,
-        "Alt+A",
-        "Replace all",
-        theme.button,
-        |app| {
-            take_step(app, Step::ReplaceAll);
-        },
-    );
-    draw_field(app, frame, Rect { width: controls - area.x, ..top }, Field::Query);
-    draw_field(app, frame, Rect { width: controls - area.x, ..second }, Field::Replacement);
+    put(canvas, top, x + 1, &status, theme.bar.patch(style));
+    canvas.button(second, controls + 1, "Alt+A", "Replace all", theme.button, |app| {
+        take_step(app, Step::ReplaceAll);
+    });
+    draw_field(app, canvas, Rect { width: controls - area.x, ..top }, Field::Query);
+    draw_field(app, canvas, Rect { width: controls - area.x, ..second }, Field::Replacement);
 }
 
-fn draw_field(app: &mut App, frame: &mut Frame, row: Rect, field: Field) {
+fn draw_field(app: &App, canvas: &mut Canvas, row: Rect, field: Field) {
     let (theme, find) = (&app.theme, &app.editor.find);
     let (label, input) = match field {
         Field::Query => (" Find    ", &find.query),
         Field::Replacement => (" Replace ", &find.replacement),
     };
-    let x = put(frame.buffer_mut(), row, row.x, label, theme.bar.patch(theme.dim));
+    let x = put(canvas, row, row.x, label, theme.bar.patch(theme.dim));
     let inside = Rect { x, width: row.right().saturating_sub(x), ..row };
     if inside.is_empty() {
         return;
     }
     let focused = find.field == Some(field) && app.has_keyboard(Focus::Editor);
-    fill(frame.buffer_mut(), inside, theme.base);
-    input.draw(frame, inside, theme, "", focused);
-    app.on_click(row, move |app| {
+    fill(canvas, inside, theme.base);
+    let cursor = input.draw(canvas, inside, theme, "");
+    canvas.set_cursor(cursor.filter(|_| focused));
+    canvas.on_click(row, move |app| {
         app.set_focus(Focus::Editor);
         app.editor.find.field = Some(field);
     });

@@ -1,4 +1,4 @@
-//! Find and replace in the active tab.
+//! Find and replace in the active buffer.
 
 pub(super) mod bar;
 
@@ -12,7 +12,7 @@ use crate::app::area::Focus;
 use crate::app::editor::tabs::when_loaded;
 use crate::app::editor::view::Reveal;
 use crate::editing::change::{Edit, Selection};
-use crate::editing::search::{Found, MOST_REPLACEMENTS, Options, Pattern};
+use crate::editing::search::{MOST_REPLACEMENTS, NumberedMatch, Options, Pattern};
 use crate::editing::text::Text;
 use crate::text;
 use crate::widgets::Input;
@@ -44,7 +44,7 @@ enum Step {
 }
 
 enum Outcome {
-    Found(Option<Found>),
+    Found(Option<NumberedMatch>),
     Edits(Vec<Edit>),
 }
 
@@ -77,9 +77,9 @@ pub(super) fn pattern(app: &App) -> Option<&Pattern> {
 
 pub(super) fn open(app: &mut App, replacing: bool) {
     app.set_focus(Focus::Editor);
-    let selected = app.editor.text_tab().and_then(|tab| {
-        let range = Some(tab.selection().range()).filter(|range| (1..=LONGEST_SEED).contains(&range.len()))?;
-        Some(tab.text.string(range).into_owned()).filter(|selected| !selected.contains(['\r', '\n']))
+    let selected = app.editor.text_buffer().and_then(|buffer| {
+        let range = Some(buffer.selection().range()).filter(|range| (1..=LONGEST_SEED).contains(&range.len()))?;
+        Some(buffer.text.string(range).into_owned()).filter(|selected| !selected.contains(['\r', '\n']))
     });
     let find = &mut app.editor.find;
     // A selected match of the present query leaves the query as it is.
@@ -155,7 +155,7 @@ pub(super) fn paste(app: &mut App, pasted: &str) -> bool {
 
 /// The field that keys go to, if they go to the bar.
 fn typing_in(app: &App) -> Option<Field> {
-    app.editor.find.field.filter(|_| app.focus == Focus::Editor && app.editor.tab().is_some())
+    app.editor.find.field.filter(|_| app.focus == Focus::Editor && app.editor.buffer().is_some())
 }
 
 /// The bar's keys, while it has the keyboard.
@@ -201,6 +201,14 @@ pub(super) fn intercept(app: &mut App, key: KeyEvent) -> bool {
     true
 }
 
+/// Counts the matches again if the bar's tally is about another text.
+pub(super) fn recount(app: &mut App) {
+    let (about, find) = (app.editor.text_buffer().map(|buffer| (buffer.id, buffer.version)), &app.editor.find);
+    if find.open && about.is_some() && find.tally.as_ref().map(|tally| tally.1) != about && !find.searching {
+        take_step(app, Step::Count);
+    }
+}
+
 fn take_step(app: &mut App, step: Step) {
     let steps = &mut app.editor.find.steps;
     if step != Step::Nearest || steps.back() != Some(&step) {
@@ -216,9 +224,9 @@ fn advance(app: &mut App) {
     let (Some(Ok(pattern)), with) = (find.pattern.clone(), find.replacement.text().to_owned()) else {
         return find.steps.clear();
     };
-    let Some(tab) = app.editor.text_tab() else { return app.editor.find.steps.clear() };
-    let (text, about, mut selection) = (tab.text.clone(), (tab.id, tab.version), tab.selection());
-    let line_break = text.line_break_near(selection.head, tab.conventions.habits.line_break);
+    let Some(buffer) = app.editor.text_buffer() else { return app.editor.find.steps.clear() };
+    let (text, about, mut selection) = (buffer.text.clone(), (buffer.id, buffer.version), buffer.selection());
+    let line_break = text.line_break_near(selection.head, buffer.conventions.habits.line_break);
     let origin = &mut app.editor.find.origin;
     match step {
         Step::Nearest => selection = *origin.get_or_insert(selection),
@@ -252,7 +260,7 @@ fn advance(app: &mut App) {
 
 fn conclude(app: &mut App, step: Step, about: (u64, u64), outcome: Outcome) {
     let origin = app.editor.find.origin;
-    let Some(tab) = app.editor.text_tab_mut().filter(|tab| (tab.id, tab.version) == about) else {
+    let Some(buffer) = app.editor.text_buffer_mut().filter(|buffer| (buffer.id, buffer.version) == about) else {
         if matches!(outcome, Outcome::Edits(_)) {
             app.warn("The text changed meanwhile, so nothing was replaced. Try again.");
         }
@@ -262,11 +270,13 @@ fn conclude(app: &mut App, step: Step, about: (u64, u64), outcome: Outcome) {
         Outcome::Found(found) => {
             let place = found.as_ref().map(|found| Selection::of(found.range.clone())).or(origin);
             if let Some(place) = place.filter(|_| step != Step::Count) {
-                tab.select(place);
-                tab.view.reveal = Some(Reveal::Jump);
+                buffer.select(place);
+                buffer.view_mut().reveal = Some(Reveal::Jump);
             }
             let tally = match found {
-                Some(found) if found.range == tab.selection().range() => format!("{} of {}", found.number, found.total),
+                Some(found) if found.range == buffer.selection().range() => {
+                    format!("{} of {}", found.number, found.total)
+                }
                 Some(found) => format!("{} found", found.total),
                 None => "No results".to_owned(),
             };
@@ -279,12 +289,12 @@ fn conclude(app: &mut App, step: Step, about: (u64, u64), outcome: Outcome) {
         }
         Outcome::Edits(edits) if step == Step::Replace => {
             let after = edits.first().map(|(range, with)| vec![Selection::at(range.start + with.len())]);
-            tab.commit(edits, after, None);
+            buffer.commit(edits, after, None);
             app.editor.find.steps.push_front(Step::Next);
         }
         Outcome::Edits(edits) => {
             let count = edits.len();
-            tab.commit(edits, None, None);
+            buffer.commit(edits, None, None);
             app.notify(format!("Made {}.", text::plural(count, "replacement")));
         }
     }

@@ -1,4 +1,4 @@
-//! One open file: the latest snapshot of its document, its cursors and its view.
+//! A buffer: the latest snapshot of an open file's document, and the views of it. Keys act through its current view.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,8 +11,7 @@ use super::GutterMark;
 use super::colours::Colours;
 use super::conventions::Conventions;
 use super::layout::{Layout, bytes_of};
-use super::session::Place;
-use super::shading::Shading;
+use super::session::StoredPlace;
 use super::view::{Reveal, View};
 use crate::app::Action;
 use crate::editing::change::{self, Change, Edit, Selection};
@@ -20,7 +19,7 @@ use crate::editing::rows::{self, LONG_LINE};
 use crate::editing::text::Text;
 use crate::editing::typing::Habits;
 
-/// How far a tab has come with its file.
+/// How far a buffer has come with its file.
 pub(super) enum Load {
     /// Restored from the last run, and not looked at since.
     Later,
@@ -32,19 +31,19 @@ pub(super) enum Load {
 
 /// A kind of edit that goes on in one step of undo while it is repeated.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Run {
+pub(super) enum UndoRun {
     Typing,
     Deleting,
 }
 
-pub(super) struct Tab {
+pub(super) struct Buffer {
     pub id: u64,
     pub path: PathBuf,
     pub load: Load,
     /// Keys that were pressed while the file loaded.
     pub waiting: Vec<Action>,
     /// Where the last run left off, until the file is loaded.
-    pub place: Option<Place>,
+    pub place: Option<StoredPlace>,
     /// It is here only because it was in the last run.
     pub left_over: bool,
     /// It was only shown, not opened: the next file to be shown takes its place.
@@ -55,26 +54,20 @@ pub(super) struct Tab {
     pub exists: bool,
     pub encoding: &'static str,
     pub hunks: Arc<[Hunk]>,
-    /// Sorted, apart, and never empty.
-    selections: Vec<Selection>,
-    primary: usize,
-    /// The column that moves up and down aim for.
-    goal: Option<usize>,
-    run: Option<Run>,
-    pub view: View,
-    /// Old lines stand beside new ones.
-    pub split: bool,
+    /// Never empty. They are kept here so that every change of the text carries all of them along.
+    pub views: Vec<View>,
+    current: usize,
+    run: Option<UndoRun>,
     pub conventions: Conventions,
-    pub colours: Colours,
-    pub shading: Shading,
     pub marks: Vec<GutterMark>,
 }
 
-impl Tab {
+impl Buffer {
     pub(super) fn new(id: u64, path: PathBuf) -> Self {
+        let mut view = View::default();
+        view.colours = Colours::new(Language::from_path(&path));
         Self {
             id,
-            colours: Colours::new(Language::from_path(&path)),
             path,
             load: Load::Later,
             waiting: Vec::new(),
@@ -87,14 +80,10 @@ impl Tab {
             exists: true,
             encoding: "UTF-8",
             hunks: Arc::new([]),
-            selections: vec![Selection::default()],
-            primary: 0,
-            goal: None,
+            views: vec![view],
+            current: 0,
             run: None,
-            view: View::default(),
-            split: false,
             conventions: Conventions::default(),
-            shading: Shading::default(),
             marks: Vec::new(),
         }
     }
@@ -103,25 +92,68 @@ impl Tab {
         if let Load::Text(document) = &self.load { Some(document) } else { None }
     }
 
+    pub(super) fn view(&self) -> &View {
+        &self.views[self.current]
+    }
+
+    pub(super) fn view_mut(&mut self) -> &mut View {
+        &mut self.views[self.current]
+    }
+
+    pub(super) fn view_index(&self) -> usize {
+        self.current
+    }
+
+    /// Adds a view at the place of the current one, and returns its index.
+    pub(super) fn add_view(&mut self) -> usize {
+        self.views.push(self.view().fork());
+        self.views.len() - 1
+    }
+
+    /// Makes a view the current one. Typing in it is a step of undo of its own.
+    pub(super) fn enter_view(&mut self, index: usize) {
+        if std::mem::replace(&mut self.current, index) != index {
+            self.end_run();
+        }
+    }
+
+    /// Starts the colours afresh, in the language of the present path.
+    pub(super) fn reset_colours(&mut self) {
+        let language = Language::from_path(&self.path);
+        self.views.iter_mut().for_each(|view| view.colours = Colours::new(language));
+    }
+
     /// Takes up the document that a worker opened.
     pub(super) fn adopt(&mut self, document: Document) {
         self.path = document.path();
         self.take(document.snapshot());
         self.load = Load::Text(document);
-        self.colours = Colours::new(Language::from_path(&self.path));
-        self.view.top = self.layout().first_at(0).map(|row| self.layout().anchor(&row)).unwrap_or_default();
-        self.select(Selection::default());
+        self.reset_colours();
+        for index in 0..self.views.len() {
+            let layout = self.layout_in(&self.views[index]);
+            self.views[index].top = layout.first_at(0).map(|row| layout.anchor(&row)).unwrap_or_default();
+            self.views[index].place(&self.text, vec![Selection::default()], None);
+        }
     }
 
     pub(super) fn layout(&self) -> Layout<'_> {
-        Layout { text: &self.text, hunks: &self.hunks, shape: self.view.shape, split: self.split }
+        self.layout_in(self.view())
     }
 
-    /// The view, with what its methods need.
+    pub(super) fn layout_in(&self, view: &View) -> Layout<'_> {
+        Layout { text: &self.text, hunks: &self.hunks, shape: view.shape, split: view.split }
+    }
+
+    /// The current view, with what its methods need.
     pub(super) fn viewing(&mut self) -> (&mut View, Layout<'_>, usize) {
-        let cursor = self.selection().head;
-        let layout = Layout { text: &self.text, hunks: &self.hunks, shape: self.view.shape, split: self.split };
-        (&mut self.view, layout, cursor)
+        self.viewing_at(self.current)
+    }
+
+    pub(super) fn viewing_at(&mut self, index: usize) -> (&mut View, Layout<'_>, usize) {
+        let view = &mut self.views[index];
+        let layout = Layout { text: &self.text, hunks: &self.hunks, shape: view.shape, split: view.split };
+        let cursor = view.selection().head;
+        (view, layout, cursor)
     }
 
     /// Whether every line of every hunk is short enough to be laid out beside another.
@@ -135,63 +167,56 @@ impl Tab {
 
     /// The selection that the view follows.
     pub(super) fn selection(&self) -> Selection {
-        self.selections[self.primary]
+        self.view().selection()
     }
 
     pub(super) fn selections(&self) -> &[Selection] {
-        &self.selections
+        self.view().selections()
     }
 
     /// Makes `selection` the only one.
     pub(super) fn select(&mut self, selection: Selection) {
-        self.select_many(vec![selection], 0);
+        self.select_many(vec![selection], None);
     }
 
     /// Adds a selection, which the view then follows.
     pub(super) fn select_also(&mut self, selection: Selection) {
-        let all = [&self.selections[..], &[selection]].concat();
-        self.select_many(all, self.selections.len());
+        let all = [self.selections(), &[selection]].concat();
+        self.select_many(all, Some(self.selections().len()));
     }
 
-    fn select_many(&mut self, selections: Vec<Selection>, primary: usize) {
-        self.place_selections(selections, primary);
-        (self.goal, self.run) = (None, None);
-    }
-
-    fn place_selections(&mut self, mut selections: Vec<Selection>, primary: usize) {
-        for selection in &mut selections {
-            *selection = selection.map(|offset| self.text.clamp_offset(offset));
-        }
-        let primary = primary.min(selections.len() - 1);
-        (self.selections, self.primary) = change::normalize(selections, primary);
+    fn select_many(&mut self, selections: Vec<Selection>, primary: Option<usize>) {
+        let view = &mut self.views[self.current];
+        view.place(&self.text, selections, primary);
+        (view.goal, self.run) = (None, None);
     }
 
     /// Replaces each selection, and keeps the cursor in view.
     pub(super) fn reselect(&mut self, each: impl Fn(&Self, Selection) -> Selection) {
-        self.select_many(self.selections.iter().map(|&selection| each(self, selection)).collect(), self.primary);
-        self.view.reveal = Some(Reveal::Cursor);
+        self.select_many(self.selections().iter().map(|&selection| each(self, selection)).collect(), None);
+        self.view_mut().reveal = Some(Reveal::Cursor);
     }
 
     /// Moves each cursor down by `count` rows, or up if negative.
     pub(super) fn move_rows(&mut self, count: isize, extend: bool) {
-        let goal = self.goal.unwrap_or_else(|| self.column_of(self.selection().head));
+        let goal = self.view().goal.unwrap_or_else(|| self.column_of(self.selection().head));
         let main = self.selection();
-        self.reselect(|tab, selection| {
-            let column = if selection == main { goal } else { tab.column_of(selection.head) };
+        self.reselect(|buffer, selection| {
+            let column = if selection == main { goal } else { buffer.column_of(selection.head) };
             let from = match (extend, count < 0) {
                 (true, _) => selection.head,
                 (false, true) => selection.range().start,
                 (false, false) => selection.range().end,
             };
-            let head = tab.rows_away(from, count, column);
+            let head = buffer.rows_away(from, count, column);
             Selection { head, anchor: if extend { selection.anchor } else { head } }
         });
-        self.goal = Some(goal);
+        self.view_mut().goal = Some(goal);
     }
 
     /// The cell of its row at which `offset` is drawn.
     pub(super) fn column_of(&self, offset: usize) -> usize {
-        self.view.shape.column_of(&self.text, &self.layout().row_at(offset), offset)
+        self.view().shape.column_of(&self.text, &self.layout().row_at(offset), offset)
     }
 
     /// The place `count` rows from `offset` that is nearest to `column`. Beyond the last row lies the text's end.
@@ -203,15 +228,15 @@ impl Tab {
                 None => return if count < 0 { 0 } else { self.text.len_bytes() },
             }
         }
-        self.view.shape.offset_in(&self.text, &row, column)
+        self.view().shape.offset_in(&self.text, &row, column)
     }
 
     /// Makes a change at each selection, as one edit.
-    pub(super) fn change(&mut self, run: Option<Run>, each: impl Fn(&Rope, Selection, &Habits) -> Change) {
-        let changes = self.selections.iter().map(|&selection| each(&self.text, selection, &self.conventions.habits));
+    pub(super) fn change(&mut self, run: Option<UndoRun>, each: impl Fn(&Rope, Selection, &Habits) -> Change) {
+        let changes = self.selections().iter().map(|&selection| each(&self.text, selection, &self.conventions.habits));
         let (edits, selections) = change::combine(changes);
         self.commit(edits, Some(selections), run);
-        self.view.reveal = Some(Reveal::Cursor);
+        self.view_mut().reveal = Some(Reveal::Cursor);
     }
 
     /// Ends the present step of undo.
@@ -220,9 +245,9 @@ impl Tab {
     }
 
     /// Edits the document as the user. `selections` are in the new text; without them, the present ones are carried.
-    pub(super) fn commit(&mut self, edits: Vec<Edit>, selections: Option<Vec<Selection>>, run: Option<Run>) {
+    pub(super) fn commit(&mut self, edits: Vec<Edit>, selections: Option<Vec<Selection>>, run: Option<UndoRun>) {
         let Some(document) = self.document().cloned() else { return };
-        let (primary, before, earlier) = (self.primary, self.version, self.selections.clone());
+        let (primary, before, earlier) = (self.view().primary(), self.version, self.selections().to_vec());
         if !edits.is_empty() {
             document.edit(before, change::transaction(edits), run.is_some() && run == self.run);
             self.transient = false;
@@ -234,12 +259,12 @@ impl Tab {
                 let behind_the_edit = |offset| document.map_offset(offset, before, self.version, Bias::After);
                 selections = earlier.into_iter().map(|selection| selection.map(behind_the_edit)).collect();
             }
-            self.select_many(selections, primary);
+            self.select_many(selections, Some(primary));
         }
         self.run = run;
     }
 
-    /// Catches up with the document, keeping the cursors and the view on the text that they were on.
+    /// Catches up with the document, keeping the cursors and the top of every view on the text that they were on.
     /// Returns whether the text changed.
     pub(super) fn sync(&mut self) -> bool {
         let Some(document) = self.document().cloned() else { return false };
@@ -249,31 +274,37 @@ impl Tab {
             let (text, to) = (self.text.clone(), self.version);
             let map = |offset, bias| text.clamp_offset(document.map_offset(offset, from, to, bias));
             let carry = |offset| carried(&old, &text, offset, map(offset, Bias::Before), map(offset, Bias::After));
-            self.place_selections(self.selections.iter().map(|selection| selection.map(carry)).collect(), self.primary);
-            if self.view.top.offset > 0 {
-                self.view.top.offset = carry(old.clamp_offset(self.view.top.offset));
+            for (index, view) in self.views.iter_mut().enumerate() {
+                view.place(&text, view.selections().iter().map(|selection| selection.map(carry)).collect(), None);
+                if view.top.offset > 0 {
+                    view.top.offset = carry(old.clamp_offset(view.top.offset));
+                }
+                view.colours.shift(|offset, bias| document.map_offset(offset, from, to, bias));
+                if index != self.current {
+                    view.pin();
+                }
             }
             if text.len_lines() != old.len_lines() {
                 let line = |line| text.byte_to_line(map(old.line_start(line), Bias::After));
                 self.marks.iter_mut().for_each(|mark| mark.lines = line(mark.lines.start)..line(mark.lines.end));
             }
-            self.colours.shift(|offset, bias| document.map_offset(offset, from, to, bias));
             self.run = None;
         }
-        if self.hunks.len() > had_hunks
-            && self.view.top.offset == 0
-            && let Some(header) = self.layout().first_at(0)
-        {
-            self.view.top = self.layout().anchor(&header);
+        if self.hunks.len() > had_hunks {
+            for index in 0..self.views.len() {
+                let (view, layout, _) = self.viewing_at(index);
+                if let Some(header) = layout.first_at(0).filter(|_| view.top.offset == 0) {
+                    view.top = layout.anchor(&header);
+                }
+            }
         }
         self.version != from
     }
 
     /// `sync` after a change by someone else: the cursor also keeps its row of the screen.
     pub(super) fn follow(&mut self) {
-        // At the very top, new lines push the text down instead, or they would never be seen.
-        if self.sync() && self.view.reveal.is_none() && self.view.top.offset > 0 {
-            self.view.reveal = self.view.cursor_row.map(Reveal::Pin);
+        if self.sync() {
+            self.view_mut().pin();
         }
     }
 
@@ -306,12 +337,12 @@ mod tests {
         let root = folder.path().canonicalize().unwrap();
         std::fs::write(root.join("a"), "top\nbottom\n").unwrap();
         let document = Project::open(&root, &root.join("state")).open_document(&root.join("a")).unwrap();
-        let mut tab = Tab::new(1, document.path());
-        tab.adopt(document.clone());
-        document.edit(tab.version, change::transaction(vec![(4..10, "changed".into())]), false);
+        let mut buffer = Buffer::new(1, document.path());
+        buffer.adopt(document.clone());
+        document.edit(buffer.version, change::transaction(vec![(4..10, "changed".into())]), false);
         for typed in ["y", "es "] {
-            tab.change(None, |_, selection, _| Change::replace(selection.range(), typed));
+            buffer.change(None, |_, selection, _| Change::replace(selection.range(), typed));
         }
-        assert_eq!(tab.text, "yes top\nchanged\n");
+        assert_eq!(buffer.text, "yes top\nchanged\n");
     }
 }
