@@ -33,7 +33,7 @@ fn keys_for_hunks_never_reach_a_question_that_arrives_meanwhile() {
     hold.release();
     tui.wait_for("Alt+Q goes to it");
     read_on();
-    tui.press("r y");
+    tui.press("r a y");
     tui.wait_for("hunk 1 of 1");
     // The last hunk, and keys too many.
     tui.press("y y");

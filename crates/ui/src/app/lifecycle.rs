@@ -188,7 +188,7 @@ impl App {
             return then(self);
         }
         if self.lifecycle.departure.is_some() {
-            return self.attend_dialog();
+            return;
         }
         self.lifecycle.departure = Some(Box::new(then));
         let body =

@@ -10,8 +10,8 @@ use crate::app::area::Focus;
 use crate::markdown::Button;
 
 /// What a click there would act on. A link inside a foldable line comes first.
-pub(super) fn stop_at(app: &App, position: Position) -> Option<Stop> {
-    app.chat.view.stops.iter().rfind(|stop| stop.rect.contains(position)).cloned()
+pub(super) fn stop_at(chat: &super::State, position: Position) -> Option<Stop> {
+    chat.view.stops.iter().rfind(|stop| stop.rect.contains(position)).cloned()
 }
 
 pub(super) fn act(app: &mut App, stop: Stop) {

@@ -112,9 +112,9 @@ pub(super) fn has_choice(app: &App) -> bool {
     app.chat.completer.chosen.is_some() && is_open(app)
 }
 
-pub(super) fn step(app: &mut App, direction: isize) {
-    let count = app.chat.completer.choices.len().max(1) as isize;
-    let chosen = &mut app.chat.completer.chosen;
+pub(super) fn step(chat: &mut super::State, direction: isize) {
+    let count = chat.completer.choices.len().max(1) as isize;
+    let chosen = &mut chat.completer.chosen;
     *chosen = Some((chosen.unwrap_or(0) as isize + direction).rem_euclid(count) as usize);
 }
 

@@ -39,10 +39,10 @@ pub(super) const COMMANDS: &[Command] = &[
     key(CommandId::ChatChoose, "Take the completion", &["enter"], complete::accept)
         .when(complete::has_choice)
         .unlisted(),
-    key(CommandId::ChatChoiceUp, "Previous completion", &["up"], |app, _| complete::step(app, -1))
+    key(CommandId::ChatChoiceUp, "Previous completion", &["up"], |app, _| complete::step(&mut app.chat, -1))
         .when(complete::is_open)
         .unlisted(),
-    key(CommandId::ChatChoiceDown, "Next completion", &["down"], |app, _| complete::step(app, 1))
+    key(CommandId::ChatChoiceDown, "Next completion", &["down"], |app, _| complete::step(&mut app.chat, 1))
         .when(complete::is_open)
         .unlisted(),
     key(CommandId::ChatCopy, "Copy the selection", &["ctrl+c"], select::copy).when(has_selection).hint("copy"),

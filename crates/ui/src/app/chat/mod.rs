@@ -76,11 +76,11 @@ pub(crate) struct State {
 }
 
 /// Inserts `text` at the input's cursor. The keyboard stays where it is.
-pub(crate) fn insert(app: &mut App, text: &str) {
-    if !app.chat.input.before_cursor().chars().next_back().is_none_or(char::is_whitespace) {
-        app.chat.input.insert(" ");
+pub(crate) fn insert(chat: &mut State, text: &str) {
+    if !chat.input.before_cursor().chars().next_back().is_none_or(char::is_whitespace) {
+        chat.input.insert(" ");
     }
-    app.chat.input.insert(text);
+    chat.input.insert(text);
 }
 
 /// A path as it is written after an `@`.
@@ -148,17 +148,17 @@ fn on_agent(app: &mut App, event: &Event) {
         Event::Checklist(path) => checklist::show(app, path.clone()),
         Event::Approval(approval) => {
             chat.waiting_call.clone_from(&approval.call);
-            set_waiting(app, Progress::Waiting);
+            set_waiting(&mut app.chat, Progress::Waiting);
             app.attention(review::describe(app, &approval.subject).0);
         }
-        Event::ApprovalClosed(_) => set_waiting(app, Progress::Running),
+        Event::ApprovalClosed(_) => set_waiting(&mut app.chat, Progress::Running),
         _ => {}
     }
     activity::on_agent(app, event);
 }
 
-fn set_waiting(app: &mut App, progress: Progress) {
-    let State { waiting_call, transcript, .. } = &mut app.chat;
+fn set_waiting(chat: &mut State, progress: Progress) {
+    let State { waiting_call, transcript, .. } = chat;
     if let Some(tool) = waiting_call.as_ref().and_then(|call| transcript.call(call)) {
         (tool.progress, tool.answered) = (progress, Some(Instant::now()));
     }

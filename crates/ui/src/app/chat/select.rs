@@ -65,7 +65,7 @@ pub(super) fn mouse(app: &mut App, mouse: MouseEvent) {
     match mouse.kind {
         MouseEventKind::Down(MouseButton::Left) => {
             // A second click on a link or a fold is one more click, not a selection.
-            let is_repeated = app.clicks > 1 && browse::stop_at(app, position).is_none();
+            let is_repeated = app.clicks > 1 && browse::stop_at(&app.chat, position).is_none();
             let expanded = if is_repeated { expand(app, point) } else { None };
             let view = &mut app.chat.view;
             view.cursor = None;
@@ -86,7 +86,7 @@ pub(super) fn mouse(app: &mut App, mouse: MouseEvent) {
             if app.chat.view.selection.as_ref().is_some_and(|selection| !selection.is_dragged) =>
         {
             app.chat.view.release();
-            if let Some(stop) = browse::stop_at(app, position) {
+            if let Some(stop) = browse::stop_at(&app.chat, position) {
                 browse::act(app, stop);
             }
         }

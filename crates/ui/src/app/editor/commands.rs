@@ -22,8 +22,8 @@ fn is_dirty(app: &App) -> bool {
     app.editor.buffer().is_some_and(|buffer| buffer.dirty)
 }
 
-fn active_id(app: &App) -> Option<u64> {
-    app.editor.buffer().map(|buffer| buffer.id)
+fn active_id(editor: &super::State) -> Option<u64> {
+    editor.buffer().map(|buffer| buffer.id)
 }
 
 /// A command on the active buffer, whose keys work in any pane.
@@ -42,7 +42,7 @@ const fn basic(id: CommandId, title: &'static str, keys: Keys, run: fn(&mut App,
 }
 
 fn save(app: &mut App, _: &str) {
-    when_loaded(app, |app| active_id(app).into_iter().for_each(|id| saving::save(app, id, |_| {})));
+    when_loaded(app, |app| active_id(&app.editor).into_iter().for_each(|id| saving::save(app, id, |_| {})));
 }
 
 fn close(app: &mut App, _: &str) {
@@ -84,7 +84,7 @@ pub(super) const COMMANDS: &[Command] = &[
     here(CommandId::EditorForward, "Go forward", &["alt+right"], |app, _| jumps::travel(app, true)).when(|app| !app.editor.forward.is_empty()),
 
     here(CommandId::EditorClose, "Close the tab", &["ctrl+w"], close),
-    here(CommandId::EditorCloseOthers, "Close the other tabs", &[], |app, _| tabs::close_saved(app, active_id(app))),
+    here(CommandId::EditorCloseOthers, "Close the other tabs", &[], |app, _| tabs::close_saved(app, active_id(&app.editor))),
     here(CommandId::EditorCloseAll, "Close all saved tabs", &[], |app, _| tabs::close_saved(app, None)),
     anywhere(CommandId::EditorReopen, "Reopen the closed tab", &["alt+t", "ctrl+shift+t"], |app, _| tabs::reopen(app)).when(|app| !app.editor.closed.is_empty()),
     anywhere(CommandId::EditorNextTab, "Next tab", &["ctrl+pagedown", "alt+."], |app, _| tabs::cycle(app, true)),

@@ -7,9 +7,8 @@ use crate::app::App;
 const HISTORY: usize = 200;
 
 /// Notes the cursor's place before a jump.
-pub(super) fn remember(app: &mut App) {
-    let Some(here) = current(&app.editor).map(|current| current.location()) else { return };
-    let editor = &mut app.editor;
+pub(super) fn remember(editor: &mut super::State) {
+    let Some(here) = current(editor).map(|current| current.location()) else { return };
     if editor.back.last() != Some(&here) {
         editor.back.push(here);
     }

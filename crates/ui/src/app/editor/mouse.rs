@@ -100,7 +100,7 @@ fn press(app: &mut App, at: Position, modifiers: KeyModifiers) {
     if !area.contains(at) {
         return;
     }
-    find::blur(app);
+    find::blur(&mut app.editor);
     let Some(buffer) = app.editor.text_buffer_mut() else { return };
     if at.x + 1 == area.right() && buffer.text.len_lines() > area.height.into() {
         app.editor.drag = Some(Drag::ScrollBar);

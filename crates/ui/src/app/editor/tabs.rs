@@ -22,7 +22,7 @@ const PREVIEW_BYTES: u64 = 2 << 20;
 
 /// Opens a file at a place and gives the editor the keyboard. "Back" returns to where the cursor was.
 pub(crate) fn open(app: &mut App, location: Location) {
-    jumps::remember(app);
+    jumps::remember(&mut app.editor);
     visit(app, location);
 }
 

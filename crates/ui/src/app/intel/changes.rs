@@ -32,7 +32,7 @@ pub(super) fn format(app: &mut App, _: &str) {
 }
 
 pub(super) fn rename(app: &mut App, _: &str) {
-    let Some(at) = cursor(app) else { return };
+    let Some(at) = cursor(&app.editor) else { return };
     let old_name = at.name();
     if old_name.is_empty() {
         return app.notify("There is no name at the cursor");

@@ -79,7 +79,7 @@ pub(super) fn open(app: &mut App, _: &str) {
 
 /// The user typed this character.
 pub(crate) fn typed(app: &mut App, character: char) {
-    let Some(at) = cursor(app) else { return };
+    let Some(at) = cursor(&app.editor) else { return };
     if !matches!(app.scope.intel.server_state(&at.path), Some(ServerState::Running(_))) {
         return;
     }
@@ -93,7 +93,7 @@ pub(crate) fn typed(app: &mut App, character: char) {
 }
 
 fn request(app: &mut App, is_asked_for: bool) {
-    let Some(at) = cursor(app) else { return };
+    let Some(at) = cursor(&app.editor) else { return };
     let (intel, path, (start, typed)) = (app.scope.intel.clone(), at.path.clone(), typed_name(&at));
     let question = async move {
         tokio::time::sleep(if is_asked_for { Duration::ZERO } else { PAUSE }).await;
@@ -122,14 +122,14 @@ fn request(app: &mut App, is_asked_for: bool) {
 }
 
 pub(super) fn key(app: &mut App, key: KeyEvent) -> bool {
-    let Some(at) = app.intel.menu.as_ref().and_then(|_| cursor(app)) else { return false };
+    let Some(at) = app.intel.menu.as_ref().and_then(|_| cursor(&app.editor)) else { return false };
     follow(&mut app.intel, &at);
     let Some(mut menu) = app.intel.menu.take() else { return false };
     match key.code {
         KeyCode::Esc => return true,
         _ if !key.modifiers.difference(KeyModifiers::SHIFT).is_empty() => return false,
         KeyCode::Tab | KeyCode::Enter if key.code == KeyCode::Tab || menu.is_chosen => {
-            accept(app, &at, menu);
+            accept(&mut app.editor, &at, menu);
             return true;
         }
         KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown if key.modifiers.is_empty() => {
@@ -143,7 +143,7 @@ pub(super) fn key(app: &mut App, key: KeyEvent) -> bool {
     false
 }
 
-fn accept(app: &mut App, at: &Cursor, menu: Menu) {
+fn accept(editor: &mut editor::State, at: &Cursor, menu: Menu) {
     let Some(item) = menu.shown.get(menu.list.selected).map(|&index| &menu.items[index]) else { return };
     let start = item.start.unwrap_or(menu.start).min(menu.start);
     // Only the text before the name is still as it was when the server was asked.
@@ -152,7 +152,7 @@ fn accept(app: &mut App, at: &Cursor, menu: Menu) {
     let end = at.position.byte(&at.text);
     edits.push((start..end, item.text.clone()));
     let cursor = edits.iter().fold(end, |cursor, (range, text)| cursor + text.len() - range.len());
-    editor::apply(&mut app.editor, edits, Some(cursor));
+    editor::apply(editor, edits, Some(cursor));
 }
 
 pub(super) fn lay_out(intel: &mut State, screen: Rect, at: &Cursor, cell: Position) {
@@ -174,9 +174,9 @@ impl Menu {
             let room = usize::from(row.right().saturating_sub(x + 1));
             widgets::put(canvas, row, x, &text::truncate(&item.detail, room), style.patch(theme.dim));
             canvas.on_click(row, move |app| {
-                if let Some((at, mut menu)) = cursor(app).zip(app.intel.menu.take()) {
+                if let Some((at, mut menu)) = cursor(&app.editor).zip(app.intel.menu.take()) {
                     menu.list.select(index);
-                    accept(app, &at, menu);
+                    accept(&mut app.editor, &at, menu);
                 }
             });
         }

@@ -25,7 +25,7 @@ pub(super) struct Card {
 }
 
 pub(super) fn show(app: &mut App, _: &str) {
-    let Some(at) = cursor(app) else { return };
+    let Some(at) = cursor(&app.editor) else { return };
     show_problems(app);
     let (intel, asked) = (app.scope.intel.clone(), at.clone());
     let question = async move {
@@ -55,7 +55,7 @@ impl Card {
 }
 
 pub(super) fn show_problems(app: &mut App) {
-    let Some(at) = cursor(app) else { return };
+    let Some(at) = cursor(&app.editor) else { return };
     let all = problems(app, &at.path);
     let mut card = Card::at(at);
     for problem in all.iter().filter(|it| (it.line..=it.end_line).contains(&(card.place.position.line + 1))) {
@@ -67,14 +67,14 @@ pub(super) fn show_problems(app: &mut App) {
 }
 
 /// Page keys scroll a long card. Any other key closes it, and only Esc stops there.
-pub(super) fn key(app: &mut App, key: KeyEvent) -> bool {
-    let Some(card) = &mut app.intel.card else { return false };
+pub(super) fn key(intel: &mut super::State, key: KeyEvent) -> bool {
+    let Some(card) = &mut intel.card else { return false };
     let last_top = card.lines.len().saturating_sub(HEIGHT / 2);
     match key.code {
         KeyCode::PageDown => card.top = (card.top + HEIGHT / 2).min(last_top),
         KeyCode::PageUp => card.top = card.top.saturating_sub(HEIGHT / 2),
         code => {
-            app.intel.card = None;
+            intel.card = None;
             return code == KeyCode::Esc;
         }
     }

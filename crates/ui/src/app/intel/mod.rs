@@ -104,7 +104,7 @@ fn enter(app: &mut App) {
 }
 
 fn leave(app: &mut App) {
-    forget_question(app);
+    forget_question(&mut app.intel);
     app.intel = State::default();
 }
 
@@ -120,14 +120,14 @@ pub(crate) fn closed(app: &mut App, path: &Path) {
 
 fn intercept(app: &mut App, key: KeyEvent) -> bool {
     // An answer that comes after the user has moved on would only startle.
-    forget_question(app);
-    hover::key(app, key) || completion::key(app, key)
+    forget_question(&mut app.intel);
+    hover::key(&mut app.intel, key) || completion::key(app, key)
 }
 
 /// Closes what the cursor has left, and places the menu.
 fn lay_out_float(app: &mut App, screen: Rect) {
     let cell = editor::cursor_on_screen(&app.editor).filter(|_| app.has_keyboard(Focus::Editor));
-    let shown = (app.intel.menu.is_some() || app.intel.card.is_some()).then(|| cursor(app).zip(cell)).flatten();
+    let shown = (app.intel.menu.is_some() || app.intel.card.is_some()).then(|| cursor(&app.editor).zip(cell)).flatten();
     let Some((at, cell)) = shown else {
         (app.intel.menu, app.intel.card) = (None, None);
         return;
@@ -144,8 +144,8 @@ fn float(app: &App, canvas: &mut Canvas, screen: Rect) {
 }
 
 /// The editor's cursor, with the text that it is in.
-fn cursor(app: &App) -> Option<Cursor> {
-    let current = editor::current(&app.editor)?;
+fn cursor(editor: &editor::State) -> Option<Cursor> {
+    let current = editor::current(editor)?;
     let position = benchmate_lsp::Position::of_byte(&current.text, current.cursor);
     Some(Cursor { path: current.path, text: current.text, position })
 }
@@ -156,12 +156,12 @@ fn ask<T: Send + 'static>(
     question: impl Future<Output = T> + Send + 'static,
     then: impl FnOnce(&mut App, T) + Send + 'static,
 ) {
-    forget_question(app);
+    forget_question(&mut app.intel);
     app.intel.question = Some(app.spawn_async(question, then));
 }
 
-fn forget_question(app: &mut App) {
-    if let Some(question) = app.intel.question.take() {
+fn forget_question(intel: &mut State) {
+    if let Some(question) = intel.question.take() {
         question.abort();
     }
 }

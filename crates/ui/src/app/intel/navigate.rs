@@ -24,7 +24,7 @@ pub(super) fn places(title: impl Into<String>) -> Picker<Location> {
 
 /// Goes to the one definition or implementation of the name at the cursor, or else lists the places.
 pub(super) fn find(app: &mut App, relation: Relation) {
-    let Some(at) = cursor(app) else { return };
+    let Some(at) = cursor(&app.editor) else { return };
     let (intel, name) = (app.scope.intel.clone(), at.name());
     if name.is_empty() {
         return app.notify("There is no name at the cursor");
@@ -53,7 +53,7 @@ pub(super) fn find(app: &mut App, relation: Relation) {
 }
 
 pub(super) fn outline(app: &mut App, _: &str) {
-    let Some(at) = cursor(app) else { return };
+    let Some(at) = cursor(&app.editor) else { return };
     let mut picker = places("Outline").empty("This file defines nothing");
     let (feed, intel) = (picker.feed(app), app.scope.intel.clone());
     app.runtime.spawn(async move {

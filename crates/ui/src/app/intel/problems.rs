@@ -51,7 +51,7 @@ pub(super) fn list(app: &mut App, _: &str) {
 
 /// Goes to the next or the previous problem of the file, round its ends, and shows all of its message.
 pub(super) fn step(app: &mut App, forward: bool) {
-    let Some(at) = cursor(app) else { return };
+    let Some(at) = cursor(&app.editor) else { return };
     let (all, here) = (problems(app, &at.path), (at.position.line + 1, at.position.column + 1));
     let next = match forward {
         true => all.iter().find(|it| (it.line, it.column) > here).or(all.first()),

@@ -52,8 +52,8 @@ struct Content {
 }
 
 /// The file with hunks that the agent waits for.
-fn proposed(app: &App) -> Option<&PendingFile> {
-    app.review.files.iter().find(|file| file.proposed)
+fn proposed(review: &super::State) -> Option<&PendingFile> {
+    review.files.iter().find(|file| file.proposed)
 }
 
 /// The waiting proposal's diff, while none of its hunks is on screen.
@@ -61,7 +61,7 @@ fn peek(app: &App) -> Option<&DiffView> {
     let (path, view) = app.review.peek.as_ref()?;
     let is_visible = |hunk: &Hunk| hunk.proposed && hunks::sight(&app.editor, hunk.id) != Sight::Hidden;
     let in_sight = hunks::shown(&app.editor).is_some_and(|shown| shown.hunks.iter().any(is_visible));
-    (proposed(app)?.path == *path && !in_sight && !is_active(app)).then_some(view)
+    (proposed(&app.review)?.path == *path && !in_sight && !is_active(app)).then_some(view)
 }
 
 fn content(app: &App, pane: Rect) -> Option<Content> {
@@ -93,7 +93,7 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
     if !is_active(app) {
         content.peek_rows = peek(app).map_or(0, |view| view.rows().min(most_rows * 2 / 3));
         let here = hunks::shown(&app.editor).is_some_and(|shown| !shown.hunks.is_empty());
-        return (here || question(&app.review).is_some() || proposed(app).is_some()).then_some(content);
+        return (here || question(&app.review).is_some() || proposed(&app.review).is_some()).then_some(content);
     }
     if let Some(approval) = question(&app.review).filter(|_| attended(app).is_none()) {
         let waits = format!("? {} It waits: {} goes to it", describe(app, &approval.subject).0, key_to_card(app));
@@ -123,8 +123,8 @@ pub(crate) fn height(app: &App, pane: Rect) -> u16 {
 }
 
 /// ", 2 off screen", if some of the active tab's hunks aren't wholly in view.
-fn off_screen(app: &App) -> String {
-    match hunks::out_of_sight(&app.editor) {
+fn off_screen(editor: &editor::State) -> String {
+    match hunks::out_of_sight(editor) {
         (0, 0) => String::new(),
         (0, part) => format!(", {part} partly off screen"),
         (hidden, part) => format!(", {} off screen", hidden + part),
@@ -139,9 +139,9 @@ fn title(app: &App) -> String {
     if let Some((index, shown)) = current_hunk(app).zip(shown.as_ref()) {
         let place = files.iter().position(|file| file.path == shown.path).filter(|_| files.len() > 1);
         let file = place.map(|place| format!(" · file {} of {}", place + 1, files.len())).unwrap_or_default();
-        return format!("hunk {} of {}{}{file}", index + 1, shown.hunks.len(), off_screen(app));
+        return format!("hunk {} of {}{}{file}", index + 1, shown.hunks.len(), off_screen(&app.editor));
     }
-    match proposed(app) {
+    match proposed(&app.review) {
         _ if is_active(app) && files.is_empty() && question(&app.review).is_some() => "a question waits".to_owned(),
         _ if is_active(app) && files.is_empty() => "waiting for the agent".to_owned(),
         _ if is_active(app) => format!("{} to review", plural(files.len(), "file")),
@@ -150,7 +150,7 @@ fn title(app: &App) -> String {
         }
         waiting => {
             let state = if waiting.is_some() { "proposed" } else { "pending" };
-            format!("{} {state}{}", plural(shown.map_or(0, |shown| shown.hunks.len()), "hunk"), off_screen(app))
+            format!("{} {state}{}", plural(shown.map_or(0, |shown| shown.hunks.len()), "hunk"), off_screen(&app.editor))
         }
     }
 }
@@ -176,7 +176,7 @@ pub(crate) fn draw(app: &App, canvas: &mut Canvas, pane: Rect, area: Rect) {
             theme.raised.patch(theme.pending),
         );
         put(canvas, top, left.right(), &invitation, theme.button_primary);
-        let file = editor::current_path(&app.editor).filter(|_| proposed(app).is_none()).map(Path::to_owned);
+        let file = editor::current_path(&app.editor).filter(|_| proposed(&app.review).is_none()).map(Path::to_owned);
         match question(&app.review) {
             Some(_) => canvas.on_click(area, navigate::go_to_card),
             None => canvas.on_click(area, move |app| navigate::enter(app, file.as_deref())),

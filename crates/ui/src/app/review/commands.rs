@@ -26,6 +26,11 @@ fn has_work(app: &App) -> bool {
     has_pending(app) || question(&app.review).is_some()
 }
 
+/// YOLO would answer a question that waits, so while one does, its letter works only there.
+fn may_allow_all(app: &App) -> bool {
+    attended(app).is_some() || (is_active(app) && has_pending(app) && question(&app.review).is_none())
+}
+
 fn has_question(app: &App) -> bool {
     app.has_waiting_dialog() || (question(&app.review).is_some() && attended(app).is_none())
 }
@@ -82,7 +87,7 @@ pub(super) const COMMANDS: &[Command] = &[
     inside(CommandId::ReviewEdit, "Edit the hunk", &["e"], |app, _| if_listening(app, navigate::edit)).when(on_hunks),
     inside(CommandId::ReviewComment, "Reject with a comment", &["c"], |app, _| respond(app, Answer::Comment, |app| if_listening(app, decide::ask_comment))),
     inside(CommandId::ReviewRule, "Allow by a rule", &["r"], |app, _| answer(app, Answer::Rule)).when(|app| attended(app).is_some()),
-    inside(CommandId::ReviewAlways, "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)).when(|app| is_active(app) && (has_pending(app) || attended(app).is_some())),
+    inside(CommandId::ReviewAlways, "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)).when(may_allow_all),
     inside(CommandId::ReviewUndo, "Undo the last decision", &["u", "ctrl+z"], |app, _| take(app, Step::Undo)).unlisted(),
     Command::new(CommandId::ReviewUndoAnywhere, "Undo the last decision", |app, _| take(app, Step::Undo)).keys(&["alt+u"]),
     inside(CommandId::ReviewAcceptAll, "Accept all files", &["A"], |app, _| everything(app, true)).when(has_pending),

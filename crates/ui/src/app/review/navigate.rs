@@ -30,8 +30,8 @@ fn first_of(hunks: &[Hunk]) -> Option<HunkId> {
     hunks.iter().find(|hunk| hunk.proposed).or(hunks.first()).map(|hunk| hunk.id)
 }
 
-fn is_pending(app: &App, (path, id): &(PathBuf, HunkId)) -> bool {
-    app.project.hunks(path).iter().any(|hunk| hunk.id == *id)
+fn is_pending(project: &benchmate_project::Project, (path, id): &(PathBuf, HunkId)) -> bool {
+    project.hunks(path).iter().any(|hunk| hunk.id == *id)
 }
 
 /// Gives the review the keyboard: at `path`, or else at the proposal that waits, or else at the first pending hunk.
@@ -42,8 +42,11 @@ pub(crate) fn enter(app: &mut App, path: Option<&Path>) {
     let file =
         path.or_else(|| files.iter().find(|file| file.proposed).or(files.first()).map(|file| file.path.as_path()));
     let first = file.and_then(|path| Some((path.to_owned(), first_of(&app.project.hunks(path))?)));
-    let edited =
-        app.review.editing.take().filter(|edited| path.is_none_or(|path| path == edited.0) && is_pending(app, edited));
+    let edited = app
+        .review
+        .editing
+        .take()
+        .filter(|edited| path.is_none_or(|path| path == edited.0) && is_pending(&app.project, edited));
     match edited.or(first) {
         Some((path, id)) => enter_at(app, &path, id),
         None if question(&app.review).is_some() && path.is_none() => go_to_card(app),
@@ -139,8 +142,8 @@ fn peek(app: &mut App, path: &Path, hunk: &Hunk) {
 }
 
 /// The pending file after `path`, or before it, round the ends; `path` itself if it is the only one.
-fn neighbour(app: &App, path: &Path, forwards: bool) -> Option<PathBuf> {
-    let mut paths = app.review.files.iter().map(|file| &file.path);
+fn neighbour(review: &super::State, path: &Path, forwards: bool) -> Option<PathBuf> {
+    let mut paths = review.files.iter().map(|file| &file.path);
     let (first, last) = (paths.clone().next(), paths.clone().next_back());
     if forwards { paths.find(|other| *other > path).or(first) } else { paths.rfind(|other| *other < path).or(last) }
         .cloned()
@@ -154,7 +157,7 @@ pub(super) fn step(app: &mut App, forwards: bool, by_file: bool) {
     {
         return go_to(app, &path, id);
     }
-    let Some(path) = neighbour(app, &path, forwards) else { return };
+    let Some(path) = neighbour(&app.review, &path, forwards) else { return };
     let hunks = app.project.hunks(&path);
     if let Some(hunk) = if forwards || by_file { hunks.first() } else { hunks.last() } {
         go_to(app, &path, hunk.id);
@@ -168,7 +171,7 @@ pub(super) fn advance(app: &mut App, path: &Path, index: usize) {
     let here = waited_for.or(hunks.get(index)).map(|hunk| (path.to_owned(), hunk.id));
     let proposed = app.review.files.iter().find(|file| file.proposed).map(|file| file.path.clone());
     let elsewhere = || {
-        let path = proposed.or_else(|| neighbour(app, path, true))?;
+        let path = proposed.or_else(|| neighbour(&app.review, path, true))?;
         first_of(&app.project.hunks(&path)).map(|id| (path, id))
     };
     match here.or_else(elsewhere) {
@@ -188,7 +191,7 @@ pub(super) fn settle(app: &mut App) {
         if !app.busy() && question(&app.review).is_none() {
             leave(app);
         }
-    } else if !app.review.current.as_ref().is_some_and(|current| is_pending(app, current)) {
+    } else if !app.review.current.as_ref().is_some_and(|current| is_pending(&app.project, current)) {
         let path = app.review.current.take().map(|(path, _)| path).unwrap_or_default();
         let index = current_hunk(app).filter(|_| editor::current_path(&app.editor) == Some(&path));
         advance(app, &path, index.unwrap_or(0));

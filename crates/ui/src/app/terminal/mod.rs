@@ -93,9 +93,9 @@ fn scroll(app: &mut App, rows: isize) {
 }
 
 /// Sends what `encode` makes for the terminal's present modes, and shows the live screen.
-fn send(app: &mut App, encode: impl FnOnce(&vt100::Screen) -> Vec<u8>) {
-    app.terminal.selection = None;
-    if let Some(shell) = &app.terminal.shell {
+fn send(terminal: &mut State, encode: impl FnOnce(&vt100::Screen) -> Vec<u8>) {
+    terminal.selection = None;
+    if let Some(shell) = &terminal.shell {
         let mut emulator = shell.emulator();
         emulator.scroll(isize::MAX);
         shell.write(encode(emulator.screen()));
@@ -106,11 +106,11 @@ fn key(app: &mut App, key: KeyEvent) {
     if key.code == KeyCode::Enter {
         app.terminal.failure = None;
     }
-    send(app, |screen| encode::key(key, screen.application_cursor()));
+    send(&mut app.terminal, |screen| encode::key(key, screen.application_cursor()));
 }
 
 fn paste(app: &mut App, text: &str) {
-    send(app, |screen| encode::paste(text, screen.bracketed_paste()));
+    send(&mut app.terminal, |screen| encode::paste(text, screen.bracketed_paste()));
 }
 
 fn mouse(app: &mut App, mouse: MouseEvent, _: Rect) {

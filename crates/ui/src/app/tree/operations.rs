@@ -187,7 +187,8 @@ fn follow(app: &mut App, operation: &Operation) {
 }
 
 fn mention(app: &mut App, _: &str) {
-    crate::app::chat::insert(app, &format!("@{} ", crate::app::chat::quoted(&selected_name(app))));
+    let mention = format!("@{} ", crate::app::chat::quoted(&selected_name(app)));
+    crate::app::chat::insert(&mut app.chat, &mention);
     app.set_focus(Focus::Chat);
 }
 

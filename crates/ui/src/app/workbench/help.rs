@@ -56,17 +56,25 @@ pub(super) fn slashes(app: &mut App, _: &str) {
     app.show(TextView::new("Help", [slash_commands(app), essentials(app), keys_by_area(app)].concat()));
 }
 
-fn section(app: &App, title: String, rows: impl IntoIterator<Item = Line<'static>>) -> Vec<Line<'static>> {
-    [Line::styled(title, app.theme.title)].into_iter().chain(rows).chain([Line::default()]).collect()
+fn section(
+    theme: &crate::theme::Theme,
+    title: String,
+    rows: impl IntoIterator<Item = Line<'static>>,
+) -> Vec<Line<'static>> {
+    [Line::styled(title, theme.title)].into_iter().chain(rows).chain([Line::default()]).collect()
 }
 
-fn entry(app: &App, keys: &str, title: &str) -> Line<'static> {
-    Line::from(vec![Span::styled(format!("  {keys:KEYS_WIDTH$} "), app.theme.key), Span::raw(title.to_owned())])
+fn entry(theme: &crate::theme::Theme, keys: &str, title: &str) -> Line<'static> {
+    Line::from(vec![Span::styled(format!("  {keys:KEYS_WIDTH$} "), theme.key), Span::raw(title.to_owned())])
 }
 
 fn essentials(app: &App) -> Vec<Line<'static>> {
     let commands = ESSENTIALS.iter().filter_map(|id| command::find(*id));
-    section(app, "First steps".into(), commands.map(|command| entry(app, &app.key_label(command.id), command.title)))
+    section(
+        &app.theme,
+        "First steps".into(),
+        commands.map(|command| entry(&app.theme, &app.key_label(command.id), command.title)),
+    )
 }
 
 fn slash_commands(app: &App) -> Vec<Line<'static>> {
@@ -74,9 +82,13 @@ fn slash_commands(app: &App) -> Vec<Line<'static>> {
     commands.sort_by_key(|command| command.slash);
     let prefixes = [("@file  @file:10-20", "Attach a file, or some of its lines"), ("!command", "Run a shell command")];
     let rows = commands.iter().map(|command| {
-        entry(app, format!("/{} {}", command.slash.join(" /"), command.usage).trim_end(), command.title)
+        entry(&app.theme, format!("/{} {}", command.slash.join(" /"), command.usage).trim_end(), command.title)
     });
-    section(app, "In the chat".into(), prefixes.iter().map(|(keys, title)| entry(app, keys, title)).chain(rows))
+    section(
+        &app.theme,
+        "In the chat".into(),
+        prefixes.iter().map(|(keys, title)| entry(&app.theme, keys, title)).chain(rows),
+    )
 }
 
 /// Every command with its keys and, where there is room, the id by which it is rebound.
@@ -84,7 +96,7 @@ fn keys_by_area(app: &App) -> Vec<Line<'static>> {
     let wide = app.layout.placed.panes.last().is_some_and(|(_, rect)| rect.right() >= 110);
     let row = |command: &&Command| {
         let keys: Vec<String> = app.keymap.keys(command.id).take(2).map(|key| key.to_string()).collect();
-        let mut line = entry(app, &keys.join("  "), command.title);
+        let mut line = entry(&app.theme, &keys.join("  "), command.title);
         let gap = if wide { TITLE_WIDTH.saturating_sub(text::width(command.title)) } else { 0 };
         line.push_span(Span::styled(format!("{:gap$} {}", "", command.id.name()), app.theme.faint));
         line
@@ -93,5 +105,5 @@ fn keys_by_area(app: &App) -> Vec<Line<'static>> {
     commands.retain(|command| command.listed || app.keymap.keys(command.id).next().is_some());
     commands.sort_by_cached_key(|command| (command.focus != Some(app.focus), command.group()));
     let groups = commands.chunk_by(|a, b| a.group() == b.group());
-    groups.flat_map(|group| section(app, group[0].group(), group.iter().map(row))).collect()
+    groups.flat_map(|group| section(&app.theme, group[0].group(), group.iter().map(row))).collect()
 }

@@ -99,12 +99,12 @@ pub(super) fn open(app: &mut App, replacing: bool) {
 
 pub(super) fn close(app: &mut App) {
     app.editor.find.open = false;
-    blur(app);
+    blur(&mut app.editor);
 }
 
 /// Hands the keyboard back to the text.
-pub(super) fn blur(app: &mut App) {
-    (app.editor.find.field, app.editor.find.origin) = (None, None);
+pub(super) fn blur(editor: &mut super::State) {
+    (editor.find.field, editor.find.origin) = (None, None);
 }
 
 pub(super) fn next(app: &mut App, backwards: bool) {
