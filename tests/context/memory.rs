@@ -14,7 +14,7 @@ fn decide_all(sandbox: &Sandbox, folder: &str, decision: &Decision) {
     let root = sandbox.path(folder).canonicalize().unwrap();
     let project = Project::open(&root, &Workspace::at(sandbox.workspace()).project_state(&root));
     project.restore();
-    assert!(project.decide(&Target::All, decision).unwrap() > 0);
+    assert!(project.decide(&Target::all(&project.queue()), decision).unwrap().hunks > 0);
 }
 
 /// Whether `text` reaches the model, by the prompt or by `view`, in the project, in another one and in Chat mode.

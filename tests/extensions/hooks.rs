@@ -44,7 +44,12 @@ fn a_formatters_changes_join_the_edits_hunks() {
     benchmate_testkit::wait_until("the stored queue", || project.queue().len() == 2);
     assert_eq!(project.hunks(&sandbox.path(name)).len(), 1);
     let reject = benchmate_project::Decision::Reject { comment: None };
-    project.decide(&benchmate_project::Target::File(sandbox.path(name)), &reject).unwrap();
+    project
+        .decide(
+            &benchmate_project::Target::all(project.queue().iter().filter(|it| it.path == sandbox.path(name))),
+            &reject,
+        )
+        .unwrap();
     assert!(!sandbox.exists(name));
 }
 

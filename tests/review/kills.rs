@@ -46,7 +46,7 @@ fn check_whole_and_queued(sandbox: &Sandbox, project: &Project) {
 }
 
 fn check_rejectable(sandbox: &Sandbox, project: &Project) {
-    project.decide(&Target::All, &Decision::Reject { comment: None }).unwrap();
+    project.decide(&Target::all(&project.queue()), &Decision::Reject { comment: None }).unwrap();
     assert_eq!(sandbox.files_under(""), FILES[..3].iter().map(|name| sandbox.path(name)).collect::<Vec<_>>());
     assert!(FILES[..3].iter().all(|name| sandbox.read(name) == version(0)));
     assert!(sandbox.read(sandbox.root().join("other-name")) == version(0));
@@ -134,7 +134,8 @@ fn what_a_long_command_has_changed_outlives_a_kill() {
     wait_until("the hunk is stored", || sandbox.files_under(sandbox.workspace()).iter().any(is_record));
     running.signal(Signal::KILL);
     running.wait();
-    restarted(&sandbox).decide(&Target::All, &Decision::Reject { comment: None }).unwrap();
+    let project = restarted(&sandbox);
+    project.decide(&Target::all(&project.queue()), &Decision::Reject { comment: None }).unwrap();
     assert_eq!(sandbox.read("notes.txt"), "mine\n");
 }
 

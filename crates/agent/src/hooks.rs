@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use benchmate_project::Project;
+use benchmate_project::{AgentId, Project};
 use benchmate_workspace::{Hook, Settings};
 use globset::{Glob, GlobBuilder};
 use serde_json::{Value, json};
@@ -23,6 +23,8 @@ const MOST_OUTPUT: usize = 1500;
 pub(crate) struct Hooks {
     pub settings: Arc<Settings>,
     pub shell: Shell,
+    /// The author of what they change.
+    pub agent: AgentId,
 }
 
 /// What a hook is told: as JSON on its standard input, and in variables.
@@ -82,9 +84,14 @@ impl Hooks {
     ) -> (Vec<String>, Vec<String>) {
         let (mut failures, mut changes) = (Vec::new(), Vec::new());
         for hook in hooks {
-            let capture = ChangeCapture::begin(project, &hook.command, false).await;
-            failures.extend(self.run(hook, occasion, cancel).await.err());
-            changes.extend(capture.finish().await);
+            match ChangeCapture::begin(project, self.agent, &hook.command).await {
+                Ok(capture) => {
+                    failures.extend(self.run(hook, occasion, cancel).await.err());
+                    changes
+                        .extend(Some(capture.finish().await).filter(|it| it.wrote).into_iter().flat_map(|it| it.notes));
+                }
+                Err(error) => failures.push(error),
+            }
         }
         (failures, changes)
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use benchmate_project::Project;
+use benchmate_project::{AgentId, Project};
 use benchmate_workspace::{Folder, Settings, Workspace};
 use parking_lot::RwLock;
 use tokio::runtime::Handle;
@@ -110,7 +110,7 @@ impl Scope {
             project
         });
         let secrets = Secrets::new(&root, &settings).map_err(Error::Setting)?;
-        let gate = Gate::new(&root, chat, &workspace, &settings, secrets.clone());
+        let gate = Gate::new(&project, chat, &workspace, &settings, secrets.clone());
         for folder in &settings.add_dirs {
             gate.add_dir(folder).map_err(Error::Setting)?;
         }
@@ -175,8 +175,8 @@ impl Scope {
     }
 
     /// Made afresh for each use, so that a project's hooks apply as soon as it is trusted.
-    pub(crate) fn hooks(&self) -> Hooks {
-        Hooks { settings: self.settings(), shell: self.shell.clone() }
+    pub(crate) fn hooks(&self, agent: AgentId) -> Hooks {
+        Hooks { settings: self.settings(), shell: self.shell.clone(), agent }
     }
 
     /// A path as the user and the model see it.

@@ -13,7 +13,7 @@ use crate::text::endings::{with_endings_of, with_final_newline_of};
 use crate::text::merge::merge_cleanly;
 use crate::text::side::{Mark, Policy};
 use crate::text::{matching, same};
-use crate::{Author, Error, Project, Result, Seen};
+use crate::{Author, Error, Project, Result, Seen, Source};
 
 /// A change to one file that hasn't been made yet.
 #[derive(Clone, Debug)]
@@ -93,7 +93,7 @@ impl Project {
                 texts.forget_if_gone();
                 (texts.settled(), texts.is_dirty())
             }
-            None => (disk::read(&path, None, None)?.0, false),
+            None => (disk::read(&path, None, None)?, false),
         };
         if content.shape.is_some() && content.format().is_none() {
             return Err(Error::Binary(path));
@@ -206,12 +206,13 @@ impl Project {
 
     fn write(&self, change: &Change, pending: bool) -> Result<()> {
         let mut io = self.io();
+        io.clear_backlog().map_err(|error| Error::Unrecorded(Box::new(error)))?;
         let file = io.load_text(&change.path)?;
-        let mark = Mark::new();
+        let mark = Mark::by(Author::of(change.seen.agent()));
         file.lock().badge = None;
-        let done = io.try_transact(&file, Cause::Adding(Author::Agent, mark.since), |texts| {
+        let done = io.try_transact(&file, Cause::Adding(Source::Agent, mark.since, mark.author), |texts| {
             texts.forget_if_gone();
-            texts.keep_told();
+            texts.keep_told(mark.author);
             let new = change.rebased(&texts.hub)?;
             texts.write(&new, Spread::written(if pending { Policy::Record(mark) } else { QUIETLY }));
             texts.become_text(change.format, pending.then_some(mark));

@@ -25,6 +25,8 @@ const MAX_LINKS: usize = 40;
 /// The most that Linux allows for an extended attribute, and for the list of their names.
 const ATTRIBUTE_BYTES: usize = 64 << 10;
 const REFILL_PATIENCE: Duration = Duration::from_millis(250);
+/// How many nanoseconds the times of files can be behind the clock: the kernel reads it once a timer tick.
+pub(crate) const FILE_CLOCK_LAG: u64 = 10_000_000;
 const TEMPORARY_SUFFIX: &str = ".benchmate-tmp";
 
 /// What a file is, apart from its text.
@@ -51,6 +53,12 @@ impl Shape {
             probe.and_then(|probe| probe.as_file().metadata()).map_or(0o644, |metadata| metadata.mode() & 0o666)
         });
         Self { body: Body::Text(format), mode: *MODE }
+    }
+
+    /// Whether git could tell the two apart by more than their lines. Of a mode it keeps only whether it can be run.
+    pub fn is_same_to_git(a: Option<&Self>, b: Option<&Self>) -> bool {
+        let [a, b] = [a, b].map(|shape| shape.map(|shape| (&shape.body, shape.mode & 0o100 != 0)));
+        a == b
     }
 
     /// The format, if there is a file and it is text.
@@ -139,6 +147,20 @@ impl Stamp {
         path.symlink_metadata().ok().map(|metadata| Self::of(&metadata))
     }
 
+    /// As [`Stamp::at`], but a folder counts as no file.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().filter(|metadata| !metadata.is_dir()).map(|metadata| Self::of(&metadata))
+    }
+
+    /// When it was last changed or renamed, in nanoseconds since 1970.
+    pub fn changed_at(&self) -> u64 {
+        (self.changed.0.max(0) as u64).saturating_mul(1_000_000_000).saturating_add(self.changed.1 as u64)
+    }
+
+    pub fn may_have_changed_since(&self, time: u64) -> bool {
+        self.changed_at().saturating_add(FILE_CLOCK_LAG) >= time
+    }
+
     /// Whether the file is so fresh that another write could still get the same times from the file system's clock.
     pub fn is_racy(&self) -> bool {
         let (seconds, nanoseconds) = self.changed;
@@ -186,40 +208,54 @@ fn metadata(path: &Path) -> Result<Option<Metadata>> {
     }
 }
 
-/// Up to `limit` bytes. Never waits, even if the file has just been swapped for a pipe.
+/// Opens a file to read it. Never waits, even if it has just been swapped for a pipe.
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)
+}
+
+/// Up to `limit` bytes.
 pub(crate) fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let file = OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)?;
+    let file = open(path)?;
     let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
     file.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// Reads a file or a link, without following it. The stamp is `None` if it can't vouch for the content.
-pub(crate) fn read(path: &Path, known: Option<&Content>, store: Option<&Store>) -> Result<(Content, Option<Stamp>)> {
-    let Some(metadata) = metadata(path)? else { return Ok((Content::default(), None)) };
-    let stamp = Stamp::of(&metadata);
-    let trusted = Some(stamp).filter(|stamp| !stamp.is_racy());
-    let content = if metadata.is_symlink() {
-        Content::link(path.read_link().map_err(Error::reading(path))?)
-    } else if metadata.is_dir() {
-        return Err(Error::Folder(path.to_owned()));
-    } else if !metadata.is_file() {
-        return Err(Error::Special(path.to_owned()));
-    } else if stamp.size > MAX_FILE_BYTES {
-        return Err(Error::TooLarge { path: path.to_owned(), size: stamp.size });
-    } else {
-        let bytes = read_bytes(path, MAX_FILE_BYTES).map_err(Error::reading(path))?;
-        Content::from_bytes(&bytes, stamp.mode, known, store)?
-    };
-    Ok((content, trusted))
+/// Refuses a folder.
+pub(crate) fn check_is_file(path: &Path) -> Result<()> {
+    if metadata(path)?.is_some_and(|it| it.is_dir()) { Err(Error::Folder(path.to_owned())) } else { Ok(()) }
 }
 
-/// Waits a little if the file is empty. Many editors save by emptying a file and then filling it, and taking in the
-/// state between would make one hunk of all that it holds.
-pub(crate) fn wait_while_empty(path: &Path) {
+/// Reads a file or a link, without following it.
+pub(crate) fn read(path: &Path, known: Option<&Content>, store: Option<&Store>) -> Result<Content> {
+    let Some(metadata) = metadata(path)? else { return Ok(Content::default()) };
+    let stamp = Stamp::of(&metadata);
+    if metadata.is_symlink() {
+        Ok(Content::link(path.read_link().map_err(Error::reading(path))?))
+    } else if metadata.is_dir() {
+        Err(Error::Folder(path.to_owned()))
+    } else if !metadata.is_file() {
+        Err(Error::Special(path.to_owned()))
+    } else if stamp.size > MAX_FILE_BYTES {
+        Err(Error::TooLarge { path: path.to_owned(), size: stamp.size })
+    } else {
+        let bytes = read_bytes(path, MAX_FILE_BYTES).map_err(Error::reading(path))?;
+        Content::from_bytes(&bytes, stamp.mode, known, store)
+    }
+}
+
+/// Waits a little if the file has just been emptied, and gives its stamp. Many editors save by emptying a file and then
+/// filling it, and taking in the state between would make one hunk of all that it holds.
+pub(crate) fn wait_while_empty(path: &Path) -> Option<Stamp> {
     let deadline = Instant::now() + REFILL_PATIENCE;
-    while Stamp::at(path).is_some_and(|stamp| stamp.size == 0) && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(5));
+    let emptied_since = crate::clock::now().saturating_sub(REFILL_PATIENCE.as_nanos() as u64);
+    loop {
+        match Stamp::of_file(path) {
+            Some(it) if it.size == 0 && it.changed_at() > emptied_since && Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            found => return found,
+        }
     }
 }
 
@@ -257,13 +293,37 @@ pub(crate) fn is_temporary(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().ends_with(TEMPORARY_SUFFIX.as_bytes())
 }
 
-/// Makes `path` hold `content`, which may mean removing it. Syncing its folder is the caller's job.
-pub(crate) fn write(path: &Path, content: &Content, store: &Store) -> Result<()> {
+/// Fails where the simulation wants a write to.
+pub(crate) fn before_writing(_path: &Path) -> io::Result<()> {
+    #[cfg(test)]
+    crate::simulation::faults::before_writing(_path)?;
+    Ok(())
+}
+
+fn check_folder(path: &Path) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     if resolve(folder) != folder {
         let message = format!("{} has become a link, so nothing was written through it.", folder.display());
         return Err(Error::Refused(message));
     }
+    before_writing(path).map_err(Error::writing(path))
+}
+
+/// Moves a file or folder, making the folders on the way. Syncing them is the caller's job.
+pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
+    check_folder(from).and_then(|()| check_folder(to))?;
+    fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| fs::rename(from, to)).map_err(Error::writing(to))
+}
+
+/// Makes `path` hold `content`, which may mean removing it, unless it has changed since it had the stamp `expected`.
+/// Syncing its folder is the caller's job.
+pub(crate) fn write(path: &Path, content: &Content, expected: Option<Stamp>, store: &Store) -> Result<()> {
+    check_folder(path)?;
+    let unchanged = || match Stamp::of_file(path) == expected {
+        true => Ok(()),
+        false => Err(io::Error::other("another program is changing it")),
+    };
+    unchanged().map_err(Error::writing(path))?;
     let mut existing = metadata(path)?;
     let Some(shape) = &content.shape else {
         if existing.is_some_and(|old| !old.is_dir()) {
@@ -297,7 +357,9 @@ pub(crate) fn write(path: &Path, content: &Content, store: &Store) -> Result<()>
         }
         file.write_all(&bytes)?;
         file.set_permissions(Permissions::from_mode(shape.mode))?;
-        file.sync_all()
+        file.sync_all()?;
+        // The sync is the slow part, and whoever wrote meanwhile must not be overwritten.
+        unchanged()
     });
     match replaced {
         // The folder is closed to us, the file has another owner, or it is a mount point of its own.
@@ -329,9 +391,15 @@ fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Res
     create(&new).and_then(|()| fs::rename(&new, path)).inspect_err(|_| drop(fs::remove_file(&new)))
 }
 
-/// Syncs a file or folder that is already in place. Some file systems can't, which is no reason to fail.
-pub(crate) fn sync(path: &Path) {
-    let _ = File::open(path).and_then(|file| file.sync_all());
+/// Syncs a file or folder that is already in place. Some file systems can't, which is no failure.
+pub(crate) fn sync(path: &Path) -> Result<()> {
+    let Ok(file) = File::open(path) else { return Ok(()) };
+    match file.sync_all() {
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
+        other => other.map_err(|cause| {
+            Error::Refused(format!("{} may not outlast a power cut, as it can't be synced: {cause}.", path.display()))
+        }),
+    }
 }
 
 /// Writes into the file itself, for when a rename would part it from its other names or its owner.

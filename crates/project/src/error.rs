@@ -64,6 +64,9 @@ pub enum Error {
     /// A stored file has a format that this version doesn't know.
     #[error("{} was written by a newer benchmate, and is left as it is. Upgrade to use it.", .0.display())]
     NewerFormat(PathBuf),
+    /// The store can't be written, so an agent may change nothing more.
+    #[error("Nothing was changed, because benchmate can't record changes for the review. {0}")]
+    Unrecorded(Box<Error>),
     /// The operation doesn't fit the text as it is now; the message says why.
     #[error("{0}")]
     Refused(String),
@@ -76,6 +79,16 @@ impl Error {
 
     pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Write { path: path.to_owned(), cause }
+    }
+
+    /// For a job that failed part of the way: what it has replaced so far still has to be named.
+    pub(crate) fn with_copies(self, copies: Option<&Path>) -> Self {
+        match copies {
+            Some(copies) => {
+                Self::Refused(format!("{self} Copies of the files as they were are in {}.", copies.display()))
+            }
+            None => self,
+        }
     }
 
     /// Makes a failure to write in the store one of the file that it was for.

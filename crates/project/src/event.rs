@@ -9,9 +9,9 @@ use ropey::Rope;
 
 use crate::Edit;
 
-/// Who changed a document.
+/// Where a change of a document came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Author {
+pub enum Source {
     /// The user, in the editor.
     User,
     /// One of the agent's file tools.
@@ -31,8 +31,8 @@ pub struct TextChange {
     pub path: PathBuf,
     /// The version of `after`, which is one more than that of `before`.
     pub version: u64,
-    /// Who made the change.
-    pub author: Author,
+    /// Where the change came from.
+    pub source: Source,
     /// The text before it.
     pub before: Rope,
     /// The text after it.

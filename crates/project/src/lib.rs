@@ -4,33 +4,40 @@
 //! with links resolved. A function whose documentation says that it blocks touches the disk or computes a diff, and
 //! belongs on a worker thread; the others only take short locks.
 
+mod author;
 mod capture;
 mod change;
+mod clock;
 mod disk;
 mod document;
 mod error;
 mod event;
 pub mod git;
+mod lock;
 mod project;
+mod react;
 mod review;
 pub mod search;
 mod seen;
+#[cfg(test)]
+mod simulation;
 mod store;
 mod text;
 pub mod tree;
 mod undecided;
 mod watch;
 
-pub use capture::{Capture, Captured, irreplaceable};
+pub use author::{AgentId, Author};
+pub use capture::{Capture, Captured, Earlier};
 pub use change::Change;
 pub use disk::{MAX_FILE_BYTES, follow_links, preview};
 pub use document::{Document, Snapshot};
 pub use error::{Error, Result};
-pub use event::{Author, Event, TextChange};
+pub use event::{Event, Source, TextChange};
 pub use project::Project;
 pub use review::{
-    Badge, Checkpoint, Conversation, Decision, FileKind, Hunk, HunkId, Outcome, PendingFile, ProposalId, RewindFile,
-    RewindPreview, Target, Tone,
+    Badge, Checkpoint, Conversation, Decided, Decision, FileKind, Hunk, HunkId, Outcome, PendingFile, ProposalId,
+    Rewind, RewindFile, RewindPreview, Target, Tone,
 };
 pub use ropey::Rope;
 pub use seen::Seen;

@@ -1,6 +1,6 @@
-//! The project: its loaded files, its feed, and the lock under which files are read and written.
+//! The project: its loaded files, its feed, and the thread that keeps its store up to date.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -9,21 +9,25 @@ use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Arc, Once, OnceLock, Weak};
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use ropey::Rope;
 
-use crate::capture::Captures;
-use crate::disk;
+use crate::capture::{Captures, Pace};
 use crate::document::File;
 use crate::document::transaction::LateHunks;
 use crate::event::Feed;
-use crate::review::{OpenProposal, Rejected, Undoable};
-use crate::store::{Store, UnsavedRecords};
-use crate::watch::{self, Watch};
-use crate::{Document, Event, Result};
+use crate::lock::{Io, IoState};
+use crate::react::{Batch, react};
+use crate::review::{Moves, Vanished};
+use crate::store::Store;
+use crate::watch::Watch;
+use crate::{Document, Error, Event, Result, disk};
 
 /// Unsaved text is stored this long after an edit, so that a burst of typing costs one write.
 const KEEPER_DELAY: Duration = Duration::from_millis(100);
+/// What couldn't be stored is tried again this often.
+const RETRY_DELAY: Duration = Duration::from_secs(2);
+const FLUSH_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The one owner of a project's text. Clones share everything.
 #[derive(Clone)]
@@ -37,13 +41,14 @@ pub struct Shared {
     pub(crate) files: Mutex<BTreeMap<PathBuf, File>>,
     pub(crate) left_out: Mutex<Vec<PathBuf>>,
     pub(crate) watch: Watch,
-    /// Held while the first inventory is taken, which happens outside `io` so that saves needn't wait for it.
-    pub(crate) taking_stock: Mutex<()>,
+    pub(crate) captures: Captures,
+    pub(crate) moves: Mutex<Moves>,
+    pub(crate) vanished: Mutex<Vec<Vanished>>,
     pub(crate) warming: Once,
     /// The user has edited a document since unsaved text was last stored.
     pub(crate) typed: AtomicBool,
     pub(crate) late_hunks: Mutex<Vec<LateHunks>>,
-    io: Mutex<IoState>,
+    pub(crate) io: Mutex<IoState>,
     keeper: OnceLock<SyncSender<()>>,
 }
 
@@ -70,59 +75,6 @@ impl WeakProject {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct IoState {
-    /// What an earlier run left half written has been seen to.
-    repaired: bool,
-    /// The whole stored queue is wanted, not only the files that are worked on.
-    pub restored: bool,
-    pub captures: Captures,
-    pub proposals: Vec<OpenProposal>,
-    pub rejected: Rejected,
-    pub undo: Vec<Undoable>,
-    pub unsaved: UnsavedRecords,
-    /// Callbacks that wait for the lock to be released, since they may call the project.
-    pub afterwards: Vec<Box<dyn FnOnce() + Send>>,
-}
-
-/// The right to read and write the project's files and its store, in this process and among instances.
-pub(crate) struct Io<'a> {
-    pub project: &'a Project,
-    pub state: MutexGuard<'a, IoState>,
-    /// `HEAD`, read at most once for each time that the lock is taken.
-    pub head: Option<Option<String>>,
-    /// The folders in which files were replaced or removed.
-    pub unsynced_folders: BTreeSet<PathBuf>,
-    /// Files that were written and have no hunk left, but still a stored review.
-    pub leaving_queue: Vec<File>,
-    among_instances: Option<std::fs::File>,
-}
-
-impl<'a> Io<'a> {
-    fn new(project: &'a Project, state: MutexGuard<'a, IoState>, among_instances: Option<std::fs::File>) -> Self {
-        Self {
-            project,
-            state,
-            head: None,
-            unsynced_folders: BTreeSet::new(),
-            leaving_queue: Vec::new(),
-            among_instances,
-        }
-    }
-}
-
-impl Drop for Io<'_> {
-    fn drop(&mut self) {
-        self.finish_writes();
-        // A child that is being started shares the descriptor, so closing it might not release the lock.
-        let _ = self.among_instances.take().map(|lock| lock.unlock());
-        let afterwards = std::mem::take(&mut self.state.afterwards);
-        if !afterwards.is_empty() {
-            MutexGuard::unlocked(&mut self.state, || afterwards.into_iter().for_each(|callback| callback()));
-        }
-    }
-}
-
 impl Project {
     /// Opens the project at `root`, creating nothing. `state_dir` is its private folder in the workspace directory.
     pub fn open(root: &Path, state_dir: &Path) -> Self {
@@ -135,7 +87,9 @@ impl Project {
             feed: Feed::default(),
             files: Mutex::default(),
             watch: Watch::default(),
-            taking_stock: Mutex::default(),
+            captures: Captures::default(),
+            moves: Mutex::default(),
+            vanished: Mutex::default(),
             warming: Once::new(),
             typed: AtomicBool::new(false),
             late_hunks: Mutex::default(),
@@ -170,32 +124,47 @@ impl Project {
         std::thread::spawn(move || {
             project.restore();
             project.watch.start(&project);
-            watch::catch_up(&project);
+            // Whatever changed before its folder was watched.
+            react(&project, &Batch::everything(&project), false);
         });
     }
 
-    /// Loads the stored queue, brings back the text that earlier runs left unsaved, and prunes the store. Blocks.
+    /// Does [`Project::load_queue`], brings back the text that earlier runs left unsaved, and prunes the store. Blocks.
     pub fn restore(&self) {
+        self.load_queue();
         let mut io = self.io();
-        io.state.restored = true;
-        io.load_queue();
         io.recover_unsaved();
         io.prune();
     }
 
-    /// Stores unsaved text now, and waits for any write under way. Blocks.
-    pub fn flush(&self) {
-        // After a panic the lock's holder may never return.
-        if let Some(state) = self.io.try_lock_for(Duration::from_secs(10)) {
-            Io::new(self, state, None).store_unsaved();
+    /// Loads all that waits for review: the stored queue, what runs in a folder above or below this one left in
+    /// theirs, and what commands have changed that no instance has recorded, such as one that was killed. Blocks.
+    pub fn load_queue(&self) {
+        let again = self.io.lock().restored;
+        let mut io = self.io();
+        io.state.restored = true;
+        if again {
+            io.take_over_from_relatives();
         }
+        drop(io);
+        let taken_in = self.take_in_agents_changes(Pace::Final);
+        let mut io = self.io();
+        let synced = io.sync_loaded(|_| true);
+        io.load_queue();
+        taken_in.and(synced).unwrap_or_else(|error| _ = io.fail(error));
+        drop(io);
+        self.follow_vanished();
+        self.io().follow_head();
     }
 
-    /// Does [`Project::flush`] for the last time, and leaves the unsaved text to whoever opens the project next, even
-    /// while clones of this one linger. Blocks.
-    pub fn close(&self) {
-        self.flush();
-        self.store.retire();
+    /// Stores unsaved text now, and whatever else is owed to the store. If that fails, ending now would lose it. Blocks.
+    pub fn flush(&self) -> Result<()> {
+        // After a panic the lock's holder may never return.
+        let state = self.io.try_lock_for(FLUSH_PATIENCE);
+        let state =
+            state.ok_or_else(|| Error::Refused("Unsaved text can't be stored while a write is stuck.".into()))?;
+        let mut io = Io::new(self, state);
+        io.store_unsaved().and(io.clear_backlog())
     }
 
     /// Has `listener` called with every event, in order, on whichever thread caused it. It must be quick, and must not
@@ -229,18 +198,37 @@ impl Project {
         self.all_loaded().into_iter().filter_map(unsaved).collect()
     }
 
-    /// Runs `work`, by which the user changes what is at or under `path`, and takes the result in without blaming it
-    /// on a running command. `work` must not call the project. Blocks.
+    /// Runs `work`, by which the user quickly changes what is at or under `path`, and takes the result in without
+    /// blaming it on a running command. For another program, use [`Project::begin_user_command`]. Blocks.
     pub fn user_change<T>(&self, path: &Path, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-        self.io().as_user(&[self.entry_path(path)], |_| work())
+        self.as_user(&[self.entry_path(path)], work)
     }
 
-    /// As [`Project::user_change`], for `work` that moves a file or folder. Documents and hunks follow it. Blocks.
+    /// As [`Project::user_change`], for `work` that moves a file or folder. Documents and hunks follow it. `work` must
+    /// not call the project. Blocks.
     pub fn user_move<T>(&self, from: &Path, to: &Path, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         let paths = [self.entry_path(from), self.entry_path(to)];
-        let mut io = self.io();
-        io.load_queue();
-        io.as_user(&paths, |io| work().inspect(|_| io.follow_move(&paths[0], &paths[1])))
+        let [from, to] = paths.clone();
+        self.as_user(&paths, || {
+            let _sweeping = self.captures.sweeping.lock();
+            let value = work()?;
+            self.captures.follow_move(&from, &to);
+            self.io().follow_moves(vec![(from, to, None)], false);
+            Ok(value)
+        })
+    }
+
+    fn as_user<T>(&self, paths: &[PathBuf], work: impl FnOnce() -> T) -> T {
+        let sync = || {
+            let mut io = self.io();
+            let synced = io.sync_loaded(|state| paths.iter().any(|top| state.path.starts_with(top)));
+            synced.unwrap_or_else(|error| _ = io.fail(error));
+        };
+        sync();
+        let _span = self.begin_user_change(paths);
+        let value = work();
+        sync();
+        value
     }
 
     pub(crate) fn resolve(&self, path: &Path) -> PathBuf {
@@ -255,16 +243,6 @@ impl Project {
         }
     }
 
-    pub(crate) fn io(&self) -> Io<'_> {
-        let state = self.io.lock();
-        let mut io = Io::new(self, state, self.store.lock());
-        if !std::mem::replace(&mut io.state.repaired, true) {
-            io.repair_overwrites();
-        }
-        io.store_late_hunks();
-        io
-    }
-
     pub(crate) fn downgrade(&self) -> WeakProject {
         WeakProject(Arc::downgrade(&self.0))
     }
@@ -277,7 +255,8 @@ impl Project {
         self.files.lock().values().cloned().collect()
     }
 
-    pub(crate) fn notice(&self, text: String) {
+    /// Tells the user something, through whoever listens to the project.
+    pub fn notice(&self, text: String) {
         self.feed.emit(Event::Notice(text));
     }
 
@@ -290,17 +269,19 @@ impl Project {
 
     /// Has the slow consequences of an edit seen to on a thread that otherwise sleeps.
     pub(crate) fn wake_keeper(&self) {
+        #[cfg(test)]
+        if crate::simulation::faults::is_active() {
+            return;
+        }
         let keeper = self.keeper.get_or_init(|| {
             let (sender, wakes) = mpsc::sync_channel(1);
             let project = self.downgrade();
             std::thread::spawn(move || {
-                while wakes.recv().is_ok() {
-                    std::thread::sleep(KEEPER_DELAY);
+                let mut failing = false;
+                while failing || wakes.recv().is_ok() {
+                    std::thread::sleep(if failing { RETRY_DELAY } else { KEEPER_DELAY });
                     let Some(project) = project.upgrade() else { return };
-                    let mut io = project.io();
-                    io.store_unsaved();
-                    io.conclude_all_proposals();
-                    io.unload_idle();
+                    failing = !project.keep_house();
                 }
             });
             sender
@@ -308,25 +289,24 @@ impl Project {
         // A full channel means that a wake-up is already waiting.
         let _ = keeper.try_send(());
     }
-}
 
-impl Io<'_> {
-    fn follow_move(&mut self, from: &Path, to: &Path) {
-        for file in self.project.all_loaded() {
-            let old = file.lock().path.clone();
-            let Ok(rest) = old.strip_prefix(from) else { continue };
-            let new: PathBuf = to.components().chain(rest.components()).collect();
-            let mut files = self.project.files.lock();
-            files.remove(&old);
-            files.insert(new.clone(), file.clone());
-            drop(files);
-            file.lock().path = new.clone();
-            let stored = self.store_current_review(&file).and_then(|()| self.project.store.remove_review(&old));
-            self.project.report(stored);
-            self.project.feed.queue(Event::Moved { from: old.clone(), to: new.clone() });
-            [old, new].into_iter().for_each(|path| self.project.feed.emit(Event::Review(path)));
+    /// Returns whether all is stored.
+    pub(crate) fn keep_house(&self) -> bool {
+        let mut io = self.io();
+        let (stored, was_failing) = (io.store_unsaved().is_ok(), io.state.backlog.failing);
+        io.conclude_all_proposals();
+        if self.captures.running.lock().user_is_writing() {
+            // Without it, another instance is too sure of its command; a rejection still keeps a copy.
+            let _ = io.publish_activity();
         }
-        self.project.report(self.project.store.journal_move(from, to));
-        self.project.wake_keeper();
+        drop(io);
+        let failing = was_failing && self.take_in_agents_changes(Pace::Unhurried).is_err();
+        if was_failing && !failing {
+            self.io.lock().backlog.failing = false;
+            self.notice("Every change is recorded for the review again.".to_owned());
+        }
+        self.follow_vanished();
+        self.io().unload_idle();
+        stored && !failing
     }
 }

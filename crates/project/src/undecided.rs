@@ -21,7 +21,7 @@ impl Undecided {
     pub fn stored_in(state_dir: &Path, path: &Path) -> Result<Self> {
         let mut undecided = Self::default();
         let Some(review) = Store::new(state_dir.to_owned()).review(&disk::resolve(path))? else { return Ok(undecided) };
-        let texts = [&review.base.text, &review.then.text].map(String::from);
+        let texts = [&review.pending.base.text, &review.pending.then.text].map(String::from);
         let [base, now] = texts.each_ref().map(|text| lines(text).into_iter().map(body).collect::<Vec<_>>());
         for (removed, added) in changes(&base, &now) {
             undecided.removed.extend(base[removed].iter().copied().map(String::from));

@@ -1,6 +1,7 @@
-//! Watching the unignored folders, git's own files and the stored queue, on one thread that otherwise sleeps.
+//! Watching the project's folders, git's own files and the stored queue, on a thread that otherwise sleeps.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,24 +11,23 @@ use std::time::{Duration, Instant};
 use notify::{Config, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::{Condvar, Mutex};
 
-use crate::capture::Rules;
-use crate::disk;
+use crate::capture::{Rules, outermost};
+use crate::clock::tick;
 use crate::project::WeakProject;
+use crate::react::{self, Batch};
 use crate::review::repository;
-use crate::text::tick;
-use crate::{Event, Project};
+use crate::{Project, disk};
 
-/// A batch ends after this much quiet, so that a file isn't read half written, but never later than `LONGEST_BATCH`.
-const QUIET: Duration = Duration::from_millis(25);
-const LONGEST_BATCH: Duration = Duration::from_millis(250);
-/// After this much quiet, a command that goes on has its changes so far stored, so that they outlive a kill.
-const LULL: Duration = Duration::from_secs(1);
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+/// While files change, the instance shows this often that it is alive.
+const PULSE: Duration = Duration::from_millis(25);
 /// More changed paths than this are remembered as "anything".
 const MAX_REMEMBERED: usize = 50_000;
 
 enum Message {
     Changed(notify::Result<notify::Event>),
+    /// More folders are wanted, or the project's own may have been replaced.
+    Extend,
     Stop,
 }
 
@@ -37,6 +37,10 @@ pub(crate) struct Watch {
     messages: OnceLock<Sender<Message>>,
     /// Every folder is watched, so no change goes unreported.
     complete: AtomicBool,
+    /// The inode of the project's folder when it was watched.
+    root: Mutex<Option<u64>>,
+    /// Folders that the inventory follows, and that may not be watched yet.
+    wanted: Mutex<Vec<PathBuf>>,
     /// What the inventory hasn't looked at yet.
     changes: Mutex<BTreeSet<PathBuf>>,
     /// The newest cookie whose event has arrived.
@@ -46,8 +50,12 @@ pub(crate) struct Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.messages.get().map(|messages| messages.send(Message::Stop));
+        self.send(Message::Stop);
     }
+}
+
+fn inode(folder: &Path) -> Option<u64> {
+    folder.metadata().ok().map(|metadata| metadata.ino())
 }
 
 impl Watch {
@@ -66,17 +74,30 @@ impl Watch {
             }
             sender
         });
+        self.send(Message::Extend);
     }
 
-    pub fn is_running(&self) -> bool {
-        self.complete.load(Ordering::Acquire)
+    fn send(&self, message: Message) {
+        self.messages.get().map(|messages| messages.send(message));
+    }
+
+    /// Has these folders watched too, and looked at again once they are.
+    pub fn extend(&self, folders: Vec<PathBuf>) {
+        if !folders.is_empty() {
+            self.wanted.lock().extend(folders);
+            self.send(Message::Extend);
+        }
     }
 
     /// Waits until every change so far has been reported, and returns false if that can't be had. Events arrive in
     /// order, so it makes one of its own, a cookie, and waits for that.
     pub fn flush(&self, project: &Project) -> bool {
-        if !self.is_running() {
+        let is_complete = || self.complete.load(Ordering::Acquire);
+        if !is_complete() {
             return false;
+        }
+        if *self.root.lock() != inode(project.root()) || !self.wanted.lock().is_empty() {
+            self.send(Message::Extend);
         }
         let cookie = tick();
         let path = project.store.instance_folder().join(cookie.to_string());
@@ -85,7 +106,7 @@ impl Watch {
         }
         let waited = self.cookie_arrived.wait_while_for(&mut self.cookie.lock(), |seen| *seen < cookie, FLUSH_PATIENCE);
         let _ = std::fs::remove_file(path);
-        !waited.timed_out() && self.is_running()
+        !waited.timed_out() && is_complete()
     }
 
     /// The paths reported since the last call.
@@ -93,59 +114,42 @@ impl Watch {
         outermost(std::mem::take(&mut *self.changes.lock()))
     }
 
-    fn has_changes(&self) -> bool {
-        !self.changes.lock().is_empty()
-    }
-
-    fn remember(&self, root: &Path, path: PathBuf) {
+    /// Has the next sweep look at these paths.
+    pub fn look_again(&self, root: &Path, paths: impl IntoIterator<Item = PathBuf>) {
         let mut changes = self.changes.lock();
-        changes.insert(path);
+        changes.extend(paths);
         if changes.len() > MAX_REMEMBERED {
             *changes = BTreeSet::from([root.to_owned()]);
         }
     }
 }
 
-/// The paths that don't lie under another of them.
-fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = paths.into_iter().collect();
-    paths.dedup_by(|later, earlier| later.starts_with(earlier));
-    paths
-}
-
-#[derive(Default)]
-struct Batch {
-    paths: BTreeSet<PathBuf>,
-    git: bool,
-    queue: bool,
-}
-
 struct Watcher {
     watcher: RecommendedWatcher,
+    /// Reacting takes locks and time, and happens on another thread so that a flush never waits for it.
+    batches: Sender<Batch>,
     git_folders: Vec<PathBuf>,
     queue_folder: PathBuf,
+    /// The ignored folders that are watched for the inventory's sake. Nobody else hears of what happens in them.
+    quiet: HashSet<PathBuf>,
     /// False for good once a folder couldn't be watched.
     healthy: bool,
+    pulse: Instant,
 }
 
 impl Watcher {
     fn run(mut self, weak: &WeakProject, messages: &Receiver<Message>) -> Option<()> {
         loop {
-            // A command may be running already, and have made its changes before any folder was watched.
-            let command_goes_on = weak
-                .upgrade()
-                .map(|project| project.watch.has_changes() && project.io().state.captures.in_foreground())?;
-            let mut next = if command_goes_on { messages.recv_timeout(LULL).ok() } else { Some(messages.recv().ok()?) };
-            let (project, mut batch, started) = (weak.upgrade()?, Batch::default(), Instant::now());
-            if next.is_none() {
-                project.io().sweep(&project.watch.take_changes());
+            let (message, mut batch) = (messages.recv().ok()?, Batch::default());
+            let project = weak.upgrade()?;
+            match message {
+                Message::Changed(event) => self.sort(&project, event, &mut batch),
+                Message::Extend => self.extend(&project, &mut batch),
+                Message::Stop => return None,
             }
-            while let Some(message) = next {
-                let Message::Changed(event) = message else { return None };
-                self.sort(&project, event, &mut batch);
-                next = (started.elapsed() < LONGEST_BATCH).then(|| messages.recv_timeout(QUIET).ok()).flatten();
+            if batch.is_news() {
+                self.batches.send(batch).ok()?;
             }
-            react(&project, &batch);
         }
     }
 
@@ -155,20 +159,51 @@ impl Watcher {
             .with_follow_symlinks(false)
             .with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let mut watcher = RecommendedWatcher::new(move |event| _ = sender.send(Message::Changed(event)), config)?;
+        drop(project.io());
         let queue_folder = project.store.queue_folder();
         let store_folders = [&queue_folder, project.store.instance_folder()];
         let healthy = store_folders.iter().all(|folder| watcher.watch(folder, RecursiveMode::NonRecursive).is_ok());
-        let mut this = Self { watcher, git_folders: Vec::new(), queue_folder, healthy };
-        this.watch_git(project);
-        this.watch_tree(project, project.root());
-        project.watch.remember(project.root(), project.root().to_owned());
+        let (batches, (git_folders, quiet)) = (react::start(project), Default::default());
+        let mut this = Self { watcher, batches, git_folders, queue_folder, quiet, healthy, pulse: Instant::now() };
+        this.watch_project(project);
         project.watch.complete.store(this.healthy, Ordering::Release);
+        // A command may be running already, and have made its changes before any folder was watched.
+        let _ = this.batches.send(Batch { hidden: true, ..Batch::default() });
         Ok(this)
     }
 
+    fn watch_project(&mut self, project: &Project) {
+        *project.watch.root.lock() = inode(project.root());
+        self.watch_git(project);
+        self.watch_tree(project, project.root());
+        project.watch.look_again(project.root(), [project.root().to_owned()]);
+    }
+
+    fn extend(&mut self, project: &Project, batch: &mut Batch) {
+        let (root, watch) = (project.root(), &project.watch);
+        if *watch.root.lock() != inode(root) {
+            // The old watches have gone along with the old folder, and would report it under this one's name.
+            for path in self.watcher.watched_paths().unwrap_or_default().into_iter().map(|it| it.path) {
+                let _ = path.starts_with(root).then(|| self.watcher.unwatch(&path));
+            }
+            self.watch_project(project);
+            *batch = Batch::everything(project);
+        }
+        let (wanted, mut rules) = (std::mem::take(&mut *watch.wanted.lock()), Rules::new(project));
+        for folder in &wanted {
+            self.watch_folder(project, folder);
+            if rules.ignores_folder(folder) {
+                self.quiet.insert(folder.clone());
+            } else {
+                self.quiet.remove(folder);
+            }
+        }
+        watch.look_again(root, wanted);
+    }
+
     fn watch_git(&mut self, project: &Project) {
-        let Some(repository) = repository(project.root()) else { return };
-        self.git_folders = vec![disk::resolve(repository.path()), disk::resolve(repository.commondir())];
+        let repository = repository(project.root());
+        self.git_folders = repository.iter().flat_map(|git| [git.path(), git.commondir()]).map(disk::resolve).collect();
         for folder in &self.git_folders {
             // Without these the branch and the marks are merely late.
             let _ = self.watcher.watch(folder, RecursiveMode::NonRecursive);
@@ -176,23 +211,32 @@ impl Watcher {
         }
     }
 
-    /// Watches a folder and those under it, each before it is listed, so that nothing falls between the two.
+    /// Returns false once the system can watch no more.
+    fn watch_folder(&mut self, project: &Project, folder: &Path) -> bool {
+        let watched = self.watcher.watch(folder, RecursiveMode::NonRecursive);
+        if !matches!(watched, Err(notify::Error { kind: notify::ErrorKind::MaxFilesWatch, .. })) {
+            return true;
+        }
+        project.watch.complete.store(false, Ordering::Release);
+        if std::mem::take(&mut self.healthy) {
+            let advice =
+                "Some changes on disk will show late. Raise fs.inotify.max_user_watches, or ignore large folders.";
+            project.notice(format!("This project has more folders than the system can watch. {advice}"));
+        }
+        false
+    }
+
+    /// Watches a folder and the unignored ones under it, each before it is listed, so that nothing falls between.
     fn watch_tree(&mut self, project: &Project, top: &Path) {
         let (mut rules, mut folders) = (Rules::new(project), vec![top.to_owned()]);
         while let Some(folder) = folders.pop() {
-            if folder != project.root() && rules.skips_folder(&folder) {
+            if folder != project.root() && rules.ignores_folder(&folder) {
                 continue;
             }
-            if let Err(notify::Error { kind: notify::ErrorKind::MaxFilesWatch, .. }) =
-                self.watcher.watch(&folder, RecursiveMode::NonRecursive)
-            {
-                project.watch.complete.store(false, Ordering::Release);
-                if std::mem::take(&mut self.healthy) {
-                    let advice = "Some changes on disk will show late. Raise fs.inotify.max_user_watches, or ignore large folders.";
-                    project.notice(format!("This project has more folders than the system can watch. {advice}"));
-                }
+            if !self.watch_folder(project, &folder) {
                 return;
             }
+            self.quiet.remove(&folder);
             let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
             folders.extend(
                 entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
@@ -221,53 +265,28 @@ impl Watcher {
             } else if self.git_folders.iter().any(|folder| path.starts_with(folder)) {
                 batch.git |= !name.ends_with(".lock");
             } else if path.starts_with(root) && !disk::is_temporary(&path) {
-                let rules_changed = matches!(name, ".gitignore" | ".ignore");
+                let rules_changed = name == ".gitignore";
                 let changed = path.parent().filter(|_| rules_changed).unwrap_or(&path).to_owned();
-                if (rules_changed || !of_content) && changed.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                if path == root {
+                    // If it was removed, its inode may be the next one's too.
+                    watch.root.lock().take();
+                    self.extend(project, batch);
+                } else if (rules_changed || !of_content) && changed.symlink_metadata().is_ok_and(|it| it.is_dir()) {
                     self.watch_tree(project, &changed);
                 }
-                watch.remember(root, changed);
-                batch.paths.insert(path);
+                watch.look_again(root, [path.clone()]);
+                if self.pulse.elapsed() > PULSE && project.captures.running.lock().has_command() {
+                    self.pulse = Instant::now();
+                    project.store.show_life();
+                }
+                let is_quiet = path.parent().is_some_and(|folder| self.quiet.contains(folder));
+                batch.hidden |= is_quiet;
+                batch.paths.extend((!is_quiet || project.loaded(&path).is_some()).then_some(path));
             }
         }
         if self.git_folders.is_empty() && batch.paths.contains(&root.join(".git")) {
             self.watch_git(project);
             batch.git = true;
         }
-    }
-}
-
-/// Takes in and announces whatever changed before its folder was watched.
-pub(crate) fn catch_up(project: &Project) {
-    react(project, &Batch { paths: BTreeSet::from([project.root().to_owned()]), git: true, queue: true });
-}
-
-fn react(project: &Project, batch: &Batch) {
-    if batch.paths.is_empty() && !batch.git && !batch.queue {
-        return;
-    }
-    let mut io = project.io();
-    let busy = io.state.captures.in_foreground();
-    if io.is_capturing() && !busy {
-        io.sweep(&project.watch.take_changes());
-    }
-    io.sync_loaded(|state| {
-        let reported = state.path.ancestors().any(|path| batch.paths.contains(path))
-            || (batch.queue && project.store.review_stamp(&state.path) != state.record_stamp);
-        // A command may be halfway through a file. That does a clean one no harm, but would tangle hunks and unsaved text.
-        reported && !(busy && (state.texts.is_dirty() || state.texts.has_hunks()))
-    });
-    if batch.queue && io.state.restored && !busy {
-        io.load_queue();
-    }
-    if batch.git && !busy {
-        io.follow_head();
-    }
-    drop(io);
-    if !batch.paths.is_empty() {
-        project.feed.emit(Event::Disk(batch.paths.iter().cloned().collect()));
-    }
-    if batch.git {
-        project.feed.emit(Event::Git);
     }
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use benchmate_llm::Connection;
-use benchmate_project::Seen;
+use benchmate_project::{AgentId, Seen};
 use benchmate_workspace::Settings;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinHandle;
@@ -24,7 +24,6 @@ use crate::inbox::Inbox;
 use crate::protocol::Sink;
 use crate::session::Session;
 use crate::session::record::Record;
-use crate::shell::Shell;
 use crate::{DynTool, Event, MessageId, Prompt, Scope, SessionChoice};
 
 /// The commands that wait for their turn.
@@ -51,8 +50,8 @@ pub(crate) enum Task {
 
 pub(crate) struct Driver {
     scope: Arc<Scope>,
-    /// For each scope that was left: its shell, whose background jobs go on, and the stopping of its servers.
-    left: Vec<(Shell, JoinHandle<()>)>,
+    /// For each scope that was left: itself, whose background jobs go on, and the stopping of its servers.
+    left: Vec<(Arc<Scope>, JoinHandle<()>)>,
     desk: Arc<Desk>,
     inbox: Arc<Inbox>,
     link: Arc<Link>,
@@ -113,11 +112,18 @@ impl Driver {
         }
         self.session.close(&self.scope);
         self.leave_scope();
-        for (shell, stopping) in self.left {
-            shell.shutdown();
+        for (scope, stopping) in self.left {
+            scope.shell.shutdown();
+            // Only now is it known what the jobs wrote.
+            scope.project.finish_captures();
             // A panic in there leaves nothing more to wait for.
             let _ = stopping.await;
         }
+    }
+
+    /// The session is the author of what is changed from here on.
+    fn forget_seen(&mut self) {
+        self.seen = Seen::by(AgentId::new(&self.session.id));
     }
 
     fn add_dir(&mut self, folder: &Path) {
@@ -145,7 +151,7 @@ impl Driver {
         self.leave_scope();
         self.scope = scope;
         self.session.moved_to(&self.scope);
-        self.seen = Seen::default();
+        self.forget_seen();
         self.asked_for_trust = false;
         self.link.follow_settings(&self.scope);
         self.scope.mcp.start();
@@ -153,6 +159,6 @@ impl Driver {
 
     fn leave_scope(&mut self) {
         let scope = self.scope.clone();
-        self.left.push((scope.shell.clone(), tokio::spawn(async move { scope.stop_servers().await })));
+        self.left.push((scope.clone(), tokio::spawn(async move { scope.stop_servers().await })));
     }
 }

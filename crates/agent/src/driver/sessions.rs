@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use benchmate_project::Seen;
-
 use super::Driver;
 use crate::session::record::Record;
 use crate::session::{Session, export};
@@ -17,7 +15,7 @@ impl Driver {
         match Session::open(&self.scope, choice, self.emit.clone(), self.desk.interactive) {
             Ok((session, replay)) => {
                 let earlier = std::mem::replace(&mut self.session, session);
-                self.seen = Seen::default();
+                self.forget_seen();
                 self.reported.clear();
                 self.scope.mcp.retry();
                 self.show(replay);
@@ -71,7 +69,7 @@ impl Driver {
         self.session.record(record);
         match self.session.reload(&self.scope) {
             Ok(replay) => {
-                self.seen = Seen::default();
+                self.forget_seen();
                 self.show(replay);
             }
             Err(error) => (self.emit)(Event::error(error)),

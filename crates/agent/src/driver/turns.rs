@@ -118,7 +118,8 @@ impl Driver {
         let turn = Turn::new(&mut self.session, &tools, context.clone(), model, Some(&self.inbox));
         let end = turn.run(prompts, max_steps).await;
         if end.ending != Ending::Interrupted
-            && let Some(problem) = self.scope.hooks().turn_end(&self.scope.project, &end, &context.cancel).await
+            && let Some(problem) =
+                self.scope.hooks(self.seen.agent()).turn_end(&self.scope.project, &end, &context.cancel).await
         {
             (self.emit)(Event::warning(problem));
         }

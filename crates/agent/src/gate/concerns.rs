@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use benchmate_project::irreplaceable;
-
 use super::losses::{self, Losses};
 use super::options::{operands, possible_paths};
 use super::places::{Zone, resolve};
@@ -248,7 +246,8 @@ impl Finder<'_> {
         let is_added = |path: &&PathBuf| !path.starts_with(root) && places.zone(path) == Zone::Project;
         if !paths.is_empty()
             && self.affords(25)
-            && let Some(lost) = paths.iter().find(is_added).cloned().or_else(|| irreplaceable(root, paths))
+            && let Some(lost) =
+                paths.iter().find(is_added).cloned().or_else(|| self.gate.0.project.irreplaceable(paths))
         {
             self.note(Cause::Destructive { action: action.to_owned(), loss: format!("`{}`", places.shown(&lost)) });
         }

@@ -20,6 +20,7 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use benchmate_project::Project;
 use benchmate_workspace::{Mode, SandboxSettings, Settings, Trust, Workspace};
 use parking_lot::RwLock;
 
@@ -79,6 +80,7 @@ impl Verdict {
 pub struct Gate(Arc<Inner>);
 
 struct Inner {
+    project: Project,
     workspace: Workspace,
     places: Places,
     rules: RuleStore,
@@ -88,9 +90,11 @@ struct Inner {
 }
 
 impl Gate {
-    /// `root` is the project directory with links resolved, or with `chat` Chat mode's scratch folder.
-    pub fn new(root: &Path, chat: bool, workspace: &Workspace, settings: &Settings, secrets: Secrets) -> Self {
+    /// With `chat`, the project is Chat mode's scratch folder.
+    pub fn new(project: &Project, chat: bool, workspace: &Workspace, settings: &Settings, secrets: Secrets) -> Self {
+        let root = project.root();
         Self(Arc::new(Inner {
+            project: project.clone(),
             workspace: workspace.clone(),
             places: Places::new(root, chat, workspace),
             rules: RuleStore::new(workspace.project_state(root).join("permissions.json")),

@@ -38,7 +38,8 @@ impl Fixture {
         symlink("loop", top.join("project/loop")).unwrap();
         let root = places::resolve(&top.join(root));
         let secrets = Secrets::new(&root, &settings).unwrap();
-        let gate = Gate::new(&root, chat, &Workspace::at(top.join("workspace")), &settings, secrets);
+        let project = benchmate_project::Project::open(&root, &top.join("workspace/projects/it"));
+        let gate = Gate::new(&project, chat, &Workspace::at(top.join("workspace")), &settings, secrets);
         Self { _folder: folder, top, gate }
     }
 

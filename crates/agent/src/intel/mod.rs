@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 
 use benchmate_lsp::{BUILT_IN_TABLE, Client, Error, Role, Servers, Surroundings, Table};
-use benchmate_project::{Author, Event, Project};
+use benchmate_project::{Event, Project, Source};
 use benchmate_workspace::{Folder, Settings, Trust, Workspace};
 use parking_lot::Mutex;
 use ropey::Rope;
@@ -161,7 +161,7 @@ impl Intel {
         match event {
             Event::Text(change) => {
                 self.follow_edit(change);
-                let rejected_from = (change.author == Author::Review).then_some(&change.before);
+                let rejected_from = (change.source == Source::Review).then_some(&change.before);
                 self.outdate_badge(&change.path, rejected_from);
             }
             Event::Review(path) | Event::Proposed(path) => self.outdate_badge(path, None),

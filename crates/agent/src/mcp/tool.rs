@@ -78,16 +78,16 @@ impl DynTool for McpTool {
 
     fn call<'a>(&'a self, input: Value, call: &'a Call) -> BoxFuture<'a, ToolResult> {
         Box::pin(async move {
-            let capture = ChangeCapture::begin(&call.scope.project, &self.name, false).await;
+            let capture = ChangeCapture::begin(&call.scope.project, call.agent(), &self.name).await?;
             let result = self.request(input, call).await;
             let changes = capture.finish().await;
-            if !changes.is_empty() {
+            if changes.wrote {
                 call.wrote();
             }
             let result = result?;
             let is_error = result.is_error == Some(true);
             let (mut lines, images) = contents(result);
-            lines.extend(changes.iter().map(|note| format!("[{note}]")));
+            lines.extend(changes.notes.iter().map(|note| format!("[{note}]")));
             let secrets = call.scope.secrets.clone();
             let text = blocking(move || Ok::<_, String>(secrets.mask(&lines.join("\n")).into_owned())).await?;
             if is_error { Err(text) } else { Ok(Output { text, images }) }

@@ -78,8 +78,10 @@ impl Tool for Bash {
 
 /// Runs what the user typed after `!`: unasked, unconfined and for as long as it takes. Its changes are the user's own.
 pub(crate) async fn run_for_user(command: &str, call: &Call) -> ToolResult {
-    let outcome = call.scope.shell.run(request(command, call), &call.cancel, |chunk| call.output(chunk)).await?;
-    report(&outcome, Vec::new())
+    let span = ChangeCapture::begin_for_user(&call.scope.project, command).await?;
+    let outcome = call.scope.shell.run(request(command, call), &call.cancel, |chunk| call.output(chunk)).await;
+    span.finish().await;
+    report(&outcome?, Vec::new())
 }
 
 /// Leaves room in the result for the notes.
@@ -101,21 +103,17 @@ async fn run_captured(request: Request, call: &Call, notes: &mut Vec<String>) ->
     if request.confinement == Confinement::ReadOnly {
         return run.await;
     }
-    let capture = call.cancel.run_until_cancelled(ChangeCapture::begin(project, &command, false)).await;
-    let capture = capture.ok_or("The user stopped the command before it started.")?;
+    let capture = call.cancel.run_until_cancelled(ChangeCapture::begin(project, call.agent(), &command)).await;
+    let capture = capture.ok_or("The user stopped the command before it started.")??;
     let outcome = run.await;
-    if let Ok(Outcome { job: Some(job), .. }) = outcome {
-        let (later, ended) = (ChangeCapture::begin(project, &command, true).await, shell.job_ended(job));
-        tokio::spawn(async move {
-            ended.await;
-            later.finish().await
-        });
-    }
-    let changes = capture.finish().await;
-    if !changes.is_empty() {
+    let changes = match outcome {
+        Ok(Outcome { job: Some(job), .. }) => capture.continue_as_job(shell.job_ended(job)).await,
+        _ => capture.finish().await,
+    };
+    if changes.wrote {
         call.wrote();
     }
-    notes.extend(changes);
+    notes.extend(changes.notes);
     outcome
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use benchmate_project::AgentId;
 use tokio_util::sync::CancellationToken;
 
 use crate::gate::Permit;
@@ -25,6 +26,11 @@ pub struct Call {
 impl Call {
     pub(crate) fn new(id: &str, context: Arc<Context>, permit: Permit) -> Call {
         Call { id: id.to_owned(), scope: context.scope.clone(), cancel: context.cancel.clone(), permit, context }
+    }
+
+    /// The author of what the call changes.
+    pub(crate) fn agent(&self) -> AgentId {
+        self.context.seen.agent()
     }
 
     /// The permission mode at this moment.

@@ -51,7 +51,7 @@ pub(super) async fn submit(call: &Call, change: Change) -> ToolResult {
     }
     call.wrote();
     note_checklist(call, &change);
-    lines.extend(scope.hooks().after_edit(&scope.project, path, &call.cancel).await);
+    lines.extend(scope.hooks(call.agent()).after_edit(&scope.project, path, &call.cancel).await);
     if !is_tick {
         lines.extend(call.context.unless_cancelled(verdict(call, &change)).await.ok());
     }

@@ -98,7 +98,7 @@ async fn run<'a>(context: &Arc<Context>, planned: &'a Planned<'a>) -> (&'a Plann
 async fn execute(context: &Arc<Context>, id: &str, prepared: &Prepared) -> ToolResult {
     let Prepared { tool, name, input, effect, .. } = prepared;
     let permit = context.authorize(Some(id), effect, input, context.desk.mode()).await?;
-    context.scope.hooks().before_tool(name, input, &context.cancel).await?;
+    context.scope.hooks(context.seen.agent()).before_tool(name, input, &context.cancel).await?;
     let call = Call::new(id, context.clone(), permit);
     let running = tool.call(Value::clone(input), &call);
     if tool.stops_itself() {

@@ -90,7 +90,7 @@ impl Context {
             scope: self.scope.clone(),
             desk: self.desk.clone(),
             emit,
-            seen: Seen::default(),
+            seen: Seen::by(self.seen.agent()),
             cancel: self.cancel.clone(),
             parent_call: Some(call.to_owned()),
             model: OnceLock::from(model),

@@ -130,7 +130,9 @@ impl<'a> Turn<'a> {
         }
         self.note_effects();
         if self.inbox.is_some() {
-            if let Some(feedback) = scope.project.feedback(|path| scope.secrets.is_secret_file(path)) {
+            if let Some(feedback) =
+                scope.project.feedback(self.context.seen.agent(), |path| scope.secrets.is_secret_file(path))
+            {
                 self.session.record(Record::note(scope.secrets.mask(&feedback)));
             }
             if !messages.is_empty()

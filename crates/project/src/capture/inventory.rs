@@ -1,282 +1,225 @@
-//! Where the bytes of every file can be had, so that a command's changes can be shown and taken back.
+//! Every file of the project as it was last seen, and where its bytes can be had.
 //!
-//! Nothing is copied that git already has. A file is read again only when its stamp has changed.
+//! While a command runs the inventory is on disk too, as a log, so that another instance, or the next after a kill, can
+//! tell what the command changed.
 
-use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
-use std::fs::{self, Metadata};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Metadata;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
-use git2::{ObjectType, Oid};
+use git2::Oid;
+use serde::{Deserialize, Serialize};
 
-use super::rules::{Rules, has_generated_name};
-use super::{MAX_IGNORED_BYTES, MAX_KEPT_BYTES};
-use crate::disk::{self, Content, Stamp};
-use crate::store::{Blob, Store};
+use super::rules::{Rules, Standing};
+use crate::Result;
+use crate::disk::{Content, Stamp};
+use crate::store::{AnyPath, Blob, Store};
 
-/// All the copies together.
-const BUDGET_BYTES: u64 = 256 << 20;
-/// No further folder is entered once this many files are known.
-pub(super) const MAX_FILES: usize = 300_000;
-const MAX_DEPTH: usize = 100;
-/// Copying a few files is quicker than reading a large index to learn that git has them.
-const COPIES_BEFORE_ASKING_GIT: usize = 32;
-
-#[derive(Clone, PartialEq)]
-enum Source {
-    Git(Oid),
-    Store(Blob),
-    Link(PathBuf),
-    NotKept,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Kind {
+    Folder,
+    /// A folder that a tool fills, known only from the outside.
+    Generated,
+    /// The same for one that can't be made again: a nested repository's `.git`, or a huge ignored one.
+    Unfollowed,
+    Link(#[serde(with = "crate::store::any_path")] PathBuf),
+    InGit(#[serde(with = "object_id")] Oid),
+    Copied(Blob),
+    /// An ignored file that an agent's command wrote, and so holds nothing of the user's.
+    Output,
+    Uncopied,
 }
 
-#[derive(Clone)]
-pub(super) struct Known {
-    stamp: Stamp,
-    /// The stamp was too fresh to vouch for the content.
-    racy: bool,
-    source: Source,
-}
+mod object_id {
+    use git2::Oid;
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
 
-impl Known {
-    fn stored_bytes(&self) -> u64 {
-        if matches!(self.source, Source::Store(_)) { self.stamp.size } else { 0 }
+    pub fn serialize<S: Serializer>(id: &Oid, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(id)
     }
 
-    /// What the file held, if that was kept.
-    pub fn content(&self, rules: &Rules, store: &Store) -> Option<Content> {
-        let bytes = match &self.source {
-            Source::Git(id) => rules.blob_bytes(*id).filter(|bytes| bytes.len() as u64 == self.stamp.size)?,
-            Source::Store(blob) => {
-                store.make_durable(blob);
-                store.get(blob).ok()?
-            }
-            Source::Link(target) => return Some(Content::link(target.clone())),
-            Source::NotKept => return None,
-        };
-        Content::from_bytes(&bytes, self.stamp.mode, None, Some(store)).ok()
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Oid, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
     }
 }
 
-enum Node {
-    File(Known),
-    Folder(Folder),
-    /// A folder that is left out. If it is entered later, its files are not taken for new ones.
-    Skipped,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub kind: Kind,
+    pub stamp: Stamp,
+    /// When the inode was made, where the file system says. Its number alone is reused at once.
+    born: Option<u64>,
+    /// The stamp can't vouch for the content.
+    pub racy: bool,
+    pub standing: Standing,
 }
 
-type Folder = HashMap<OsString, Node>;
+impl Entry {
+    pub fn new(kind: Kind, metadata: &Metadata) -> Self {
+        let stamp = Stamp::of(metadata);
+        let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        let born = born.map(|time| time.as_nanos() as u64);
+        Self { kind, stamp, born, racy: stamp.is_racy(), standing: Standing::Source }
+    }
 
-/// A file that may have changed.
-pub(super) struct Difference {
-    pub path: PathBuf,
-    /// `None` if it is new.
-    pub before: Option<Known>,
+    pub fn is_folder(&self) -> bool {
+        matches!(self.kind, Kind::Folder | Kind::Generated | Kind::Unfollowed)
+    }
+
+    pub fn is_opaque_folder(&self) -> bool {
+        matches!(self.kind, Kind::Generated | Kind::Unfollowed)
+    }
+
+    pub fn has_copy(&self) -> bool {
+        matches!(self.kind, Kind::Link(_) | Kind::InGit(_) | Kind::Copied(_))
+    }
+
+    /// What stays the same when a file or folder is moved.
+    pub fn identity(&self) -> (bool, u64, Option<u64>, Option<(i64, i64)>) {
+        let written = (self.born.is_none() && !self.is_folder()).then_some(self.stamp.modified);
+        (self.is_folder(), self.stamp.inode, self.born, written)
+    }
+
+    /// Whether nothing but its name or its links can have changed.
+    pub fn has_data_of(&self, other: &Self) -> bool {
+        Stamp { changed: other.stamp.changed, ..self.stamp } == other.stamp
+    }
+
+    /// The bytes that a regular file held, if they were kept.
+    pub fn bytes(&self, rules: &Rules, store: &Store) -> Option<Vec<u8>> {
+        match &self.kind {
+            Kind::InGit(id) => rules.blob_bytes(*id).filter(|bytes| bytes.len() as u64 == self.stamp.size),
+            Kind::Copied(blob) => store.get(blob).ok(),
+            _ => None,
+        }
+    }
+
+    /// What the file held, if that was kept. A folder counts as no file.
+    pub fn content(&self, rules: &Rules, store: &Store) -> Result<Option<Content>> {
+        if let Kind::Copied(blob) = &self.kind {
+            // It is about to be the only copy.
+            store.make_durable(blob)?;
+        }
+        match &self.kind {
+            Kind::Link(target) => Ok(Some(Content::link(target.clone()))),
+            _ if self.is_folder() => Ok(Some(Content::default())),
+            _ => (self.bytes(rules, store))
+                .map(|bytes| Content::from_bytes(&bytes, self.stamp.mode, None, Some(store)))
+                .transpose(),
+        }
+    }
 }
 
-#[derive(Default)]
-pub(super) struct Findings {
-    pub differences: Vec<Difference>,
-    pub new_folders: Vec<PathBuf>,
-    /// Folders that were left out, and are gone.
-    pub lost_folders: Vec<PathBuf>,
+/// The entries of `map` at or under `top`.
+pub(crate) fn under<'a, T>(map: &'a BTreeMap<PathBuf, T>, top: &Path) -> impl Iterator<Item = (&'a PathBuf, &'a T)> {
+    map.range::<Path, _>((Bound::Included(top), Bound::Unbounded)).take_while(move |(path, _)| path.starts_with(top))
 }
 
-#[derive(Default)]
-struct Totals {
-    files: usize,
-    stored_bytes: u64,
+/// Where `path` is after `from` has been moved to `to`, if that takes it along.
+pub(crate) fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.components().chain(path.strip_prefix(from).ok()?.components()).collect())
+}
+
+/// Takes the entries at or under `top` out of `map`.
+pub(crate) fn take_under<T>(map: &mut BTreeMap<PathBuf, T>, top: &Path) -> Vec<(PathBuf, T)> {
+    let paths: Vec<_> = under(map, top).map(|(path, _)| path.clone()).collect();
+    paths.iter().filter_map(|path| map.remove_entry(path)).collect()
 }
 
 #[derive(Default)]
 pub(super) struct Inventory {
-    top: Folder,
-    totals: Totals,
+    pub entries: BTreeMap<PathBuf, Entry>,
+    /// The folders known only from the outside, and the files without a copy. Every command looks at both.
+    pub opaque: BTreeSet<PathBuf>,
+    pub uncopied: BTreeSet<PathBuf>,
+    /// The size of the copies: of files outside ignored folders, and of those inside.
+    pub copied_bytes: [u64; 2],
+    /// What decided the standings, as it was then. Empty until the first sweep.
+    pub rule_files: Vec<(PathBuf, Option<Stamp>)>,
+    unlogged: BTreeSet<PathBuf>,
+    logged_lines: usize,
 }
 
-struct Scan<'a> {
-    rules: &'a mut Rules,
-    store: &'a Store,
-    totals: &'a mut Totals,
-    copies: usize,
-    found: Findings,
-}
+type Line = (AnyPath, Option<Entry>);
 
 impl Inventory {
-    pub fn take(root: &Path, rules: &mut Rules, store: &Store) -> Self {
+    /// Reads a log. Lines that lack the word `only` are passed over.
+    pub fn read(log: &Path, only: &str) -> Result<Self> {
         let mut inventory = Self::default();
-        let totals = &mut inventory.totals;
-        let mut scan = Scan { rules, store, totals, copies: COPIES_BEFORE_ASKING_GIT, found: Findings::default() };
-        scan.folder(&mut inventory.top, root, false);
+        for (AnyPath(path), entry) in Store::read_log::<Line>(log, only)? {
+            inventory.set(path, entry);
+        }
+        Ok(inventory)
+    }
+
+    /// Starts from what an earlier run knew to be the agents' output, which saves copying and naming it again.
+    pub fn with_outputs_of(log: &Path) -> Self {
+        let earlier = Self::read(log, "\"output\"").unwrap_or_default().entries.into_iter();
+        let mut inventory = Self::default();
+        for (path, entry) in earlier.filter(|(_, entry)| entry.kind == Kind::Output) {
+            inventory.set(path, Some(entry));
+        }
         inventory
     }
 
-    pub fn is_partial(&self) -> bool {
-        self.totals.files >= MAX_FILES
+    pub fn is_taken(&self) -> bool {
+        !self.rule_files.is_empty()
     }
 
-    /// Looks again at whatever is at or under each path, and returns the files that may have changed.
-    pub fn refresh(&mut self, root: &Path, paths: &[PathBuf], rules: &mut Rules, store: &Store) -> Findings {
-        let mut scan = Scan { rules, store, totals: &mut self.totals, copies: 0, found: Findings::default() };
-        for relative in paths.iter().filter_map(|path| path.strip_prefix(root).ok()) {
-            let names: Vec<_> = relative.iter().collect();
-            scan.descend(&mut self.top, root, &names);
+    pub fn set(&mut self, path: PathBuf, entry: Option<Entry>) {
+        let share = |entry: &Entry| usize::from(entry.standing == Standing::InIgnoredFolder);
+        if let Some(old) = self.entries.remove(&path) {
+            self.opaque.remove(&path);
+            self.uncopied.remove(&path);
+            self.copied_bytes[share(&old)] -= if matches!(old.kind, Kind::Copied(_)) { old.stamp.size } else { 0 };
         }
-        scan.found
-    }
-
-    pub fn blobs(&self) -> Vec<Blob> {
-        let (mut blobs, mut folders) = (Vec::new(), vec![&self.top]);
-        while let Some(folder) = folders.pop() {
-            for node in folder.values() {
-                match node {
-                    Node::File(Known { source: Source::Store(blob), .. }) => blobs.push(*blob),
-                    Node::Folder(inner) => folders.push(inner),
-                    _ => {}
-                }
-            }
+        if self.logged_lines > 0 {
+            self.unlogged.insert(path.clone());
         }
-        blobs
+        let Some(entry) = entry else { return };
+        match entry.kind {
+            Kind::Generated | Kind::Unfollowed => _ = self.opaque.insert(path.clone()),
+            Kind::Uncopied => _ = self.uncopied.insert(path.clone()),
+            Kind::Copied(_) => self.copied_bytes[share(&entry)] += entry.stamp.size,
+            _ => {}
+        }
+        self.entries.insert(path, entry);
     }
-}
 
-impl Scan<'_> {
-    /// Goes down `names` as far as the folders are known and still folders, and looks at what is there.
-    fn descend(&mut self, folder: &mut Folder, path: &Path, names: &[&std::ffi::OsStr]) {
-        let Some((name, rest)) = names.split_first() else { return self.folder(folder, path, true) };
-        let path = path.join(name);
-        let metadata = path.symlink_metadata().ok();
-        match folder.get_mut(*name) {
-            Some(Node::Folder(inner)) if metadata.as_ref().is_some_and(Metadata::is_dir) => {
-                self.descend(inner, &path, rest)
-            }
-            Some(Node::Skipped) if !rest.is_empty() => {}
-            _ => {
-                let node = self.entry(folder.remove(*name), &path, metadata, true);
-                folder.extend(node.map(|node| (name.to_os_string(), node)));
-            }
+    pub fn follow_move(&mut self, from: &Path, to: &Path) {
+        let entries: Vec<_> = under(&self.entries, from).map(|(path, entry)| (path.clone(), entry.clone())).collect();
+        for (path, entry) in entries {
+            self.set(moved(&path, from, to).unwrap_or_default(), Some(entry));
+            self.set(path, None);
         }
     }
 
-    fn folder(&mut self, folder: &mut Folder, path: &Path, report: bool) {
-        // What was known of a folder that can't be read stays true as far as anyone can tell.
-        let Ok(entries) = fs::read_dir(path) else { return };
-        let mut entries: Vec<_> = entries.flatten().map(|entry| (entry.file_name(), entry.metadata().ok())).collect();
-        let listed: HashSet<_> = entries.iter().map(|(name, _)| name).collect();
-        let unlisted: Vec<_> =
-            folder.keys().filter(|name| !listed.contains(name)).map(|name| (name.clone(), None)).collect();
-        entries.extend(unlisted);
-        // Files come before folders, so that those near the top are the ones kept when the budget runs out.
-        entries.sort_by_key(|(_, metadata)| metadata.as_ref().is_some_and(Metadata::is_dir));
-        for (name, metadata) in entries {
-            if let (Some(Node::File(known)), Some(metadata)) = (folder.get(&name), &metadata)
-                && !known.racy
-                && known.stamp == Stamp::of(metadata)
-            {
-                continue;
-            }
-            let node = self.entry(folder.remove(&name), &path.join(&name), metadata, report);
-            folder.extend(node.map(|node| (name, node)));
-        }
+    /// Whether a file at `path` would be in the inventory.
+    pub fn covers(&self, root: &Path, path: &Path) -> bool {
+        let mut above = path.ancestors().skip(1).take_while(|folder| *folder != root);
+        path.starts_with(root)
+            && !above.any(|folder| self.opaque.contains(folder) || super::survey::is_unlisted(root, folder))
     }
 
-    /// What is at `path` now, given what was.
-    fn entry(&mut self, old: Option<Node>, path: &Path, metadata: Option<Metadata>, report: bool) -> Option<Node> {
-        let metadata = metadata
-            .filter(|found| found.is_dir() || found.is_symlink() || (found.is_file() && !disk::is_temporary(path)));
-        match (old, metadata) {
-            (Some(Node::Folder(mut folder)), Some(found)) if found.is_dir() => {
-                self.folder(&mut folder, path, report);
-                Some(Node::Folder(folder))
-            }
-            (Some(Node::File(old)), Some(found)) if !found.is_dir() => {
-                if !old.racy && old.stamp == Stamp::of(&found) {
-                    return Some(Node::File(old));
-                }
-                self.uncount(&old);
-                let new = self.keep(path, &found, Some(&old));
-                let same_bytes = old.source == new.source && (old.source != Source::NotKept || old.stamp == new.stamp);
-                if report && !(same_bytes && old.stamp.mode == new.stamp.mode) {
-                    self.found.differences.push(Difference { path: path.to_owned(), before: Some(old) });
-                }
-                Some(Node::File(new))
-            }
-            (old, found) => {
-                let was_skipped = matches!(old, Some(Node::Skipped));
-                old.into_iter().for_each(|old| self.removed(old, path));
-                let found = found?;
-                if !found.is_dir() {
-                    self.found.differences.extend(report.then(|| Difference { path: path.to_owned(), before: None }));
-                    return Some(Node::File(self.keep(path, &found, None)));
-                }
-                let beyond_limits = self.totals.files >= MAX_FILES || path.components().count() > MAX_DEPTH;
-                if beyond_limits || self.rules.skips_folder(path) || fs::read_dir(path).is_err() {
-                    return Some(Node::Skipped);
-                }
-                let mut folder = Folder::new();
-                let is_new = report && !was_skipped;
-                self.found.new_folders.extend(is_new.then(|| path.to_owned()));
-                self.folder(&mut folder, path, is_new);
-                Some(Node::Folder(folder))
-            }
-        }
+    pub fn blobs(&self) -> impl Iterator<Item = Blob> {
+        self.entries.values().filter_map(|entry| if let Kind::Copied(blob) = entry.kind { Some(blob) } else { None })
     }
 
-    fn removed(&mut self, node: Node, path: &Path) {
-        match node {
-            Node::File(old) => {
-                self.uncount(&old);
-                self.found.differences.push(Difference { path: path.to_owned(), before: Some(old) });
-            }
-            Node::Folder(folder) => folder.into_iter().for_each(|(name, node)| self.removed(node, &path.join(name))),
-            Node::Skipped if path.is_dir() || has_generated_name(path) => {}
-            Node::Skipped => self.found.lost_folders.push(path.to_owned()),
-        }
-    }
-
-    fn uncount(&mut self, known: &Known) {
-        self.totals.files -= 1;
-        self.totals.stored_bytes -= known.stored_bytes();
-    }
-
-    fn keep(&mut self, path: &Path, metadata: &Metadata, old: Option<&Known>) -> Known {
-        let stamp = Stamp::of(metadata);
-        let racy = stamp.is_racy();
-        let source = if metadata.is_symlink() {
-            path.read_link().ok().map(Source::Link)
+    /// Brings the log up to date: by appending, until that has made it twice as long as it need be.
+    pub fn write(&mut self, log: &Path) -> Result<()> {
+        let line = |path: &PathBuf| (AnyPath(path.clone()), self.entries.get(path));
+        let lines = self.logged_lines + self.unlogged.len();
+        let written = if self.logged_lines == 0 || lines > 2 * self.entries.len() + 1000 || !log.exists() {
+            Store::write_log(log, self.entries.keys().map(line)).map(|()| self.entries.len() + 1)
         } else {
-            self.source(path, &stamp, old)
+            Store::append_log(log, self.unlogged.iter().map(line)).map(|()| lines)
         };
-        let known = Known { stamp, racy, source: source.unwrap_or(Source::NotKept) };
-        self.totals.files += 1;
-        self.totals.stored_bytes += known.stored_bytes();
-        known
-    }
-
-    fn source(&mut self, path: &Path, stamp: &Stamp, old: Option<&Known>) -> Option<Source> {
-        let ask_git = stamp.size > MAX_IGNORED_BYTES || self.copies >= COPIES_BEFORE_ASKING_GIT;
-        if ask_git && let Some(id) = self.rules.clean_blob(path, stamp) {
-            return Some(Source::Git(id));
-        }
-        if self.rules.is_too_large(path, stamp.size) {
-            return None;
-        }
-        let affordable = self.totals.stored_bytes + stamp.size <= BUDGET_BYTES;
-        if !affordable && self.rules.indexed_blob(path).is_none() {
-            return None;
-        }
-        let bytes =
-            disk::read_bytes(path, MAX_KEPT_BYTES + 1).ok().filter(|bytes| bytes.len() as u64 <= MAX_KEPT_BYTES)?;
-        let candidate = match old.map(|old| &old.source) {
-            _ if ask_git => self.rules.indexed_blob(path),
-            Some(Source::Git(id)) => Some(*id),
-            _ => None,
-        };
-        let hashes_to = |id: &Oid| Oid::hash_object_ext(ObjectType::Blob, &bytes, id.object_format()) == Ok(*id);
-        if let Some(id) = candidate.filter(hashes_to) {
-            return Some(Source::Git(id));
-        }
-        self.copies += 1;
-        affordable.then(|| self.store.put(&bytes).ok())?.map(Source::Store)
+        self.unlogged.clear();
+        self.logged_lines = *written.as_ref().unwrap_or(&0);
+        written.map(drop)
     }
 }

@@ -1,43 +1,44 @@
-//! What a removal would lose for good, since no capture has a copy of it.
+//! What a removal or an overwrite would lose, as far as the review goes.
 
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::rules::{Rules, can_be_rebuilt};
-use crate::disk::Stamp;
+use super::inventory::{Entry, Kind, under};
+use super::rules::{Rules, Standing, is_bytecode};
+use super::sweep::Pace;
+use crate::Project;
 
-/// The search gives up after so many entries, the shallowest first.
-const MOST_ENTRIES: usize = 20_000;
+fn is_irreplaceable(entry: &Entry) -> bool {
+    match entry.kind {
+        Kind::Folder | Kind::Generated | Kind::Output | Kind::Link(_) => false,
+        Kind::Unfollowed | Kind::Uncopied => true,
+        Kind::InGit(_) | Kind::Copied(_) => entry.standing == Standing::InIgnoredFolder,
+    }
+}
 
-/// The first thing at or under these resolved paths that neither a rewind nor a build would bring back: an ignored
-/// folder, a repository, or a large file that git doesn't have. Blocks.
-pub fn irreplaceable(root: &Path, paths: &[PathBuf]) -> Option<PathBuf> {
-    let mut rules = Rules::at(root);
-    let mut waiting = VecDeque::new();
-    for path in paths.iter().filter(|path| path.starts_with(root) && path.symlink_metadata().is_ok()) {
-        let around = || path.ancestors().skip(1).take_while(|folder| folder.starts_with(root) && *folder != root);
-        if around().any(can_be_rebuilt) {
-            continue;
-        }
-        if around().any(|folder| rules.skips_folder(folder)) {
-            return Some(path.clone());
-        }
-        waiting.push_back(path.clone());
-    }
-    for _ in 0..MOST_ENTRIES {
-        let path = waiting.pop_front()?;
-        let Ok(metadata) = path.symlink_metadata() else { continue };
-        if !metadata.is_dir() {
-            if rules.is_too_large(&path, metadata.len()) && rules.clean_blob(&path, &Stamp::of(&metadata)).is_none() {
-                return Some(path);
+impl Project {
+    /// The first thing at or under these resolved paths that neither a reject nor a tool would bring back: the user's
+    /// files in an ignored folder, a repository, or a file without a copy. Blocks.
+    pub fn irreplaceable(&self, paths: &[PathBuf]) -> Option<PathBuf> {
+        let exists = |path: &&PathBuf| path.starts_with(self.root()) && path.symlink_metadata().is_ok();
+        let mut paths = paths.iter().filter(exists).peekable();
+        paths.peek()?;
+        let _sweeping = self.captures.sweeping.lock();
+        // What couldn't be copied is then listed as having no copy.
+        let _ = self.take_stock_and_catch_up(Pace::Unhurried);
+        let inventory = self.captures.inventory.read();
+        paths.find_map(|path| {
+            let around = |folder: &Path| inventory.entries.get(folder).filter(|entry| entry.is_opaque_folder());
+            if path.ancestors().any(is_bytecode) {
+                return None;
             }
-        } else if !can_be_rebuilt(&path) {
-            let mut entries = std::fs::read_dir(&path).into_iter().flatten().flatten().peekable();
-            if entries.peek().is_some() && rules.skips_folder(&path) {
-                return Some(path);
+            match path.ancestors().find_map(around) {
+                Some(folder) => is_irreplaceable(folder).then(|| path.clone()),
+                None => {
+                    let (file, _) = under(&inventory.entries, path).find(|(_, it)| is_irreplaceable(it))?;
+                    let top = Rules::new(self).ignored_top(file);
+                    Some(if top.starts_with(path) { top } else { path }.to_owned())
+                }
             }
-            waiting.extend(entries.map(|entry| entry.path()));
-        }
+        })
     }
-    None
 }

@@ -1,72 +1,73 @@
-//! Turning what a command changes on disk into hunks.
+//! Turning what commands change on disk into hunks.
+//!
+//! A *span* is something that may write files for a while: an agent's command or job, or a program of the user's. The
+//! *inventory* says what every file held. Whenever a span begins or ends, a *sweep* compares the disk with the
+//! inventory, and blames each difference on the spans that ran meanwhile.
 
+mod activity;
+mod aside;
+mod copies;
+mod git_news;
 mod inventory;
 mod loss;
 mod rules;
+mod survey;
+mod suspects;
+mod sweep;
+mod tally;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
-use self::inventory::{Difference, Inventory, MAX_FILES};
-pub use self::loss::irreplaceable;
+use parking_lot::{Mutex, RwLock};
+
+use self::activity::{Actor, Span};
+pub use self::aside::Earlier;
+use self::git_news::GitState;
+pub(crate) use self::git_news::tree_of;
+use self::inventory::Inventory;
+pub(crate) use self::inventory::{moved, take_under, under};
 pub(crate) use self::rules::Rules;
-use crate::disk::{self, Content, Stamp};
-use crate::project::Io;
+pub(crate) use self::survey::outermost;
+pub(crate) use self::suspects::Suspects;
+pub(crate) use self::sweep::Pace;
+pub use self::tally::Captured;
+use self::tally::Running;
+use crate::clock::now;
+use crate::disk::{FILE_CLOCK_LAG, Stamp};
+use crate::lock::Io;
 use crate::review::repository;
-use crate::store::Blob;
-use crate::text::tick;
-use crate::{Error, Event, FileKind, Project, Result};
+use crate::store::{Blob, Store};
+use crate::{AgentId, Error, Event, Project, Result};
 
-/// The largest file of which a copy is kept.
+/// The largest file of which a copy is made beforehand.
 pub(crate) const MAX_KEPT_BYTES: u64 = 16 << 20;
-/// The same for an ignored file.
-const MAX_IGNORED_BYTES: u64 = 1 << 20;
 
-/// What changed while a command ran.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Captured {
-    /// The files that are now in the review, sorted.
-    pub changed: Vec<(PathBuf, FileKind)>,
-    /// What changed too, with no copy kept: large files, and ignored folders that were removed.
-    pub not_kept: Vec<PathBuf>,
-}
-
-struct Running {
-    id: u64,
-    background: bool,
-    names_git: bool,
-    /// Whether each changed file existed before, and whether it does now.
-    changed: BTreeMap<PathBuf, (bool, bool)>,
-    not_kept: BTreeSet<PathBuf>,
-}
+type SharedInventory = Arc<RwLock<Inventory>>;
 
 #[derive(Default)]
 pub(crate) struct Captures {
-    running: Vec<Running>,
-    inventory: Option<Inventory>,
-    /// Set while the user's own changes are taken in.
-    paused: bool,
-    /// `HEAD` and its branch when a command last began or ended.
-    pub head: Option<String>,
-    branch: Option<Vec<u8>>,
+    /// Held by whoever sweeps, or begins or ends a span, and taken before the project's lock. A save never needs it.
+    pub sweeping: Mutex<()>,
+    inventory: SharedInventory,
+    /// Another instance's inventory, with the log that it was read from.
+    borrowed: Mutex<Option<(PathBuf, Option<Stamp>, SharedInventory)>>,
+    pub running: Mutex<Running>,
 }
 
 impl Captures {
-    /// Whether a move of `HEAD` could be the agent's doing.
-    pub fn may_move_head(&self) -> bool {
-        self.running.iter().any(|running| running.names_git || !running.background)
-    }
-
-    pub fn in_foreground(&self) -> bool {
-        self.running.iter().any(|running| !running.background)
-    }
-
     pub fn blobs(&self) -> Vec<Blob> {
-        self.inventory.as_ref().map(Inventory::blobs).unwrap_or_default()
+        self.inventory.read().blobs().collect()
+    }
+
+    /// For a move that benchmate itself has made.
+    pub fn follow_move(&self, from: &Path, to: &Path) {
+        self.inventory.write().follow_move(from, to);
     }
 }
 
-/// While one of these lives, whatever changes on disk becomes a hunk. Dropping it finishes it.
+/// A span. While an agent's lives, whatever changes on disk is taken for its doing. Dropping it finishes it.
 #[derive(Debug)]
 pub struct Capture {
     project: Project,
@@ -76,48 +77,96 @@ pub struct Capture {
 impl Capture {
     /// Takes in the last changes, and says what changed since the capture began. Blocks.
     pub fn finish(mut self) -> Captured {
-        self.end()
+        self.id.take().map(|id| self.project.end_span(id, false)).unwrap_or_default()
     }
 
-    fn end(&mut self) -> Captured {
-        let Some(id) = self.id.take() else { return Captured::default() };
-        let mut io = self.project.caught_up();
-        let captures = &mut io.state.captures;
-        let Some(running) = captures.running.extract_if(.., |running| running.id == id).next() else {
-            return Captured::default();
-        };
-        let lasting = running.changed.into_iter().filter(|(_, (existed, exists))| *existed || *exists);
-        let changed: Vec<_> = lasting.map(|(path, (existed, exists))| (path, FileKind::of(existed, exists))).collect();
-        let not_kept: Vec<_> = running.not_kept.into_iter().collect();
-        io.prune_if_due();
-        // The watcher tells of them too, but perhaps too late for the agent's next step.
-        if changed.len() + not_kept.len() > 0 {
-            let paths = changed.iter().map(|(path, _)| path).chain(&not_kept);
-            self.project.feed.emit(Event::Disk(paths.cloned().collect()));
-        }
-        Captured { changed, not_kept }
+    /// Says what has changed so far, and goes on for the job that the command has left behind. What changes from now
+    /// on may as well be the user's. Blocks.
+    pub fn continue_as_job(&self) -> Captured {
+        self.id.map(|id| self.project.end_span(id, true)).unwrap_or_default()
     }
 }
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        self.end();
+        self.id.take().map(|id| self.project.end_span(id, false));
     }
 }
 
 impl Project {
-    /// Begins capturing for a command, a background job or a hook. Captures may overlap. Blocks.
-    pub fn begin_capture(&self, command: &str, background: bool) -> Capture {
-        let fresh = self.take_stock();
-        let mut io = if fresh { self.io() } else { self.caught_up() };
-        if fresh {
-            io.catch_up(&[]);
-        }
-        let id = tick();
-        let names_git = command.split(|c: char| !c.is_alphanumeric()).any(|word| matches!(word, "git" | "gh" | "jj"));
-        let running = Running { id, background, names_git, changed: BTreeMap::new(), not_kept: BTreeSet::new() };
-        io.state.captures.running.push(running);
+    /// Begins capturing for an agent's command, hook or outside tool. Captures may overlap. If this fails, changes
+    /// couldn't be recorded, and the command must not run. Blocks.
+    pub fn begin_capture(&self, agent: AgentId, command: &str) -> Result<Capture> {
+        let _sweeping = self.captures.sweeping.lock();
+        let id = self.store.next_in_sequence();
+        let begin = || {
+            self.take_stock_and_catch_up(Pace::Unhurried)?;
+            let (git, held) =
+                (GitState::read(repository(self.root()).as_ref()), aside::hold(&self.captures.inventory.read()));
+            self.captures.running.lock().begin(Span::new(id, Actor::Command(agent), self.root(), command), git, held);
+            self.publish().inspect_err(|_| self.captures.running.lock().remove(|span| span.id == id))
+        };
+        begin().map_err(|error| Error::Unrecorded(Box::new(error)))?;
+        self.io.lock().backlog.failing = false;
+        Ok(Capture { project: self.clone(), id: Some(id) })
+    }
+
+    /// Begins a span for a program that the user runs, so that what it changes isn't taken for an agent's. Blocks.
+    pub fn begin_user_command(&self, command: &str, files: &[PathBuf]) -> Capture {
+        let span = Span::new(0, Actor::UserCommand, self.root(), command);
+        let named: Vec<_> = span.named().map(Path::to_owned).chain(files.iter().cloned()).collect();
+        self.begin_user_span(span.naming(&named))
+    }
+
+    pub(crate) fn begin_user_change(&self, paths: &[PathBuf]) -> Capture {
+        self.begin_user_span(Span::new(0, Actor::UserChange, self.root(), "").naming(paths))
+    }
+
+    fn begin_user_span(&self, mut span: Span) -> Capture {
+        let _sweeping = self.captures.sweeping.lock();
+        // Nothing may keep the user from their own files. A failure has been reported, and is tried again.
+        let _ = self.catch_up(Pace::Unhurried);
+        let id = self.store.next_in_sequence();
+        span.id = id;
+        self.captures.running.lock().activity.spans.push(span);
+        let _ = self.publish();
         Capture { project: self.clone(), id: Some(id) }
+    }
+
+    /// Notes that the user may write files from now on, for this long, by means that have no clear end, such as the
+    /// terminal pane. What an agent's command seems to change meanwhile is uncertain.
+    pub fn user_may_write_for(&self, time: Duration) {
+        let now = now();
+        self.captures.running.lock().add_user_time(now - FILE_CLOCK_LAG..now + time.as_nanos() as u64);
+        self.wake_keeper();
+    }
+
+    fn end_span(&self, id: u64, as_job: bool) -> Captured {
+        let sweeping = self.captures.sweeping.lock();
+        let job_goes_on = as_job || self.captures.running.lock().has_job_besides(id);
+        let ended = now();
+        let outcome = self.catch_up(if job_goes_on { Pace::Unhurried } else { Pace::Final });
+        let mut captured = self.captures.running.lock().end(id, as_job, outcome.is_err().then_some(ended));
+        // A span that stays published after a failure makes the next start look for its changes.
+        let outcome = outcome.and_then(|()| self.publish());
+        drop(sweeping);
+        let mut io = self.io();
+        io.drop_needless_records();
+        io.prune_if_due();
+        captured.failure = outcome.err().map(|error| io.fail(error));
+        drop(io);
+        // The watcher tells of them too, but perhaps too late for the agent's next step.
+        let paths: Vec<_> = captured.paths().map(Path::to_owned).collect();
+        if !paths.is_empty() {
+            self.feed.emit(Event::Disk(paths));
+        }
+        captured
+    }
+
+    /// Finishes the captures that are still open, once their processes are gone. Blocks.
+    pub fn finish_captures(&self) {
+        let ids: Vec<_> = self.captures.running.lock().activity.spans.iter().map(|span| span.id).collect();
+        ids.into_iter().for_each(|id| _ = self.end_span(id, false));
     }
 
     /// Starts the watcher and takes stock of the tree, on a thread of its own. After that a capture costs only as much
@@ -127,171 +176,99 @@ impl Project {
             let project = self.clone();
             std::thread::spawn(move || {
                 project.watch.start(&project);
-                project.take_stock();
+                let _sweeping = project.captures.sweeping.lock();
+                // The first command meets the same failure, and reports it.
+                if !project.captures.inventory.read().is_taken() && project.take_stock_and_catch_up(Pace::Final).is_ok()
+                {
+                    let _ = project.write_inventory();
+                }
             });
         });
     }
 
-    /// Makes sure that there is an inventory, and returns whether it was taken just now.
-    fn take_stock(&self) -> bool {
-        let _turn = self.taking_stock.lock();
-        if self.io().state.captures.inventory.is_some() {
-            return false;
-        }
-        // What the watcher has seen so far is about to be seen directly.
-        self.watch.take_changes();
-        let inventory = Inventory::take(self.root(), &mut Rules::new(self), &self.store);
-        if inventory.is_partial() {
-            self.notice(format!(
-                "This project has more than {MAX_FILES} files. What commands change beyond those is not reviewed."
-            ));
-        }
-        self.io().state.captures.inventory = Some(inventory);
-        true
+    /// Takes in what has happened on disk, if any agent may have had a hand in it. Blocks.
+    pub(crate) fn take_in_agents_changes(&self, pace: Pace) -> Result<()> {
+        let _sweeping = self.captures.sweeping.lock();
+        self.catch_up(pace).and_then(|()| self.publish())
     }
 
-    /// Takes the lock, with everything that has happened on disk taken in.
-    fn caught_up(&self) -> Io<'_> {
+    fn take_stock_and_catch_up(&self, pace: Pace) -> Result<()> {
+        self.catch_up(pace)?;
+        if self.captures.running.lock().activity.since().is_some() {
+            return Ok(());
+        }
+        if !self.captures.inventory.read().is_taken() {
+            drop(self.io());
+            *self.captures.inventory.write() = Inventory::with_outputs_of(&self.store.last_inventory());
+            self.watch.look_again(self.root(), [self.root().to_owned()]);
+        }
+        self.sweep_own(pace)?;
+        self.io().sync_loaded(|_| true)?;
+        self.follow_vanished();
+        self.io().follow_head();
+        Ok(())
+    }
+
+    /// Sweeps every inventory that has a running or unfinished span to answer for.
+    fn catch_up(&self, pace: Pace) -> Result<()> {
+        let capturing = self.captures.running.lock().activity.since().is_some();
+        for peer in self.peers().into_iter().filter(|peer| peer.activity.since().is_some()) {
+            // This instance's own sweeps see as much of what a living one does.
+            if peer.alive && capturing {
+                continue;
+            }
+            self.sweep(&peer.folder, &[self.root().to_owned()], if peer.alive { pace } else { Pace::Final })?;
+            self.io().clear_backlog()?;
+            if !peer.alive {
+                Store::withdraw_activity(&peer.folder)?;
+            }
+        }
+        if capturing {
+            self.sweep_own(pace)?;
+        }
+        self.io().clear_backlog()?;
+        self.captures.running.lock().remove(|span| span.ended.is_some());
+        Ok(())
+    }
+
+    fn sweep_own(&self, pace: Pace) -> Result<()> {
         let reported = self.watch.flush(self);
-        let mut io = self.io();
         let changes = self.watch.take_changes();
-        io.catch_up(&if reported { changes } else { vec![self.root().to_owned()] });
-        io
+        self.sweep(self.store.instance_folder(), &if reported { changes } else { vec![self.root().to_owned()] }, pace)
+    }
+
+    fn write_inventory(&self) -> Result<()> {
+        self.captures.inventory.write().write(&Store::inventory_log(self.store.instance_folder()))
+    }
+
+    /// Lets the other instances know what runs here, and what the files were before it.
+    fn publish(&self) -> Result<()> {
+        if self.captures.inventory.read().is_taken() {
+            let written = self.write_inventory();
+            written.or_else(|error| if self.captures.running.lock().is_capturing() { Err(error) } else { Ok(()) })?;
+        }
+        self.io().publish_activity()
+    }
+
+    fn inventory_of(&self, instance: &Path) -> Result<SharedInventory> {
+        if instance == self.store.instance_folder() {
+            return Ok(self.captures.inventory.clone());
+        }
+        let log = Store::inventory_log(instance);
+        let (stamp, mut borrowed) = (Stamp::at(&log), self.captures.borrowed.lock());
+        if let Some((_, _, inventory)) = borrowed.as_ref().filter(|(from, then, _)| *from == log && *then == stamp) {
+            return Ok(inventory.clone());
+        }
+        let inventory = Arc::new(RwLock::new(Inventory::read(&log, "")?));
+        *borrowed = Some((log, stamp, inventory.clone()));
+        Ok(inventory)
     }
 }
 
 impl Io<'_> {
-    pub fn is_capturing(&self) -> bool {
-        !self.state.captures.running.is_empty() && !self.state.captures.paused
-    }
-
-    /// Takes in the changes at `paths`, those of the loaded files, and any move of `HEAD`.
-    fn catch_up(&mut self, paths: &[PathBuf]) {
-        self.sweep(paths);
-        self.sync_loaded(|_| true);
-        self.follow_head();
-    }
-
-    /// Decides whose a move of `HEAD` was. Nothing records that, so it is taken for the agent's if a running command
-    /// names git, or if it is a commit during a command in the foreground, which may have run a script.
-    pub fn follow_head(&mut self) {
-        let head = self.read_head();
-        let branch = repository(self.project.root())
-            .and_then(|repository| Some(repository.find_reference("HEAD").ok()?.symbolic_target_bytes()?.to_vec()));
-        let captures = &mut self.state.captures;
-        let switched = std::mem::replace(&mut captures.branch, branch.clone()) != branch;
-        if captures.head == head {
-            return;
-        }
-        let by_agent = captures.running.iter().any(|running| running.names_git || (!running.background && !switched));
-        if by_agent {
-            self.load_queue();
-            self.pass_over_head();
-        }
-        let earlier = std::mem::replace(&mut self.state.captures.head, head.clone());
-        if by_agent {
-            return;
-        }
-        self.catch_up_all_with_head();
-        // The files of a checkout may have become hunks before `HEAD` was seen to move.
-        let blamed: BTreeSet<_> =
-            self.state.captures.running.iter().flat_map(|running| running.changed.keys().cloned()).collect();
-        for (path, file) in blamed.iter().filter_map(|path| Some((path, self.project.loaded(path)?))) {
-            self.accept_committed(&file, earlier.as_deref(), head.as_deref());
-            if switched && !file.lock().texts.is_pending() {
-                self.disown(path);
-            }
-        }
-    }
-
-    /// Takes a file out of the running captures, and their changes to it out of the journal.
-    fn disown(&mut self, path: &Path) {
-        let running = &mut self.state.captures.running;
-        let since = running.iter().map(|running| running.id).min().unwrap_or(u64::MAX);
-        running.iter_mut().for_each(|running| _ = running.changed.remove(path));
-        self.project.report(self.project.store.journal_disown(path, since));
-    }
-
-    /// Runs `work`, and takes in what it does at or under `paths` as the user's.
-    pub fn as_user<T>(&mut self, paths: &[PathBuf], work: impl FnOnce(&mut Self) -> T) -> T {
-        let inside = |path: &Path| paths.iter().any(|top| path.starts_with(top));
-        let take_in = |io: &mut Self, capturing: bool| {
-            if capturing {
-                io.sweep(paths);
-            }
-            io.sync_loaded(|state| inside(&state.path));
-        };
-        let capturing = self.is_capturing();
-        take_in(self, capturing);
-        self.state.captures.paused = true;
-        let value = work(self);
-        take_in(self, capturing);
-        self.state.captures.paused = false;
-        value
-    }
-
-    /// Brings the inventory up to date at or under `paths`. While a command runs, the differences become hunks,
-    /// except in files that are loaded already: syncing those is the caller's job.
-    pub fn sweep(&mut self, paths: &[PathBuf]) {
-        let project = self.project;
-        let Some(inventory) = &mut self.state.captures.inventory else { return };
-        let mut rules = Rules::new(project);
-        let found = inventory.refresh(project.root(), paths, &mut rules, &project.store);
-        if !self.is_capturing() {
-            return;
-        }
-        found.new_folders.iter().for_each(|folder| project.store.note_made(folder));
-        found.lost_folders.iter().for_each(|folder| self.note_not_kept(folder));
-        for difference in found.differences {
-            match self.blame(&difference, &mut rules) {
-                Ok(true) => {}
-                Ok(false) | Err(Error::TooLarge { .. }) => self.note_not_kept(&difference.path),
-                Err(error) => {
-                    self.note_not_kept(&difference.path);
-                    project.notice(error.to_string());
-                }
-            }
-        }
-    }
-
-    /// Makes hunks of a difference. Returns false if it should have, but the bytes weren't kept.
-    fn blame(&mut self, Difference { path, before }: &Difference, rules: &mut Rules) -> Result<bool> {
-        let store = &self.project.store;
-        if self.project.loaded(path).is_some() {
-            return Ok(true);
-        }
-        let before = match before {
-            Some(known) => match known.content(rules, store) {
-                Some(content) => content,
-                None => return Ok(false),
-            },
-            None => {
-                let size = Stamp::at(path).map_or(0, |stamp| stamp.size);
-                let is_text = || disk::read(path, None, None).is_ok_and(|(new, _)| new.format().is_some());
-                if rules.ignores_file(path) && (size > MAX_IGNORED_BYTES || !is_text()) {
-                    // A build product.
-                    return Ok(true);
-                }
-                if size > MAX_KEPT_BYTES {
-                    return Ok(false);
-                }
-                Content::default()
-            }
-        };
-        let file = self.register(path, before, None, store.review(path)?)?;
-        self.sync(&file).map(|()| true)
-    }
-
-    pub fn note_captured(&mut self, path: &Path, existed: bool, exists: bool) {
-        for running in &mut self.state.captures.running {
-            running.changed.entry(path.to_owned()).or_insert((existed, exists)).1 = exists;
-        }
-    }
-
-    pub fn note_not_kept(&mut self, path: &Path) {
-        let news = self.state.captures.running.iter_mut().map(|running| running.not_kept.insert(path.to_owned()));
-        if news.filter(|new| *new).count() > 0 {
-            self.project.report(self.project.store.journal_not_kept(path));
-        }
+    /// Under the lock, so that nobody is halfway through judging a change without it.
+    pub fn publish_activity(&mut self) -> Result<()> {
+        let activity = self.project.captures.running.lock().to_publish();
+        self.project.store.publish_activity(activity.as_ref())
     }
 }

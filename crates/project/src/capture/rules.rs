@@ -1,39 +1,58 @@
-//! Which folders are watched and captured, and which files git already has.
+//! What git ignores, which folders are followed, and which files git already has.
 
 use std::cell::OnceCell;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use git2::{Index, IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, Oid, Repository};
-use ignore::IncrementalIgnore;
+use ignore::{IncrementalIgnore, WalkBuilder};
+use serde::{Deserialize, Serialize};
 
-use super::{MAX_IGNORED_BYTES, MAX_KEPT_BYTES};
 use crate::Project;
 use crate::disk::{self, Stamp};
 use crate::review::repository;
 
-/// Folders that tools fill, which are left out even where no ignore file says so.
-const GENERATED: [&str; 2] = ["node_modules", "__pycache__"];
 /// Files that mark their folder as a cache or a Python environment.
 const GENERATED_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+/// An ignored folder with more entries than this is not followed file by file.
+const MAX_IGNORED_ENTRIES: usize = 10_000;
 
-/// Ignored folders that a build or a test run fills again.
-const BUILD_OUTPUT: &str = "target build dist out bin obj coverage htmlcov tmp .cache .gradle .next .nuxt .parcel-cache \
-                            .svelte-kit .tox .turbo .vite";
-
-pub(super) fn has_generated_name(folder: &Path) -> bool {
-    GENERATED.iter().any(|name| folder.ends_with(name))
+/// Python writes these beside every module that it runs, so they aren't even named.
+pub(super) fn is_bytecode(folder: &Path) -> bool {
+    folder.ends_with("__pycache__")
 }
 
-fn is_generated(folder: &Path) -> bool {
-    has_generated_name(folder) || GENERATED_MARKS.iter().any(|mark| folder.join(mark).exists())
+/// Whether a tool fills this folder, and can fill it again. A name like `build` or `tmp` proves nothing.
+pub(super) fn is_generated(folder: &Path) -> bool {
+    is_bytecode(folder)
+        || folder.ends_with("node_modules")
+        || GENERATED_MARKS.iter().any(|mark| folder.join(mark).exists())
 }
 
-/// Whether tools can make all that is in this folder again.
-pub(super) fn can_be_rebuilt(folder: &Path) -> bool {
-    is_generated(folder)
-        || BUILD_OUTPUT.split(' ').any(|name| folder.ends_with(name))
-        || folder.extension().is_some_and(|extension| extension == "egg-info")
+fn is_huge(top: &Path) -> bool {
+    let (mut folders, mut count) = (vec![top.to_owned()], 0);
+    while let Some(folder) = folders.pop() {
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            count += 1;
+            if count > MAX_IGNORED_ENTRIES {
+                return true;
+            }
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            folders.extend(is_folder.then(|| entry.path()).filter(|folder| !is_generated(folder)));
+        }
+    }
+    false
+}
+
+/// What git makes of a file, the hardest to replace first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Standing {
+    /// Tracked, or not ignored.
+    Source,
+    /// Ignored by its own name, like `.env`.
+    Ignored,
+    InIgnoredFolder,
 }
 
 /// How far the bytes in a checkout may be from those in git.
@@ -99,47 +118,93 @@ pub(crate) struct Rules {
     left_out: Vec<PathBuf>,
     ignore: Option<IncrementalIgnore>,
     git: OnceCell<Option<Git>>,
+    /// For objects alone: reading the index costs as much as the tree is large.
+    objects: OnceCell<Option<Repository>>,
 }
 
 impl Rules {
     pub fn new(project: &Project) -> Self {
-        Self { left_out: project.left_out.lock().clone(), ..Self::at(project.root()) }
-    }
-
-    pub fn at(root: &Path) -> Self {
-        Self { root: root.to_owned(), left_out: Vec::new(), ignore: None, git: OnceCell::new() }
+        let (root, left_out) = (project.root().to_owned(), project.left_out.lock().clone());
+        Self { root, left_out, ignore: None, git: OnceCell::new(), objects: OnceCell::new() }
     }
 
     fn git(&self) -> Option<&Git> {
         self.git.get_or_init(|| Git::open(&self.root)).as_ref()
     }
 
+    fn repository(&self) -> Option<&Repository> {
+        self.objects.get_or_init(|| repository(&self.root)).as_ref()
+    }
+
+    /// The files, other than `.gitignore`, whose change can change what is ignored.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let of = |git: &Repository| vec![git.path().join("index"), git.commondir().join("info/exclude")];
+        self.repository().map_or_else(|| vec![self.root.join(".git/HEAD")], of)
+    }
+
+    /// A walk that leaves out what git would: `.ignore` files don't count, nor does anything above a project that
+    /// its surrounding repository doesn't care for.
+    pub fn walker(&self) -> WalkBuilder {
+        let inherits = self.root.join(".git").exists()
+            || self.repository().is_some_and(|git| {
+                let inside = git.workdir().and_then(|top| self.root.strip_prefix(top).ok());
+                inside.is_some_and(|inside| git.is_path_ignored(inside) == Ok(false)) || self.tracks_in(&self.root)
+            });
+        let mut builder = WalkBuilder::new(&self.root);
+        builder.hidden(false).ignore(false).parents(inherits).require_git(inherits);
+        builder.filter_entry(|entry| entry.file_name() != ".git");
+        builder
+    }
+
     fn matches_ignore_file(&mut self, path: &Path, is_dir: bool) -> bool {
-        let ignore = self.ignore.get_or_insert_with(|| crate::search::walker(&self.root).build_matchers().remove(0));
-        path.strip_prefix(&self.root).is_ok_and(|path| ignore.matched(path, is_dir).is_ignore())
+        let Ok(inside) = path.strip_prefix(&self.root) else { return false };
+        if self.ignore.is_none() {
+            self.ignore = self.walker().build_matchers().pop();
+        }
+        !inside.as_os_str().is_empty() && self.ignore.as_mut().is_some_and(|it| it.matched(inside, is_dir).is_ignore())
     }
 
-    /// Whether a file of this size is left without a copy.
-    pub fn is_too_large(&mut self, path: &Path, size: u64) -> bool {
-        size > MAX_KEPT_BYTES || (size > MAX_IGNORED_BYTES && self.ignores_file(path))
+    pub(super) fn standing(&mut self, file: &Path) -> Standing {
+        if !self.matches_ignore_file(file, false) || self.indexed_blob(file).is_some() {
+            Standing::Source
+        } else if file.parent().is_some_and(|folder| self.matches_ignore_file(folder, true)) {
+            Standing::InIgnoredFolder
+        } else {
+            Standing::Ignored
+        }
     }
 
-    pub fn ignores_file(&mut self, path: &Path) -> bool {
-        self.matches_ignore_file(path, false) && self.indexed_blob(path).is_none()
+    /// The outermost ignored folder that holds `path`, or else `path`.
+    pub(super) fn ignored_top<'a>(&mut self, path: &'a Path) -> &'a Path {
+        path.ancestors().skip(1).take_while(|folder| self.matches_ignore_file(folder, true)).last().unwrap_or(path)
     }
 
     pub fn indexed_blob(&self, path: &Path) -> Option<Oid> {
         Some(self.git()?.entry(path)?.id)
     }
 
-    /// Whether a folder is left out. One that holds a tracked file never is for being ignored.
-    pub fn skips_folder(&mut self, path: &Path) -> bool {
-        if path.ends_with(".git") || self.left_out.iter().any(|folder| folder == path) {
-            return true;
-        }
-        let tracks_some =
-            |git: &Git| path.strip_prefix(&git.workdir).is_ok_and(|path| git.index.find_prefix(path.join("")).is_ok());
-        (is_generated(path) || self.matches_ignore_file(path, true)) && !self.git().is_some_and(tracks_some)
+    fn tracks_in(&self, folder: &Path) -> bool {
+        let tracks = |git: &Git| Some(git.index.find_prefix(folder.strip_prefix(&git.workdir).ok()?.join("")).is_ok());
+        self.git().and_then(tracks).unwrap_or(false)
+    }
+
+    /// Whether a folder is git's or benchmate's own.
+    pub(super) fn is_private(&self, folder: &Path) -> bool {
+        folder.ends_with(".git") || self.left_out.iter().any(|left_out| left_out == folder)
+    }
+
+    /// Whether a folder holds nothing that git cares for.
+    pub fn ignores_folder(&mut self, folder: &Path) -> bool {
+        self.is_private(folder)
+            || ((is_generated(folder) || self.matches_ignore_file(folder, true)) && !self.tracks_in(folder))
+    }
+
+    /// Whether a capture knows a folder only from the outside.
+    pub(super) fn skips_folder(&mut self, folder: &Path) -> bool {
+        self.ignores_folder(folder)
+            && (self.is_private(folder)
+                || is_generated(folder)
+                || (folder.parent().is_some_and(|above| !self.ignores_folder(above)) && is_huge(folder)))
     }
 
     /// The blob that has a file's bytes, if the index can vouch for that without the file being read.
@@ -167,11 +232,6 @@ impl Rules {
     }
 
     pub fn blob_bytes(&self, id: Oid) -> Option<Vec<u8>> {
-        let from = |repository: &Repository| Some(repository.find_blob(id).ok()?.content().to_vec());
-        match self.git.get() {
-            Some(Some(git)) => from(&git.repository),
-            // Reading the index would cost as much as the tree is large.
-            _ => from(&repository(&self.root)?),
-        }
+        Some(self.repository()?.find_blob(id).ok()?.content().to_vec())
     }
 }

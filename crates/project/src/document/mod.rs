@@ -8,6 +8,7 @@ pub(crate) mod transaction;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use ropey::Rope;
@@ -20,7 +21,11 @@ use crate::event::Feed;
 use crate::review::hunks_of;
 use crate::text::edit::fit;
 use crate::text::side::Mark;
-use crate::{Author, Badge, Bias, Edit, Event, Hunk, Project, Result, TextChange};
+use crate::{Badge, Bias, Edit, Event, Hunk, Project, Result, Source, TextChange};
+
+/// A file that grows is taken in at once while it is smaller than this, and later at about this cost to the store.
+const GROWING_FROM_BYTES: u64 = 4 << 10;
+const STORED_BYTES_A_SECOND: u64 = 1 << 10;
 
 /// A loaded file. Its lock is only ever held for work in memory.
 pub(crate) type File = Arc<Mutex<State>>;
@@ -33,8 +38,14 @@ pub(crate) struct State {
     history: History,
     hunks: Option<Arc<[Hunk]>>,
     pub badge: Option<Badge>,
-    /// That of the file when it last had the text of `texts.disk`.
+    /// That of the file when it last had the text of `texts.disk`, and whether the same stamp means the same text.
     pub stamp: Option<Stamp>,
+    pub settled: bool,
+    /// The tick at which that was so, and when, by the wall clock, the file was last known to exist.
+    pub known_at: u64,
+    pub seen: u64,
+    /// Its size when a program last appended to it, and the time.
+    appended: Option<(u64, Instant)>,
     /// That of the stored review, as last read or written.
     pub record_stamp: Option<Stamp>,
     /// The commit that the pending hunks were last compared with.
@@ -42,9 +53,38 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub fn new(path: PathBuf, content: Content, stamp: Option<Stamp>) -> Self {
-        let (texts, history) = (Texts::new(content), History::default());
-        Self { path, texts, revision: 0, history, hunks: None, badge: None, stamp, record_stamp: None, head: None }
+    pub fn new(path: PathBuf, content: Content) -> Self {
+        Self {
+            path,
+            texts: Texts::new(content),
+            revision: 0,
+            history: History::default(),
+            hunks: None,
+            badge: None,
+            stamp: None,
+            settled: false,
+            known_at: u64::MAX,
+            seen: 0,
+            appended: None,
+            record_stamp: None,
+            head: None,
+        }
+    }
+
+    fn note_growth(&mut self, old: &Rope, new: &Rope) {
+        let appended = old.len_bytes() > 0 && new.get_byte_slice(..old.len_bytes()).is_some_and(|start| start == *old);
+        self.appended = appended.then(|| (new.len_bytes() as u64, Instant::now()));
+    }
+
+    /// Whether a program goes on appending to the file, and has added too little to take it in again. Each time stores
+    /// the whole text, so waiting until it has doubled keeps the store in proportion to a log.
+    pub fn is_growing(&self) -> bool {
+        self.appended.zip(Stamp::at(&self.path)).is_some_and(|((size, time), now)| {
+            size > GROWING_FROM_BYTES
+                && (size + 1..2 * size).contains(&now.size)
+                && self.stamp.is_some_and(|then| then.inode == now.inode)
+                && time.elapsed().as_secs() < size / STORED_BYTES_A_SECOND
+        })
     }
 
     pub fn hunks(&mut self) -> Arc<[Hunk]> {
@@ -52,7 +92,7 @@ impl State {
     }
 
     /// Replaces the texts, and queues the events that tell of it.
-    fn install(&mut self, mut texts: Texts, author: Author, filing: Filing, feed: &Feed) {
+    fn install(&mut self, mut texts: Texts, source: Source, filing: Filing, feed: &Feed) {
         let steps = std::mem::take(&mut texts.steps);
         let reviewed = self.texts.has_hunks() || texts.has_hunks();
         self.texts = texts;
@@ -66,7 +106,7 @@ impl State {
             feed.queue(Event::Text(TextChange {
                 path,
                 version,
-                author,
+                source,
                 before: step.before,
                 after: step.after,
                 edits,
@@ -128,7 +168,7 @@ impl Drop for Document {
 /// Whether nothing would be lost by unloading the file.
 pub(crate) fn is_idle(file: &File) -> bool {
     let texts = &file.lock().texts;
-    !texts.is_dirty() && !texts.has_hunks() && texts.told.is_none()
+    !texts.is_dirty() && !texts.has_hunks() && texts.told.is_none() && texts.shelf.is_empty()
 }
 
 impl Document {
@@ -140,7 +180,7 @@ impl Document {
     /// Text, version and hunks, consistent with each other. Cheap enough for every frame.
     pub fn snapshot(&self) -> Snapshot {
         let mut state = self.file.lock();
-        let hunks = state.hunks();
+        let hunks = self.project.with_move(&state.path.clone(), state.hunks());
         let (texts, text) = (&state.texts, state.texts.shown.text.clone());
         let first_line_end = text.line_to_byte(1);
         let before_end = |distance| first_line_end.checked_sub(distance).map(|offset| text.byte(offset));
@@ -158,7 +198,7 @@ impl Document {
         let mut state = self.file.lock();
         let mut texts = state.texts.clone();
         let value = work(&mut state.history, &mut texts);
-        state.install(texts, Author::User, filing, &self.project.feed);
+        state.install(texts, Source::User, filing, &self.project.feed);
         let version = state.history.version;
         drop(state);
         self.project.typed.store(true, Ordering::Release);
@@ -210,6 +250,10 @@ impl Document {
 
     /// Merges outside changes, then writes the document without its undecided proposals. Blocks.
     pub fn save(&self) -> Result<()> {
+        self.reload()?;
+        if self.file.lock().texts.gone {
+            self.project.follow_vanished();
+        }
         let mut io = self.project.io();
         io.sync(&self.file)?;
         io.transact(&self.file, Cause::Save, Texts::save)?;
@@ -227,10 +271,11 @@ impl Document {
         self.change(Filing::Other, |_, texts| {
             let typed_in = texts.proposed().filter(|mark| mark.touched).map(|mark| mark.id).collect();
             texts.reject_proposed(&typed_in);
-            if texts.disk.gaps.iter().any(|gap| gap.mark.during_command) {
-                let (before, mark) = (texts.clone(), Mark { during_command: true, ..Mark::new() });
+            let overruled = texts.disk.gaps.iter().map(|gap| gap.mark).filter(|mark| mark.during_command);
+            if let Some(Mark { author, .. }) = overruled.reduce(Mark::joined) {
+                let (before, mark) = (texts.clone(), Mark { during_command: true, ..Mark::by(author) });
                 texts.admit_overruled(mark);
-                let late = LateHunks { file: self.file.clone(), at: mark.since, before, after: texts.clone() };
+                let late = LateHunks { file: self.file.clone(), mark, before, after: texts.clone() };
                 self.project.late_hunks.lock().push(late);
             }
             texts.discard();

@@ -12,16 +12,19 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use ropey::Rope;
 
+use crate::clock::tick;
 use crate::disk::{Content, Shape};
-use crate::store::StoredReview;
+use crate::review::{Pending, Shelved};
 use crate::text::edit::{Edit, applied};
 use crate::text::encoding::Format;
 use crate::text::merge::merge;
 use crate::text::side::{End, Gap, Mark, Policy, Side};
-use crate::text::{diff, same, tick};
+use crate::text::{diff, same};
+use crate::{AgentId, Author};
 
 /// An edit that isn't the user's, and so doesn't mark a hunk as touched.
 pub(crate) const QUIETLY: Policy = Policy::Carry { touch: false };
@@ -71,6 +74,10 @@ pub(crate) struct Texts {
     pub disk: Side,
     /// Only for files that the agent has changed.
     pub told: Option<Side>,
+    /// The agent that `told` is about, if it is known.
+    pub told_to: Option<AgentId>,
+    /// Hunks that have left the file undecided, and may come back.
+    pub shelf: Arc<[Shelved]>,
     /// The mark of the hunk that stands for a change of shape, when there are no changed lines to do so.
     pub whole: Mark,
     /// A proposal to create the file empty, which has no lines either.
@@ -92,6 +99,8 @@ impl Texts {
             base: side.clone(),
             disk: side,
             told: None,
+            told_to: None,
+            shelf: [].into(),
             whole: Mark::new(),
             proposed_empty: None,
             gone: false,
@@ -157,8 +166,16 @@ impl Texts {
         self.is_pending() || self.proposed().next().is_some()
     }
 
-    /// Starts noting hand edits for the agent.
-    pub fn keep_told(&mut self) {
+    /// Whether there is anything that has to be stored for the review.
+    pub fn needs_record(&self) -> bool {
+        self.is_pending() || !self.shelf.is_empty()
+    }
+
+    /// Starts noting hand edits, for this author alone.
+    pub fn keep_told(&mut self, author: Author) {
+        if author.agent.is_some() && std::mem::replace(&mut self.told_to, author.agent) != author.agent {
+            self.told = None;
+        }
         self.told.get_or_insert_with(|| Side::equal_to(&self.hub));
     }
 
@@ -298,6 +315,7 @@ impl Texts {
     /// Before the agent works on a file that someone else removed: takes the removal as final.
     pub fn forget_if_gone(&mut self) {
         if self.gone && !self.is_dirty() {
+            self.shelve(self.pending());
             self.base = Side::equal_to(&self.hub);
             self.write(&Rope::new(), Spread::written(QUIETLY));
             (self.shape, self.base_shape, self.gone) = (None, None, false);
@@ -311,9 +329,11 @@ impl Texts {
             self.gone = self.shape.is_some();
             return false;
         }
-        if mark.is_some() {
+        if let Some(mark) = mark {
             self.forget_if_gone();
-            self.keep_told();
+            if !mark.author.uncertain {
+                self.keep_told(mark.author);
+            }
         }
         self.gone = false;
         self.set_shape(content.shape.clone(), mark);
@@ -324,9 +344,17 @@ impl Texts {
         self.refine();
         self.disk.gaps.iter_mut().for_each(|gap| gap.mark.touched = false);
         let edits = self.disk.edit(&self.hub, &diff::edits(&self.disk.text, &content.text), BY_HAND);
-        self.disk.gaps.iter_mut().for_each(|gap| gap.mark.during_command |= gap.mark.touched && mark.is_some());
+        for (gap, mark) in self.disk.gaps.iter_mut().filter(|gap| gap.mark.touched).filter_map(|gap| Some((gap, mark?)))
+        {
+            (gap.mark.during_command, gap.mark.author) = (true, mark.author);
+        }
         let spread = mark.map_or(Spread::written(BY_HAND).untold(), |mark| Spread::written(Policy::Record(mark)));
         self.change(&edits, Spread { disk: None, ..spread });
+        if mark.is_some() {
+            // What a program appends bit by bit is one change.
+            let is_programs = |mark: &Mark| mark.during_command && !mark.touched;
+            self.base.coalesce(|a, b| is_programs(a) && is_programs(b) && a.author == b.author);
+        }
         self.disk.gaps.iter().any(|gap| gap.mark.touched)
     }
 
@@ -370,10 +398,17 @@ impl Texts {
         self.note_step(before, edits);
     }
 
+    /// Whether a text file's mode has changed, which is a hunk beside those of its lines.
+    pub fn only_mode_differs(&self) -> bool {
+        let shapes = self.base_shape.as_ref().zip(self.shape.as_ref());
+        self.format().is_some() && shapes.is_some_and(|(old, new)| old.body == new.body && old.mode != new.mode)
+    }
+
     pub fn accept_pending(&mut self, ids: &HashSet<u64>) {
         let closed = !self.base.close(&self.hub, End::Hub, among(ids)).is_empty();
         let has_old_lines = Shape::format(self.base_shape.as_ref()).is_some();
-        if ids.contains(&self.whole.id) || (closed && (self.base.gaps.is_empty() || !has_old_lines)) {
+        let with_lines = closed && (self.base.gaps.is_empty() || !has_old_lines) && !self.only_mode_differs();
+        if ids.contains(&self.whole.id) || with_lines {
             self.base_shape = self.shape.clone();
         }
     }
@@ -385,18 +420,27 @@ impl Texts {
             return;
         }
         self.change(&edits, Spread { base: None, ..Spread::written(QUIETLY) });
-        if self.base.gaps.is_empty() || self.format().is_none() {
+        let with_lines = (self.base.gaps.is_empty() || self.format().is_none()) && !self.only_mode_differs();
+        if with_lines || (ids.contains(&self.whole.id) && self.only_mode_differs()) {
             self.restore_shape(self.base_shape.clone());
             self.base_shape = self.shape.clone();
         }
     }
 
     /// Takes over a stored review. What changed since it was made is the user's.
-    pub fn adopt(&mut self, StoredReview { then, base, base_shape, whole, .. }: &StoredReview) {
+    pub fn adopt(&mut self, Pending { then, base, base_shape, whole }: &Pending) {
         if then.shape.is_none() {
             self.forget_if_gone();
         }
         let removed_since = self.shape.is_none() && then.shape.is_some();
+        if removed_since {
+            self.shelve(Pending {
+                then: then.clone(),
+                base: base.clone(),
+                base_shape: base_shape.clone(),
+                whole: *whole,
+            });
+        }
         if removed_since || same(&base.text, &self.hub) {
             self.base = Side::equal_to(&self.hub);
         } else {

@@ -6,30 +6,31 @@ use std::sync::atomic::Ordering;
 use super::File;
 use super::history::Filing;
 use super::texts::Texts;
-use crate::disk;
-use crate::project::Io;
-use crate::store::Origin;
-use crate::text::side::Side;
-use crate::text::tick;
-use crate::{Author, Event, Result};
+use crate::clock::tick;
+use crate::disk::{self, Stamp};
+use crate::lock::Io;
+use crate::store::{Draft, Origin};
+use crate::text::side::{Mark, Side};
+use crate::{Author, Error, Event, Result, Source};
 
 /// How often a change is computed beside the typing user before it takes the document's lock to do so.
 const OPTIMISTIC_TRIES: usize = 3;
 
-/// Why a file changes. A time in it says which rewinds take the change back: those to a checkpoint before that time.
+/// Why a file changes. A tick and an author in it say which rewinds take the change back: that author's, to a
+/// checkpoint before that tick.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Cause {
     Save,
     /// Hunks appear on disk: the agent's edit, or the undoing of a decision.
-    Adding(Author, u64),
+    Adding(Source, u64, Author),
     /// Hunks are accepted or rewound.
-    Deciding(u64),
+    Deciding(u64, Author),
     /// Without a time, a rewind treats it as an edit of the user's.
-    Rejecting(Option<u64>),
+    Rejecting(Option<u64>, Author),
     /// The disk changed while a command ran.
-    Command(u64),
+    Command(u64, Author),
     /// Nothing is written: an outside change, a proposal, something read from the store.
-    Noting(Author),
+    Noting(Source),
 }
 
 /// A finished transaction.
@@ -50,7 +51,7 @@ impl<T> Done<T> {
 /// has the lock stores them.
 pub(crate) struct LateHunks {
     pub file: File,
-    pub at: u64,
+    pub mark: Mark,
     pub before: Texts,
     pub after: Texts,
 }
@@ -59,10 +60,10 @@ impl Io<'_> {
     pub fn store_late_hunks(&mut self) {
         let project = self.project;
         let late = std::mem::take(&mut *project.late_hunks.lock());
-        for LateHunks { file, at, before, after } in late {
+        for LateHunks { file, mark, before, after } in late {
             let path = file.lock().path.clone();
-            project.report(project.store.journal_change(at, &path, &before, &after, Origin::Command));
-            project.report(self.store_current_review(&file));
+            self.journal(Draft::change(mark.since, &path, Origin::Command, mark.author, &before, &after));
+            self.store_review_or_owe(&file, true);
         }
     }
 
@@ -79,11 +80,11 @@ impl Io<'_> {
         cause: Cause,
         work: impl Fn(&mut Texts) -> Result<T>,
     ) -> Result<Done<T>> {
-        let author = match cause {
-            Cause::Save => Author::User,
-            Cause::Adding(author, _) | Cause::Noting(author) => author,
-            Cause::Deciding(_) | Cause::Rejecting(_) => Author::Review,
-            Cause::Command(_) => Author::Command,
+        let source = match cause {
+            Cause::Save => Source::User,
+            Cause::Adding(source, ..) | Cause::Noting(source) => source,
+            Cause::Deciding(..) | Cause::Rejecting(..) => Source::Review,
+            Cause::Command(..) => Source::Command,
         };
         let mut tries = 0;
         let (done, revision) = loop {
@@ -97,7 +98,7 @@ impl Io<'_> {
                 parking_lot::MutexGuard::unlocked(&mut state, || work(&mut after))
             }?;
             if state.revision == revision {
-                state.install(after, author, Filing::Other, &self.project.feed);
+                state.install(after, source, Filing::Other, &self.project.feed);
                 break (Done { before, after: state.texts.clone(), value }, state.revision);
             }
         };
@@ -112,20 +113,17 @@ impl Io<'_> {
         self.project.feed.deliver();
         // The keeper waits for the lock, which a job on thousands of files holds for seconds.
         if self.project.typed.load(Ordering::Acquire) {
-            self.store_unsaved();
+            let _ = self.store_unsaved();
         }
         stored.map(|()| done)
     }
 
     /// The order of the writes leaves the queue whole after a kill between any two: a stored hunk that isn't in the
-    /// file vanishes when it is loaded, whereas a change with no stored hunk would pass for the user's.
+    /// file vanishes when it is loaded, whereas a change with no stored hunk would pass for the user's. The journal
+    /// comes last, so that it holds only what happened.
     fn make_real<T>(&mut self, file: &File, path: &Path, cause: Cause, done: &Done<T>) -> Result<()> {
         let project = self.project;
-        let journal = |at, origin| match done.changed() {
-            true => project.store.journal_change(at, path, &done.before, &done.after, origin),
-            false => Ok(()),
-        };
-        if matches!(cause, Cause::Adding(Author::Agent, _) | Cause::Command(_))
+        if matches!(cause, Cause::Adding(Source::Agent, ..) | Cause::Command(..))
             && done.before.loses_hand_edits(&done.after.hub)
         {
             let copy = self.keep_copy(tick(), path, &done.before.settled())?;
@@ -135,32 +133,28 @@ impl Io<'_> {
                 copy.display()
             ));
         }
-        let written = match cause {
+        let journalled = match cause {
             Cause::Noting(_) => return Ok(()),
-            Cause::Adding(_, at) => {
-                journal(at, Origin::Edit)?;
-                self.store_review(file, &done.after, true)?;
-                return self.write(file, path, cause, done).map(drop);
-            }
-            Cause::Command(_) if !done.changed() => return Ok(()),
-            Cause::Command(at) => {
-                project.report(journal(at, Origin::Command));
-                false
-            }
-            Cause::Deciding(at) => {
-                project.report(journal(at, Origin::Edit));
-                self.write(file, path, cause, done)?
-            }
-            Cause::Rejecting(at) => {
-                project.report(at.map_or(Ok(()), |at| journal(at, Origin::Rejection)));
-                self.write(file, path, cause, done)?
-            }
-            Cause::Save => self.write(file, path, cause, done)?,
+            Cause::Adding(_, at, author) | Cause::Deciding(at, author) => Some((at, Origin::Edit, author)),
+            Cause::Command(at, author) => Some((at, Origin::Command, author)),
+            Cause::Rejecting(at, author) => at.map(|at| (at, Origin::Rejection, author)),
+            Cause::Save => None,
         };
-        if written && !done.after.is_pending() {
+        let mut draft = (journalled.filter(|_| done.changed()))
+            .map(|(at, origin, author)| Draft::change(at, path, origin, author, &done.before, &done.after));
+        // What is about to be replaced is stored first. The user's decisions go ahead even if that fails.
+        let prepared = draft.as_mut().map_or(Ok(()), |draft| draft.prepare(&project.store).map(drop));
+        let adding = matches!(cause, Cause::Adding(..));
+        if adding {
+            prepared?;
+            self.store_review(file, &done.after, true)?;
+        }
+        let written = !matches!(cause, Cause::Command(..)) && self.write(file, path, cause, done)?;
+        draft.into_iter().for_each(|draft| self.journal(draft));
+        if written && !adding && !done.after.is_pending() {
             self.leaving_queue.push(file.clone());
-        } else {
-            project.report(self.store_review(file, &done.after, !matches!(cause, Cause::Command(_))));
+        } else if !adding {
+            self.store_review_or_owe(file, !matches!(cause, Cause::Command(..)));
         }
         Ok(())
     }
@@ -178,15 +172,24 @@ impl Io<'_> {
         if !revived && !before.on_disk().differs_from(&after.on_disk()) {
             return Ok(false);
         }
+        let root = self.project.root();
+        if path.starts_with(root) && !root.is_dir() {
+            return Err(Error::Refused(format!(
+                "The project's folder {} was moved or removed, so nothing was written. Open the project where it is \
+                 now: unsaved text that you keep for later comes along.",
+                root.display()
+            )));
+        }
         let missing: Vec<_> = folders.clone().take_while(|folder| !folder.exists()).collect();
         if !before.exists() && after.exists() && cause != Cause::Save && before.base_shape.is_none() {
             missing.iter().for_each(|folder| store.note_made(folder));
         }
-        disk::write(path, &after.on_disk(), store).inspect_err(|_| store.remove_made_folders(path))?;
+        let expected = file.lock().stamp;
+        disk::write(path, &after.on_disk(), expected, store).inspect_err(|_| store.remove_made_folders(path))?;
         // A folder that was made or removed with the file is a change to the one above it.
         let changed = folders.filter(|folder| folder.exists()).take(missing.len() + 1);
         self.unsynced_folders.extend(changed.map(Path::to_owned));
-        file.lock().stamp = None;
+        file.lock().note_read(Stamp::of_file(path));
         self.project.feed.queue(Event::Saved(path.to_owned()));
         Ok(true)
     }
@@ -203,10 +206,10 @@ impl Io<'_> {
             texts.set_shape(before.shape.clone(), None);
             texts.gone = before.gone;
         }
-        state.install(texts, Author::Review, Filing::Other, &self.project.feed);
+        state.install(texts, Source::Review, Filing::Other, &self.project.feed);
         let texts = state.texts.clone();
         drop(state);
-        // The caller reports the failure that led here, which most likely is this one's cause too.
+        // A stored hunk that isn't in the file does no harm, and the caller reports the cause of this failure.
         let _ = self.store_review(file, &texts, true);
     }
 }

@@ -9,11 +9,13 @@ use ropey::RopeSlice;
 use serde::{Deserialize, Serialize};
 
 use super::hunk::{Hunk, lines_of, slice_lines};
-use crate::Project;
+use super::moves::Move;
+use crate::document::File;
 use crate::document::texts::Texts;
-use crate::project::Io;
+use crate::lock::Io;
 use crate::text::diff::{numbered_diff, shortened};
 use crate::text::side::Side;
+use crate::{AgentId, Project};
 
 /// Feedback stops showing diffs after this many bytes.
 const FEEDBACK_BYTES: usize = 6000;
@@ -24,6 +26,9 @@ const NAMED_WITHOUT_DIFF: usize = 30;
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Note {
     pub hunk: u64,
+    /// Who is to be told. If that isn't known, it is whoever asks first.
+    #[serde(default)]
+    agent: Option<AgentId>,
     /// Identifies the change, so that it is recognised if it is made again.
     key: u64,
     #[serde(with = "crate::store::any_path")]
@@ -53,12 +58,24 @@ impl Note {
         };
         let title = format!("The user rejected this change to {}, and {fate}", name.display());
         let comment = comment.filter(|comment| !comment.trim().is_empty()).map(str::to_owned);
-        Self { hunk: hunk.id.0, key: hunk_key(path, texts, hunk), path: path.to_owned(), title, diff, comment }
+        let (agent, key) = (hunk.author.agent, hunk_key(path, texts, hunk));
+        Self { hunk: hunk.id.0, agent, key, path: path.to_owned(), title, diff, comment }
+    }
+
+    pub fn rejected_move(project: &Project, Move { from, to, mark, .. }: &Move, comment: Option<&str>) -> Self {
+        let title = format!("The user rejected the move of {}, and it is back", project.relative(from).display());
+        let diff = format!("(it is no longer {})\n", project.relative(to).display());
+        let comment = comment.filter(|comment| !comment.trim().is_empty()).map(str::to_owned);
+        Self { hunk: mark.id, agent: mark.author.agent, key: 0, path: from.clone(), title, diff, comment }
+    }
+
+    pub fn has_comment(&self) -> bool {
+        self.comment.is_some()
     }
 
     pub fn hand_edits(name: &Path, path: &Path, diff: String) -> Self {
         let title = format!("The user edited {}. From your version to the file as it is now", name.display());
-        Self { hunk: 0, key: 0, path: path.to_owned(), title, diff: shortened(&diff), comment: None }
+        Self { hunk: 0, agent: None, key: 0, path: path.to_owned(), title, diff: shortened(&diff), comment: None }
     }
 }
 
@@ -139,26 +156,32 @@ impl Rejected {
 }
 
 impl Io<'_> {
-    /// Keeps notes for the agent's next step, which may be in another run.
-    pub fn tell_agent(&mut self, notes: Vec<Note>) {
+    /// Keeps notes for each author's next step, which may be in another run.
+    pub fn tell_agents(&mut self, notes: Vec<Note>) {
         if !notes.is_empty() {
-            self.project.report(self.project.store.change_notes(|stored| stored.extend(notes)));
+            self.state.backlog.notes.extend(notes);
+            let _ = self.clear_backlog();
         }
     }
 }
 
 impl Project {
-    /// What the user has rejected, commented on or edited by hand in the agent's files since the last call, as text
+    /// What the user has rejected, commented on or edited by hand in this agent's files since the last call, as text
     /// for the model. Of a secret file it shows no lines. Blocks, though hardly when there is nothing.
-    pub fn feedback(&self, is_secret: impl Fn(&Path) -> bool) -> Option<String> {
-        let followed: Vec<_> = self.all_loaded().into_iter().filter(|file| file.lock().texts.told.is_some()).collect();
+    pub fn feedback(&self, agent: AgentId, is_secret: impl Fn(&Path) -> bool) -> Option<String> {
+        let is_for = |whom: Option<AgentId>| whom.is_none_or(|whom| whom == agent);
+        let is_followed = |file: &File| {
+            let texts = &file.lock().texts;
+            texts.told.is_some() && is_for(texts.told_to)
+        };
+        let followed: Vec<_> = self.all_loaded().into_iter().filter(is_followed).collect();
         if followed.is_empty() && !self.store.has_notes() {
             return None;
         }
         let mut io = self.io();
         let mut notes = self
             .store
-            .change_notes(std::mem::take)
+            .change_notes(|notes| notes.extract_if(.., |note| is_for(note.agent)).collect::<Vec<_>>())
             .inspect_err(|error| self.notice(error.to_string()))
             .unwrap_or_default();
         notes.iter().for_each(|note| io.state.rejected.set(note.key, true));

@@ -3,19 +3,20 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use git2::{Repository, RepositoryOpenFlags};
+use git2::{Repository, RepositoryOpenFlags, Tree, TreeEntry};
 use ropey::Rope;
 
 use super::hunk::lines_of;
-use crate::Project;
-use crate::disk::{Body, Content};
+use crate::capture::tree_of;
+use crate::clock::tick;
+use crate::disk::{Content, Shape};
 use crate::document::File;
 use crate::document::texts::Texts;
 use crate::document::transaction::Cause;
-use crate::project::Io;
+use crate::lock::Io;
 use crate::text::diff::line_changes;
 use crate::text::endings::with_lf;
-use crate::text::tick;
+use crate::{Author, Project, Source};
 
 /// The repository that `root` lies in. It is only read, by a library that takes no lock and runs no program.
 pub(crate) fn repository(root: &Path) -> Option<Repository> {
@@ -23,28 +24,38 @@ pub(crate) fn repository(root: &Path) -> Option<Repository> {
     Repository::open_ext(root, RepositoryOpenFlags::CROSS_FS, [] as [&Path; 0]).ok().filter(|found| !found.is_bare())
 }
 
-/// The content of a file in a commit.
-fn committed(repository: &Repository, commit: Option<&str>, path: &Path, texts: &Texts) -> Content {
+/// The content of a file in a tree. `known` is what it holds now.
+fn committed(repository: &Repository, tree: Option<&Tree>, path: &Path, known: &Content) -> Content {
     let find = || {
-        let tree = repository.revparse_single(commit?).ok()?.peel_to_tree().ok()?;
-        let entry = tree.get_path(path.strip_prefix(repository.workdir()?).ok()?).ok()?;
+        let entry = entry_at(repository, tree, path)?;
         let blob = repository.find_blob(entry.id()).ok()?;
         if entry.filemode() == i32::from(git2::FileMode::Link) {
             return Some(Content::link(String::from_utf8_lossy(blob.content()).as_ref().into()));
         }
-        Content::from_bytes(blob.content(), entry.filemode() as u32, Some(&texts.settled()), None).ok()
+        Content::from_bytes(blob.content(), entry.filemode() as u32, Some(known), None).ok()
     };
     find().unwrap_or_default()
 }
 
+fn entry_at(repository: &Repository, tree: Option<&Tree>, path: &Path) -> Option<TreeEntry<'static>> {
+    tree?.get_path(path.strip_prefix(repository.workdir()?).ok()?).ok()
+}
+
+/// Line endings are left out of comparisons with git, since it may convert them.
+fn plain(text: &Rope) -> String {
+    with_lf(&String::from(text)).into_owned()
+}
+
+/// Whether a file holds what `HEAD` has for it.
+pub(crate) fn is_in_head(repository: Option<&Repository>, path: &Path, content: &Content) -> bool {
+    repository.is_some_and(|repository| {
+        let head = committed(repository, tree_of(repository, Some("HEAD")).as_ref(), path, content);
+        Shape::is_same_to_git(head.shape.as_ref(), content.shape.as_ref()) && plain(&head.text) == plain(&content.text)
+    })
+}
+
 /// The ids of the pending hunks that `version` contains.
 fn contained(version: &Content, texts: &Texts) -> HashSet<u64> {
-    fn essence(content: &Content) -> Option<(&Body, bool)> {
-        // Of the mode, git keeps only whether the owner may run the file.
-        content.shape.as_ref().map(|shape| (&shape.body, shape.mode & 0o100 != 0))
-    }
-    // Line endings are left out of it, since git may convert them.
-    let plain = |text: &Rope| with_lf(&String::from(text)).into_owned();
     let differences = line_changes(&plain(&version.text), &plain(&texts.hub));
     let agrees = |bytes| {
         let lines = lines_of(&texts.hub, bytes);
@@ -54,7 +65,8 @@ fn contained(version: &Content, texts: &Texts) -> HashSet<u64> {
         })
     };
     let mut ids: HashSet<_> = texts.base.gaps.iter().filter(|gap| agrees(&gap.hub)).map(|gap| gap.mark.id).collect();
-    if texts.base.gaps.is_empty() && essence(version) == essence(&texts.settled()) {
+    let is_a_hunk = texts.base.gaps.is_empty() || texts.only_mode_differs();
+    if is_a_hunk && Shape::is_same_to_git(version.shape.as_ref(), texts.shape.as_ref()) {
         ids.insert(texts.whole.id);
     }
     ids
@@ -64,64 +76,100 @@ impl Project {
     /// After the user's own commit or checkout: accepts the pending hunks that it brought into `HEAD`. Blocks.
     pub fn user_moved_head(&self) {
         let mut io = self.io();
-        io.state.captures.head = io.read_head();
-        io.catch_up_all_with_head();
+        self.captures.running.lock().note_head(io.read_head());
+        let synced = io.sync_loaded(|state| state.texts.is_pending());
+        synced.and(io.publish_activity()).unwrap_or_else(|error| _ = io.fail(error));
+        io.follow_head();
     }
 }
 
 impl Io<'_> {
     /// The commit that `HEAD` names now.
-    pub fn read_head(&mut self) -> Option<String> {
+    fn read_head(&mut self) -> Option<String> {
         let read = || Some(repository(self.project.root())?.refname_to_id("HEAD").ok()?.to_string());
         self.head.get_or_insert_with(read).clone()
     }
 
-    /// The commit that the user is known to have made `HEAD`. A move during a command that may be the agent's doesn't
-    /// count until the command has ended.
+    /// The commit that the user is known to have made `HEAD`.
     pub fn head(&mut self) -> Option<String> {
-        if self.state.captures.may_move_head() { self.state.captures.head.clone() } else { self.read_head() }
+        self.suspects().user_head().unwrap_or_else(|| self.read_head())
     }
 
-    pub fn catch_up_all_with_head(&mut self) {
-        for file in self.project.all_loaded() {
-            if file.lock().texts.is_pending() {
-                self.catch_up_with_head(&file);
+    /// Accepts what the user has committed. What an agent has stays pending, in this run and the next.
+    pub fn follow_head(&mut self) {
+        let suspects = self.suspects();
+        let by_agent = suspects.head_moved_by_agent();
+        if by_agent.is_some() {
+            self.load_queue();
+        }
+        for file in self.project.all_loaded().into_iter().filter(|file| file.lock().texts.is_pending()) {
+            self.let_others_in();
+            self.catch_up_with_head(&file);
+            if let Some((repository, head)) = suspects.repository().zip(by_agent.as_ref()) {
+                self.pass_over(&file, repository, head);
             }
         }
+        self.catch_up_moves_with_head(by_agent);
     }
 
-    /// Accepts the hunks that came into `HEAD` since the file was last compared with it.
+    /// Accepts the hunks that the user has brought into `HEAD` since the file was last compared with it.
     pub fn catch_up_with_head(&mut self, file: &File) {
         let head = self.head();
-        let earlier = std::mem::replace(&mut file.lock().head, head.clone());
-        if earlier != head {
-            self.accept_committed(file, earlier.as_deref(), head.as_deref());
+        if file.lock().head == head {
+            return;
         }
-    }
-
-    /// Accepts the pending hunks that are in the commit `to` but not in `from`.
-    pub fn accept_committed(&mut self, file: &File, from: Option<&str>, to: Option<&str>) {
-        let Some(repository) = repository(self.project.root()) else { return };
-        let (path, texts) = {
+        // Another instance may know that the commit was an agent's.
+        let synced = self.sync(file);
+        self.project.report(synced);
+        let (suspects, earlier) = (self.suspects(), std::mem::replace(&mut file.lock().head, head.clone()));
+        let Some(repository) = suspects.repository() else { return };
+        let (path, settled) = {
             let state = file.lock();
-            (state.path.clone(), state.texts.clone())
+            (state.path.clone(), state.texts.settled())
         };
-        let [from, to] = [from, to].map(|commit| committed(&repository, commit, &path, &texts));
-        let accepted = self.transact(file, Cause::Deciding(tick()), |texts| {
-            texts.accept_pending(&(&contained(&to, texts) - &contained(&from, texts)));
+        let [from, to] = [earlier, head]
+            .map(|it| committed(repository, tree_of(repository, it.as_deref()).as_ref(), &path, &settled));
+        let accepted = self.transact(file, Cause::Deciding(tick(), Author::default()), |texts| {
+            let marks = texts.base.gaps.iter().map(|gap| &gap.mark).chain([&texts.whole]);
+            let agents: HashSet<_> = marks.filter(|mark| mark.committed).map(|mark| mark.id).collect();
+            texts.accept_pending(&(&(&contained(&to, texts) - &contained(&from, texts)) - &agents));
         });
         self.project.report(accepted);
     }
 
-    /// After a move of `HEAD` by the agent: its hunks stay pending, in this run and the next.
-    pub fn pass_over_head(&mut self) {
-        let head = self.read_head();
-        for file in self.project.all_loaded() {
-            if file.lock().texts.is_pending() {
-                file.lock().head.clone_from(&head);
-                let stored = self.store_current_review(&file);
-                self.project.report(stored);
-            }
+    fn pass_over(&mut self, file: &File, repository: &Repository, head: &Option<String>) {
+        let path = file.lock().path.clone();
+        let tree = tree_of(repository, head.as_deref());
+        let marked = self.transact(file, Cause::Noting(Source::Disk), |texts| {
+            let ids = contained(&committed(repository, tree.as_ref(), &path, &texts.settled()), texts);
+            let marks = texts.base.gaps.iter_mut().map(|gap| &mut gap.mark).chain([&mut texts.whole]);
+            marks.for_each(|mark| mark.committed |= ids.contains(&mark.id));
+        });
+        self.project.report(marked);
+        file.lock().head.clone_from(head);
+        self.store_review_or_owe(file, true);
+    }
+
+    fn catch_up_moves_with_head(&mut self, by_agent: Option<Option<String>>) {
+        self.sync_moves();
+        let moves = self.project.pending_moves();
+        if moves.is_empty() {
+            return;
         }
+        let (suspects, users) = (self.suspects(), self.head());
+        let now = by_agent.unwrap_or_else(|| users.clone());
+        let Some(repository) = suspects.repository().filter(|_| moves.iter().any(|it| it.head != now)) else { return };
+        self.change_moves(|pending| {
+            pending.retain(|_, it| {
+                let is_in = |commit: &Option<String>| {
+                    let tree = tree_of(repository, commit.as_deref());
+                    entry_at(repository, tree.as_ref(), &it.to).is_some()
+                };
+                let accepted = !it.mark.committed && is_in(&users) && !is_in(&it.head);
+                let committed = it.mark.committed || is_in(&now);
+                (it.mark.committed, it.head) = (committed, now.clone());
+                !accepted
+            });
+        });
     }
 }

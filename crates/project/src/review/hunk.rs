@@ -1,5 +1,6 @@
 //! Hunks and the queue, as the user sees them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use crate::disk::{Body, Shape};
 use crate::document::File;
 use crate::document::texts::Texts;
 use crate::text::side::Mark;
-use crate::{Event, Project};
+use crate::{Author, Event, Project};
 
 /// Names a hunk. It stays the same while the user types, and changes when anyone else changes the hunk, so a decision
 /// never applies to lines that the user hasn't seen.
@@ -32,7 +33,9 @@ pub struct Hunk {
     pub proposed: bool,
     /// The user changed it too, so rejecting it takes some of their work.
     pub touched: bool,
-    /// It appeared while a command ran, so it may be anyone's.
+    /// Who made it.
+    pub author: Author,
+    /// It appeared on disk while a command ran, so another program may have had a hand in it.
     pub during_command: bool,
     /// The user has rejected the same change before.
     pub repeated: bool,
@@ -42,6 +45,23 @@ pub struct Hunk {
 }
 
 impl Hunk {
+    /// One for a file as a whole.
+    pub(super) fn of_whole(mark: Mark, words: String) -> Self {
+        Self {
+            id: HunkId(mark.id),
+            lines: 0..0,
+            old_lines: 0..0,
+            old_text: Rope::new(),
+            proposed: false,
+            touched: mark.touched,
+            author: mark.author,
+            during_command: mark.during_command,
+            repeated: mark.repeated,
+            whole: Some(words),
+            mark,
+        }
+    }
+
     /// The old lines.
     pub fn old(&self) -> RopeSlice<'_> {
         slice_lines(&self.old_text, &self.old_lines)
@@ -61,6 +81,8 @@ pub enum FileKind {
     Modified,
     /// There is none after.
     Deleted,
+    /// The file or folder was somewhere else before.
+    Moved,
 }
 
 impl FileKind {
@@ -102,6 +124,14 @@ pub struct PendingFile {
     pub kind: FileKind,
     /// How many there are.
     pub hunks: usize,
+    /// Which they are.
+    pub ids: Vec<HunkId>,
+    /// Those that may as well be the user's.
+    pub uncertain: Vec<HunkId>,
+    /// Who made them, each named once.
+    pub authors: Vec<Author>,
+    /// Where the file or folder was, if one of them is its move.
+    pub moved_from: Option<PathBuf>,
     /// Their new lines.
     pub added: usize,
     /// Their old lines.
@@ -153,16 +183,12 @@ pub(super) fn describe(old: Option<&Shape>, new: Option<&Shape>) -> String {
 /// The hunks of a file, in order. A pending hunk is hidden while a proposal covers some of its lines.
 pub(crate) fn hunks_of(texts: &Texts) -> Vec<Hunk> {
     let hunk = |mark: Mark, new: &Range<usize>, old_text: &Rope, old: &Range<usize>, proposed| Hunk {
-        id: HunkId(mark.id),
         lines: lines_of(&texts.shown.text, new),
         old_lines: lines_of(old_text, old),
         old_text: old_text.clone(),
         proposed,
-        touched: mark.touched,
-        during_command: mark.during_command,
-        repeated: mark.repeated,
         whole: None,
-        mark,
+        ..Hunk::of_whole(mark, String::new())
     };
     let whole =
         |mark, words, proposed| Hunk { whole: Some(words), ..hunk(mark, &(0..0), &texts.hub, &(0..0), proposed) };
@@ -171,48 +197,63 @@ pub(crate) fn hunks_of(texts: &Texts) -> Vec<Hunk> {
     hunks.extend(texts.proposed_empty.map(|mark| whole(mark, "empty file created".to_owned(), true)));
     if texts.is_pending() && !texts.gone {
         let (old, new) = (texts.base_shape.as_ref(), texts.shape.as_ref());
-        let words = (is_opaque(old) || is_opaque(new)).then(|| describe(old, new));
+        let recoded = old.zip(new).is_some_and(|(old, new)| old.body != new.body);
+        let words = (is_opaque(old) || is_opaque(new) || recoded).then(|| describe(old, new));
         hunks.extend(texts.base.gaps.iter().filter_map(|gap| {
             let shown = texts.shown.locate(&gap.hub)?;
             Some(Hunk { whole: words.clone(), ..hunk(gap.mark, &shown, &texts.base.text, &gap.side, false) })
         }));
-        if texts.base.gaps.is_empty() {
-            hunks.push(whole(texts.whole, describe(old, new), false));
+        if texts.base.gaps.is_empty() || texts.only_mode_differs() {
+            hunks.insert(0, whole(texts.whole, describe(old, new), false));
         }
     }
     hunks.sort_by_key(|hunk| (hunk.lines.start, hunk.lines.end));
     hunks
 }
 
-fn summary(file: File) -> Option<PendingFile> {
-    let mut state = file.lock();
-    let hunks = Some(state.hunks()).filter(|hunks| !hunks.is_empty())?;
-    let any = |flag: fn(&Hunk) -> bool| hunks.iter().any(flag);
-    let (texts, proposed) = (&state.texts, any(|hunk| hunk.proposed));
-    Some(PendingFile {
-        path: state.path.clone(),
-        kind: FileKind::of(texts.base_shape.is_some(), texts.shape.is_some() || proposed),
-        hunks: hunks.len(),
-        added: hunks.iter().map(|hunk| hunk.lines.len()).sum(),
-        removed: hunks.iter().map(|hunk| hunk.old_lines.len()).sum(),
-        proposed,
-        touched: any(|hunk| hunk.touched),
-        during_command: any(|hunk| hunk.during_command),
-        repeated: any(|hunk| hunk.repeated),
-        binary: is_opaque(texts.shape.as_ref().or(texts.base_shape.as_ref())),
-        badge: state.badge.clone(),
-    })
-}
-
 impl Project {
-    /// The files that have hunks, sorted by path. Ask again on [`Event::Review`], not for every frame.
+    fn summary(&self, path: PathBuf, file: Option<File>) -> Option<PendingFile> {
+        let moved_from = self.pending_move(&path).map(|it| it.from);
+        let mut state = file.as_ref().map(|file| file.lock());
+        let hunks = self.with_move(&path, state.as_mut().map(|state| state.hunks()).unwrap_or_default());
+        let any = |flag: fn(&Hunk) -> bool| hunks.iter().any(flag);
+        let (texts, proposed) = (state.as_ref().map(|state| &state.texts), any(|hunk| hunk.proposed));
+        let kind = texts.filter(|_| moved_from.is_none()).map_or(FileKind::Moved, |texts| {
+            FileKind::of(texts.base_shape.is_some(), texts.shape.is_some() || proposed)
+        });
+        (!hunks.is_empty()).then(|| PendingFile {
+            kind,
+            hunks: hunks.len(),
+            ids: hunks.iter().map(|hunk| hunk.id).collect(),
+            uncertain: hunks.iter().filter(|hunk| hunk.author.uncertain).map(|hunk| hunk.id).collect(),
+            authors: BTreeSet::from_iter(hunks.iter().map(|hunk| hunk.author)).into_iter().collect(),
+            moved_from,
+            added: hunks.iter().map(|hunk| hunk.lines.len()).sum(),
+            removed: hunks.iter().map(|hunk| hunk.old_lines.len()).sum(),
+            proposed,
+            touched: any(|hunk| hunk.touched),
+            during_command: any(|hunk| hunk.during_command),
+            repeated: any(|hunk| hunk.repeated),
+            binary: texts.is_some_and(|texts| is_opaque(texts.shape.as_ref().or(texts.base_shape.as_ref()))),
+            badge: state.as_ref().and_then(|state| state.badge.clone()),
+            path,
+        })
+    }
+
+    /// The files that have hunks, and the folders that were moved, sorted by path. Ask again on [`Event::Review`], not
+    /// for every frame.
     pub fn queue(&self) -> Vec<PendingFile> {
-        self.all_loaded().into_iter().filter_map(summary).collect()
+        let mut files: Vec<_> =
+            self.files.lock().iter().map(|(path, file)| (path.clone(), Some(file.clone()))).collect();
+        let unloaded = self.pending_moves().into_iter().filter(|it| self.loaded(&it.to).is_none());
+        files.extend(unloaded.map(|it| (it.to, None)));
+        files.sort_by(|(a, _), (b, _)| a.cmp(b));
+        files.into_iter().filter_map(|(path, file)| self.summary(path, file)).collect()
     }
 
     /// The hunks of a file of the queue, even of one that has no document.
     pub fn hunks(&self, path: &Path) -> Arc<[Hunk]> {
-        self.loaded(path).map(|file| file.lock().hunks()).unwrap_or_default()
+        self.with_move(&self.root().join(path), self.loaded(path).map(|file| file.lock().hunks()).unwrap_or_default())
     }
 
     /// Sets what the queue shows beside a file, until the agent next changes it.

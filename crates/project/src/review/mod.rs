@@ -3,17 +3,24 @@
 mod decide;
 mod feedback;
 mod head;
+mod history;
 mod hunk;
+mod moves;
 mod proposal;
 mod rewind;
+mod shelf;
 mod undo;
+mod vanished;
 
-pub use decide::{Decision, Target};
+pub use decide::{Decided, Decision, Target};
 pub(crate) use feedback::{Note, Rejected};
-pub(crate) use head::repository;
+pub(crate) use head::{is_in_head, repository};
 pub(crate) use hunk::hunks_of;
 pub use hunk::{Badge, FileKind, Hunk, HunkId, PendingFile, Tone};
+pub(crate) use moves::{Move, Moves, MovesRecord};
 pub(crate) use proposal::OpenProposal;
 pub use proposal::{Outcome, ProposalId};
-pub use rewind::{Checkpoint, Conversation, RewindFile, RewindPreview};
+pub use rewind::{Checkpoint, Conversation, Rewind, RewindFile, RewindPreview};
+pub(crate) use shelf::{Pending, Shelved};
 pub(crate) use undo::Undoable;
+pub(crate) use vanished::Vanished;

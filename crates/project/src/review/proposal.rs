@@ -7,14 +7,14 @@ use ropey::Rope;
 
 use super::feedback::{Note, render};
 use super::hunk::Hunk;
+use crate::clock::tick;
 use crate::document::File;
 use crate::document::transaction::Cause;
-use crate::project::Io;
+use crate::lock::Io;
 use crate::text::diff::unified_diff;
 use crate::text::encoding::Format;
 use crate::text::side::Mark;
-use crate::text::tick;
-use crate::{Author, Change, Event, Project, Result, Seen};
+use crate::{Author, Change, Event, Project, Result, Seen, Source};
 
 /// Names a proposal that waits for the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,10 +70,10 @@ impl Project {
     pub fn propose(&self, change: &Change, decided: impl FnOnce(Outcome) + Send + 'static) -> Result<ProposalId> {
         let mut io = self.io();
         let file = io.load_text(&change.path)?;
-        let mark = Mark::new();
+        let mark = Mark::by(Author::of(change.seen.agent()));
         let (id, rejected) = (mark.id, io.state.rejected.clone());
         file.lock().badge = None;
-        let done = io.try_transact(&file, Cause::Noting(Author::Agent), |texts| {
+        let done = io.try_transact(&file, Cause::Noting(Source::Agent), |texts| {
             texts.forget_if_gone();
             let wanted = change.rebased(&texts.hub)?;
             texts.propose(&wanted, Mark { proposal: Some(id), ..mark });
@@ -103,7 +103,7 @@ impl Project {
         let Some(index) = io.state.proposals.iter().position(|open| open.id == proposal.0) else { return };
         let mut open = io.state.proposals.remove(index);
         open.withdrawn = open.undecided().len();
-        self.report(io.transact(&open.file, Cause::Noting(Author::Agent), |texts| {
+        self.report(io.transact(&open.file, Cause::Noting(Source::Agent), |texts| {
             let untouched = texts.proposed().filter(|mark| mark.proposal == Some(open.id) && !mark.touched);
             texts.reject_proposed(&untouched.map(|mark| mark.id).collect());
         }));
@@ -114,13 +114,13 @@ impl Project {
     pub fn release_proposal(&self, proposal: ProposalId) -> Result<()> {
         let mut io = self.io();
         let Some(open) = io.state.proposals.iter().find(|open| open.id == proposal.0) else { return Ok(()) };
-        let (file, format) = (open.file.clone(), open.format);
+        let (file, format, author) = (open.file.clone(), open.format, Author::of(open.seen.agent()));
         io.sync(&file)?;
-        let done = io.transact(&file, Cause::Adding(Author::Agent, tick()), |texts| {
+        let done = io.transact(&file, Cause::Adding(Source::Agent, tick(), author), |texts| {
             let marks: Vec<_> = texts.proposed().filter(|mark| mark.proposal == Some(proposal.0)).copied().collect();
             let ids: HashSet<_> = marks.iter().map(|mark| mark.id).collect();
             let pending = marks.iter().copied().fold(Mark::new(), Mark::joined);
-            texts.keep_told();
+            texts.keep_told(author);
             texts.accept_proposed(&ids, format, Some(Mark { proposal: None, ..pending }), true);
             marks
         })?;

@@ -1,25 +1,26 @@
-//! Taking back what the agent changed since a checkpoint, by three-way merges that keep the user's later edits.
+//! Taking back what one agent changed since a checkpoint, by three-way merges that keep the user's later edits.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use ropey::Rope;
 use serde::{Deserialize, Serialize};
 
 use super::FileKind;
+use super::history::History;
 use super::hunk::{describe, lines_of};
-use super::undo::{FileUndo, Undoable};
+use super::moves::Move;
+use super::undo::{FileUndo, MoveUndo, Undoable};
+use crate::clock::tick;
 use crate::disk::Content;
 use crate::document::texts::{QUIETLY, Spread, Texts};
 use crate::document::transaction::Cause;
-use crate::project::Io;
-use crate::store::{Entry, Journal, Origin, Past, Store};
+use crate::lock::Io;
+use crate::store::{Draft, Entry, Origin, Past, Store};
 use crate::text::diff::{self, counts, line_changes};
 use crate::text::merge::merge;
 use crate::text::side::{End, Mark, Policy, Side};
-use crate::text::tick;
-use crate::{Edit, Error, Project, Result};
+use crate::{AgentId, Author, Edit, Error, Project, Result};
 
 /// A moment that the code can be taken back to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -56,13 +57,37 @@ pub enum Conversation {
     Kept,
 }
 
+/// Which changes to take back.
+#[derive(Clone, Debug)]
+pub struct Rewind {
+    /// Those since this.
+    pub to: Checkpoint,
+    /// Those of this agent. Any other's stay, like the user's.
+    pub agent: AgentId,
+    /// The files whose uncertain changes go too.
+    pub ticked: BTreeSet<PathBuf>,
+}
+
+impl Rewind {
+    /// With nothing ticked.
+    pub fn to(to: Checkpoint, agent: AgentId) -> Self {
+        Self { to, agent, ticked: BTreeSet::new() }
+    }
+}
+
 /// What a rewind does, or would do.
 #[derive(Clone, Debug, Default)]
 pub struct RewindPreview {
     /// The files that change or have conflicts, with those that changed during a command first.
     pub files: Vec<RewindFile>,
-    /// Large files and ignored folders that changed with no copy kept, and so stay as they are.
+    /// The files and folders that are moved back, from where they are to where they were.
+    pub moves: Vec<(PathBuf, PathBuf)>,
+    /// The files with changes that may as well be the user's, which stay unless they are ticked.
+    pub uncertain: Vec<PathBuf>,
+    /// Large files and ignored folders that changed outside the review, and so stay as they are.
     pub not_kept: Vec<PathBuf>,
+    /// After a rewind: the folder with copies of the files that may have held work of the user's, who has to be told.
+    pub copies: Option<PathBuf>,
 }
 
 /// What a rewind does to one file.
@@ -94,43 +119,6 @@ impl RewindFile {
     }
 }
 
-/// The changes since a checkpoint, by the path that each file has now, and the files that weren't kept.
-fn pasts_since(journal: Journal, to: Checkpoint) -> (BTreeMap<PathBuf, Vec<Past>>, BTreeSet<PathBuf>) {
-    let (mut pasts, mut not_kept) = (BTreeMap::<PathBuf, Vec<Past>>::new(), BTreeSet::new());
-    let mut dropped = BTreeMap::<PathBuf, Vec<Range<u64>>>::new();
-    for entry in journal.entries.into_iter().filter(|entry| entry.at() > to.0) {
-        match entry {
-            Entry::Change(past) => pasts.entry(past.path.clone()).or_default().push(*past),
-            Entry::NotKept { path, .. } => _ = not_kept.insert(path),
-            Entry::Disown { path, since, .. } => {
-                pasts.entry(path).or_default().retain(|past| past.origin != Origin::Command || past.at < since);
-            }
-            Entry::Rewound { at, path, to: reached } if reached >= to.0 => {
-                let (past, dropped) = (pasts.entry(path.clone()).or_default(), dropped.entry(path).or_default());
-                let kept = past.iter().take_while(|past| past.at <= reached).count();
-                // Otherwise what is left would not lead to the text that the rewind made.
-                if past[kept..].iter().all(|past| past.at > reached)
-                    && !dropped.iter().any(|time| time.contains(&reached))
-                {
-                    past.truncate(kept);
-                    dropped.push(reached + 1..at);
-                }
-            }
-            Entry::Rewound { .. } => {}
-            Entry::Move { from, to, .. } => {
-                let moved: Vec<_> = pasts.extract_if(.., |path, _| path.starts_with(&from)).collect();
-                for (path, past) in moved {
-                    pasts.insert(
-                        to.components().chain(path.components().skip(from.components().count())).collect(),
-                        past,
-                    );
-                }
-            }
-        }
-    }
-    (pasts, not_kept)
-}
-
 /// What it takes to rewind one file.
 struct Way {
     /// Each run of changes with no edit by the user between them, as its start and its end.
@@ -139,10 +127,19 @@ struct Way {
     base: Option<Content>,
     /// The user had typed in some of that.
     touched: bool,
+    /// No uncertain change is left out.
+    complete: bool,
+}
+
+#[derive(Default)]
+struct Plan {
+    preview: RewindPreview,
+    ways: BTreeMap<PathBuf, Way>,
+    moves: Vec<Move>,
 }
 
 impl Way {
-    fn read(past: &[Past], store: &Store) -> Result<Self> {
+    fn read(past: &[Past], complete: bool, store: &Store) -> Result<Self> {
         let runs = past.chunk_by(|earlier, later| earlier.after == later.before);
         // A rejection only cancels the changes of its own run. Taken back alone, it would restore what was rejected.
         let runs = runs.filter_map(|run| Some(&run[run.iter().position(|past| past.origin != Origin::Rejection)?..]));
@@ -151,7 +148,7 @@ impl Way {
         let touched = runs.first().is_some_and(|run| run[0].touched);
         let runs =
             runs.iter().map(|run| Ok((store.content(&run[0].before)?, store.content(&run[run.len() - 1].after)?)));
-        Ok(Self { runs: runs.collect::<Result<_>>()?, base: base.transpose()?, touched })
+        Ok(Self { runs: runs.collect::<Result<_>>()?, base: base.transpose()?, touched, complete })
     }
 }
 
@@ -188,23 +185,32 @@ fn rewound(found: &Content, runs: &[(Content, Content)]) -> (Content, Vec<String
 }
 
 /// What is rewound is not left behind as a hunk.
-fn rewind_texts(texts: &mut Texts, way: &Way, to: Checkpoint, spread: Spread) {
+fn rewind_texts(texts: &mut Texts, way: &Way, Rewind { to, agent, .. }: &Rewind, spread: Spread) {
     texts.forget_if_gone();
     let (started, earlier) = (tick(), texts.settled());
     let (target, conflicts) = rewound(&earlier, &way.runs);
-    texts.keep_told();
+    texts.keep_told(Author::of(*agent));
     texts.write(&target.text, spread);
     // A hunk that the user had a hand in may be only partly rewound, and its old lines must stay within reach.
-    let rewound_whole = |mark: &Mark| mark.id > started && mark.since > to.0 && !mark.touched && conflicts.is_empty();
+    let is_agents = |mark: &Mark| {
+        mark.since > to.0 && mark.author.may_be(*agent) && !mark.shared && (way.complete || !mark.author.uncertain)
+    };
+    let rewound_whole = |mark: &Mark| mark.id > started && is_agents(mark) && !mark.touched && conflicts.is_empty();
     texts.base.close(&texts.hub, End::Hub, |gap| rewound_whole(&gap.mark));
     texts.restore_shape(target.shape);
     if texts.shape != earlier.shape
-        && (texts.base_shape == earlier.shape || (texts.base.gaps.is_empty() && texts.whole.since > to.0))
+        && (texts.base_shape == earlier.shape || (texts.base.gaps.is_empty() && is_agents(&texts.whole)))
     {
         texts.base_shape = texts.shape.clone();
     }
     if let (Some((then, _)), Some(base)) = (way.runs.first(), &way.base) {
-        revive_hunks(texts, &earlier, then, base, Mark { since: to.0, touched: way.touched, ..Mark::new() });
+        revive_hunks(
+            texts,
+            &earlier,
+            then,
+            base,
+            Mark { since: to.0, touched: way.touched, ..Mark::by(Author::of(*agent)) },
+        );
     }
 }
 
@@ -232,63 +238,103 @@ fn revive_hunks(texts: &mut Texts, earlier: &Content, then: &Content, base: &Con
 impl Project {
     /// This moment, to be stored with a message of the user's.
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint(tick())
+        // A rewind to here wouldn't bring those stashes back.
+        self.captures.running.lock().own_stashes.clear();
+        Checkpoint(self.store.next_in_sequence())
     }
 
     /// What [`Project::rewind`] would do now. Blocks.
-    pub fn preview_rewind(&self, to: Checkpoint) -> Result<RewindPreview> {
-        Ok(self.io().plan_rewind(to)?.0)
+    pub fn preview_rewind(&self, rewind: &Rewind) -> Result<RewindPreview> {
+        Ok(self.plan_rewind(rewind)?.preview)
     }
 
-    /// Takes back the agent's changes since a checkpoint. Lines that the user has changed too stay as they are. Undone
-    /// by [`Project::undo_rewind`]. Blocks.
-    pub fn rewind(&self, to: Checkpoint, conversation: Conversation) -> Result<RewindPreview> {
-        let mut io = self.io();
-        let (preview, ways) = io.plan_rewind(to)?;
+    /// Takes back an agent's changes since a checkpoint. Lines that anyone else has changed too stay as they are.
+    /// Undone by [`Project::undo_rewind`]. Blocks.
+    pub fn rewind(&self, rewind: &Rewind, conversation: Conversation) -> Result<RewindPreview> {
+        let Plan { mut preview, ways, moves } = self.plan_rewind(rewind)?;
         let mut plans: Vec<_> = preview.files.iter().collect();
         // Removals go first, since a file may stand where another file's folder has to return.
         plans.sort_by_key(|plan| plan.kind != FileKind::Deleted);
         let spread = Spread::written(QUIETLY);
         let spread = if conversation == Conversation::Kept { spread.untold() } else { spread };
-        let (at, mut files, mut outcome) = (tick(), Vec::new(), Ok(()));
-        io.keep_copies_ahead(
-            at,
-            plans.iter().filter(|plan| plan.needs_copy()).filter_map(|plan| self.loaded(&plan.path)),
-        );
+        let (at, author, mut outcome) = (self.store.next_in_sequence(), Author::of(rewind.agent), Ok(()));
+        self.keep_copies_ahead(at, plans.iter().filter(|it| it.needs_copy()).filter_map(|it| self.loaded(&it.path)))?;
+        let (mut io, mut undo) = (self.io(), Undoable { rewind: Some(conversation), ..Undoable::default() });
         for plan in plans {
-            let rewound = io.rewind_file(plan, at, |texts| rewind_texts(texts, &ways[&plan.path], to, spread));
-            if rewound.is_ok() && plan.conflicts.is_empty() {
-                self.report(self.store.journal_rewound(&plan.path, to.0));
+            io.let_others_in();
+            let way = &ways[&plan.path];
+            let rewound = io.rewind_file(plan, at, author, |texts| rewind_texts(texts, way, rewind, spread));
+            if rewound.is_ok() && plan.conflicts.is_empty() && way.complete {
+                let (path, to, agent) = (plan.path.clone(), rewind.to.0, Some(rewind.agent));
+                io.journal(Draft::Ready(Entry::Rewound { at: tick(), path, to, agent }));
             }
-            outcome = outcome.and(rewound.map(|undo| files.push(undo)));
+            outcome = outcome.and(rewound.map(|file| undo.files.push(file)));
         }
-        io.remember(Undoable { files, rewind: Some(conversation) });
-        outcome.map(|()| preview)
+        drop(io);
+        let _sweeping = self.captures.sweeping.lock();
+        let mut io = self.io();
+        io.sync_moves();
+        let mut pending: BTreeMap<_, _> = self.pending_moves().into_iter().map(|it| (it.from.clone(), it)).collect();
+        for taken in io.move_back(moves, &mut outcome) {
+            let pending = pending.remove(&taken.from).filter(|it| it.to == taken.to);
+            let was_pending = pending.is_some();
+            undo.moves.push(MoveUndo { taken: pending.unwrap_or(taken), moved_back: true, was_pending });
+        }
+        io.remember(undo);
+        preview.copies = Some(self.store.copies_folder(at)).filter(|copies| copies.exists());
+        outcome.map_err(|error| error.with_copies(preview.copies.as_deref())).map(|()| preview)
     }
-}
 
-impl Io<'_> {
-    fn plan_rewind(&mut self, to: Checkpoint) -> Result<(RewindPreview, BTreeMap<PathBuf, Way>)> {
-        let journal = self.project.store.journal()?;
+    fn plan_rewind(&self, Rewind { to, agent, ticked }: &Rewind) -> Result<Plan> {
+        // What isn't in the journal yet couldn't be taken back.
+        self.take_in_agents_changes(crate::capture::Pace::Final)?;
+        self.follow_vanished();
+        let journal = self.store.journal()?;
         if to.0 < journal.floor {
             let message = "The code's history no longer reaches back that far. Pick a later message, or rewind only the conversation.";
             return Err(Error::Refused(message.into()));
         }
-        let (pasts, not_kept) = pasts_since(journal, to);
-        let (mut files, mut ways) = (Vec::new(), BTreeMap::new());
-        for (path, past) in pasts {
-            let way = Way::read(&past, &self.project.store)?;
-            files.extend(self.plan(&path, &way.runs, past.iter().any(|past| past.origin == Origin::Command))?);
-            ways.insert(path, way);
+        if journal.damaged > 0 {
+            self.notice("The journal of changes is damaged in places, so a rewind may leave some of them.".to_owned());
         }
-        files.sort_by_key(|file| !file.during_command);
-        Ok((RewindPreview { files, not_kept: not_kept.into_iter().collect() }, ways))
+        let History { changes, moves, not_kept } = History::read(journal, to.0, *agent);
+        let (mut io, mut plan) = (self.io(), Plan::default());
+        for (path, mut past) in changes {
+            io.let_others_in();
+            let uncertain = past.iter().any(|past| past.author.uncertain);
+            if uncertain && io.plan(&path, &Way::read(&past, true, &self.store)?.runs, true)?.is_some() {
+                plan.preview.uncertain.push(path.clone());
+            }
+            let complete = !uncertain || ticked.contains(&path);
+            past.retain(|past| complete || !past.author.uncertain);
+            let way = Way::read(&past, complete, &self.store)?;
+            plan.preview.files.extend(io.plan(
+                &path,
+                &way.runs,
+                past.iter().any(|past| past.origin == Origin::Command),
+            )?);
+            plan.ways.insert(path, way);
+        }
+        for (to, taken) in moves.into_iter().filter(|(to, _)| to.symlink_metadata().is_ok()) {
+            plan.preview.uncertain.extend(taken.mark.author.uncertain.then(|| to.clone()));
+            if !taken.mark.author.uncertain || ticked.contains(&to) {
+                plan.preview.moves.push((to, taken.from.clone()));
+                plan.moves.push(taken);
+            }
+        }
+        plan.preview.files.sort_by_key(|file| !file.during_command);
+        plan.preview.uncertain.sort();
+        plan.preview.uncertain.dedup();
+        plan.preview.not_kept = not_kept.into_iter().collect();
+        Ok(plan)
     }
+}
 
+impl Io<'_> {
     fn plan(&mut self, path: &Path, runs: &[(Content, Content)], during_command: bool) -> Result<Option<RewindFile>> {
         let mut texts = match self.load(path) {
             Ok(file) => file.lock().texts.clone(),
-            Err(Error::Folder(_)) => self.register(path, Content::default(), None, None)?.lock().texts.clone(),
+            Err(Error::Folder(_)) => self.register(path, Content::default()).lock().texts.clone(),
             Err(error) => return Err(error),
         };
         texts.forget_if_gone();
@@ -318,13 +364,19 @@ impl Io<'_> {
         }))
     }
 
-    fn rewind_file(&mut self, plan: &RewindFile, at: u64, work: impl Fn(&mut Texts)) -> Result<FileUndo> {
+    fn rewind_file(
+        &mut self,
+        plan: &RewindFile,
+        at: u64,
+        author: Author,
+        work: impl Fn(&mut Texts),
+    ) -> Result<FileUndo> {
         let file = self.load(&plan.path)?;
         let now = file.lock().texts.settled();
         if plan.needs_copy() && now.shape.is_some() {
             self.keep_copy(at, &plan.path, &now)?;
         }
-        let done = self.transact(&file, Cause::Deciding(at), work)?;
-        Ok(FileUndo { file, at, before: done.before, after: done.after, hunks: Vec::new() })
+        let done = self.transact(&file, Cause::Deciding(at, author), work)?;
+        Ok(FileUndo { file, at, author, before: done.before, after: done.after, hunks: Vec::new() })
     }
 }

@@ -7,30 +7,42 @@ use ropey::Rope;
 
 use super::feedback::hunk_key;
 use super::hunk::Hunk;
+use super::moves::Move;
 use crate::document::File;
 use crate::document::texts::{QUIETLY, Spread, Texts};
 use crate::document::transaction::Cause;
-use crate::project::Io;
+use crate::lock::Io;
 use crate::text::merge::merge_cleanly;
 use crate::text::same;
 use crate::text::side::{Gap, Mark, Side};
-use crate::{Author, Conversation, Error, Project, Result};
+use crate::{Author, Conversation, Error, Project, Result, Source};
 
 const UNDOABLE_DECISIONS: usize = 500;
 
 /// What a decision or rewind did to one file.
 pub(crate) struct FileUndo {
     pub file: File,
-    /// Its time in the journal.
+    /// Its tick and author in the journal.
     pub at: u64,
+    pub author: Author,
     pub before: Texts,
     pub after: Texts,
     /// The hunks that were decided.
     pub hunks: Vec<Hunk>,
 }
 
+/// What a decision or rewind did to one move.
+pub(crate) struct MoveUndo {
+    pub taken: Move,
+    pub moved_back: bool,
+    pub was_pending: bool,
+}
+
+#[derive(Default)]
 pub(crate) struct Undoable {
     pub files: Vec<FileUndo>,
+    /// They were dealt with after the files.
+    pub moves: Vec<MoveUndo>,
     /// `None` for a decision.
     pub rewind: Option<Conversation>,
 }
@@ -108,12 +120,22 @@ impl Project {
     }
 
     fn undo_last(&self, wanted: impl Fn(&Undoable) -> bool) -> Result<Vec<PathBuf>> {
+        let sweeping = self.captures.sweeping.lock();
         let mut io = self.io();
         let Some(index) = io.state.undo.iter().rposition(wanted) else { return Ok(Vec::new()) };
         let untold = self.store.change_notes(|notes| notes.iter().map(|note| note.hunk).collect())?;
         let (undoable, mut undone) = (io.state.undo.remove(index), HashSet::new());
         let (mut paths, mut failure, mut retry) = (Vec::new(), None, Vec::new());
+        for undo in undoable.moves.into_iter().rev() {
+            let (to, id) = (undo.taken.to.clone(), undo.taken.mark.id);
+            match io.undo_move(undo) {
+                Ok(()) => _ = (paths.push(to), undone.insert(id)),
+                Err(error) => _ = failure.get_or_insert(error),
+            }
+        }
+        drop(sweeping);
         for undo in undoable.files.into_iter().rev() {
+            io.let_others_in();
             match io.undo_in(&undo, undoable.rewind, &untold) {
                 Ok(()) => {
                     paths.push(undo.file.lock().path.clone());
@@ -126,21 +148,35 @@ impl Project {
                 }
             }
         }
-        io.remember(Undoable { files: retry, rewind: undoable.rewind });
+        retry.reverse();
+        io.remember(Undoable { files: retry, moves: Vec::new(), rewind: undoable.rewind });
         self.store.change_notes(|notes| notes.retain(|note| !undone.contains(&note.hunk)))?;
         paths.sort();
+        paths.dedup();
         failure.map_or(Ok(paths), Err)
     }
 }
 
 impl Io<'_> {
     pub fn remember(&mut self, undoable: Undoable) {
-        if !undoable.files.is_empty() {
+        if !undoable.files.is_empty() || !undoable.moves.is_empty() {
             self.state.undo.push(undoable);
         }
         if self.state.undo.len() > UNDOABLE_DECISIONS {
             self.state.undo.remove(0);
         }
+    }
+
+    fn undo_move(&mut self, MoveUndo { taken, moved_back, was_pending }: MoveUndo) -> Result<()> {
+        if moved_back {
+            self.rename(&taken.from, &taken.to)?;
+            let by = Some((taken.mark.since, taken.mark.author));
+            self.follow_moves(vec![(taken.from.clone(), taken.to.clone(), by)], false);
+        }
+        if was_pending {
+            self.change_moves(|pending| _ = pending.entry(taken.to.clone()).or_insert(taken));
+        }
+        Ok(())
     }
 
     /// `untold` are the rejected hunks that the agent hasn't heard of.
@@ -155,7 +191,7 @@ impl Io<'_> {
         let in_the_way = || {
             Error::Refused(format!("{} has changed in the same lines since, so that can't be undone.", name.display()))
         };
-        let done = self.try_transact(&undo.file, Cause::Adding(Author::Review, undo.at), |texts| {
+        let done = self.try_transact(&undo.file, Cause::Adding(Source::Review, undo.at, undo.author), |texts| {
             take_back(texts, undo, spread).ok_or_else(in_the_way)
         })?;
         for hunk in &undo.hunks {

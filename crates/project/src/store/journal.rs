@@ -1,16 +1,14 @@
-//! The journal of the agent's changes, which is what a rewind takes back.
+//! The journal of the agents' changes, which is what a rewind takes back. Its order is that of its lines.
 
-use std::fs::OpenOptions;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT_VERSION, Store, StoredContent, Versioned, any_path, parse_record, read_file, to_json, write_file};
+use super::{FORMAT_VERSION, Store, StoredContent, Versioned, any_path, log, parse_record};
 use crate::disk::Content;
 use crate::document::texts::Texts;
-use crate::text::tick;
-use crate::{Error, Result};
+use crate::{AgentId, Author, Error, Result};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Header {
@@ -34,6 +32,8 @@ pub(crate) struct Past {
     #[serde(with = "any_path")]
     pub path: PathBuf,
     pub origin: Origin,
+    #[serde(default)]
+    pub author: Author,
     pub before: StoredContent,
     pub after: StoredContent,
     /// The base that went with `before`, if anything was pending.
@@ -46,12 +46,15 @@ pub(crate) struct Past {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Entry {
     Change(Box<Past>),
+    /// It changed outside the review.
     NotKept {
         at: u64,
+        #[serde(default)]
+        author: Author,
         #[serde(with = "any_path")]
         path: PathBuf,
     },
-    /// What commands seemed to do to a file after `since` was the user's branch switch.
+    /// What commands seemed to do to a file after `since` was the user's branch switch. Only version 1 has these.
     Disown {
         at: u64,
         #[serde(with = "any_path")]
@@ -64,14 +67,18 @@ pub(crate) enum Entry {
         #[serde(with = "any_path")]
         path: PathBuf,
         to: u64,
+        #[serde(default)]
+        agent: Option<AgentId>,
     },
-    /// The user moved a file or folder, and earlier entries for it now mean the new place.
+    /// A file or folder was moved, and earlier entries for it now mean the new place. With an author, it can be rewound.
     Move {
         at: u64,
         #[serde(with = "any_path")]
         from: PathBuf,
         #[serde(with = "any_path")]
         to: PathBuf,
+        #[serde(default)]
+        author: Option<Author>,
     },
 }
 
@@ -91,6 +98,56 @@ pub(crate) struct Journal {
     /// Entries up to this time may have been pruned.
     pub floor: u64,
     pub entries: Vec<Entry>,
+    /// How many lines couldn't be read.
+    pub damaged: usize,
+}
+
+/// A change whose texts are still in memory.
+pub(crate) struct Unstored {
+    at: u64,
+    path: PathBuf,
+    origin: Origin,
+    author: Author,
+    before: Content,
+    after: Content,
+    base: Option<Content>,
+    touched: bool,
+}
+
+/// An entry on its way into the journal.
+pub(crate) enum Draft {
+    Change(Box<Unstored>),
+    Ready(Entry),
+}
+
+impl Draft {
+    pub fn change(at: u64, path: &Path, origin: Origin, author: Author, before: &Texts, after: &Texts) -> Self {
+        let base = Content { text: before.base.text.clone(), shape: before.base_shape.clone() };
+        let (base, touched) =
+            (before.is_pending().then_some(base), before.base.gaps.iter().any(|gap| gap.mark.touched));
+        let (before, after) = (before.without_hand_edits(after), after.without_hand_edits(before));
+        Self::Change(Box::new(Unstored { at, path: path.to_owned(), origin, author, before, after, base, touched }))
+    }
+
+    /// Stores the texts that the entry names.
+    pub fn prepare(&mut self, store: &Store) -> Result<&Entry> {
+        match self {
+            Self::Ready(entry) => Ok(entry),
+            Self::Change(change) => {
+                let Unstored { at, origin, author, touched, .. } = **change;
+                let base = change.base.as_ref().map(|base| store.put_content(base)).transpose()?;
+                let (before, after) = (store.put_content(&change.before)?, store.put_content(&change.after)?);
+                if origin == Origin::Edit {
+                    // A command's `before` is in git, or was synced when it was taken from the inventory. A
+                    // rejection's is only ever compared.
+                    before.blobs().try_for_each(|blob| store.make_durable(&blob))?;
+                }
+                let past = Past { at, path: change.path.clone(), origin, author, before, after, base, touched };
+                *self = Self::Ready(Entry::Change(Box::new(past)));
+                self.prepare(store)
+            }
+        }
+    }
 }
 
 impl Store {
@@ -99,64 +156,25 @@ impl Store {
     }
 
     pub fn journal(&self) -> Result<Journal> {
-        let path = self.journal_path();
-        let Some(bytes) = read_file(&path)? else { return Ok(Journal::default()) };
-        let mut lines = bytes.split(|&byte| byte == b'\n');
-        let Header { floor } = parse_record(&path, lines.next().unwrap_or_default())?;
-        // A line that a crash cut short is passed over.
-        Ok(Journal { floor, entries: lines.filter_map(|line| serde_json::from_slice(line).ok()).collect() })
+        let log = log::read::<Header, Entry>(&self.journal_path(), "")?;
+        Ok(log
+            .map(|log| Journal { floor: log.header.floor, entries: log.entries, damaged: log.damaged })
+            .unwrap_or_default())
     }
 
     pub fn replace_journal(&self, journal: &Journal) -> Result<()> {
-        let path = self.journal_path();
-        let mut bytes = to_json(&path, &Versioned { version: FORMAT_VERSION, value: Header { floor: journal.floor } })?;
-        for entry in &journal.entries {
-            bytes.push(b'\n');
-            bytes.extend(to_json(&path, entry)?);
+        let (header, entries) = (Header { floor: journal.floor }, &journal.entries);
+        log::write(&self.journal_path(), header, entries.iter(), !entries.is_empty())
+    }
+
+    pub(super) fn append(&self, draft: &mut Draft) -> Result<()> {
+        let (path, entry, mut header) = (self.journal_path(), draft.prepare(self)?, Vec::new());
+        if let Ok(file) = std::fs::File::open(&path) {
+            BufReader::new(file).read_until(b'\n', &mut header).map_err(Error::reading(&path))?;
         }
-        write_file(&path, &bytes, !journal.entries.is_empty())
-    }
-
-    fn append(&self, entry: &Entry) -> Result<()> {
-        let path = self.journal_path();
-        if !path.exists() {
-            self.replace_journal(&Journal::default())?;
+        if header.is_empty() || parse_record::<Versioned<Header>>(&path, &header)?.version < FORMAT_VERSION {
+            self.replace_journal(&self.journal()?)?;
         }
-        let mut file = OpenOptions::new().read(true).append(true).open(&path).map_err(Error::writing(&path))?;
-        let mut header = Vec::new();
-        BufReader::new(&file).read_until(b'\n', &mut header).map_err(Error::reading(&path))?;
-        parse_record::<Header>(&path, &header)?;
-        // The newline comes first, so that an entry never continues a line that was cut short.
-        file.write_all(&[b"\n".to_vec(), to_json(&path, entry)?].concat()).map_err(Error::writing(&path))
-    }
-
-    pub fn journal_change(&self, at: u64, path: &Path, before: &Texts, after: &Texts, origin: Origin) -> Result<()> {
-        let base = Content { text: before.base.text.clone(), shape: before.base_shape.clone() };
-        let base = before.is_pending().then(|| self.put_content(&base)).transpose()?;
-        let touched = before.base.gaps.iter().any(|gap| gap.mark.touched);
-        let (before, after) = (before.without_hand_edits(after), after.without_hand_edits(before));
-        let (before, after) = (self.put_content(&before)?, self.put_content(&after)?);
-        if origin == Origin::Edit {
-            // A command's `before` is in git, or was synced when it was taken from the inventory. A rejection's is only
-            // ever compared.
-            before.blobs().for_each(|blob| self.make_durable(&blob));
-        }
-        self.append(&Entry::Change(Box::new(Past { at, path: path.to_owned(), origin, before, after, base, touched })))
-    }
-
-    pub fn journal_not_kept(&self, path: &Path) -> Result<()> {
-        self.append(&Entry::NotKept { at: tick(), path: path.to_owned() })
-    }
-
-    pub fn journal_disown(&self, path: &Path, since: u64) -> Result<()> {
-        self.append(&Entry::Disown { at: tick(), path: path.to_owned(), since })
-    }
-
-    pub fn journal_rewound(&self, path: &Path, to: u64) -> Result<()> {
-        self.append(&Entry::Rewound { at: tick(), path: path.to_owned(), to })
-    }
-
-    pub fn journal_move(&self, from: &Path, to: &Path) -> Result<()> {
-        self.append(&Entry::Move { at: tick(), from: from.to_owned(), to: to.to_owned() })
+        Self::append_log(&path, [entry].into_iter())
     }
 }

@@ -1,8 +1,8 @@
-//! Plain copies for the user, made before text that may be theirs is replaced.
+//! Plain copies for the user, made before text that may be theirs is replaced. Each may be the only one.
 
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
-use std::sync::atomic::Ordering;
 
 use super::{KEPT, Store, read_file, write_and_rename};
 use crate::Result;
@@ -16,26 +16,36 @@ impl Store {
     pub fn keep_copy(&self, at: u64, name: &Path, content: &Content) -> Result<PathBuf> {
         let (path, bytes) = (self.copy_path(at, name), self.bytes_of(content)?);
         if read_file(&path)?.as_ref() != Some(&bytes) {
-            self.write_copy(&path, &bytes)?;
-            self.sync_folders_above(std::slice::from_ref(&path));
+            write_and_rename(&path, &mut bytes.as_slice(), true)?;
+            self.sync_folders_above(std::slice::from_ref(&path))?;
         }
         Ok(path)
     }
 
+    /// The same for a file that is gone already, so that nothing waits for its copy to be synced.
+    pub fn keep_file(&self, at: u64, name: &Path, bytes: &mut impl Read) -> Result<()> {
+        write_and_rename(&self.copy_path(at, name), bytes, false).map(drop)
+    }
+
+    pub fn copies_folder(&self, at: u64) -> PathBuf {
+        self.folder.join(KEPT).join(at.to_string())
+    }
+
     /// Writes many copies side by side, and syncs each folder once. One that fails is left to [`Store::keep_copy`].
-    pub fn keep_copies_ahead(&self, at: u64, files: &[(PathBuf, Content)]) {
-        let write =
-            |(name, content): &(PathBuf, Content)| self.write_copy(&self.copy_path(at, name), &self.bytes_of(content)?);
+    pub fn keep_copies_ahead(&self, at: u64, files: &[(PathBuf, Content)]) -> Result<()> {
+        let write = |(name, content): &(PathBuf, Content)| {
+            write_and_rename(&self.copy_path(at, name), &mut self.bytes_of(content)?.as_slice(), true)
+        };
         std::thread::scope(|scope| {
             for share in files.chunks(files.len().div_ceil(WRITERS).max(1)) {
                 scope.spawn(move || share.iter().for_each(|file| _ = write(file)));
             }
         });
-        self.sync_folders_above(&files.iter().map(|(name, _)| self.copy_path(at, name)).collect::<Vec<_>>());
+        self.sync_folders_above(&files.iter().map(|(name, _)| self.copy_path(at, name)).collect::<Vec<_>>())
     }
 
     fn copy_path(&self, at: u64, name: &Path) -> PathBuf {
-        let mut path = self.folder.join(KEPT).join(at.to_string());
+        let mut path = self.copies_folder(at);
         path.extend(name.components().filter(|part| matches!(part, Component::Normal(_))));
         path
     }
@@ -51,14 +61,9 @@ impl Store {
         })
     }
 
-    fn write_copy(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        self.growth.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-        write_and_rename(path, bytes, true)
-    }
-
     /// All of them within the store, since any may be new.
-    fn sync_folders_above(&self, copies: &[PathBuf]) {
+    fn sync_folders_above(&self, copies: &[PathBuf]) -> Result<()> {
         let folders: BTreeSet<_> = copies.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-        folders.into_iter().filter(|folder| folder.starts_with(&self.folder)).for_each(disk::sync);
+        folders.into_iter().filter(|folder| folder.starts_with(&self.folder)).try_for_each(disk::sync)
     }
 }

@@ -1,38 +1,41 @@
 //! What the project keeps in the workspace directory. `docs/review.md` describes each format.
 
+mod backlog;
+mod instances;
 mod journal;
 mod kept;
+mod log;
 mod prune;
 mod records;
+mod relatives;
 mod unsaved;
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use ropey::Rope;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::journal::{Entry, Journal, Origin, Past};
+pub(crate) use self::backlog::Backlog;
+pub(crate) use self::instances::Lock;
+pub(crate) use self::journal::{Draft, Entry, Journal, Origin, Past};
 pub(crate) use self::records::{StoredContent, StoredReview};
 pub(crate) use self::unsaved::UnsavedRecords;
 use crate::disk;
-use crate::text::tick;
 use crate::{Error, Result};
 
-const FORMAT_VERSION: u32 = 1;
+/// Version 1 lacks only fields, each of which has a default.
+const FORMAT_VERSION: u32 = 2;
 const BLOBS: &str = "blobs";
 const QUEUE: &str = "queue";
 const OVERWRITES: &str = "overwrites";
 const FOLDERS: &str = "folders";
-const INSTANCES: &str = "instances";
 const KEPT: &str = "kept";
-/// The file in an instance's folder that it keeps locked while it lives.
-const ALIVE: &str = "alive";
 
 /// The name of some bytes: their BLAKE3 hash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -93,6 +96,10 @@ pub(crate) mod any_path {
     }
 }
 
+/// A path that is stored by [`any_path`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct AnyPath(#[serde(with = "any_path")] pub PathBuf);
+
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
     version: u32,
@@ -104,10 +111,12 @@ pub(crate) struct Store {
     state_dir: PathBuf,
     folder: PathBuf,
     /// This instance's own folder, and the lock that shows it to be alive.
-    instance: OnceLock<(PathBuf, io::Result<File>)>,
+    instance: PathBuf,
+    alive: Mutex<Option<File>>,
+    /// Why the lock couldn't be had last time: the process that sat on it, or `None` for an error.
+    lock_trouble: Mutex<Option<Option<u64>>>,
     /// Bytes added since the store was last considered for pruning.
     growth: AtomicU64,
-    retired: AtomicBool,
 }
 
 fn create_private_folder(path: &Path) -> io::Result<()> {
@@ -125,34 +134,28 @@ fn in_folder<T>(path: &Path, create: impl Fn(&Path) -> io::Result<T>) -> io::Res
     }
 }
 
-fn locked_file(path: &Path) -> io::Result<File> {
-    let file = in_folder(path, |_| OpenOptions::new().create(true).append(true).open(path))?;
-    file.lock()?;
-    Ok(file)
-}
-
 /// Replaces a file of the store atomically. Only its owner can read it.
-fn write_file(path: &Path, bytes: &[u8], durable: bool) -> Result<()> {
-    write_and_rename(path, bytes, durable)?;
-    path.parent().filter(|_| durable).inspect(|folder| disk::sync(folder));
-    Ok(())
+fn write_file(path: &Path, mut bytes: &[u8], durable: bool) -> Result<()> {
+    write_and_rename(path, &mut bytes, durable)?;
+    path.parent().filter(|_| durable).map_or(Ok(()), disk::sync)
 }
 
-fn write_and_rename(path: &Path, bytes: &[u8], synced: bool) -> Result<()> {
-    let write = || {
+fn write_and_rename(path: &Path, bytes: &mut impl Read, synced: bool) -> Result<u64> {
+    let mut write = || {
+        disk::before_writing(path)?;
         let mut file = in_folder(path, |folder| tempfile::NamedTempFile::new_in(folder))?;
-        file.write_all(bytes)?;
+        let size = io::copy(bytes, file.as_file_mut())?;
         if synced {
             file.as_file().sync_all()?;
         }
         file.persist(path)?;
-        Ok(())
+        Ok(size)
     };
     write().map_err(Error::writing(path))
 }
 
 fn remove_file(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
+    match disk::before_writing(path).and_then(|()| fs::remove_file(path)) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::writing(path)(error)),
         _ => Ok(()),
     }
@@ -212,47 +215,13 @@ fn record_path(folder: &Path, path: &Path) -> PathBuf {
 
 impl Store {
     pub fn new(state_dir: PathBuf) -> Self {
-        let (folder, growth, retired) = (state_dir.join("review"), AtomicU64::new(0), AtomicBool::new(false));
-        Self { folder, state_dir, instance: OnceLock::new(), growth, retired }
+        let folder = state_dir.join("review");
+        let (instance, growth) = (Self::new_instance_folder(&folder), AtomicU64::new(0));
+        Self { folder, state_dir, instance, alive: Mutex::default(), lock_trouble: Mutex::default(), growth }
     }
 
     pub fn state_dir(&self) -> &Path {
         &self.state_dir
-    }
-
-    /// Waits for other instances. If the store can't be written there is no lock, and files can still be read and saved.
-    pub fn lock(&self) -> Option<File> {
-        let lock = locked_file(&self.folder.join("lock")).ok();
-        self.instance_folder();
-        lock
-    }
-
-    pub fn instance_folder(&self) -> &Path {
-        let register = || {
-            let folder = self.folder.join(INSTANCES).join(format!("{}-{}", tick(), std::process::id()));
-            let alive = locked_file(&folder.join(ALIVE));
-            (folder, alive)
-        };
-        &self.instance.get_or_init(register).0
-    }
-
-    /// Makes this instance count as ended.
-    pub fn retire(&self) {
-        self.retired.store(true, Ordering::Release);
-        if let Some((_, Ok(alive))) = self.instance.get() {
-            let _ = alive.unlock();
-        }
-    }
-
-    fn is_retired(&self) -> bool {
-        self.retired.load(Ordering::Acquire)
-    }
-
-    /// The folders of the other instances: those that still run, and those that have ended.
-    fn other_instances(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
-        let others =
-            children(&self.folder.join(INSTANCES)).into_iter().filter(|folder| folder != self.instance_folder());
-        others.partition(|folder| File::open(folder.join(ALIVE)).is_ok_and(|alive| alive.try_lock_shared().is_err()))
     }
 
     /// The folder of the stored queue, made if need be.
@@ -277,8 +246,8 @@ impl Store {
     }
 
     /// For a blob that is the only copy of something. Its name reaches the disk with the record that is synced next.
-    pub fn make_durable(&self, blob: &Blob) {
-        disk::sync(&self.blob_path(blob));
+    pub fn make_durable(&self, blob: &Blob) -> Result<()> {
+        disk::sync(&self.blob_path(blob))
     }
 
     pub fn get(&self, blob: &Blob) -> Result<Vec<u8>> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,12 +10,12 @@ use super::{
     Blob, FOLDERS, OVERWRITES, QUEUE, Store, any_path, damaged, path_key, read_record, record_path, records_in,
     remove_file, write_file, write_record,
 };
+use crate::clock::{has_expired, tick};
 use crate::disk::{self, Body, Content, Shape, Stamp};
 use crate::document::texts::Texts;
-use crate::project::Io;
-use crate::review::Note;
+use crate::lock::Io;
+use crate::review::{MovesRecord, Note, Pending, Shelved};
 use crate::text::side::{Mark, Side};
-use crate::text::tick;
 use crate::{Edit, Error, Result};
 
 /// A [`Content`] whose text is a blob.
@@ -38,24 +39,45 @@ impl StoredContent {
 }
 
 #[derive(Serialize, Deserialize)]
-struct ReviewRecord {
-    #[serde(with = "any_path")]
-    path: PathBuf,
+struct PendingRecord {
     content: StoredContent,
     /// The edits of `content` that give the base.
     hunks: Vec<(Edit, Mark)>,
     base_shape: Option<Shape>,
     whole: Mark,
+}
+
+impl PendingRecord {
+    fn blobs(&self) -> impl Iterator<Item = Blob> + use<> {
+        self.content.blobs().chain(binary_blob(self.base_shape.as_ref()))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct ReviewRecord {
+    #[serde(with = "any_path")]
+    path: PathBuf,
+    #[serde(flatten)]
+    pending: PendingRecord,
     head: Option<String>,
+    /// When it was stored, and what was on disk then, if that wasn't `content`.
+    #[serde(default)]
+    at: u64,
+    #[serde(default)]
+    disk: Option<StoredContent>,
+    #[serde(default)]
+    gone: bool,
+    #[serde(default)]
+    shelf: Vec<(u64, PendingRecord)>,
 }
 
 /// A file's pending hunks, as they were stored.
 pub(crate) struct StoredReview {
-    /// The settled content at the time.
-    pub then: Content,
-    pub base: Side,
-    pub base_shape: Option<Shape>,
-    pub whole: Mark,
+    pub pending: Pending,
+    pub shelf: Arc<[Shelved]>,
+    pub disk: Content,
+    pub gone: bool,
+    pub at: u64,
     pub head: Option<String>,
     pub stamp: Option<Stamp>,
 }
@@ -91,26 +113,69 @@ impl Store {
         Stamp::at(&self.review_path(path))
     }
 
+    fn pending(&self, PendingRecord { content, hunks, base_shape, whole }: PendingRecord) -> Option<Pending> {
+        let then = self.content(&content).ok()?;
+        Some(Pending { base: Side::rebuilt(&then.text, hunks)?, then, base_shape, whole })
+    }
+
+    fn put_pending(&self, Pending { then, base, base_shape, whole }: &Pending) -> Result<PendingRecord> {
+        let (content, base_shape) = (self.put_content(then)?, base_shape.clone());
+        Ok(PendingRecord { content, hunks: base.marked_edits(), base_shape, whole: *whole })
+    }
+
     pub fn review(&self, path: &Path) -> Result<Option<StoredReview>> {
         let (record_path, stamp) = (self.review_path(path), self.review_stamp(path));
-        let Some(ReviewRecord { content, hunks, base_shape, whole, head, .. }) = read_record(&record_path)? else {
+        let Some(ReviewRecord { pending, head, at, disk, gone, shelf, .. }) = read_record(&record_path)? else {
             return Ok(None);
         };
-        let then = self.content(&content).map_err(|_| damaged(&record_path))?;
-        let base = Side::rebuilt(&then.text, hunks).ok_or_else(|| damaged(&record_path))?;
-        Ok(Some(StoredReview { then, base, base_shape, whole, head, stamp }))
+        let read = || {
+            let pending = self.pending(pending)?;
+            let disk = disk.map_or_else(|| Some(pending.then.clone()), |disk| self.content(&disk).ok())?;
+            let shelf = shelf.into_iter().filter(|(at, _)| !has_expired(*at));
+            let shelf =
+                shelf.map(|(at, hunks)| Some(Shelved { at, hunks: self.pending(hunks)? })).collect::<Option<_>>()?;
+            Some(StoredReview { pending, shelf, disk, gone, at, head, stamp })
+        };
+        read().map(Some).ok_or_else(|| damaged(&record_path))
     }
 
     pub fn put_review(&self, path: &Path, texts: &Texts, head: Option<String>, durable: bool) -> Result<Option<Stamp>> {
-        let content = self.put_content(&texts.settled())?;
+        let pending = self.put_pending(&texts.pending())?;
+        let disk = texts.is_dirty().then(|| self.put_content(&texts.on_disk())).transpose()?;
         if durable {
-            content.blobs().chain(binary_blob(texts.base_shape.as_ref())).for_each(|blob| self.make_durable(&blob));
+            pending
+                .blobs()
+                .chain(disk.iter().flat_map(|it| it.blobs()))
+                .try_for_each(|blob| self.make_durable(&blob))?;
         }
-        let hunks = texts.base.marked_edits();
-        let (base_shape, whole) = (texts.base_shape.clone(), texts.whole);
-        let record = ReviewRecord { path: path.to_owned(), content, hunks, base_shape, whole, head };
+        let shelf = texts.shelf.iter().map(|it| Ok((it.at, self.put_pending(&it.hunks)?))).collect::<Result<_>>()?;
+        let record = ReviewRecord { path: path.to_owned(), pending, head, at: tick(), disk, gone: texts.gone, shelf };
         write_record(&self.review_path(path), &record, durable)?;
         Ok(self.review_stamp(path))
+    }
+
+    /// Has the stored review of a file, if there is one, follow it to another path.
+    pub fn move_review(&self, from: &Path, to: &Path) -> Result<()> {
+        let Some(record) = read_record(&self.review_path(from))? else { return Ok(()) };
+        write_record(&self.review_path(to), &ReviewRecord { path: to.to_owned(), ..record }, false)?;
+        self.remove_review(from)
+    }
+
+    /// It lies among the reviews so that the watcher tells of it, and isn't named like one.
+    fn moves_path(&self) -> PathBuf {
+        self.folder.join(QUEUE).join("moves")
+    }
+
+    pub fn moves_stamp(&self) -> Option<Stamp> {
+        Stamp::at(&self.moves_path())
+    }
+
+    pub fn moves(&self) -> Result<MovesRecord> {
+        Ok(read_record(&self.moves_path())?.unwrap_or_default())
+    }
+
+    pub fn put_moves(&self, moves: Option<&MovesRecord>) -> Result<()> {
+        moves.map_or_else(|| remove_file(&self.moves_path()), |moves| write_record(&self.moves_path(), moves, true))
     }
 
     pub fn remove_review(&self, path: &Path) -> Result<()> {
@@ -129,8 +194,9 @@ impl Store {
     pub(super) fn pending_blobs(&self) -> Result<Vec<Blob>> {
         let mut blobs = Vec::new();
         for path in records_in(&self.folder.join(QUEUE)) {
-            if let Some(ReviewRecord { content, base_shape, .. }) = read_record(&path)? {
-                blobs.extend(content.blobs().chain(binary_blob(base_shape.as_ref())));
+            if let Some(ReviewRecord { pending, disk, shelf, .. }) = read_record(&path)? {
+                blobs.extend(shelf.iter().map(|(_, hunks)| hunks).chain([&pending]).flat_map(PendingRecord::blobs));
+                blobs.extend(disk.iter().flat_map(StoredContent::blobs));
             }
         }
         for path in records_in(&self.folder.join(OVERWRITES)) {
@@ -147,11 +213,16 @@ impl Store {
         self.notes_path().exists()
     }
 
-    /// Reads the notes that the agent hasn't taken yet, and stores what `change` leaves of them.
+    /// Reads the notes that the agents haven't taken yet, and stores what `change` leaves of them.
     pub fn change_notes<T>(&self, change: impl FnOnce(&mut Vec<Note>) -> T) -> Result<T> {
         let path = self.notes_path();
         let mut notes = read_record(&path)?.map_or_else(Vec::new, |record: NotesRecord| record.notes);
+        let count = notes.len();
+        notes.retain(|note: &Note| !has_expired(note.hunk));
         let value = change(&mut notes);
+        if notes.len() == count {
+            return Ok(value);
+        }
         if notes.is_empty() { remove_file(&path) } else { write_record(&path, &NotesRecord { notes }, false) }?;
         Ok(value)
     }
@@ -176,7 +247,7 @@ impl Store {
     /// Keeps what it takes to repair a file if its write in place is cut short.
     pub fn begin_overwrite(&self, path: &Path, old: &[u8], new: &[u8]) -> Result<()> {
         let record = OverwriteRecord { path: path.to_owned(), old: self.put(old)?, new: self.put(new)? };
-        [record.old, record.new].iter().for_each(|blob| self.make_durable(blob));
+        [record.old, record.new].iter().try_for_each(|blob| self.make_durable(blob))?;
         write_record(&record_path(&self.folder.join(OVERWRITES), path), &record, true)
     }
 

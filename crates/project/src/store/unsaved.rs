@@ -8,19 +8,17 @@ use std::sync::atomic::Ordering;
 use ropey::Rope;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Blob, INSTANCES, Store, any_path, children, damaged, read_record, record_path, records_in, remove_file,
-    write_record,
-};
+use super::{Blob, Store, any_path, damaged, read_record, record_path, records_in, remove_file, write_record};
+use crate::clock::tick;
 use crate::disk::{Content, Stamp};
 use crate::document::texts::Texts;
 use crate::document::transaction::Cause;
-use crate::project::Io;
+use crate::lock::Io;
 use crate::text::edit::{applied, fit};
 use crate::text::merge::merge;
+use crate::text::same;
 use crate::text::side::{Mark, Side};
-use crate::text::{same, tick};
-use crate::{Author, Edit, Event, Result};
+use crate::{Edit, Event, Result, Source};
 
 /// Only the changed lines are written each time; the text that they apply to is a blob.
 #[derive(Serialize, Deserialize)]
@@ -49,43 +47,49 @@ struct Written {
 #[derive(Default)]
 pub(crate) struct UnsavedRecords {
     written: HashMap<PathBuf, Written>,
-    failing: bool,
+    pub failing: bool,
 }
 
 impl Store {
     pub(super) fn unsaved_blobs(&self) -> Result<Vec<Blob>> {
-        let records = children(&self.folder.join(INSTANCES)).into_iter().flat_map(|folder| records_in(&folder));
+        let records = self.all_instances().into_iter().flat_map(|folder| records_in(&folder));
         records.filter_map(|path| Some(read_record(&path).transpose()?.map(|record: Record| record.disk))).collect()
     }
 
     /// Whether another instance, running or ended, has unsaved text for a file.
     pub fn is_unsaved_elsewhere(&self, path: &Path) -> bool {
-        let folders = children(&self.folder.join(INSTANCES));
+        let folders = self.all_instances();
         folders.iter().any(|folder| folder != self.instance_folder() && record_path(folder, path).exists())
     }
 
-    /// Removes the folders of instances that ended with nothing unsaved.
-    pub(super) fn remove_ended_instances(&self) {
-        for folder in self.other_instances().1.into_iter().filter(|folder| records_in(folder).next().is_none()) {
-            let _ = std::fs::remove_dir_all(folder);
+    /// Moves what ended instances left unsaved in another store to this one. `here` gives each file's new path.
+    pub(super) fn take_over_unsaved(&self, other: &Self, here: impl Fn(&Path) -> Option<PathBuf>) -> Result<()> {
+        for instance in other.other_instances().1 {
+            for old in records_in(&instance) {
+                let Some(record) = read_record::<Record>(&old)? else { continue };
+                let Some(path) = here(&record.path) else { continue };
+                self.make_durable(&self.put(&other.get(&record.disk)?)?)?;
+                let folder = self.instance_folder().with_file_name(instance.file_name().unwrap_or_default());
+                write_record(&record_path(&folder, &path), &Record { path, ..record }, true)?;
+                remove_file(&old)?;
+            }
         }
+        Ok(())
     }
 }
 
 impl Io<'_> {
-    /// Makes this instance's records say what is unsaved now. Returns whether they do.
-    pub fn store_unsaved(&mut self) -> bool {
-        if self.project.store.is_retired() {
-            return false;
-        }
+    /// Makes this instance's records say what is unsaved now.
+    pub fn store_unsaved(&mut self) -> Result<()> {
         self.project.typed.store(false, Ordering::Release);
         self.store_late_hunks();
         let stored = self.try_store_unsaved();
         let was_failing = std::mem::replace(&mut self.state.unsaved.failing, stored.is_err());
         if let (Err(error), false) = (&stored, was_failing) {
             self.project.notice(format!("Unsaved text would not survive a crash. {error}"));
+            self.project.wake_keeper();
         }
-        stored.is_ok()
+        stored
     }
 
     fn try_store_unsaved(&mut self) -> Result<()> {
@@ -104,7 +108,7 @@ impl Io<'_> {
             let disk = match written.get(&path) {
                 Some(last) if last.revision == revision => continue,
                 Some(Written { disk: (text, blob), .. }) if text.is_instance(&texts.disk.text) => *blob,
-                _ => store.put_text(&texts.disk.text).inspect(|blob| store.make_durable(blob))?,
+                _ => store.put_text(&texts.disk.text).and_then(|blob| store.make_durable(&blob).map(|()| blob))?,
             };
             let unsaved = texts.disk.gaps.iter();
             let unsaved =
@@ -133,7 +137,7 @@ impl Io<'_> {
             let result = self.recover(&record).inspect(|()| recovered.push(record));
             self.project.report(result);
         }
-        if self.store_unsaved() {
+        if self.store_unsaved().is_ok() {
             recovered.iter().for_each(|record| self.project.report(remove_file(record)));
         }
         self.project.store.remove_ended_instances();
@@ -160,14 +164,14 @@ impl Io<'_> {
         if let Some(review) = review.as_mut().filter(|review| review.stamp == stamp)
             && let Some(base) = Side::rebuilt(&settled, hunks)
         {
-            (review.then.text, review.base) = (settled.clone(), base);
+            (review.pending.then.text, review.pending.base) = (settled.clone(), base);
         }
-        let done = self.transact(&file, Cause::Noting(Author::User), |texts: &mut Texts| {
+        let done = self.transact(&file, Cause::Noting(Source::User), |texts: &mut Texts| {
             let merged = merge(&disk, &settled, if texts.exists() { &texts.hub } else { &disk });
             texts.set_unsaved(&merged.text);
             texts.mark_overruling(&disk, &overruled);
             // The review was made of the unsaved text. The detour through the disk's has blurred whose lines are whose.
-            review.iter().for_each(|review| texts.adopt(review));
+            review.iter().for_each(|review| texts.adopt(&review.pending));
             if !same(&settled, &shown) {
                 texts.propose(&merge(&settled, &shown, &texts.hub).text, Mark { touched: true, ..Mark::new() });
             }

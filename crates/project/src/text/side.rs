@@ -8,8 +8,10 @@ use std::ops::Range;
 use ropey::Rope;
 use serde::{Deserialize, Serialize};
 
+use super::diff;
 use super::edit::Edit;
-use super::{diff, tick};
+use crate::Author;
+use crate::clock::tick;
 
 /// Gaps that cancel each other out are noticed if they lie within this many bytes.
 const CANCELLING_REACH: usize = 1 << 20;
@@ -23,6 +25,15 @@ pub(crate) struct Mark {
     pub touched: bool,
     pub during_command: bool,
     pub repeated: bool,
+    /// Of the latest change in it.
+    #[serde(default)]
+    pub author: Author,
+    /// Several agents have changed it.
+    #[serde(default)]
+    pub shared: bool,
+    /// An agent has committed it, so finding it in a commit says nothing of what the user thinks of it.
+    #[serde(default)]
+    pub committed: bool,
     #[serde(skip)]
     pub proposal: Option<u64>,
 }
@@ -33,6 +44,10 @@ impl Mark {
         Self { id: now, since: now, ..Self::default() }
     }
 
+    pub fn by(author: Author) -> Self {
+        Self { author, ..Self::new() }
+    }
+
     pub fn joined(self, later: Self) -> Self {
         Self {
             id: self.id,
@@ -40,6 +55,14 @@ impl Mark {
             touched: self.touched || later.touched,
             during_command: self.during_command || later.during_command,
             repeated: self.repeated || later.repeated,
+            author: Author {
+                agent: later.author.agent.or(self.author.agent),
+                uncertain: self.author.uncertain || later.author.uncertain,
+            },
+            shared: self.shared
+                || later.shared
+                || self.author.agent.zip(later.author.agent).is_some_and(|(a, b)| a != b),
+            committed: self.committed && later.committed,
             proposal: later.proposal.or(self.proposal),
         }
     }
@@ -208,6 +231,18 @@ impl Side {
             }));
         }
         self.tidy(hub);
+    }
+
+    /// Makes one gap of each run of adjoining ones that `belong` together.
+    pub fn coalesce(&mut self, belong: impl Fn(&Mark, &Mark) -> bool) {
+        self.gaps.dedup_by(|later, earlier| {
+            let joins = earlier.hub.end == later.hub.start && belong(&earlier.mark, &later.mark);
+            if joins {
+                let mark = Mark { id: tick(), ..earlier.mark.joined(later.mark) };
+                *earlier = Gap::new(earlier.hub.start..later.hub.end, earlier.side.start..later.side.end, mark);
+            }
+            joins
+        });
     }
 
     /// The gaps that a range of the hub overlaps, or, where either is empty, adjoins.

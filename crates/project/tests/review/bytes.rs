@@ -211,7 +211,8 @@ fn what_is_not_text_gets_a_notice() {
 fn a_reject_does_not_write_through_a_folder_that_became_a_link() {
     let fixture = Fixture::new(&[("src/f", "a\n")]);
     fixture.run("mkdir ../elsewhere; rm -r src; ln -s ../elsewhere src");
-    let only_the_file = benchmate_project::Target::File(fixture.path("src/f"));
+    let only_the_file =
+        benchmate_project::Target::all(fixture.project.queue().iter().filter(|it| it.path == fixture.path("src/f")));
     assert!(fixture.project.decide(&only_the_file, &crate::fixture::REJECT).is_err());
     assert!(!fixture.exists("../elsewhere/f"));
     fixture.reject_all();

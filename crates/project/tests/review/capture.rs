@@ -1,8 +1,9 @@
 //! What commands change, with and without git and the watcher, and what commits and checkouts do to the queue.
 
-use benchmate_project::{Event, FileKind, irreplaceable};
+use benchmate_project::{Earlier, Event, FileKind};
 
-use crate::fixture::{Fixture, NINE, files_under, text, type_over, wait_until};
+use crate::fixture::{Fixture, NINE, agent, files_under, text, type_over, wait_until};
+use benchmate_project::Rewind;
 
 /// Every name, kind, mode and content in the project.
 const LISTING: &str = "find . -name .git -prune -o ! -type d -print | sort | while read -r f; do \
@@ -45,7 +46,11 @@ fn whatever_a_command_does_can_be_rejected_and_rewound() {
     for rewind in [false, true] {
         in_every_setting(&files, |fixture| {
             let (before, checkpoint) = (fixture.sh(LISTING), fixture.project.checkpoint());
-            assert_eq!(fixture.run(script).changed.len(), 12);
+            let captured = fixture.run(script);
+            assert_eq!(
+                (captured.changed.len(), captured.moved),
+                (10, vec![(fixture.path("dir"), fixture.path("moved"))])
+            );
             let (after, fixture) = (fixture.sh(LISTING), fixture.restart());
             assert_eq!(fixture.project.hunks(&fixture.path("binary"))[0].whole.as_deref(), Some("binary file changed"));
             if rewind {
@@ -55,7 +60,7 @@ fn whatever_a_command_does_can_be_rejected_and_rewound() {
             }
             assert_eq!((fixture.sh(LISTING), fixture.queue()), (before, vec![]));
             fixture.project.undo_decision().unwrap();
-            assert_eq!((fixture.sh(LISTING), fixture.queue().len()), (after, 12));
+            assert_eq!((fixture.sh(LISTING), fixture.queue().len()), (after, 11));
         });
     }
 }
@@ -67,7 +72,7 @@ fn the_users_changes_before_and_during_a_command_are_not_blamed_on_it() {
         |fixture| {
             fixture.run("true");
             fixture.put("before", "mine\n");
-            let capture = fixture.project.begin_capture("make", false);
+            let capture = fixture.project.begin_capture(agent(), "make").unwrap();
             let (typed, saved) = (fixture.document("typed"), fixture.document("saved"));
             type_over(&typed, "1", "mine");
             type_over(&saved, "a", "mine");
@@ -113,9 +118,12 @@ fn what_was_too_large_to_keep_is_named() {
     let fixture = Fixture::new(&[]);
     std::fs::File::create(fixture.path("large")).unwrap().set_len(17 << 20).unwrap();
     let checkpoint = fixture.project.checkpoint();
-    let captured = fixture.run("mv large renamed");
-    assert_eq!(captured.not_kept, [fixture.path("large"), fixture.path("renamed")]);
-    assert_eq!(fixture.project.preview_rewind(checkpoint).unwrap().not_kept, captured.not_kept);
+    let captured = fixture.run("echo more >> large");
+    assert_eq!(captured.aside, [(fixture.path("large"), Earlier::Lost)]);
+    assert_eq!(
+        fixture.project.preview_rewind(&Rewind::to(checkpoint, agent())).unwrap().not_kept,
+        [fixture.path("large")]
+    );
     assert!(fixture.queue().is_empty());
 }
 
@@ -148,7 +156,8 @@ fn git_is_not_trusted_where_it_has_other_bytes() {
 #[test]
 fn a_background_job_makes_hunks_while_it_runs() {
     let fixture = Fixture::new(&[("f", "a\n")]).watched();
-    let job = fixture.project.begin_capture("serve", true);
+    let job = fixture.project.begin_capture(agent(), "serve").unwrap();
+    job.continue_as_job();
     fixture.sh("echo b >> f");
     wait_until("the hunk shows", || fixture.queue() == ["f +1 -0"]);
     assert_eq!(fixture.run("echo c > g").changed.len(), 1);
@@ -197,37 +206,43 @@ fn a_hunk_that_the_agent_commits_stays_pending() {
 fn the_users_branch_switch_makes_no_hunks() {
     for (watched, background) in [(false, false), (true, false), (true, true)] {
         let mut fixture = Fixture::in_git(&[("f", NINE), ("gone", "a\n")]);
-        fixture.sh("git checkout -qb other; echo 10 >> f; rm gone; echo a > new; git add -A; git commit -qm other");
+        fixture.sh("git checkout -qb other; echo 10 >> f; rm gone; echo b > new; git add -A; git commit -qm other");
         if watched {
             fixture = fixture.watched();
         }
         let checkpoint = fixture.project.checkpoint();
-        let capture = fixture.project.begin_capture("sleep 5", background);
+        let capture = fixture.project.begin_capture(agent(), "sleep 5").unwrap();
+        if background {
+            capture.continue_as_job();
+        }
         fixture.sh("git checkout -q main");
         if background {
             wait_until("the switch is seen", || fixture.heard(|event| matches!(event, Event::Git)));
         }
         assert_eq!((capture.finish().changed, fixture.queue()), (vec![], vec![]));
-        assert!(fixture.project.preview_rewind(checkpoint).unwrap().files.is_empty());
+        assert!(fixture.project.preview_rewind(&Rewind::to(checkpoint, agent())).unwrap().files.is_empty());
         assert_eq!(fixture.run("git checkout -q other").changed.len(), 3);
     }
 }
 
 #[test]
-fn a_removed_folder_of_which_there_is_no_copy_is_named() {
+fn what_a_command_does_in_an_ignored_folder_is_named_and_the_users_files_are_kept() {
     let files = [(".gitignore", "data/\n"), ("data/raw", "a\n"), ("src/__pycache__/f", "a\n")];
     in_every_setting(&files, |fixture| {
-        assert_eq!(fixture.run("touch data/more .gitignore").not_kept, [] as [std::path::PathBuf; 0]);
-        assert_eq!(fixture.run("rm -r data src").not_kept, [fixture.path("data")]);
+        assert_eq!(fixture.run("touch data/more .gitignore").aside, [(fixture.path("data"), Earlier::Nothing)]);
+        assert_eq!(fixture.run("rm -r data src").aside, [(fixture.path("data"), Earlier::Kept)]);
+        assert_eq!(fixture.kept(), ["a\n"]);
+        assert!(fixture.notices().iter().any(|notice| notice.contains("data") && notice.contains("/kept/")));
     });
 }
 
 #[test]
 fn only_what_neither_a_rewind_nor_a_build_brings_back_is_irreplaceable() {
     let fixture = Fixture::in_git(&[(".gitignore", "data/\ndist/\n*.db\n"), ("src/f", ""), ("lab/f", "")]);
-    fixture.sh("mkdir -p lab/data dist node_modules src/data; touch lab/data/raw dist/f node_modules/f small.db");
+    fixture.sh("mkdir -p lab/data dist node_modules src/data; touch lab/data/raw node_modules/f small.db");
+    fixture.run("echo built > dist/f");
     fixture.sh("git init -q clone");
-    fixture.put("large.db", vec![0; 2 << 20]);
+    fixture.put("large.db", vec![0; 17 << 20]);
     for (removed, lost) in [
         ("lab", Some("lab/data")),
         ("lab/data/raw", Some("lab/data/raw")),
@@ -236,6 +251,6 @@ fn only_what_neither_a_rewind_nor_a_build_brings_back_is_irreplaceable() {
         ("src dist dist/f node_modules small.db lab/f lab/data/missing", None),
     ] {
         let paths: Vec<_> = removed.split(' ').map(|name| fixture.path(name)).collect();
-        assert_eq!(irreplaceable(fixture.project.root(), &paths), lost.map(|name| fixture.path(name)), "{removed}");
+        assert_eq!(fixture.project.irreplaceable(&paths), lost.map(|name| fixture.path(name)), "{removed}");
     }
 }

@@ -100,7 +100,7 @@ fn a_hunk_that_changed_on_disk_is_not_decided_unseen() {
     let fixture = Fixture::new(&[("f", NINE)]);
     fixture.propose("f", TWO_HUNKS);
     fixture.put("f", NINE.replace('1', "mine"));
-    let error = fixture.project.decide(&Target::All, &Decision::Accept).unwrap_err();
+    let error = fixture.project.decide(&Target::all(&fixture.project.queue()), &Decision::Accept).unwrap_err();
     assert!(error.to_string().contains("has just changed"));
     assert_eq!(fixture.project.hunks(&fixture.path("f"))[0].old(), "mine\n");
 }
@@ -179,7 +179,14 @@ fn feedback_stays_short_and_keeps_the_comment() {
     let lines = |word: &str| (0..500).map(|n| format!("{word} {n}\nsame {n}\n")).collect::<String>();
     let fixture = Fixture::new(&[("f", &lines("old"))]);
     fixture.write("f", &lines("new"));
-    assert_eq!(fixture.project.decide(&Target::All, &Decision::Reject { comment: Some("no".into()) }).unwrap(), 500);
+    assert_eq!(
+        fixture
+            .project
+            .decide(&Target::all(&fixture.project.queue()), &Decision::Reject { comment: Some("no".into()) })
+            .unwrap()
+            .hunks,
+        500
+    );
     let feedback = fixture.feedback().unwrap();
     assert!(feedback.len() < 10_000 && feedback.matches("comment: no").count() == 1, "{feedback}");
 }
@@ -229,7 +236,7 @@ fn feedback_shows_no_line_of_a_secret_file() {
     let fixture = Fixture::new(&[]);
     fixture.run("echo KEY= > .env");
     type_over(&fixture.document(".env"), "=", "=hunter2");
-    let feedback = fixture.project.feedback(|path| path.ends_with(".env")).unwrap();
+    let feedback = fixture.project.feedback(crate::fixture::agent(), |path| path.ends_with(".env")).unwrap();
     assert!(feedback.contains("The user edited .env") && !feedback.contains("hunter2"), "{feedback}");
 }
 

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use benchmate_project::{
-    Captured, Change, Checkpoint, Conversation, Decision, Document, Edit, Event, Outcome, Project, ProposalId,
-    RewindPreview, Seen, Target,
+    AgentId, Captured, Change, Checkpoint, Conversation, Decision, Document, Edit, Event, Outcome, Project, ProposalId,
+    Rewind, RewindPreview, Seen, Target,
 };
 use tempfile::TempDir;
 
@@ -21,6 +21,10 @@ pub struct Fixture {
     pub seen: Seen,
     pub events: Arc<Mutex<Vec<Event>>>,
     pub folder: Arc<TempDir>,
+}
+
+pub fn agent() -> AgentId {
+    AgentId::new("session")
 }
 
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
@@ -51,6 +55,7 @@ impl Fixture {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("project")).unwrap();
+        fs::create_dir(folder.path().join("projects")).unwrap();
         let fixture = Self::open(Arc::new(folder));
         files.iter().for_each(|(name, content)| fixture.put(name, content));
         fixture
@@ -63,11 +68,11 @@ impl Fixture {
     }
 
     fn open(folder: Arc<TempDir>) -> Self {
-        let project = Project::open(&folder.path().join("project"), &folder.path().join("state"));
+        let project = Project::open(&folder.path().join("project"), &folder.path().join("projects/state"));
         let events = Arc::new(Mutex::new(Vec::new()));
         let heard = events.clone();
         project.subscribe(move |event| heard.lock().unwrap().push(event.clone()));
-        Self { project, seen: Seen::default(), events, folder }
+        Self { project, seen: Seen::by(agent()), events, folder }
     }
 
     /// Another instance on the same project.
@@ -77,7 +82,7 @@ impl Fixture {
 
     /// Ends this instance, whose documents must have been dropped, and starts the next.
     pub fn restart(self) -> Self {
-        self.project.flush();
+        self.project.flush().unwrap();
         let next = self.second();
         let locks = files_under(&self.store().join("instances")).into_iter().filter(|path| path.ends_with("alive"));
         let locks: Vec<_> = locks.collect();
@@ -160,7 +165,7 @@ impl Fixture {
 
     /// A command of the agent's.
     pub fn run(&self, script: &str) -> Captured {
-        let capture = self.project.begin_capture(script, false);
+        let capture = self.project.begin_capture(agent(), script).unwrap();
         self.sh(script);
         capture.finish()
     }
@@ -194,24 +199,24 @@ impl Fixture {
     }
 
     pub fn decide(&self, name: &str, index: usize, decision: &Decision) {
-        let target = Target::Hunk(self.path(name), self.project.hunks(&self.path(name))[index].id);
-        assert_eq!(self.project.decide(&target, decision).unwrap(), 1);
+        let target = Target::hunks(&self.path(name), [self.project.hunks(&self.path(name))[index].id]);
+        assert_eq!(self.project.decide(&target, decision).unwrap().hunks, 1);
     }
 
     pub fn accept_all(&self) -> usize {
-        self.project.decide(&Target::All, &Decision::Accept).unwrap()
+        self.project.decide(&Target::all(&self.project.queue()), &Decision::Accept).unwrap().hunks
     }
 
     pub fn reject_all(&self) -> usize {
-        self.project.decide(&Target::All, &REJECT).unwrap()
+        self.project.decide(&Target::all(&self.project.queue()), &REJECT).unwrap().hunks
     }
 
     pub fn rewind(&self, to: Checkpoint) -> RewindPreview {
-        self.project.rewind(to, Conversation::Kept).unwrap()
+        self.project.rewind(&Rewind::to(to, agent()), Conversation::Kept).unwrap()
     }
 
     pub fn feedback(&self) -> Option<String> {
-        self.project.feedback(|_| false)
+        self.project.feedback(agent(), |_| false)
     }
 
     /// Each file of the queue, as `name +added -removed`.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use benchmate_project::{Checkpoint, Decision, Edit, Error, Event, Hunk, ProposalId, Rope, Snapshot, Target};
 use fastrand::Rng;
 
-use crate::fixture::{Fixture, REJECT, text};
+use crate::fixture::{Fixture, REJECT, agent, text};
 
 const NAME: &str = "f";
 const STEPS: usize = 40;
@@ -90,7 +90,7 @@ impl Session {
         let snapshot = self.snapshot();
         let Some(hunk) = self.random.choice(snapshot.hunks.iter()) else { return };
         let (old, new) = (words(&hunk.old().to_string()), words(&new_text(&snapshot, hunk)));
-        self.fixture.project.decide(&Target::Hunk(self.fixture.path(NAME), hunk.id), decision).unwrap();
+        self.fixture.project.decide(&Target::hunks(&self.fixture.path(NAME), [hunk.id]), decision).unwrap();
         if *decision == Decision::Accept {
             self.owed = &self.owed - &(&old - &new);
             self.unreviewed = &self.unreviewed - &new;
@@ -154,7 +154,8 @@ impl Session {
             }
             "command" if !waiting => {
                 self.checkpoints.push(project.checkpoint());
-                let (capture, new) = (project.begin_capture("make", false), self.rewrite(&self.fixture.disk(NAME)));
+                let (capture, new) =
+                    (project.begin_capture(agent(), "make").unwrap(), self.rewrite(&self.fixture.disk(NAME)));
                 self.fixture.put(NAME, new);
                 capture.finish();
             }
@@ -271,7 +272,7 @@ fn any_edit_of_any_text_keeps_the_feed_the_disk_and_the_undo_history_exact() {
                 (4, _) => _ = project.undo_decision(),
                 (5 | 6, Some(hunk)) => {
                     let decision = if action == 5 { Decision::Accept } else { REJECT };
-                    project.decide(&Target::Hunk(fixture.path(NAME), hunk.id), &decision).unwrap();
+                    project.decide(&Target::hunks(&fixture.path(NAME), [hunk.id]), &decision).unwrap();
                 }
                 _ => {
                     let starts = [(); 2].map(|()| random.usize(..=snapshot.text.len_bytes()));
@@ -284,7 +285,7 @@ fn any_edit_of_any_text_keeps_the_feed_the_disk_and_the_undo_history_exact() {
             assert_eq!(document.snapshot().dirty, fixture.disk(NAME) != settled);
         }
         // The keeper's thread may be the one that delivers the last events, and holds the lock that this waits for.
-        project.flush();
+        project.flush().unwrap();
         let mut replayed = start.clone();
         for event in fixture.events.lock().unwrap().iter() {
             if let Event::Text(change) = event {

@@ -1,6 +1,7 @@
 //! Going back to a checkpoint.
 
-use crate::fixture::{Fixture, NINE, REJECT, type_over};
+use crate::fixture::{Fixture, NINE, REJECT, agent, type_over};
+use benchmate_project::Rewind;
 
 #[test]
 fn only_the_agents_change_goes_and_the_index_is_untouched() {
@@ -11,7 +12,7 @@ fn only_the_agents_change_goes_and_the_index_is_untouched() {
     fixture.accept_all();
     fixture.put("f", "mine\nappended\n");
     fixture.put("other", "mine\n");
-    let preview = fixture.project.preview_rewind(checkpoint).unwrap();
+    let preview = fixture.project.preview_rewind(&Rewind::to(checkpoint, agent())).unwrap();
     assert_eq!((preview.files.len(), preview.files[0].new.to_string()), (1, "mine\n".into()));
     assert_eq!(fixture.disk("f"), "mine\nappended\n");
     fixture.rewind(checkpoint);
@@ -141,7 +142,7 @@ fn the_agent_hears_of_a_rewind_only_if_its_conversation_stays() {
     fixture.write("other", "b\n");
     let checkpoint = fixture.project.checkpoint();
     fixture.write("f", "b\n");
-    fixture.project.rewind(checkpoint, benchmate_project::Conversation::Rewound).unwrap();
+    fixture.project.rewind(&Rewind::to(checkpoint, agent()), benchmate_project::Conversation::Rewound).unwrap();
     fixture.accept_all();
     assert_eq!(fixture.project.undo_rewind().unwrap(), [fixture.path("f")]);
     assert_eq!(fixture.feedback(), None);

@@ -23,7 +23,7 @@ fn edits_made_between_runs_are_the_users() {
     );
     fixture.reject_all();
     assert_eq!(fixture.disk("f"), NINE.replace('5', "mine"));
-    assert!(files_under(&fixture.store().join("queue")).is_empty());
+    assert!(fixture.restart().queue().is_empty());
 }
 
 #[test]
@@ -32,7 +32,7 @@ fn unsaved_text_comes_back_around_outside_changes() {
     for (name, old) in [("f", "1"), ("clash", "a"), ("removed", "a"), ("new", "")] {
         type_over(&fixture.document(name), old, "mine");
     }
-    fixture.project.flush();
+    fixture.project.flush().unwrap();
     fixture.sh("echo 10 >> f; echo theirs > clash; rm removed");
     let fixture = fixture.restart().restart();
     let expected = [format!("{}10\n", NINE.replace('1', "mine")), "mine\n".into(), "mine\nb\n".into(), "mine".into()];
@@ -47,7 +47,7 @@ fn two_instances_share_the_queue_but_not_their_unsaved_text() {
     let first = Fixture::new(&[("f", NINE)]).watched();
     let document = first.document("f");
     type_over(&document, "5", "unsaved");
-    first.project.flush();
+    first.project.flush().unwrap();
     let second = first.second().watched();
     assert_eq!(second.read("f"), NINE);
     second.edit("f", "1", "one");
@@ -67,11 +67,11 @@ fn a_newer_record_is_refused_and_left_alone() {
     let fixture = Fixture::new(&[("f", "a\n")]);
     fixture.write("f", "b\n");
     let record = files_under(&fixture.store().join("queue")).remove(0);
-    fs::write(&record, r#"{"version":2}"#).unwrap();
+    fs::write(&record, r#"{"version":3}"#).unwrap();
     let fixture = fixture.restart();
     assert!(fixture.notices()[0].contains("newer benchmate"));
     assert!(fixture.project.apply(&fixture.try_write("f", "c\n").unwrap()).is_err());
-    assert_eq!(fs::read_to_string(record).unwrap(), r#"{"version":2}"#);
+    assert_eq!(fs::read_to_string(record).unwrap(), r#"{"version":3}"#);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn a_damaged_record_is_set_aside_and_a_torn_journal_line_passed_over() {
     let checkpoint = fixture.project.checkpoint();
     fixture.write("f", "b\n");
     fs::write(files_under(&fixture.store().join("queue")).remove(0), "{\"vers").unwrap();
-    fixture.sh(r#"printf '\n{"type":"cha' >> ../state/review/journal.jsonl"#);
+    fixture.sh(r#"printf '\n{"type":"cha' >> ../projects/state/review/journal.jsonl"#);
     let fixture = fixture.restart();
     assert!(fixture.notices()[0].contains("damaged"));
     fixture.write("f", "c\n");
@@ -125,23 +125,13 @@ fn a_write_in_place_that_was_cut_short_is_undone_but_later_work_is_not() {
 }
 
 #[test]
-fn unsaved_text_passes_on_from_a_closed_project_that_is_still_held() {
-    let old = Fixture::new(&[("f", "a\n")]);
-    type_over(&old.document("f"), "a", "mine");
-    old.project.close();
-    let next = old.second();
-    next.project.restore();
-    assert_eq!(next.read("f"), "mine\n");
-}
-
-#[test]
 fn a_hunk_that_is_only_in_unsaved_text_is_still_pending_after_a_restart() {
     for opened_early in [false, true] {
         let fixture = Fixture::new(&[("f", NINE)]);
         fixture.edit("f", "5\n", "5\na\nb\n");
         type_over(&fixture.document("f"), "a\n", "a\nmine\n");
         fixture.run("printf '1\\n2\\n3\\n4\\n5\\n6\\n7\\n8\\n9\\n' > f");
-        fixture.project.flush();
+        fixture.project.flush().unwrap();
         if opened_early {
             assert_eq!(text(&fixture.second().document("f")), NINE);
         }

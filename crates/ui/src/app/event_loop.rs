@@ -121,7 +121,7 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
                 Message::Tty(TtyEvent::Ended(signal)) => app.exit = Some(Exit::Signal(signal)),
                 Message::Tty(TtyEvent::Suspending) => {
                     let project = app.project.clone();
-                    app.spawn_holding_input(move || project.flush(), |_, ()| tty::suspend());
+                    app.spawn_holding_input(move || project.flush(), |_, _| tty::suspend());
                 }
                 Message::Tty(TtyEvent::Continued) => {
                     let taken = app.tty.take();

@@ -113,7 +113,7 @@ impl App {
         }
         let finish_saves: fn(&mut App) =
             |app| editor::unfinished_saves(&mut app.editor)().into_iter().for_each(|error| app.error(error));
-        let close: fn(&mut App) = |app| app.project.close();
+        let close: fn(&mut App) = |app| app.report(app.project.flush());
         let store: fn(&mut App) = |app| {
             let stored = app.changed_layout().map_or(Ok(()), |layout| layout_file(&app.project).save(&layout));
             app.report(stored);
@@ -150,7 +150,7 @@ impl App {
             let mut faults: Vec<anyhow::Error> = saves().into_iter().map(Into::into).collect();
             faults.extend(layout.and_then(|layout| layout_file(&left.project).save(&layout).err()).map(Into::into));
             let next = left.open_next(place).map(|scope| {
-                left.project.close();
+                faults.extend(left.project.flush().err().map(Into::into));
                 (layout_file(&scope.project).load(), scope)
             });
             (faults, next)

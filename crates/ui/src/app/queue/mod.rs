@@ -71,6 +71,7 @@ fn kind_letter(kind: FileKind, theme: &Theme) -> Span<'static> {
     match kind {
         FileKind::Created => Span::styled("A ", theme.added),
         FileKind::Modified => Span::styled("M ", theme.modified),
+        FileKind::Moved => Span::styled("R ", theme.modified),
         FileKind::Deleted => Span::styled("D ", theme.removed),
     }
 }

@@ -1,7 +1,7 @@
 //! `/rewind`: pick a message, see what would change, then take back the code, the conversation or both.
 
 use benchmate_agent::{Command, Event, MessageId};
-use benchmate_project::{Checkpoint, Conversation, RewindFile, RewindPreview};
+use benchmate_project::{AgentId, Checkpoint, Conversation, Rewind, RewindFile, RewindPreview};
 use ratatui::text::{Line, Span};
 
 use super::{counts, kind_letter};
@@ -34,13 +34,15 @@ struct Parts {
 pub(super) struct State {
     /// The user's messages in this conversation, oldest first.
     messages: Vec<Message>,
+    agent: AgentId,
     last: Option<Parts>,
 }
 
 pub(super) fn on_agent(app: &mut App, event: &Event) {
     let state = &mut app.queue.rewind;
     let events = match event {
-        Event::Session { replay, .. } => {
+        Event::Session { id, replay } => {
+            state.agent = AgentId::new(id);
             state.messages.clear();
             replay.as_slice()
         }
@@ -91,15 +93,16 @@ fn diff(file: &RewindFile) -> Option<DiffView> {
 }
 
 fn preview(app: &mut App, message: Message) {
-    let (project, checkpoint) = (app.project.clone(), message.checkpoint);
+    let (project, checkpoint, agent) = (app.project.clone(), message.checkpoint, app.queue.rewind.agent);
     let work = move || -> Result<(RewindPreview, Diffs), String> {
         let checkpoint = checkpoint.ok_or("That message was sent in another project, so the code stays as it is.")?;
-        let preview = project.preview_rewind(checkpoint).map_err(|error| error.to_string())?;
+        let preview = project.preview_rewind(&Rewind::to(checkpoint, agent)).map_err(|error| error.to_string())?;
         let diffs = preview.files.iter().take(PREVIEWED_FILES).map(diff).collect();
         Ok((preview, diffs))
     };
     app.spawn(work, move |app, result| {
-        let changes_code = result.as_ref().is_ok_and(|(preview, _)| !preview.files.is_empty());
+        let changes_code =
+            result.as_ref().is_ok_and(|(preview, _)| !preview.files.is_empty() || !preview.moves.is_empty());
         let lines = match result {
             Ok((preview, diffs)) => describe(app, &preview, &diffs),
             Err(why) => vec![Line::styled(text::sanitize(&why).into_owned(), app.theme.warning)],
@@ -161,7 +164,9 @@ fn rewind(app: &mut App, message: Message, parts: Parts) {
     }
     let (project, checkpoint) = (app.project.clone(), message.checkpoint.filter(|_| parts.code));
     let conversation = if parts.conversation { Conversation::Rewound } else { Conversation::Kept };
-    let work = move || checkpoint.map(|checkpoint| project.rewind(checkpoint, conversation)).transpose();
+    let agent = app.queue.rewind.agent;
+    let work =
+        move || checkpoint.map(|checkpoint| project.rewind(&Rewind::to(checkpoint, agent), conversation)).transpose();
     app.spawn(work, move |app, result| {
         let files = match result {
             Ok(preview) => preview.unwrap_or_default().files,

@@ -149,7 +149,7 @@ fn decide(app: &mut App, Subject { path, only }: Subject, decision: Decision) {
             format!("You typed in {} of this file. Rejecting drops your typing there too.", plural(touched, "hunk"))
         }
     };
-    let target = only.map_or(Target::File(path.clone()), |id| Target::Hunk(path.clone(), id));
+    let target = Target::hunks(&path, chosen.iter().map(|hunk| hunk.id));
     let go = move |app: &mut App| carry_out(app, target, decision, unseen, (path, index));
     if must_ask {
         app.review.steps.clear();
@@ -188,7 +188,7 @@ fn in_turn<T: Send + 'static>(
 /// Decides `target`, of whose hunks `unseen` weren't wholly on screen, and moves on from that file and index.
 fn carry_out(app: &mut App, target: Target, decision: Decision, unseen: usize, from: (PathBuf, usize)) {
     let verb = if matches!(decision, Decision::Accept) { "Accepted" } else { "Rejected" };
-    let work = move |project: &Project| project.decide(&target, &decision);
+    let work = move |project: &Project| project.decide(&target, &decision).map(|decided| decided.hunks);
     in_turn(app, work, move |app, count| {
         let undo = app.key_label(CommandId::ReviewUndoAnywhere);
         match (count, unseen) {
@@ -242,7 +242,7 @@ pub(crate) fn decide_files(app: &mut App, paths: Vec<PathBuf>, accept: bool) {
         plural(files.iter().map(|file| file.hunks).sum(), "hunk"),
         plural(files.len(), "file")
     );
-    let target = Target::Files(files.into_iter().map(|file| file.path).collect());
+    let target = if accept { Target::all(&files) } else { Target::certain(&files, |_| false) };
     let go = move |app: &mut App| carry_out(app, target, decision(accept), 0, (first, 0));
     let question = Confirm::new(title, lines.join("\n")).choice(if accept { 'a' } else { 'r' }, verb, go);
     app.show(if accept { question } else { question.danger() });

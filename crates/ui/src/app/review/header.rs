@@ -19,7 +19,9 @@ pub(super) fn notes(app: &App, shown: &ShownFile, hunk: &Hunk) -> Vec<(String, S
     let nature = match kind {
         Some(FileKind::Created) => Some("new file"),
         Some(FileKind::Deleted) => Some("deleted file"),
-        Some(FileKind::Modified) | None => shown.is_only_whitespace(hunk).then_some("whitespace only"),
+        Some(FileKind::Modified | FileKind::Moved) | None => {
+            shown.is_only_whitespace(hunk).then_some("whitespace only")
+        }
     };
     let flags = [
         (hunk.repeated, "rejected before"),

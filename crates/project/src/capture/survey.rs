@@ -1,0 +1,245 @@
+//! Comparing the disk with the inventory: what differs, and which differences are moves.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
+
+use super::inventory::{Entry, Inventory, Kind, moved, take_under, under};
+use super::rules::{Rules, is_bytecode, is_generated};
+use crate::disk::{self, Stamp};
+
+/// No further folder is entered once this many files are known.
+pub(super) const MAX_FILES: usize = 300_000;
+const MAX_DEPTH: usize = 100;
+
+/// Whether a folder changes so often, and means so little, that the inventory doesn't even list it.
+pub(super) fn is_unlisted(root: &Path, folder: &Path) -> bool {
+    is_bytecode(folder) || (folder.ends_with(".git") && folder.parent() == Some(root))
+}
+
+/// The paths that don't lie under another of them.
+pub(crate) fn outermost(paths: BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = paths.into_iter().collect();
+    paths.dedup_by(|later, earlier| later.starts_with(earlier));
+    paths
+}
+
+/// One path whose entry is out of date.
+pub(super) struct Difference {
+    pub path: PathBuf,
+    pub before: Option<Entry>,
+    /// A regular file is [`Kind::Uncopied`] here until it is known where its bytes are.
+    pub after: Option<Entry>,
+    /// Nothing is known to have happened to it: its folder has only begun, or ceased, to be followed.
+    pub incidental: bool,
+}
+
+/// The entries that are out of date, and what is on disk in their place.
+#[derive(Default)]
+pub(super) struct Survey {
+    then: BTreeMap<PathBuf, Entry>,
+    now: BTreeMap<PathBuf, Entry>,
+    /// What decided the standings, if they were worked out again.
+    pub rule_files: Option<Vec<(PathBuf, Option<Stamp>)>>,
+}
+
+struct Walk<'a> {
+    root: &'a Path,
+    inventory: &'a Inventory,
+    rules: &'a mut Rules,
+    survey: Survey,
+    /// The entries that are still right, by address, which is quicker to hash than a path.
+    confirmed: HashSet<*const Entry>,
+}
+
+impl Survey {
+    /// Looks at whatever is at or under each path.
+    pub fn take(root: &Path, inventory: &Inventory, paths: &[PathBuf], rules: &mut Rules) -> Self {
+        let mut walk = Walk { root, inventory, rules, survey: Self::default(), confirmed: HashSet::new() };
+        let tops = paths.iter().chain(&inventory.opaque).filter_map(|path| walk.top_of(path));
+        for top in outermost(tops.collect()) {
+            walk.tree(&top);
+        }
+        let is_ignore_file = |path: &PathBuf| path.ends_with(".gitignore");
+        if walk.survey.then.keys().chain(walk.survey.now.keys()).any(is_ignore_file)
+            || !inventory.is_taken()
+            || inventory.rule_files.iter().any(|(path, stamp)| Stamp::at(path) != *stamp)
+        {
+            walk.reconsider();
+        }
+        walk.survey
+    }
+
+    /// The files and folders that are gone from one place and found in another, in an order in which they can have
+    /// been moved. `same_bytes` is asked about pairs of files that differ in nothing else but their inode.
+    pub fn find_moves(
+        &mut self,
+        allowed: impl Fn(&Path, &Path) -> bool,
+        same_bytes: impl Fn(&Entry, &Path) -> bool,
+    ) -> Vec<(PathBuf, PathBuf)> {
+        let mut moves = Vec::new();
+        if self.then.is_empty() {
+            return moves;
+        }
+        let places: HashMap<_, _> = self.now.iter().map(|(path, entry)| (entry.identity(), path.clone())).collect();
+        // One move can clear the way for another, and a folder's takes along files that were then moved out of it.
+        loop {
+            let found = moves.len();
+            for from in self.then.keys().cloned().collect::<Vec<_>>() {
+                let Some(entry) = self.then.get(&from) else { continue };
+                // An editor that renames a file and writes another in its place has changed it, not moved it.
+                let is_rewritten = |new: &Entry| new.identity() == entry.identity() || entry.has_copy();
+                let to = places.get(&entry.identity()).filter(|_| !self.now.get(&from).is_some_and(is_rewritten));
+                if let Some(to) = to.filter(|to| !self.then.contains_key(*to) && !to.starts_with(&from))
+                    && allowed(&from, to)
+                {
+                    self.follow(from, to.clone(), &mut moves);
+                }
+            }
+            if moves.len() == found {
+                break;
+            }
+        }
+        let mut new_by_size = HashMap::<_, Vec<_>>::new();
+        for (path, entry) in self.now.iter().filter(|(path, new)| !new.is_folder() && !self.then.contains_key(*path)) {
+            new_by_size.entry((entry.stamp.size, entry.stamp.mode)).or_default().push(path.clone());
+        }
+        let gone = self.then.iter().filter(|(path, old)| old.stamp.size > 0 && !self.now.contains_key(*path));
+        for (from, entry) in gone.map(|(path, entry)| (path.clone(), entry.clone())).collect::<Vec<_>>() {
+            if let Some([to]) = new_by_size.get(&(entry.stamp.size, entry.stamp.mode)).map(Vec::as_slice)
+                && !self.then.contains_key(to)
+                && allowed(&from, to)
+                && same_bytes(&entry, to)
+            {
+                self.follow(from, to.clone(), &mut moves);
+            }
+        }
+        moves
+    }
+
+    fn follow(&mut self, from: PathBuf, to: PathBuf, moves: &mut Vec<(PathBuf, PathBuf)>) {
+        let entries = take_under(&mut self.then, &from).into_iter();
+        self.then.extend(entries.filter_map(|(path, entry)| Some((moved(&path, &from, &to)?, entry))));
+        moves.push((from, to));
+    }
+
+    pub fn differences(self) -> Vec<Difference> {
+        let Self { mut then, now, .. } = self;
+        let changes_kind = |path: &PathBuf, new: &Entry| {
+            then.get(path).is_some_and(|old| {
+                old.is_folder() && new.is_folder() && old.is_opaque_folder() != new.is_opaque_folder()
+            })
+        };
+        let changed: HashSet<_> =
+            now.iter().filter(|(path, new)| changes_kind(path, new)).map(|(path, _)| path.clone()).collect();
+        let difference = |path: PathBuf, before, after| {
+            let incidental = !changed.is_empty() && path.ancestors().skip(1).any(|folder| changed.contains(folder));
+            Difference { path, before, after, incidental }
+        };
+        let mut differences: Vec<_> =
+            now.into_iter().map(|(path, new)| difference(path.clone(), then.remove(&path), Some(new))).collect();
+        differences.extend(then.into_iter().map(|(path, old)| difference(path, Some(old), None)));
+        differences
+    }
+}
+
+impl Walk<'_> {
+    /// Where to look, given that something happened at `path`: no deeper than the folders are known.
+    fn top_of(&self, path: &Path) -> Option<PathBuf> {
+        let mut top = self.root.to_owned();
+        for name in path.strip_prefix(self.root).ok()? {
+            top.push(name);
+            if !self.inventory.entries.get(&top).is_some_and(|entry| entry.kind == Kind::Folder) {
+                break;
+            }
+        }
+        Some(top)
+    }
+
+    fn tree(&mut self, top: &Path) {
+        if top == self.root {
+            self.list(top);
+        } else if let Ok(metadata) = top.symlink_metadata() {
+            self.visit(top.to_owned(), &metadata, false);
+        }
+        let outdated = under(&self.inventory.entries, top).filter(|(_, old)| !self.confirmed.contains(&(*old as _)));
+        self.survey.then.extend(outdated.map(|(path, entry)| (path.clone(), entry.clone())));
+    }
+
+    fn list(&mut self, folder: &Path) {
+        let Ok(entries) = fs::read_dir(folder) else {
+            // What was known of a folder that can't be read stays true as far as anyone can tell.
+            return self.confirmed.extend(under(&self.inventory.entries, folder).map(|(_, old)| old as *const Entry));
+        };
+        // Listed first, so that one folder is open at a time.
+        let entries: Vec<_> =
+            entries.flatten().filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
+        entries.into_iter().for_each(|(path, metadata)| self.visit(path, &metadata, false));
+    }
+
+    fn visit(&mut self, path: PathBuf, metadata: &Metadata, rules_changed: bool) {
+        let old = self.inventory.entries.get(&path);
+        let mut new = Entry::new(Kind::Uncopied, metadata);
+        if metadata.is_dir() {
+            new.kind = Kind::Folder;
+            let same = old.filter(|old| old.identity() == new.identity());
+            match same {
+                Some(old) if !rules_changed => new.kind = old.kind.clone(),
+                _ if self.skips(&path) => {
+                    if is_unlisted(self.root, &path) || (self.rules.is_private(&path) && !path.ends_with(".git")) {
+                        return;
+                    }
+                    new.kind = if is_generated(&path) { Kind::Generated } else { Kind::Unfollowed };
+                }
+                _ => {}
+            }
+            if new.kind == Kind::Folder {
+                self.list(&path);
+            }
+            if let Some(old) =
+                same.filter(|old| old.kind == new.kind && (!new.is_opaque_folder() || old.stamp == new.stamp))
+            {
+                self.confirmed.insert(old);
+                return;
+            }
+        } else if let Some(old) = old.filter(|old| !old.racy && old.stamp == new.stamp) {
+            self.confirmed.insert(old);
+            return;
+        } else if metadata.is_symlink() {
+            new.kind = path.read_link().map_or(Kind::Uncopied, Kind::Link);
+        } else if !metadata.is_file() || disk::is_temporary(&path) {
+            return;
+        }
+        self.survey.now.insert(path, new);
+    }
+
+    fn skips(&mut self, folder: &Path) -> bool {
+        self.rules.skips_folder(folder)
+            || self.inventory.entries.len().max(self.survey.now.len()) >= MAX_FILES
+            || folder.components().count() > MAX_DEPTH
+            || fs::read_dir(folder).is_err()
+    }
+
+    /// Finds the entries that the rules now judge otherwise.
+    fn reconsider(&mut self) {
+        self.survey.rule_files =
+            Some(self.rules.files().into_iter().map(|path| (path.clone(), Stamp::at(&path))).collect());
+        for (path, old) in &self.inventory.entries {
+            let outdated = match old.kind {
+                Kind::Folder | Kind::InGit(_) => false,
+                Kind::Generated | Kind::Unfollowed => !self.rules.ignores_folder(path),
+                _ => !self.survey.then.contains_key(path) && self.rules.standing(path) != old.standing,
+            };
+            let Some(metadata) = outdated.then(|| path.symlink_metadata().ok()).flatten() else { continue };
+            if old.is_folder() {
+                self.visit(path.clone(), &metadata, true);
+            } else {
+                let kind = if matches!(old.kind, Kind::Link(_)) { old.kind.clone() } else { Kind::Uncopied };
+                self.survey.now.insert(path.clone(), Entry::new(kind, &metadata));
+            }
+            if self.survey.now.contains_key(path) {
+                self.survey.then.insert(path.clone(), old.clone());
+            }
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! A move is one change. It needs no copy, and is undone by moving back.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::hunk::Hunk;
+use crate::capture::{moved, take_under, under};
+use crate::clock::{has_expired, tick};
+use crate::disk::{self, Stamp};
+use crate::lock::Io;
+use crate::store::{Draft, Entry, any_path};
+use crate::text::side::Mark;
+use crate::{Author, Error, Event, Project, Result};
+
+/// A move that was made on disk: from where, to where, and, if it can be rewound, at what tick and by whom.
+pub(crate) type Made = (PathBuf, PathBuf, Option<(u64, Author)>);
+
+/// An agent's move of a file or folder.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Move {
+    #[serde(with = "any_path")]
+    pub from: PathBuf,
+    #[serde(with = "any_path")]
+    pub to: PathBuf,
+    pub mark: Mark,
+    /// The commit that it was last compared with.
+    pub head: Option<String>,
+    /// Nothing is at `to` now, though git may bring it back.
+    #[serde(skip)]
+    pub away: bool,
+}
+
+/// A move that some instance has dealt with, so that the others don't blame it on their own spans.
+#[derive(Clone, Serialize, Deserialize)]
+struct Followed {
+    #[serde(with = "any_path")]
+    from: PathBuf,
+    #[serde(with = "any_path")]
+    to: PathBuf,
+    at: u64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct MovesRecord {
+    pub pending: Vec<Move>,
+    followed: Vec<Followed>,
+}
+
+#[derive(Default)]
+pub(crate) struct Moves {
+    pending: BTreeMap<PathBuf, Move>,
+    followed: Vec<Followed>,
+    stamp: Option<Stamp>,
+}
+
+/// Has `moves`, by where each leads, follow a later move. Returns whether that carried on one of them.
+pub(super) fn carry(moves: &mut BTreeMap<PathBuf, Move>, from: &Path, to: &Path) -> bool {
+    let carried_on = moves.contains_key(from);
+    for (end, mut earlier) in take_under(moves, from) {
+        earlier.to = moved(&end, from, to).unwrap_or(end);
+        moves.insert(earlier.to.clone(), earlier);
+    }
+    // What came out of a folder goes back into it, wherever that is now.
+    let inside = |start: &Path| start.as_os_str().len() > from.as_os_str().len() && start.starts_with(from);
+    moves.retain(|_, earlier| {
+        if inside(&earlier.from) {
+            earlier.from = moved(&earlier.from, from, to).unwrap_or_default();
+        }
+        earlier.from != earlier.to
+    });
+    carried_on
+}
+
+impl Project {
+    /// The hunks of a file, with the pending move that leads to it in front.
+    pub(crate) fn with_move(&self, path: &Path, hunks: Arc<[Hunk]>) -> Arc<[Hunk]> {
+        let Some(Move { from, mark, .. }) = self.pending_move(path) else { return hunks };
+        let moved = Hunk::of_whole(mark, format!("moved from {}", self.relative(&from).display()));
+        [moved].into_iter().chain(hunks.iter().cloned()).collect()
+    }
+
+    pub(crate) fn pending_moves(&self) -> Vec<Move> {
+        self.moves.lock().pending.values().filter(|it| !it.away).cloned().collect()
+    }
+
+    pub(crate) fn pending_move(&self, to: &Path) -> Option<Move> {
+        self.moves.lock().pending.get(to).filter(|it| !it.away).cloned()
+    }
+
+    pub(crate) fn was_followed(&self, from: &Path, to: &Path) -> bool {
+        self.moves.lock().followed.iter().any(|it| it.from == from && it.to == to)
+    }
+}
+
+impl Io<'_> {
+    /// Takes in what other instances have done to the moves, and what has become of their ends on disk.
+    pub fn sync_moves(&mut self) {
+        let (project, stamp) = (self.project, self.project.store.moves_stamp());
+        let stored = (project.moves.lock().stamp != stamp && !self.state.backlog.moves).then(|| project.store.moves());
+        let stored = stored.and_then(|stored| stored.map_err(|error| project.notice(error.to_string())).ok());
+        self.update_moves(|moves| {
+            if let Some(MovesRecord { pending, followed }) = stored {
+                *moves =
+                    Moves { pending: pending.into_iter().map(|it| (it.to.clone(), it)).collect(), followed, stamp };
+            }
+        });
+    }
+
+    fn update_moves(&self, change: impl FnOnce(&mut Moves)) {
+        let shown = |moves: &Moves| -> BTreeMap<_, _> {
+            moves.pending.values().filter(|it| !it.away).map(|it| (it.to.clone(), it.mark.id)).collect()
+        };
+        let mut moves = self.project.moves.lock();
+        let before = shown(&moves);
+        change(&mut moves);
+        moves.pending.retain(|to, it| {
+            it.away = to.symlink_metadata().is_err();
+            !(it.away && has_expired(it.mark.since))
+        });
+        let after = shown(&moves);
+        drop(moves);
+        let changed = before.keys().chain(after.keys()).filter(|to| before.get(*to) != after.get(*to));
+        changed.for_each(|to| self.project.feed.queue(Event::Review(to.clone())));
+        self.project.feed.deliver();
+    }
+
+    /// Changes the pending moves, by where each leads, and stores them.
+    pub fn change_moves(&mut self, change: impl FnOnce(&mut BTreeMap<PathBuf, Move>)) {
+        self.sync_moves();
+        self.update_moves(|moves| change(&mut moves.pending));
+        self.state.backlog.moves = true;
+        let _ = self.clear_backlog();
+    }
+
+    pub fn store_moves(&mut self) -> Result<()> {
+        let capturing = self.suspects().any();
+        let mut moves = self.project.moves.lock();
+        moves.followed.retain(|_| capturing);
+        let record =
+            MovesRecord { pending: moves.pending.values().cloned().collect(), followed: moves.followed.clone() };
+        let empty = record.pending.is_empty() && record.followed.is_empty();
+        self.project.store.put_moves((!empty).then_some(&record))?;
+        moves.stamp = self.project.store.moves_stamp();
+        Ok(())
+    }
+
+    /// For the moves that a sweep has found. Those that nobody has followed since the tick `since` are news.
+    pub fn take_in_moves(&mut self, found: &[(PathBuf, PathBuf)], since: u64) {
+        self.sync_moves();
+        let followed = self.project.moves.lock().followed.clone();
+        let (known, news): (Vec<_>, Vec<_>) = found.iter().partition(|(from, to)| {
+            followed.iter().any(|it| (it.at > since || since == u64::MAX) && it.from == *from && it.to == *to)
+        });
+        known.into_iter().for_each(|(from, to)| self.follow_loaded(from, to));
+        let suspects = self.suspects();
+        let news =
+            news.into_iter().map(|(from, to)| (from.clone(), to.clone(), suspects.blame(to).map(|by| (tick(), by))));
+        self.follow_moves(news.collect(), true);
+    }
+
+    /// Has documents, hunks, pending moves and the journal follow moves that were made on disk. With `pending`, those
+    /// that have an author join the queue.
+    pub fn follow_moves(&mut self, moves: Vec<Made>, pending: bool) {
+        if moves.is_empty() {
+            return;
+        }
+        let (project, head) = (self.project, self.head());
+        let loaded: Vec<_> = project.files.lock().keys().cloned().collect();
+        let mut stored: BTreeMap<_, _> =
+            project.store.reviewed_paths(&loaded).into_iter().flatten().map(|it| (it, ())).collect();
+        for (from, to, by) in &moves {
+            for (old, ()) in take_under(&mut stored, from) {
+                let new = moved(&old, from, to).unwrap_or_default();
+                project.report(project.store.move_review(&old, &new));
+                stored.insert(new, ());
+            }
+            self.follow_loaded(from, to);
+            let (at, author) = (by.map_or_else(tick, |(at, _)| at), by.map(|(_, author)| author));
+            self.journal(Draft::Ready(Entry::Move { at, from: from.clone(), to: to.clone(), author }));
+            author.filter(|_| pending).inspect(|author| project.captures.running.lock().note_moved(from, to, *author));
+        }
+        self.sync_moves();
+        let followed = moves.iter().map(|(from, to, _)| Followed { from: from.clone(), to: to.clone(), at: tick() });
+        project.moves.lock().followed.extend(followed);
+        self.change_moves(|queue| {
+            for (from, to, by) in moves {
+                let carried_on = carry(queue, &from, &to);
+                let Some((at, author)) = by.filter(|_| pending) else { continue };
+                let mark = Mark { since: at, during_command: true, ..Mark::by(author) };
+                match queue.get_mut(&to) {
+                    Some(earlier) if carried_on => earlier.mark = Mark { id: mark.id, ..earlier.mark.joined(mark) },
+                    None if carried_on => {}
+                    _ => _ = queue.insert(to.clone(), Move { from, to, mark, head: head.clone(), away: false }),
+                }
+            }
+        });
+    }
+
+    fn follow_loaded(&mut self, from: &Path, to: &Path) {
+        let project = self.project;
+        let files: Vec<_> = under(&project.files.lock(), from).map(|(old, file)| (old.clone(), file.clone())).collect();
+        for (old, file) in files {
+            let new = moved(&old, from, to).unwrap_or_default();
+            let up_to_date = project.store.review_stamp(&old) == file.lock().record_stamp;
+            project.report(project.store.move_review(&old, &new));
+            {
+                let mut files = project.files.lock();
+                files.remove(&old);
+                files.insert(new.clone(), file.clone());
+            }
+            let mut state = file.lock();
+            state.path = new.clone();
+            state.record_stamp = project.store.review_stamp(&new).filter(|_| up_to_date);
+            drop(state);
+            project.feed.queue(Event::Moved { from: old.clone(), to: new.clone() });
+            [old, new].into_iter().for_each(|path| project.feed.queue(Event::Review(path)));
+        }
+        project.feed.deliver();
+        // Unsaved text is stored by path.
+        project.wake_keeper();
+    }
+
+    /// Moves a file or folder, and never over anything. The caller holds `sweeping`, and has the move followed.
+    pub fn rename(&mut self, from: &Path, to: &Path) -> Result<()> {
+        let project = self.project;
+        // A command that moves a folder away often makes an empty one in its place.
+        if to.symlink_metadata().is_ok() && std::fs::remove_dir(to).is_err() {
+            let (from, to) = (project.relative(from).display(), project.relative(to).display());
+            return Err(Error::Refused(format!(
+                "{from} can't be moved back, because {to} is in the way. Move that first."
+            )));
+        }
+        disk::rename(from, to)?;
+        project.store.remove_made_folders(from);
+        self.unsynced_folders.extend(
+            [from, to].iter().filter_map(|path| path.ancestors().skip(1).find(|it| it.exists())).map(Path::to_owned),
+        );
+        project.captures.follow_move(from, to);
+        project.feed.queue(Event::Disk(vec![from.to_owned(), to.to_owned()]));
+        Ok(())
+    }
+
+    /// Takes moves back, the latest first, and returns those for which that worked, as they then were.
+    pub fn move_back(&mut self, moves: Vec<Move>, outcome: &mut Result<()>) -> Vec<Move> {
+        let mut waiting: BTreeMap<_, _> = moves.into_iter().map(|it| (it.to.clone(), it)).collect();
+        let mut order: Vec<_> = waiting.values().map(|it| (it.mark.id, it.to.clone())).collect();
+        order.sort();
+        let mut done = Vec::new();
+        while let Some((id, to)) = order.pop() {
+            let to = Some(to).filter(|to| waiting.get(to).is_some_and(|it| it.mark.id == id));
+            let to = to.or_else(|| waiting.values().find(|it| it.mark.id == id).map(|it| it.to.clone()));
+            let Some(latest) = to.and_then(|to| waiting.remove(&to)) else { continue };
+            match self.rename(&latest.to, &latest.from) {
+                Ok(()) => {
+                    carry(&mut waiting, &latest.to, &latest.from);
+                    done.push(latest);
+                }
+                Err(error) => *outcome = Err(error),
+            }
+        }
+        self.follow_moves(done.iter().map(|it| (it.to.clone(), it.from.clone(), None)).collect(), false);
+        done
+    }
+}

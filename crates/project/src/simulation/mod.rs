@@ -1,0 +1,3 @@
+//! A seeded simulation.
+
+pub(crate) mod faults;
