@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 /// The crates that have no circle, and must stay so.
-const CRATES: [&str; 3] = ["ast", "testkit", "ui"];
+const CRATES: [&str; 7] = ["agent", "ast", "host", "protocol", "sys", "testkit", "ui"];
 
 /// For each top-level module, the others that it names.
 type Graph = BTreeMap<String, BTreeSet<String>>;
@@ -91,7 +91,7 @@ fn circles(mut graph: Graph) -> Graph {
 fn top_level_modules_import_each_other_in_no_circle() {
     let graphs =
         CRATES.map(|name| (name, graph(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../{name}/src")))));
-    assert!(graphs.iter().all(|(_, graph)| graph.values().any(|used| !used.is_empty())));
+    assert!(graphs.iter().all(|(name, graph)| *name == "sys" || graph.values().any(|used| !used.is_empty())));
     let found =
         graphs.into_iter().map(|(name, graph)| (name, circles(graph))).filter(|(_, circles)| !circles.is_empty());
     assert_eq!(found.collect::<Vec<_>>(), []);

@@ -7,11 +7,13 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::desk::Desk;
-use crate::driver::{Driver, Link, Task, Work};
+use crate::driver::{Driver, ModelConnection, Task, Work};
 use crate::inbox::Inbox;
-use crate::protocol::Sink;
 use crate::{Command, DynTool, Event, Scope};
+use benchmate_host::{Approver, Sink};
+use benchmate_protocol::{Backend, SessionChoice};
+use benchmate_workspace::Settings;
+use futures_util::future::BoxFuture;
 
 /// How an agent starts.
 #[derive(Default)]
@@ -24,24 +26,12 @@ pub struct Options {
     pub extra_tools: Vec<Arc<dyn DynTool>>,
 }
 
-/// Which session to open.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum SessionChoice {
-    /// A fresh one.
-    #[default]
-    New,
-    /// This project's latest, or a fresh one if it has none.
-    Last,
-    /// The one with this id, which is started if it doesn't exist.
-    Id(String),
-}
-
 /// A running agent. Clones share it.
 #[derive(Clone)]
 pub struct Agent {
-    desk: Arc<Desk>,
+    approver: Arc<Approver>,
     inbox: Arc<Inbox>,
-    link: Arc<Link>,
+    connection: Arc<ModelConnection>,
     work: mpsc::UnboundedSender<(Work, CancellationToken)>,
     /// Covers all work sent so far; replaced when it is cancelled.
     cancel: Arc<Mutex<CancellationToken>>,
@@ -61,19 +51,19 @@ impl Agent {
             }
             on_event(event);
         });
-        let desk = Arc::new(Desk::new(options.interactive, scope.settings().mode, emit.clone()));
+        let approver = Arc::new(Approver::new(options.interactive, scope.settings().mode, emit.clone()));
         let inbox = Arc::new(Inbox::new(emit.clone()));
-        let link = Arc::new(Link::new(options.interactive, emit.clone()));
+        let connection = Arc::new(ModelConnection::new(options.interactive, emit.clone()));
         let (work, received) = mpsc::unbounded_channel();
         let stopped = CancellationToken::new();
         let runtime = scope.runtime.clone();
-        let driver = Driver::new(scope, desk.clone(), inbox.clone(), link.clone(), emit, options.extra_tools);
+        let driver = Driver::new(scope, approver.clone(), inbox.clone(), connection.clone(), emit, options.extra_tools);
         let on_exit = stopped.clone().drop_guard();
         runtime.spawn(async move {
             let _on_exit = on_exit;
             driver.run(options.session, received).await;
         });
-        Agent { desk, inbox, link, work, cancel: Arc::default(), stopped, last_errors }
+        Agent { approver, inbox, connection, work, cancel: Arc::default(), stopped, last_errors }
     }
 
     /// Never waits. What concerns the running turn takes effect now; the rest is done in order, after it.
@@ -86,16 +76,13 @@ impl Agent {
             }
             Command::Unqueue(id) => self.inbox.remove(id),
             Command::Cancel => self.cancel(),
-            Command::Answer { id, answer } => self.desk.answer(id, answer),
-            Command::SetMode(mode) => self.desk.set_mode(mode),
+            Command::Answer { id, answer } => self.approver.answer(id, answer),
+            Command::SetMode(mode) => self.approver.set_mode(mode),
             Command::Shell(command) => self.begin(Task::Shell(command)),
             Command::Compact(focus) => self.begin(Task::Compact(focus)),
             Command::Add(paths) => self.hand_over(Work::Add(paths)),
             Command::AddDir(folder) => self.hand_over(Work::AddDir(folder)),
-            Command::SwitchModel(connection) => self.hand_over(Work::SwitchModel(connection)),
-            Command::Reconfigure(settings) => self.hand_over(Work::Reconfigure(settings)),
             Command::Export(path) => self.hand_over(Work::Export(path)),
-            Command::SetScope(scope) => self.stop_for(Work::SetScope(scope)),
             Command::Open(choice) => self.stop_for(Work::Open(choice)),
             Command::Rewind(message) => self.stop_for(Work::Rewind(message)),
             Command::UndoRewind => self.stop_for(Work::UndoRewind),
@@ -104,7 +91,22 @@ impl Agent {
 
     /// The connection in use, if one is set up.
     pub fn connection(&self) -> Option<Connection> {
-        self.link.connection()
+        self.connection.current()
+    }
+
+    /// Goes on with another model, from the next turn.
+    pub fn switch_model(&self, connection: Connection) {
+        self.hand_over(Work::SwitchModel(Box::new(connection)));
+    }
+
+    /// Replaces the scope's settings after the running turn, and reconnects if they name another model.
+    pub fn reconfigure(&self, settings: Settings) {
+        self.hand_over(Work::Reconfigure(Box::new(settings)));
+    }
+
+    /// Stops the turn, and carries the conversation into another project, or into Chat mode.
+    pub fn move_to(&self, scope: Arc<Scope>) {
+        self.stop_for(Work::SetScope(scope));
     }
 
     /// Stops the turn, ends jobs and servers, and writes the trajectory. Call it on every way out. It gives the errors
@@ -133,5 +135,15 @@ impl Agent {
     fn hand_over(&self, work: Work) {
         // After a shutdown there is nobody left to do it.
         let _ = self.work.send((work, self.cancel.lock().clone()));
+    }
+}
+
+impl Backend for Agent {
+    fn send(&self, command: Command) {
+        Agent::send(self, command);
+    }
+
+    fn shutdown(&self) -> BoxFuture<'_, Vec<String>> {
+        Box::pin(Agent::shutdown(self))
     }
 }

@@ -2,8 +2,8 @@
 
 use parking_lot::Mutex;
 
-use crate::protocol::Sink;
 use crate::{Event, Prompt, Queued};
+use benchmate_host::Sink;
 
 pub(crate) struct Inbox {
     emit: Sink,

@@ -1,190 +1,46 @@
-//! The services of one project, which the agent and the workbench share.
+//! A working tree as this agent uses it.
 
-use std::path::{Path, PathBuf};
+use std::ops::Deref;
 use std::sync::Arc;
 
-use benchmate_project::{AgentId, Project};
-use benchmate_workspace::{Folder, Settings, Workspace};
-use parking_lot::RwLock;
+use benchmate_host::{Error, Host, Place};
+use benchmate_workspace::{Settings, Workspace};
 use tokio::runtime::Handle;
 
-use crate::context::{commands, memory, skills};
-use crate::gate::Gate;
-use crate::hooks::Hooks;
-use crate::intel::Intel;
 use crate::mcp::Mcp;
-use crate::secrets::Secrets;
-use crate::shell::Shell;
-use crate::{CustomCommand, Skill};
 
-/// Why a scope could not be opened.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The project directory is missing or unreadable.
-    #[error("Can't open the folder {}: {source}. Check the path.", path.display())]
-    Folder {
-        /// As it was given.
-        path: PathBuf,
-        /// What the system said.
-        source: std::io::Error,
-    },
-    /// The workspace directory is unusable.
-    #[error(transparent)]
-    Workspace(#[from] benchmate_workspace::Error),
-    /// A setting has a bad value.
-    #[error("{0}")]
-    Setting(String),
-}
-
-/// Where the agent works.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Place {
-    /// Coding mode, in this folder.
-    Project(PathBuf),
-    /// Chat mode, in a scratch folder of the workspace directory.
-    Chat,
-}
-
-/// The services of one project, or of Chat mode.
+/// The [`Host`] of one project or of Chat mode, which it dereferences to, with the agent's MCP servers.
 pub struct Scope {
-    /// The workspace directory.
-    pub workspace: Workspace,
-    /// The project directory or Chat mode's scratch folder, with links resolved.
-    pub root: PathBuf,
-    /// Whether this is Chat mode.
-    pub chat: bool,
-    /// Documents and the review queue. Whoever wants the watcher starts it.
-    pub project: Project,
-    /// Judges every effect.
-    pub gate: Gate,
-    /// Runs commands and background jobs.
-    pub shell: Shell,
-    /// Keys and secret files.
-    pub secrets: Secrets,
-    /// Language servers and verdicts.
-    pub intel: Intel,
+    /// The services that every agent shares.
+    pub host: Arc<Host>,
     /// MCP servers.
     pub mcp: Mcp,
-    /// Where the services run their tasks.
-    pub runtime: Handle,
-    settings: RwLock<Arc<Settings>>,
-    /// Every project of this run. A second owner of the same files would take the first for another benchmate.
-    visited: Vec<Project>,
+}
+
+impl Deref for Scope {
+    type Target = Host;
+
+    fn deref(&self) -> &Host {
+        &self.host
+    }
 }
 
 impl Scope {
     /// Returns at once: nothing is walked, and nothing waits for a process.
     pub fn open(workspace: Workspace, settings: Settings, place: Place, runtime: Handle) -> Result<Arc<Scope>, Error> {
-        Self::open_among(Vec::new(), workspace, settings, place, runtime)
+        Host::open(workspace, settings, place, runtime).map(Scope::on)
     }
 
-    /// Opens another place with the same flags. A project that this run has had open is taken up as it was left,
-    /// unsaved text included.
+    /// See [`Host::open_next`].
     pub fn open_next(&self, place: Place) -> Result<Arc<Scope>, Error> {
-        let project = if let Place::Project(folder) = &place { Some(folder.as_path()) } else { None };
-        let settings = self.settings().for_project(&self.workspace, project)?;
-        Self::open_among(self.visited.clone(), self.workspace.clone(), settings, place, self.runtime.clone())
+        self.host.open_next(place).map(Scope::on)
     }
 
-    fn open_among(
-        mut visited: Vec<Project>,
-        workspace: Workspace,
-        settings: Settings,
-        place: Place,
-        runtime: Handle,
-    ) -> Result<Arc<Scope>, Error> {
-        let chat = place == Place::Chat;
-        let folder = match place {
-            Place::Project(folder) => folder,
-            Place::Chat => workspace.ensure(Folder::Scratch)?,
-        };
-        let root = std::fs::read_dir(&folder)
-            .and_then(|_| folder.canonicalize())
-            .map_err(|source| Error::Folder { path: folder, source })?;
-        let project = visited.iter().find(|project| project.root() == root).cloned().unwrap_or_else(|| {
-            let project = Project::open(&root, &workspace.project_state(&root));
-            if !root.starts_with(workspace.root()) {
-                project.leave_out(workspace.root());
-            }
-            visited.push(project.clone());
-            project
-        });
-        let secrets = Secrets::new(&root, &settings).map_err(Error::Setting)?;
-        let gate = Gate::new(&project, chat, &workspace, &settings, secrets.clone());
-        for folder in &settings.add_dirs {
-            gate.add_dir(folder).map_err(Error::Setting)?;
-        }
-        let shell = Shell::new(gate.clone());
-        let mcp = Mcp::new(gate.clone(), &settings, runtime.clone());
-        let intel = Intel::new(project.clone(), workspace.clone(), &settings, runtime.clone());
-        let settings = RwLock::new(Arc::new(settings));
-        Ok(Arc::new(Scope {
-            workspace,
-            root,
-            chat,
-            project,
-            gate,
-            shell,
-            secrets,
-            intel,
-            mcp,
-            runtime,
-            settings,
-            visited,
-        }))
-    }
-
-    /// The settings now in force.
-    pub fn settings(&self) -> Arc<Settings> {
-        self.settings.read().clone()
-    }
-
-    /// The skills on offer. Reads the disk.
-    pub fn skills(&self) -> Vec<Skill> {
-        skills::find(self, &mut Vec::new())
-    }
-
-    /// Why other skills are not on offer, a sentence each. Reads the disk.
-    pub fn skill_problems(&self) -> Vec<String> {
-        skills::problems(self)
-    }
-
-    /// The user's slash commands, each run by a prompt of `/name arguments`. Reads the disk.
-    pub fn custom_commands(&self) -> Vec<CustomCommand> {
-        commands::find(self)
-    }
-
-    /// The persona and the notes on the user and the project, each with its purpose. Any that is missing is made, empty.
-    pub fn memory_files(&self) -> Vec<(String, PathBuf)> {
-        memory::files(self)
-    }
-
-    pub(crate) fn set_settings(&self, settings: Settings) -> Result<(), String> {
-        self.secrets.reconfigure(&settings)?;
-        self.gate.reconfigure(&settings);
-        self.mcp.reconfigure(&settings);
-        self.intel.reconfigure(&settings);
-        *self.settings.write() = Arc::new(settings);
-        Ok(())
-    }
-
-    /// Stores the user's trust, and takes up the settings that were waiting for it.
-    pub(crate) fn grant_trust(&self) -> Result<(), String> {
-        let settings = self.gate.trust().grant().and_then(|()| self.settings().reload(&self.workspace));
-        self.set_settings(settings.map_err(|error| error.to_string())?)
-    }
-
-    /// Made afresh for each use, so that a project's hooks apply as soon as it is trusted.
-    pub(crate) fn hooks(&self, agent: AgentId) -> Hooks {
-        Hooks { settings: self.settings(), shell: self.shell.clone(), agent }
-    }
-
-    /// A path as the user and the model see it.
-    pub(crate) fn shown(&self, path: &Path) -> String {
-        match self.project.relative(path) {
-            relative if relative.as_os_str().is_empty() => ".".to_owned(),
-            relative => relative.display().to_string(),
-        }
+    fn on(host: Arc<Host>) -> Arc<Scope> {
+        let mcp = Mcp::new(host.gate.clone(), &host.settings(), host.runtime.clone());
+        let servers = mcp.clone();
+        host.on_settings(move |settings| servers.reconfigure(settings));
+        Arc::new(Scope { host, mcp })
     }
 
     /// Ends the MCP and language servers.

@@ -15,6 +15,7 @@ mod runtime;
 mod sessions;
 mod settings;
 mod target;
+mod timings;
 mod workbench;
 
 use std::process::ExitCode;

@@ -51,11 +51,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
 
 /// The start of a text, on one line.
 pub fn excerpt(text: &str, length: usize) -> String {
-    let line = text.split_whitespace().take(length).collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(length) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
-    }
+    benchmate_sys::text::cut(&text.split_whitespace().take(length).collect::<Vec<_>>().join(" "), length)
 }
 
 /// A moment in local time, to the minute.

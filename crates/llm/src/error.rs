@@ -56,8 +56,7 @@ impl Error {
     }
 }
 
-/// The first `limit` bytes of `text` or so, with a mark if there was more.
+/// The first `limit` characters of what a server said, with a mark if there was more.
 pub(crate) fn excerpt(text: &str, limit: usize) -> String {
-    let text = text.trim();
-    if text.len() <= limit { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(limit)]) }
+    benchmate_sys::text::cut(text.trim(), limit)
 }

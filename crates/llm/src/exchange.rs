@@ -1,7 +1,8 @@
 //! What goes into one request, and what comes out of it.
 
-use std::{fmt, ops::AddAssign, time::Duration};
+use std::{fmt, time::Duration};
 
+pub use benchmate_protocol::Usage;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -120,40 +121,6 @@ pub enum Stop {
     Refusal,
     /// The server paused a long turn; sending the conversation again continues it.
     Paused,
-}
-
-/// Tokens and their price.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    /// The whole prompt, cached tokens included.
-    pub input: u64,
-    /// The whole reply, reasoning included.
-    pub output: u64,
-    /// The part of `input` that was read from the server's cache.
-    pub cached: u64,
-    /// The part of `input` that was written to it.
-    pub cache_written: u64,
-    /// The part of `output` spent on thinking.
-    pub reasoning: u64,
-    /// In US dollars, where the server or the settings tell.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cost: Option<f64>,
-    /// The server gave no counts, so these come from the size of the text.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub estimated: bool,
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input += other.input;
-        self.output += other.output;
-        self.cached += other.cached;
-        self.cache_written += other.cache_written;
-        self.reasoning += other.reasoning;
-        self.cost = self.cost.into_iter().chain(other.cost).reduce(|a, b| a + b);
-        self.estimated |= other.estimated;
-    }
 }
 
 pub(crate) const BYTES_PER_TOKEN: usize = 4;

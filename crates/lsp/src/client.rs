@@ -18,8 +18,9 @@ use crate::discover::Launch;
 use crate::documents::Documents;
 use crate::incoming::{Activity, Registration};
 use crate::text::{Encoding, address};
-use crate::transport::{Group, each_line, frame, read_message};
+use crate::transport::{each_line, frame, read_message};
 use crate::{Error, Result, ServerSpec};
+use benchmate_sys::process::Leader;
 
 /// Starting has its own limit, so that a short one for questions doesn't rule a server out.
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -87,7 +88,7 @@ impl Client {
     /// Starts the process. The client can be asked once [`Client::initialize`] is done.
     pub(crate) fn spawn(launch: Launch, listener: Listener) -> Result<Arc<Client>> {
         let spawned =
-            Group::spawn(launch.command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
+            Leader::spawn(launch.command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
         let name = launch.spec.name.clone();
         let mut process =
             spawned.map_err(|error| Error::Stopped { name, reason: format!("did not start: {error}") })?;
@@ -106,7 +107,7 @@ impl Client {
     }
 
     /// Handles the server's messages until it ends, and then fails whatever still waits for it.
-    async fn attend(self: Arc<Self>, mut process: Group) {
+    async fn attend(self: Arc<Self>, mut process: Leader) {
         let remember = |line: &str| {
             let last_words = &mut self.state.lock().last_words;
             last_words.push_front(line.chars().take(200).collect());

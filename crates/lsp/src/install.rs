@@ -10,8 +10,9 @@ use parking_lot::Mutex;
 use tokio::process::Command;
 
 use crate::table::Package;
-use crate::transport::{Group, each_line};
+use crate::transport::each_line;
 use crate::{Error, Result, ServerSpec, Surroundings};
+use benchmate_sys::process::Leader;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const LINES_OF_FAILURE: usize = 6;
@@ -48,7 +49,7 @@ async fn install_package(
     tokio::fs::create_dir_all(&surroundings.installed).await?;
     let staging = tempfile::Builder::new().prefix(".installing-").tempdir_in(&surroundings.installed)?;
     let mut command = installer(package, staging.path(), surroundings)?;
-    let mut process = Group::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let mut process = Leader::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let last_lines = Mutex::new(VecDeque::new());
     let report = |line: &str| {
         progress(line);

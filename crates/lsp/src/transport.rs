@@ -1,11 +1,9 @@
-//! Framed JSON-RPC messages on a pipe, and the process at its other end.
+//! Framed JSON-RPC messages on a pipe.
 
 use std::io;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tokio::process::Child;
 
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 const MAX_LINE_BYTES: u64 = 4096;
@@ -72,28 +70,6 @@ pub(crate) async fn each_line(pipe: Option<impl AsyncRead + Unpin>, each: impl F
         if !line.is_empty() {
             each(&line);
         }
-    }
-}
-
-/// A child that leads a process group. Dropping it ends the group, since launchers leave the work to children.
-pub(crate) struct Group(pub(crate) Child);
-
-impl Group {
-    pub(crate) fn spawn(command: &mut tokio::process::Command) -> io::Result<Group> {
-        command.process_group(0).spawn().map(Group)
-    }
-
-    /// Does nothing once the leader was waited for, when its number may be another's.
-    pub(crate) fn kill(&self) {
-        if let Some(leader) = self.0.id().and_then(|id| Pid::from_raw(id as i32)) {
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.kill();
     }
 }
 

@@ -104,6 +104,11 @@ impl Workspace {
         self.root.join("config.toml")
     }
 
+    /// Where this process writes under `--debug` while the workbench owns the terminal.
+    pub fn debug_log(&self) -> PathBuf {
+        self.path(Folder::Logs).join(format!("debug-{}.log", std::process::id()))
+    }
+
     /// The user's standing instructions on how the agent should behave.
     pub fn persona_file(&self) -> PathBuf {
         self.root.join("persona.md")

@@ -1,13 +1,13 @@
 //! Files that only their owner can read, replaced atomically.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::marker::PhantomData;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use benchmate_sys::files::{self, Versioned};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
@@ -15,13 +15,7 @@ const MAX_TEXT_MB: u64 = 4;
 
 /// Creates a folder and its missing parents with mode 0700.
 pub fn create_private_dir(path: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::io("create", path))
-}
-
-fn create_parent(path: &Path) -> Result<&Path> {
-    let parent = path.parent().unwrap_or(Path::new("."));
-    create_private_dir(parent)?;
-    Ok(parent)
+    files::create_folder(path).map_err(Error::io("create", path))
 }
 
 /// Replaces a file with one of mode 0600. A reader, or a crash, finds the old content or the new, whole.
@@ -33,29 +27,22 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
 pub fn write_private_with(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>) -> Result<()> {
     // Dotfile managers keep settings behind links, which a rename would replace.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let parent = create_parent(&target)?;
-    let write = || {
-        let file = tempfile::NamedTempFile::new_in(parent)?;
-        let mut buffered = BufWriter::new(file.as_file());
+    let write = |file: &File| {
+        let mut buffered = BufWriter::new(file);
         fill(&mut buffered)?;
-        buffered.into_inner()?.sync_data()?;
-        file.persist(&target)?;
-        Ok(())
+        buffered.into_inner()?.sync_data()
     };
-    write().map_err(Error::io("write", path))
+    files::replace(&target, write).map_err(Error::io("write", path))
 }
 
 /// Opens a file for appending, creating it with mode 0600.
 pub fn append_private(path: &Path) -> Result<File> {
-    create_parent(path)?;
-    OpenOptions::new().create(true).append(true).mode(0o600).open(path).map_err(Error::io("open", path))
+    files::append(path).map_err(Error::io("open", path))
 }
 
 /// Keeps other processes from changing `path` until the result is dropped.
 pub(crate) fn lock_beside(path: &Path) -> Result<File> {
-    let lock = append_private(&path.with_added_extension("lock"))?;
-    lock.lock().map_err(Error::io("lock", path))?;
-    Ok(lock)
+    files::lock(&path.with_added_extension("lock")).map_err(Error::io("lock", path))
 }
 
 /// Reads a small file that a person may have written, in the encoding that its BOM names. `None` if it is missing.
@@ -92,18 +79,6 @@ pub struct StateFile<T> {
     content: PhantomData<fn() -> T>,
 }
 
-#[derive(Deserialize)]
-struct Header {
-    version: u64,
-}
-
-#[derive(Serialize)]
-struct Versioned<'a, T> {
-    version: u32,
-    #[serde(flatten)]
-    value: &'a T,
-}
-
 impl<T: Serialize + DeserializeOwned + Default> StateFile<T> {
     /// Names the file and the version of its format. Touches nothing.
     pub fn new(path: impl Into<PathBuf>, version: u32) -> Self {
@@ -138,8 +113,8 @@ impl<T: Serialize + DeserializeOwned + Default> StateFile<T> {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             other => other.map_err(Error::io("read", &self.path))?,
         };
-        match serde_json::from_slice(&bytes) {
-            Ok(Header { version }) if version > u64::from(self.version) => {
+        match files::version_of(&bytes) {
+            Some(version) if version > u64::from(self.version) => {
                 Err(Error::Newer { path: self.path.clone(), found: version, known: self.version })
             }
             _ => Ok(Some(bytes)),
@@ -160,7 +135,7 @@ mod tests {
 
     use super::*;
 
-    #[derive(Debug, Default, Serialize, Deserialize)]
+    #[derive(Debug, Default, Serialize, serde::Deserialize)]
     struct Counter {
         count: u32,
     }

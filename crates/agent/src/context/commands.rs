@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use super::front_matter::Page;
 use super::{home_folders, project_folders, skills, trusted_folders};
 use crate::Scope;
-use crate::text::{headline, words};
+use benchmate_sys::text::headline;
 
 pub(crate) const PROJECT_FOLDERS: &[&str] = &[".benchmate/commands", ".claude/commands"];
 /// Commands may be sorted into folders this deep.
@@ -82,7 +82,7 @@ fn stem(path: &Path) -> String {
 }
 
 /// The command's text with `$ARGUMENTS` and `$1` to `$9` filled in. Arguments that have no place go at the end.
-pub(super) fn expand(scope: &Scope, command: &CustomCommand, arguments: &str) -> Result<String, String> {
+pub(crate) fn expand(scope: &Scope, command: &CustomCommand, arguments: &str) -> Result<String, String> {
     let name = &command.name;
     let body = match command.kind {
         Kind::File => Page::read(&command.path)?.body,
@@ -110,4 +110,15 @@ pub(super) fn expand(scope: &Scope, command: &CustomCommand, arguments: &str) ->
         None => arguments.to_owned(),
     });
     Ok(filled.into_owned())
+}
+
+/// The words of a line, where quotes hold some together. A stray quote, as in "don't", is only a character, and so
+/// is the `#` of `#12`, which would begin a comment in a shell.
+pub(crate) fn words(line: &str) -> Vec<String> {
+    let word = |found: regex::Match<'_>| {
+        let word = found.as_str();
+        let inside = ['"', '\''].into_iter().find_map(|quote| word.strip_prefix(quote)?.strip_suffix(quote));
+        inside.unwrap_or(word).to_owned()
+    };
+    regex::Regex::new(r#""[^"]*"|'[^']*'|\S+"#).iter().flat_map(|words| words.find_iter(line)).map(word).collect()
 }

@@ -1,21 +1,39 @@
-//! What the model is told besides the conversation: the prompt, rules, memory, skills and attached files.
+//! What the model is told besides the conversation: prompts, rules, memory, skills and custom commands.
 
 pub(crate) mod commands;
 mod front_matter;
 pub(crate) mod memory;
-pub(crate) mod mentions;
-pub(crate) mod message;
 pub(crate) mod prompts;
 pub(crate) mod rules;
 pub(crate) mod skills;
-pub(crate) mod slash;
-pub(crate) mod system;
 
 use std::path::{Path, PathBuf};
 
 use benchmate_workspace::{Settings, read_text};
 
-use crate::Scope;
+use crate::{CustomCommand, Scope, Skill};
+
+impl Scope {
+    /// The skills on offer. Reads the disk.
+    pub fn skills(&self) -> Vec<Skill> {
+        skills::find(self, &mut Vec::new())
+    }
+
+    /// Why other skills are not on offer, a sentence each. Reads the disk.
+    pub fn skill_problems(&self) -> Vec<String> {
+        skills::problems(self)
+    }
+
+    /// The user's slash commands, each run by a prompt of `/name arguments`. Reads the disk.
+    pub fn custom_commands(&self) -> Vec<CustomCommand> {
+        commands::find(self)
+    }
+
+    /// The persona and the notes on the user and the project, each with its purpose. Any that is missing is made, empty.
+    pub fn memory_files(&self) -> Vec<(String, PathBuf)> {
+        memory::files(self)
+    }
+}
 
 /// `names` under the user's home directory, where other agents keep what the user wrote for them.
 fn home_folders(settings: &Settings, names: &[&str]) -> Vec<PathBuf> {
@@ -54,7 +72,7 @@ fn fit_for_prompt(
     let mut text = read.map_err(|error| problems.push(error)).ok().filter(|text| !text.is_empty())?;
     if text.len() > most_bytes {
         problems.push(format!("{} is over {most_bytes} bytes, so only its start is in the prompt.", path.display()));
-        text.truncate(text.floor_char_boundary(most_bytes));
+        text.truncate(benchmate_sys::text::start(&text, most_bytes).len());
         text += "\n[The rest of the file is left out.]";
     }
     Some(text)

@@ -7,7 +7,7 @@ use benchmate_workspace::Folder;
 use super::front_matter::Page;
 use super::{home_folders, project_folders, trusted_folders};
 use crate::Scope;
-use crate::text::headline;
+use benchmate_sys::text::headline;
 
 /// Where a project, or the home directory, keeps skills.
 pub(crate) const PROJECT_FOLDERS: &[&str] = &[".agents/skills", ".claude/skills"];

@@ -1,6 +1,6 @@
 //! The agent's task: it owns the session, and does one piece of work at a time.
 
-mod link;
+mod connection;
 mod prepare;
 mod sessions;
 mod trust;
@@ -17,14 +17,14 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use link::Link;
+pub(crate) use connection::ModelConnection;
 
-use crate::desk::Desk;
 use crate::inbox::Inbox;
-use crate::protocol::Sink;
 use crate::session::Session;
 use crate::session::record::Record;
 use crate::{DynTool, Event, MessageId, Prompt, Scope, SessionChoice};
+use benchmate_host::Approver;
+use benchmate_host::Sink;
 
 /// The commands that wait for their turn.
 pub(crate) enum Work {
@@ -52,9 +52,9 @@ pub(crate) struct Driver {
     scope: Arc<Scope>,
     /// For each scope that was left: itself, whose background jobs go on, and the stopping of its servers.
     left: Vec<(Arc<Scope>, JoinHandle<()>)>,
-    desk: Arc<Desk>,
+    approver: Arc<Approver>,
     inbox: Arc<Inbox>,
-    link: Arc<Link>,
+    connection: Arc<ModelConnection>,
     emit: Sink,
     extra_tools: Vec<Arc<dyn DynTool>>,
     session: Session,
@@ -69,9 +69,9 @@ pub(crate) struct Driver {
 impl Driver {
     pub fn new(
         scope: Arc<Scope>,
-        desk: Arc<Desk>,
+        approver: Arc<Approver>,
         inbox: Arc<Inbox>,
-        link: Arc<Link>,
+        connection: Arc<ModelConnection>,
         emit: Sink,
         extra_tools: Vec<Arc<dyn DynTool>>,
     ) -> Driver {
@@ -79,9 +79,9 @@ impl Driver {
             session: Session::unsaved(emit.clone()),
             scope,
             left: Vec::new(),
-            desk,
+            approver,
             inbox,
-            link,
+            connection,
             emit,
             extra_tools,
             session_error: None,
@@ -93,14 +93,14 @@ impl Driver {
 
     pub async fn run(mut self, first: SessionChoice, mut received: UnboundedReceiver<(Work, CancellationToken)>) {
         self.open(&first);
-        (self.emit)(Event::Mode(self.desk.mode()));
-        self.link.follow_settings(&self.scope);
+        (self.emit)(Event::Mode(self.approver.mode()));
+        self.connection.follow_settings(&self.scope);
         while let Some((work, cancel)) = received.recv().await {
             match work {
                 Work::Task(task) => self.turns(task, &cancel).await,
                 Work::Add(paths) => self.add(&paths, &cancel).await,
                 Work::AddDir(folder) => self.add_dir(&folder),
-                Work::SwitchModel(connection) => self.link.switch(&self.scope, *connection),
+                Work::SwitchModel(connection) => self.connection.switch(&self.scope, *connection),
                 Work::Reconfigure(settings) => self.settings_changed(self.scope.set_settings(*settings)),
                 Work::SetScope(scope) => self.set_scope(scope),
                 Work::Open(choice) => self.open(&choice),
@@ -139,7 +139,7 @@ impl Driver {
 
     fn settings_changed(&self, result: Result<(), String>) {
         match result {
-            Ok(()) => self.link.follow_settings(&self.scope),
+            Ok(()) => self.connection.follow_settings(&self.scope),
             Err(error) => (self.emit)(Event::error(error)),
         }
     }
@@ -153,7 +153,7 @@ impl Driver {
         self.session.moved_to(&self.scope);
         self.forget_seen();
         self.asked_for_trust = false;
-        self.link.follow_settings(&self.scope);
+        self.connection.follow_settings(&self.scope);
         self.scope.mcp.start();
     }
 

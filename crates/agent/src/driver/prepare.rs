@@ -1,21 +1,27 @@
 //! What must be settled before a request: trust, the connection, the tools and the system prompt.
 
+use std::sync::Arc;
+
+use tracing::{Instrument, debug_span};
+
 use super::Driver;
-use crate::context::system;
+use crate::compose::system;
+use crate::end::End;
 use crate::mcp::ServerState;
-use crate::outcome::End;
 use crate::session::record::Record;
 use crate::tools::{Selection, Toolbox};
-use crate::turn::{Context, Model};
+use crate::turn::Subagent;
+use crate::turn_context::{Model, TurnContext};
 use crate::{Ending, Event};
 
 impl Driver {
-    pub(super) async fn prepare(&mut self, context: &Context) -> Result<(Model, Toolbox), End> {
+    pub(super) async fn prepare(&mut self, context: &TurnContext) -> Result<(Model, Toolbox), End> {
         let unusable = |error: String| End::new(Ending::Preflight, error);
-        self.settle_trust().await;
-        let (client, profile) = self.link.ready().await.map_err(unusable)?;
-        let tools = Toolbox::gather(&self.scope, &self.extra_tools).await;
-        let key = system::Key::new(&self.scope, &profile);
+        self.settle_trust(&context.access).await;
+        let (client, profile) = self.connection.ready().await.map_err(unusable)?;
+        let further = [&[Arc::new(Subagent) as _], &self.extra_tools[..]].concat();
+        let tools = Toolbox::gather(&self.scope, &further).instrument(debug_span!("tools")).await;
+        let key = system::key(&self.scope, &profile);
         if self.session.conversation.needs_prefix(&key) {
             let prefix = system::prefix(&self.scope, &profile, &tools, key, &self.emit).map_err(unusable)?;
             self.session.record(Record::Prefix(prefix));
@@ -23,7 +29,7 @@ impl Driver {
         self.report_absent_tools(&tools, &Selection::new(&self.scope.settings().tools, &profile));
         system::check_fit(self.session.conversation.request(""), &profile).map_err(unusable)?;
         self.session.stats.window = profile.window_known.then_some(profile.window);
-        let model = Model { client, profile, debug: self.link.debug(&self.scope) };
+        let model = Model { client, profile, debug: self.connection.debug(&self.scope) };
         context.set_model(model.clone());
         Ok((model, tools))
     }

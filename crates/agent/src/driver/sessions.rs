@@ -12,7 +12,7 @@ impl Driver {
         if matches!(choice, SessionChoice::Id(id) if *id == self.session.id) {
             return (self.emit)(Event::info("That session is already open."));
         }
-        match Session::open(&self.scope, choice, self.emit.clone(), self.desk.interactive) {
+        match Session::open(&self.scope, choice, self.emit.clone(), self.approver.interactive) {
             Ok((session, replay)) => {
                 let earlier = std::mem::replace(&mut self.session, session);
                 self.forget_seen();
@@ -24,7 +24,7 @@ impl Driver {
                     (self.emit)(Event::warning("There is no earlier session here, so this is a new one."));
                 }
             }
-            Err(error) if self.desk.interactive => {
+            Err(error) if self.approver.interactive => {
                 if !self.session.is_saved() {
                     self.open(&SessionChoice::New);
                 }
@@ -80,6 +80,6 @@ impl Driver {
     pub(super) fn export(&self, path: Option<PathBuf>) -> Result<String, String> {
         let path = export::write(&self.scope, &self.session.id, &self.session.replay(&self.scope)?, path)?;
         // In the workbench, a line number makes the path a link.
-        Ok(format!("Exported to {}{}", self.scope.shown(&path), if self.desk.interactive { ":1" } else { "" }))
+        Ok(format!("Exported to {}{}", self.scope.shown(&path), if self.approver.interactive { ":1" } else { "" }))
     }
 }

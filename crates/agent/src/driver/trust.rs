@@ -2,12 +2,11 @@
 
 use super::Driver;
 use crate::context::{commands, project_folders, skills};
-use crate::desk::Query;
-use crate::{Answer, Event, Scope, Subject};
+use crate::{Access, Event, Refusal, Scope, Subject};
 
 impl Driver {
     /// Asks once for each project that is opened; a no leaves those things out.
-    pub(super) async fn settle_trust(&mut self) {
+    pub(super) async fn settle_trust(&mut self, access: &Access) {
         if std::mem::replace(&mut self.asked_for_trust, true) || self.scope.chat {
             return;
         }
@@ -15,20 +14,14 @@ impl Driver {
         if supplied.is_empty() || self.scope.gate.trust().is_trusted() {
             return;
         }
-        let query = Query {
-            call: None,
-            subject: Subject::Trust(supplied.clone()),
-            reason: "This repository supplies programs or instructions, which are used only if you trust it.".into(),
-            rule: None,
-            yolo_answers: false,
-        };
-        match self.desk.ask(query).await {
-            Some(Answer::Yes | Answer::Rule) => self.settings_changed(self.scope.grant_trust()),
-            Some(Answer::No { .. }) => {}
-            None => (self.emit)(Event::warning(format!(
+        let reason = "This repository supplies programs or instructions, which are used only if you trust it.";
+        match access.offer(Subject::Trust(supplied.clone()), reason.into()).await {
+            Ok(()) => self.settings_changed(self.scope.grant_trust()),
+            Err(Refusal::Unattended(_)) => (self.emit)(Event::warning(format!(
                 "Left out because the project is not trusted (--trust allows it): {}.",
                 supplied.join("; ")
             ))),
+            Err(_) => {}
         }
     }
 }

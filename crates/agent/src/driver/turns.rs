@@ -7,16 +7,18 @@ use std::time::Instant;
 use futures_util::FutureExt;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, debug_span};
 
 use super::{Driver, Task};
-use crate::context::mentions;
-use crate::context::slash::{self, Local};
-use crate::gate::Permit;
-use crate::outcome::End;
+use crate::compose::mentions;
+use crate::compose::slash::{self, Local};
+use crate::end::End;
 use crate::session::record::{Record, millis};
-use crate::tools::bash;
-use crate::turn::{Context, Turn};
-use crate::{Call, Ending, Event, Mode, Outcome, Prompt, ToolCall};
+use crate::tools::{Toolbox, bash};
+use crate::turn::Turn;
+use crate::turn_context::{Model, TurnContext};
+use crate::{Access, Call, Ending, Event, Mode, Outcome, Prompt, Report, ToolCall, ToolKind};
+use benchmate_host::gate::Permit;
 
 impl Driver {
     /// Does the task, and then the messages that it left queued.
@@ -24,11 +26,14 @@ impl Driver {
         loop {
             let started = Instant::now();
             let context = self.context(cancel);
-            let end = AssertUnwindSafe(self.attempt(task, &context)).catch_unwind().await;
+            self.session.turn = Default::default();
+            let span = debug_span!("turn", session = self.session.id);
+            let end = AssertUnwindSafe(self.attempt(task, &context)).catch_unwind().instrument(span.clone()).await;
             let end = end.unwrap_or_else(|_| {
                 End::new(Ending::Failed, "benchmate hit a bug in this turn. The session is saved.")
             });
-            let outcome = self.account(end, &context, started);
+            let outcome = debug_span!(parent: &span, "store").in_scope(|| self.account(end, started));
+            drop(span);
             let left = self.inbox.end_work(outcome.ending == Ending::Success && !cancel.is_cancelled());
             (self.emit)(Event::TurnEnded(outcome));
             if left.is_empty() {
@@ -38,11 +43,13 @@ impl Driver {
         }
     }
 
-    fn context(&self, cancel: &CancellationToken) -> Arc<Context> {
-        Context::new(self.scope.clone(), self.desk.clone(), self.emit.clone(), self.seen.clone(), cancel.clone())
+    fn context(&self, cancel: &CancellationToken) -> Arc<TurnContext> {
+        let (host, approver) = (self.scope.host.clone(), self.approver.clone());
+        let access = Access::new(host, approver, self.emit.clone(), self.seen.clone(), cancel.clone());
+        TurnContext::new(self.scope.clone(), access)
     }
 
-    async fn attempt(&mut self, task: Task, context: &Arc<Context>) -> End {
+    async fn attempt(&mut self, task: Task, context: &Arc<TurnContext>) -> End {
         if let Some(error) = &self.session_error {
             return End::new(Ending::Preflight, error);
         }
@@ -54,11 +61,11 @@ impl Driver {
         result.unwrap_or_else(|end| end)
     }
 
-    fn account(&mut self, end: End, context: &Context, started: Instant) -> Outcome {
+    fn account(&mut self, end: End, started: Instant) -> Outcome {
         let duration = started.elapsed();
         let result = self.scope.secrets.mask_keys(&end.text).into_owned();
-        let tally = context.tally();
-        if tally.began {
+        let totals = self.session.turn;
+        if totals.began {
             self.session.record(Record::Ended {
                 ending: end.ending,
                 result: result.clone(),
@@ -70,21 +77,21 @@ impl Driver {
         Outcome {
             ending: end.ending,
             result,
-            turns: tally.steps,
-            has_written: tally.wrote,
+            turns: totals.steps,
+            has_written: totals.wrote,
             session_id: self.session.id.clone(),
             duration,
-            usage: tally.usage,
+            usage: totals.usage,
         }
     }
 
-    async fn prompts(&mut self, prompts: Vec<Prompt>, context: &Arc<Context>) -> Result<End, End> {
+    async fn prompts(&mut self, prompts: Vec<Prompt>, context: &Arc<TurnContext>) -> Result<End, End> {
         if let [prompt] = &prompts[..] {
             match slash::local(&prompt.text) {
                 Some(Local::Compact(focus)) => return self.compact(focus, context).await,
                 Some(Local::Add(paths)) => return Ok(self.attach(&paths, context).await),
                 Some(Local::Plan) => {
-                    self.desk.set_mode(Mode::Plan);
+                    self.approver.set_mode(Mode::Plan);
                     return Ok(self.tell("Plan mode: nothing is changed until /build."));
                 }
                 Some(Local::Stats) => return Ok(self.tell(&self.session.stats.markdown())),
@@ -94,15 +101,13 @@ impl Driver {
                 None => {}
             }
         }
-        let ready = context.unless_cancelled(self.prepare(context)).await.and_then(|ready| ready);
-        let (model, tools) = ready.inspect_err(|_| {
+        let (model, tools) = self.get_ready(context).await.inspect_err(|_| {
             // The message never joined the conversation, so it must not be lost.
             let texts: Vec<_> = prompts.iter().map(|prompt| prompt.text.as_str()).collect();
             (self.emit)(Event::Returned(texts.join("\n")));
         })?;
         let names: Vec<String> = self.session.conversation.tools().iter().map(|tool| tool.name.clone()).collect();
         let max_steps = self.scope.settings().max_steps;
-        context.tally().began = true;
         self.session.record(Record::Started {
             provider: model.client.connection().preset.name.clone(),
             model: model.profile.model.clone(),
@@ -118,26 +123,29 @@ impl Driver {
         let turn = Turn::new(&mut self.session, &tools, context.clone(), model, Some(&self.inbox));
         let end = turn.run(prompts, max_steps).await;
         if end.ending != Ending::Interrupted
-            && let Some(problem) =
-                self.scope.hooks(self.seen.agent()).turn_end(&self.scope.project, &end, &context.cancel).await
+            && let Some(problem) = context.access.after_turn(end.ending == Ending::Success).await
         {
             (self.emit)(Event::warning(problem));
         }
         Ok(end)
     }
 
-    async fn compact(&mut self, focus: Option<String>, context: &Arc<Context>) -> Result<End, End> {
+    async fn compact(&mut self, focus: Option<String>, context: &Arc<TurnContext>) -> Result<End, End> {
         if self.session.conversation.messages.is_empty() {
             return Ok(self.tell("There is nothing to compact yet."));
         }
-        let (model, tools) = context.unless_cancelled(self.prepare(context)).await??;
+        let (model, tools) = self.get_ready(context).await?;
         let mut turn = Turn::new(&mut self.session, &tools, context.clone(), model, None);
         Ok(End::new(Ending::Success, turn.compact(focus.as_deref()).await?))
     }
 
+    async fn get_ready(&mut self, context: &TurnContext) -> Result<(Model, Toolbox), End> {
+        context.access.unless_cancelled(self.prepare(context)).instrument(debug_span!("prepare")).await?
+    }
+
     /// Ends a turn that needed no model. A script gets the text as its result.
     fn tell(&self, text: &str) -> End {
-        if self.desk.interactive {
+        if self.approver.interactive {
             (self.emit)(Event::info(text));
         }
         End::new(Ending::Success, text)
@@ -151,7 +159,7 @@ impl Driver {
         }
     }
 
-    async fn attach(&mut self, paths: &[String], context: &Arc<Context>) -> End {
+    async fn attach(&mut self, paths: &[String], context: &Arc<TurnContext>) -> End {
         let attached = mentions::attach(context, paths).await;
         if attached.names.is_empty() {
             return End::new(Ending::Preflight, "Nothing was added. Name files or folders: /add src/main.py");
@@ -161,23 +169,23 @@ impl Driver {
         self.tell(&format!("Added {}.", attached.names.join(", ")))
     }
 
-    async fn user_command(&mut self, command: &str, context: &Arc<Context>) -> End {
+    async fn user_command(&mut self, command: &str, context: &Arc<TurnContext>) -> End {
         let id = format!("user-{:08x}", fastrand::u32(..));
         let title = self.scope.secrets.mask_keys(command).into_owned();
         let input = json!({ "command": title });
         (self.emit)(Event::ToolStarted(ToolCall {
             id: id.clone(),
             name: "bash".into(),
+            kind: ToolKind::Execute,
             input,
             title: title.clone(),
             by_user: true,
         }));
         let started = Instant::now();
         let result = bash::run_for_user(command, &Call::new(&id, context.clone(), Permit::default())).await;
-        let is_error = result.is_err();
-        let output = result.map_or_else(|error| error, |output| output.text);
+        let Report { text: output, failed: is_error, .. } = result.unwrap_or_else(Report::failure);
         self.session.record(Record::Shell { command: title, output: output.clone(), is_error });
         (self.emit)(Event::ToolFinished { id, content: output.clone(), is_error, duration: started.elapsed() });
-        if context.cancel.is_cancelled() { End::interrupted() } else { End::new(Ending::Success, output) }
+        if context.access.cancel.is_cancelled() { End::interrupted() } else { End::new(Ending::Success, output) }
     }
 }

@@ -1,7 +1,7 @@
 //! A guess at what a request wants, going by its first word. It chooses the advice that goes with the request, and has
 //! no say in whether a file is changed.
 
-use super::code::words;
+use crate::code::words;
 
 const QUESTION: &str = "what which where who why when how is are does explain describe show list tell summarise \
     summarize review";

@@ -2,85 +2,139 @@
 //! far worse code inside a call's JSON than in a code block. So they are shown the code that a message is about, and
 //! what they rewrite in their reply becomes an edit.
 
-pub(crate) mod code;
 mod intent;
 mod relevant;
 mod rewrites;
 mod runaway;
+mod wish;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use benchmate_ast::Language;
-use benchmate_llm::{Profile, Reply, Stop, ToolCall, ToolSpec};
+use benchmate_host::blocking;
+use benchmate_llm::{Reply, Stop, ToolCall, ToolSpec};
 
-use crate::Mode;
 use crate::context::prompts;
-use crate::tools::{blocking, offers};
-use crate::turn::Context;
+use crate::session::Session;
+use crate::tools::offers;
+use crate::turn_context::{Model, TurnContext, is_small};
+use crate::{Fact, Mode, code};
 use intent::Intent;
-pub(crate) use runaway::Runaway;
+use runaway::Runaway;
 
-/// Larger models are trained on tool calls well enough to be left to them.
-const SMALL_MODEL: u64 = 5_000_000_000;
-
-pub(crate) fn is_small(profile: &Profile) -> bool {
-    profile.parameters.is_some_and(|count| count < SMALL_MODEL)
+/// All that the loop does differently for a small model. With any other, each method leaves things as they are.
+pub(crate) struct Guide {
+    context: Arc<TurnContext>,
+    model: Model,
+    /// Whether the user's last message wants files changed, once the model has been asked.
+    change_wanted: Option<bool>,
+    /// The calls of the last reply were made out of its code blocks.
+    rewrote: bool,
 }
 
-fn applies(context: &Context) -> bool {
-    !context.scope.chat && context.model().is_some_and(|model| is_small(&model.profile))
-}
-
-/// Whether this model may be asked to rewrite code in its reply.
-pub(crate) fn takes_rewrites(context: &Context, tools: &[ToolSpec]) -> bool {
-    applies(context) && offers(tools, "edit") && offers(tools, "write_file") && context.desk.mode() != Mode::Plan
-}
-
-/// Puts the code that the user's `words` are about before `message`, and how to answer after it.
-pub(crate) async fn surround(
-    context: &Arc<Context>,
-    words: String,
-    message: String,
-    tools: &[ToolSpec],
-) -> Result<String, String> {
-    if !applies(context) {
-        return Ok(message);
+impl Guide {
+    pub fn new(context: Arc<TurnContext>, model: Model) -> Guide {
+        Guide { context, model, change_wanted: None, rewrote: false }
     }
-    let (intent, mut parts) = (Intent::of(&words), Vec::new());
-    // In strict mode nothing is read unasked. Shown a program, a model makes up its output instead of running it.
-    if context.desk.mode() != Mode::Strict && intent != Intent::Command {
-        let context = context.clone();
-        parts = blocking(move || Ok::<_, String>(relevant::show(&context, &words))).await?;
+
+    /// The user has said something new.
+    pub fn start_over(&mut self) {
+        self.change_wanted = None;
     }
-    parts.push(message);
-    let advice = match intent {
-        Intent::Command => offers(tools, "bash").then_some(prompts::SMALL_RUN),
-        _ if context.seen.texts().is_empty() => offers(tools, "grep").then_some(prompts::SMALL_LOOK),
-        Intent::Question => Some(prompts::SMALL_ANSWER),
-        Intent::Change => takes_rewrites(context, tools).then_some(prompts::SMALL_REWRITE),
-    };
-    parts.extend(advice.map(|advice| advice.text(&context.scope)).transpose()?);
-    Ok(parts.join("\n\n"))
+
+    /// Puts the code that the user's `words` are about before `message`, and how to answer after it. The files that it
+    /// shows are added to `facts`.
+    pub async fn surround(
+        &self,
+        words: String,
+        message: String,
+        tools: &[ToolSpec],
+        facts: &mut Vec<Fact>,
+    ) -> Result<String, String> {
+        if !self.applies() {
+            return Ok(message);
+        }
+        let (context, intent, mut parts) = (&self.context, Intent::of(&words), Vec::new());
+        // In strict mode nothing is read unasked. Shown a program, a model makes up its output instead of running it.
+        if context.access.mode() != Mode::Strict && intent != Intent::Command {
+            let context = context.clone();
+            let (listings, files) = blocking(move || Ok::<_, String>(relevant::show(&context, &words))).await?;
+            parts = listings;
+            facts.extend(files.into_iter().map(Fact::Touched));
+        }
+        parts.push(message);
+        let advice = match intent {
+            Intent::Command => offers(tools, "bash").then_some(prompts::SMALL_RUN),
+            _ if context.access.seen.texts().is_empty() => offers(tools, "grep").then_some(prompts::SMALL_LOOK),
+            Intent::Question => Some(prompts::SMALL_ANSWER),
+            Intent::Change => self.takes_rewrites(tools).then_some(prompts::SMALL_REWRITE),
+        };
+        parts.extend(advice.map(|advice| advice.text(&context.scope)).transpose()?);
+        Ok(parts.join("\n\n"))
+    }
+
+    /// What watches one reply while it streams.
+    pub fn runaway(&self) -> Option<Runaway> {
+        is_small(&self.model.profile).then(Runaway::default)
+    }
+
+    /// Gives a finished reply the calls that its code blocks amount to, if the user wants a change.
+    pub async fn add_rewrites(&mut self, session: &mut Session, reply: &mut Reply) {
+        self.rewrote = false;
+        if self.takes_rewrites(session.conversation.tools()) {
+            let calls = self.calls_in(last_words(session), reply).await;
+            self.rewrote = !calls.is_empty() && self.wants_a_change(session).await;
+            if self.rewrote {
+                reply.message.calls = calls;
+            }
+        }
+    }
+
+    /// Whether the last reply is the answer once its calls have gone well. It has already said what it changes, and
+    /// given another step, a small model tends to spoil it.
+    pub fn has_answered(&self) -> bool {
+        self.rewrote
+    }
+
+    /// Whether the model takes a change for made, though nothing has been written.
+    pub async fn only_claims_a_change(&mut self, session: &mut Session, answer: &str) -> bool {
+        let claims = || ["```", "has been ", "have been ", "I have ", "I've "].iter().any(|sign| answer.contains(sign));
+        self.takes_rewrites(session.conversation.tools())
+            && !session.turn.wrote
+            && claims()
+            && self.wants_a_change(session).await
+    }
+
+    fn applies(&self) -> bool {
+        !self.context.scope.chat && is_small(&self.model.profile)
+    }
+
+    /// Whether the model may be asked to rewrite code in its reply.
+    fn takes_rewrites(&self, tools: &[ToolSpec]) -> bool {
+        self.applies()
+            && offers(tools, "edit")
+            && offers(tools, "write_file")
+            && self.context.access.mode() != Mode::Plan
+    }
+
+    async fn calls_in(&self, request: &str, reply: &Reply) -> Vec<ToolCall> {
+        if reply.stop != Stop::End || !reply.message.calls.is_empty() {
+            return Vec::new();
+        }
+        let (context, request, text) = (self.context.clone(), request.to_owned(), reply.message.text.clone());
+        let find = move || {
+            let files = context.access.seen.texts().into_iter().map(|(path, text)| (context.scope.shown(&path), text));
+            let is_new =
+                |name: &&str| Language::from_path(Path::new(name)).is_some() && !context.scope.root.join(name).exists();
+            let new_files: Vec<_> = code::paths(&request).filter(is_new).collect();
+            Ok::<_, String>(rewrites::calls(&text, files.collect(), &new_files))
+        };
+        blocking(find).await.unwrap_or_default()
+    }
 }
 
-/// The calls that the code blocks of a finished reply without calls would amount to.
-pub(crate) async fn rewrites(context: &Arc<Context>, request: &str, reply: &Reply) -> Vec<ToolCall> {
-    if reply.stop != Stop::End || !reply.message.calls.is_empty() {
-        return Vec::new();
-    }
-    let (context, request, text) = (context.clone(), request.to_owned(), reply.message.text.clone());
-    let find = move || {
-        let files = context.seen.texts().into_iter().map(|(path, text)| (context.scope.shown(&path), text));
-        let is_new =
-            |name: &&str| Language::from_path(Path::new(name)).is_some() && !context.scope.root.join(name).exists();
-        let new_files: Vec<_> = code::paths(&request).filter(is_new).collect();
-        Ok::<_, String>(rewrites::calls(&text, files.collect(), &new_files))
-    };
-    blocking(find).await.unwrap_or_default()
-}
-
-/// Whether an answer reads as if it had made a change.
-pub(crate) fn claims_a_change(answer: &str) -> bool {
-    ["```", "has been ", "have been ", "I have ", "I've "].iter().any(|sign| answer.contains(sign))
+/// What the user last said.
+fn last_words(session: &Session) -> &str {
+    session.conversation.user_words.last().map_or("", String::as_str)
 }

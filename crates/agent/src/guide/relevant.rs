@@ -8,9 +8,9 @@ use std::time::Duration;
 use benchmate_ast::Language;
 use benchmate_project::search::{self, Query, Walk};
 
-use super::code::{definitions, paths, words};
 use crate::Scope;
-use crate::turn::Context;
+use crate::code::{definitions, paths, words};
+use crate::turn_context::TurnContext;
 
 /// At tens of tokens a second, more text that turns out not to matter would cost over a minute.
 const BUDGET_BYTES: usize = 4_000;
@@ -25,8 +25,9 @@ const MAX_USES: usize = 12;
 const PATIENCE: Duration = Duration::from_millis(300);
 
 /// Takes the files that `message` names, else those that use its identifiers. Failing that, it takes the files that
-/// share its words, and those that they name in turn, which follows imports in any language. Blocks.
-pub(super) fn show(context: &Context, message: &str) -> Vec<String> {
+/// share its words, and those that they name in turn, which follows imports in any language. Gives the listings, and their
+/// files. Blocks.
+pub(super) fn show(context: &TurnContext, message: &str) -> (Vec<String>, Vec<PathBuf>) {
     let scope = &context.scope;
     let skip = |path: &Path| !scope.gate.is_searchable(path);
     let (listed, using) = within_patience(|cancel| {
@@ -38,8 +39,8 @@ pub(super) fn show(context: &Context, message: &str) -> Vec<String> {
     // Shown a namesake from another file too, a model mixes the two up.
     let meant = Some(named.collect::<Vec<_>>()).filter(|named| !named.is_empty()).unwrap_or(using);
 
-    let knows_no_code = context.seen.texts().is_empty();
-    let mut shown = Shown { context, message, files: Vec::new(), listings: Vec::new() };
+    let knows_no_code = context.access.seen.texts().is_empty();
+    let mut shown = Shown { context, message, files: Vec::new(), listings: Vec::new(), listed: Vec::new() };
     for path in &meant {
         shown.add(path);
     }
@@ -48,9 +49,9 @@ pub(super) fn show(context: &Context, message: &str) -> Vec<String> {
     }
     if knows_no_code && shown.listings.is_empty() && !listed.is_empty() {
         let names: Vec<_> = listed.iter().map(|path| scope.shown(path)).collect();
-        return vec![format!("The project's files: {}", names.join(", "))];
+        return (vec![format!("The project's files: {}", names.join(", "))], Vec::new());
     }
-    shown.listings
+    (shown.listings, shown.listed)
 }
 
 fn within_patience<T>(work: impl FnOnce(&AtomicBool) -> T) -> T {
@@ -115,11 +116,13 @@ fn sharing_words<'a>(scope: &Scope, message: &str, listed: &'a [PathBuf]) -> Vec
 }
 
 struct Shown<'a> {
-    context: &'a Context,
+    context: &'a TurnContext,
     message: &'a str,
     files: Vec<PathBuf>,
     /// Each is a path and a code block: the form in which the model is to answer.
     listings: Vec<String>,
+    /// Those of `files` that have a listing.
+    listed: Vec<PathBuf>,
 }
 
 impl Shown<'_> {
@@ -129,7 +132,7 @@ impl Shown<'_> {
             return None;
         }
         self.files.push(path.to_owned());
-        let Context { scope, seen, .. } = self.context;
+        let (scope, seen) = (&self.context.scope, &self.context.access.seen);
         let file = scope.project.read_text(path).ok()?;
         let named_definition = || {
             let mut all = definitions(path, &file);
@@ -147,7 +150,7 @@ impl Shown<'_> {
             return None;
         }
         seen.note(path, &file);
-        self.context.tally().touched.push(path.to_owned());
+        self.listed.push(path.to_owned());
         let language = Language::from_path(path).map_or("", Language::name);
         let fence = if text.contains("```") { "````" } else { "```" };
         self.listings.push(format!("{name}\n{fence}{language}\n{}\n{fence}", text.replace("\r\n", "\n").trim_end()));

@@ -12,7 +12,7 @@ use ropey::Rope;
 use serde_json::json;
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
-use super::code::{Definition, definitions, paths, words};
+use crate::code::{Definition, definitions, paths, words};
 use crate::session::new_id;
 use crate::tools::placeholder::{self, Suspect};
 

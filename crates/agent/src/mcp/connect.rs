@@ -19,8 +19,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::process::Process;
 use super::{Progress, config, errors};
-use crate::gate::Gate;
-use crate::shell::Groups;
+use benchmate_host::gate::Gate;
+use benchmate_sys::process::Groups;
 
 /// A first `npx` or `uvx` run downloads the server.
 const MOST_START_TIME: Duration = Duration::from_secs(60);

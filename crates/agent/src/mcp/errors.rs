@@ -4,7 +4,7 @@ use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 
-use crate::text::headline;
+use benchmate_sys::text::headline;
 
 pub(super) const CLOSED: &str = "it closed the connection";
 /// A server's error page may be a whole web page.

@@ -18,11 +18,10 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::DynTool;
-use crate::gate::Gate;
-use crate::shell::Groups;
+use benchmate_host::gate::Gate;
+use benchmate_sys::process::Groups;
 use connect::{Connection, Launcher};
-use tool::McpTool;
+pub(crate) use tool::{McpAnswer, McpTool};
 
 /// The longest that stopping the servers may take before they are killed.
 const MOST_STOP_TIME: Duration = Duration::from_secs(3);
@@ -168,13 +167,13 @@ impl Mcp {
 
     /// The tools of the servers that are connected, after a bounded wait for those that are still starting.
     /// One that has ended since the last call is started again.
-    pub(crate) async fn tools(&self) -> Vec<Arc<dyn DynTool>> {
+    pub(crate) async fn tools(&self) -> Vec<McpTool> {
         self.start_afresh(|progress| matches!(progress, Progress::Ended(_)));
         let watched = |(name, server): (&String, &Server)| (name.clone(), server.started, server.progress.clone());
         let servers: Vec<_> = self.0.state.lock().servers.iter().map(watched).collect();
         let wait = self.0.state.lock().wait;
         let mut taken = HashSet::new();
-        let mut tools: Vec<Arc<dyn DynTool>> = Vec::new();
+        let mut tools = Vec::new();
         for (name, started, mut progress) in servers {
             let settled = timeout(
                 wait.saturating_sub(started.elapsed()),
@@ -185,7 +184,7 @@ impl Mcp {
                 && let Progress::Ready(connection) = &*settled
             {
                 for tool in &connection.tools {
-                    tools.push(Arc::new(McpTool::new(&name, tool.clone(), connection.peer.clone(), &mut taken)));
+                    tools.push(McpTool::new(&name, tool.clone(), connection.peer.clone(), &mut taken));
                 }
             }
         }

@@ -11,7 +11,7 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use crate::shell::{Group, Groups};
+use benchmate_sys::process::{Group, Groups};
 
 /// How long a server has to leave once its input is closed, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
@@ -32,7 +32,7 @@ impl Process {
     pub fn start(mut command: Command, groups: &Groups) -> std::io::Result<(Process, (ChildStdout, ChildStdin))> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut child, group) = groups.spawn(command)?;
-        group.tie_to_benchmate();
+        group.tie_to_this_process();
         let pipes = child.stdout.take().zip(child.stdin.take()).zip(child.stderr.take());
         let (pipes, errors) = pipes.ok_or(std::io::ErrorKind::BrokenPipe)?;
         let log = Arc::new(Mutex::new(Vec::new()));

@@ -1,20 +1,16 @@
-//! One tool of an MCP server, as the agent sees it.
+//! One tool of an MCP server.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use benchmate_llm::{Image, ToolSpec};
-use futures_util::future::BoxFuture;
+use benchmate_sys::text::start;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, Tool};
 use rmcp::service::{Peer, RoleClient};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::errors;
-use crate::shell::ChangeCapture;
-use crate::tools::blocking;
-use crate::turn::INTERRUPTED;
-use crate::{Call, DynTool, Effect, Output, ToolResult};
 
 const MOST_TIME: Duration = Duration::from_secs(300);
 /// Providers take names of up to 64 letters, digits, `_` and `-`.
@@ -24,7 +20,13 @@ const LONGEST_DESCRIPTION: usize = 2000;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const MOST_IMAGE_BASE64: usize = 5_000_000;
 
-pub(super) struct McpTool {
+pub(crate) struct McpAnswer {
+    pub lines: Vec<String>,
+    pub images: Vec<Image>,
+    pub is_error: bool,
+}
+
+pub(crate) struct McpTool {
     name: String,
     server: String,
     tool: Tool,
@@ -37,22 +39,23 @@ impl McpTool {
         Self { name: unique_name(server, &tool.name, taken), server: server.to_owned(), tool, peer }
     }
 
-    async fn request(&self, input: Value, call: &Call) -> Result<CallToolResult, String> {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What the server answers. Dropping the future tells it that the call is cancelled.
+    pub async fn request(&self, input: Value) -> Result<McpAnswer, String> {
         let mut parameters = CallToolRequestParams::new(self.tool.name.clone());
         parameters.arguments = Some(input.as_object().cloned().unwrap_or_default());
-        // Dropping the call tells the server that it is cancelled.
-        let answer = call.cancel.run_until_cancelled(timeout(MOST_TIME, self.peer.call_tool(parameters))).await;
-        let cause = match answer.ok_or(INTERRUPTED)? {
-            Ok(Ok(result)) => return Ok(result),
+        let cause = match timeout(MOST_TIME, self.peer.call_tool(parameters)).await {
+            Ok(Ok(result)) => return Ok(contents(result)),
             Ok(Err(error)) => errors::of_request(&error),
             Err(_) => format!("no answer in {} s", MOST_TIME.as_secs()),
         };
         Err(format!("The MCP server {} failed: {cause}", self.server))
     }
-}
 
-impl DynTool for McpTool {
-    fn spec(&self) -> ToolSpec {
+    pub fn spec(&self) -> ToolSpec {
         let description = self.tool.description.as_deref().unwrap_or_default().trim();
         // Providers refuse a schema without these.
         let mut schema = (*self.tool.input_schema).clone();
@@ -60,42 +63,13 @@ impl DynTool for McpTool {
         schema.entry("properties").or_insert(json!({}));
         ToolSpec {
             name: self.name.clone(),
-            description: cut(description, LONGEST_DESCRIPTION),
+            description: start(description, LONGEST_DESCRIPTION).to_owned(),
             parameters: schema.into(),
         }
     }
-
-    fn inspect(&self, input: &Value) -> Result<(Effect, String), String> {
-        if !input.is_object() {
-            return Err(format!("The arguments of {} must be a JSON object.", self.name));
-        }
-        Ok((Effect::Mcp(self.name.clone()), input.to_string()))
-    }
-
-    fn stops_itself(&self) -> bool {
-        true
-    }
-
-    fn call<'a>(&'a self, input: Value, call: &'a Call) -> BoxFuture<'a, ToolResult> {
-        Box::pin(async move {
-            let capture = ChangeCapture::begin(&call.scope.project, call.agent(), &self.name).await?;
-            let result = self.request(input, call).await;
-            let changes = capture.finish().await;
-            if changes.wrote {
-                call.wrote();
-            }
-            let result = result?;
-            let is_error = result.is_error == Some(true);
-            let (mut lines, images) = contents(result);
-            lines.extend(changes.notes.iter().map(|note| format!("[{note}]")));
-            let secrets = call.scope.secrets.clone();
-            let text = blocking(move || Ok::<_, String>(secrets.mask(&lines.join("\n")).into_owned())).await?;
-            if is_error { Err(text) } else { Ok(Output { text, images }) }
-        })
-    }
 }
 
-fn contents(result: CallToolResult) -> (Vec<String>, Vec<Image>) {
+fn contents(result: CallToolResult) -> McpAnswer {
     let (mut lines, mut images) = (Vec::new(), Vec::new());
     for block in result.content {
         match block {
@@ -117,21 +91,17 @@ fn contents(result: CallToolResult) -> (Vec<String>, Vec<Image>) {
     if lines.is_empty() {
         lines.push(result.structured_content.map_or_else(|| "(no text)".into(), |value| value.to_string()));
     }
-    (lines, images)
-}
-
-fn cut(text: &str, length: usize) -> String {
-    text[..text.floor_char_boundary(length)].to_owned()
+    McpAnswer { lines, images, is_error: result.is_error == Some(true) }
 }
 
 fn unique_name(server: &str, tool: &str, taken: &mut HashSet<String>) -> String {
     let name = format!("mcp__{server}__{tool}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    let mut unique = cut(&name, LONGEST_NAME);
+    let mut unique = start(&name, LONGEST_NAME).to_owned();
     let mut number = 1;
     while !taken.insert(unique.clone()) {
         number += 1;
         let suffix = format!("_{number}");
-        unique = cut(&name, LONGEST_NAME - suffix.len()) + &suffix;
+        unique = start(&name, LONGEST_NAME - suffix.len()).to_owned() + &suffix;
     }
     unique
 }

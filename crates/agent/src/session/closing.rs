@@ -3,7 +3,7 @@
 use super::log::Log;
 use super::trajectory::{self, Shelf};
 use crate::Event;
-use crate::protocol::Sink;
+use benchmate_host::Sink;
 
 pub(super) struct Closing {
     pub id: String,

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use benchmate_llm::{Message, Request, ToolResult, ToolSpec, estimate_tokens};
 
+use super::record::PrefixKey;
 use super::record::{Prefix, Record};
 use crate::Mode;
-use crate::context::system::Key;
-use crate::text::head_and_tail;
-use crate::tools::aliases;
-use crate::turn::INTERRUPTED;
+use crate::end::INTERRUPTED;
+use crate::names::TOOL_ALIASES;
+use benchmate_sys::text::head_and_tail;
 
 const HIDDEN: &str = "[Old output, hidden to save room. Call again if you need it.]";
 /// Results this short cost hardly more than the note that would replace them.
@@ -41,14 +41,14 @@ pub(crate) struct Conversation {
 impl Conversation {
     pub fn request<'a>(&'a self, session: &'a str) -> Request<'a> {
         let system = self.prefix.as_ref().map_or("", |prefix| &prefix.system);
-        Request { system, messages: &self.messages, tools: self.tools(), aliases: aliases::TOOLS, session }
+        Request { system, messages: &self.messages, tools: self.tools(), aliases: TOOL_ALIASES, session }
     }
 
     pub fn tools(&self) -> &[ToolSpec] {
         self.prefix.as_ref().map_or(&[], |prefix| &prefix.tools)
     }
 
-    pub fn needs_prefix(&self, key: &Key) -> bool {
+    pub fn needs_prefix(&self, key: &PrefixKey) -> bool {
         self.prefix_is_stale || self.prefix.as_ref().is_none_or(|prefix| prefix.key != *key)
     }
 

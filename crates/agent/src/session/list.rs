@@ -11,7 +11,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::log::read_header;
 use super::record::{Entry, Record};
-use crate::text::headline;
+use benchmate_sys::text::headline;
 
 const TITLE_CHARS: usize = 100;
 const SNIPPET_LEAD_BYTES: usize = 30;

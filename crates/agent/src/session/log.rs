@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::record::{Entry, Header, Record, VERSION};
-use crate::secrets::Secrets;
+use benchmate_host::secrets::Secrets;
 
 pub(super) struct Log {
     pub path: PathBuf,

@@ -16,11 +16,12 @@ use conversation::Conversation;
 use jiff::Timestamp;
 use log::{Contents, Log};
 use record::{Header, Record};
+use stats::TurnTotals;
 use trajectory::Shelf;
 
-use crate::protocol::Sink;
-use crate::text::count;
 use crate::{Event, Scope, SessionChoice, Stats};
+use benchmate_host::Sink;
+use benchmate_sys::text::count;
 
 const MAX_ID_LENGTH: usize = 100;
 
@@ -28,6 +29,7 @@ pub(crate) struct Session {
     pub id: String,
     pub conversation: Conversation,
     pub stats: Stats,
+    pub turn: TurnTotals,
     log: Option<Log>,
     emit: Sink,
     /// Whether anyone looks at the transcript. If not, it isn't rebuilt.
@@ -46,6 +48,7 @@ impl Session {
             id: String::new(),
             conversation: Conversation::default(),
             stats: Stats::default(),
+            turn: TurnTotals::default(),
             log: None,
             emit,
             shown: false,
@@ -95,7 +98,8 @@ impl Session {
         if matches!(record, Record::User(_)) {
             self.rewinds_to_undo = 0;
         }
-        self.stats.add(&record);
+        stats::add(&mut self.stats, &record);
+        self.turn.add(&record);
         self.conversation.apply(record);
     }
 
@@ -125,7 +129,7 @@ impl Session {
     pub fn reload(&mut self, scope: &Scope) -> Result<Vec<Event>, String> {
         let Contents { records, damaged } = self.contents()?;
         self.stats = Stats { window: self.stats.window, ..Stats::default() };
-        records.iter().for_each(|record| self.stats.add(record));
+        records.iter().for_each(|record| stats::add(&mut self.stats, record));
         let (live, rewinds_to_undo) = without_rewound(records);
         let mut replay = if self.shown { replay::events(&live, scope) } else { Vec::new() };
         match self.log.as_ref().and_then(|log| damage_report(log, &damaged)) {

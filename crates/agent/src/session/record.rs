@@ -9,7 +9,6 @@ use benchmate_project::Checkpoint;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::context::system::Key;
 use crate::{Ending, Event, MessageId, Mode, Scope};
 
 pub(crate) const VERSION: u32 = 1;
@@ -116,9 +115,17 @@ impl Record {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Prefix {
-    pub key: Key,
+    pub key: PrefixKey,
     pub system: String,
     pub tools: Vec<ToolSpec>,
+}
+
+/// What a prefix was built for. While this stays the same, so does the prefix.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PrefixKey {
+    pub root: String,
+    pub model: String,
+    pub tools: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -142,7 +149,7 @@ impl UserMessage {
     }
 
     pub fn event(&self, scope: &Scope) -> Event {
-        let checkpoint = (scope.root.to_string_lossy() == self.root).then_some(self.checkpoint);
+        let checkpoint = (scope.root.to_string_lossy() == self.root).then(|| self.checkpoint.into());
         Event::User { id: self.id.clone(), text: self.typed.clone(), checkpoint }
     }
 }

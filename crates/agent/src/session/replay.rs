@@ -6,8 +6,9 @@ use benchmate_llm as llm;
 use serde_json::json;
 
 use super::record::Record;
-use crate::turn::INTERRUPTED;
-use crate::{Ending, Event, Scope, ToolCall};
+use crate::end::INTERRUPTED;
+use crate::names::kind_of;
+use crate::{Ending, Event, Scope, ToolCall, ToolKind};
 
 pub(super) fn events(records: &[Record], scope: &Scope) -> Vec<Event> {
     let mut events = Vec::new();
@@ -25,13 +26,25 @@ pub(super) fn events(records: &[Record], scope: &Scope) -> Vec<Event> {
             }
             Record::Result { result, tool, title, duration_ms } => {
                 if let Some(at) = open.iter().position(|call| call.id == result.call_id) {
-                    let call = ToolCall { name: tool.clone(), title: title.clone(), ..shown(open.remove(at)) };
+                    let call = ToolCall {
+                        name: tool.clone(),
+                        kind: kind_of(tool),
+                        title: title.clone(),
+                        ..shown(open.remove(at))
+                    };
                     events.extend(finished(call, &result.text, result.is_error, *duration_ms));
                 }
             }
             Record::Shell { command, output, is_error } => {
                 let (id, input) = (format!("user-{index}"), json!({ "command": command }));
-                let call = ToolCall { id, name: "bash".into(), input, title: command.clone(), by_user: true };
+                let call = ToolCall {
+                    id,
+                    name: "bash".into(),
+                    kind: ToolKind::Execute,
+                    input,
+                    title: command.clone(),
+                    by_user: true,
+                };
                 events.extend(finished(call, output, *is_error, 0));
             }
             Record::Summary { .. } => events.push(Event::info("The conversation up to here was compacted.")),
@@ -61,7 +74,7 @@ fn interrupt(events: &mut Vec<Event>, open: &mut Vec<&llm::ToolCall>) {
 
 fn shown(call: &llm::ToolCall) -> ToolCall {
     let llm::ToolCall { id, name, arguments } = call.clone();
-    ToolCall { id, name, input: arguments, title: String::new(), by_user: false }
+    ToolCall { id, kind: kind_of(&name), name, input: arguments, title: String::new(), by_user: false }
 }
 
 fn finished(call: ToolCall, content: &str, is_error: bool, duration_ms: u64) -> [Event; 2] {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::aliases::ARGUMENTS;
+use crate::names::ARGUMENT_ALIASES;
 
 /// Remarks that other agents' tools take, and whose loss changes nothing.
 const REMARKS: [&str; 5] = ["description", "explanation", "thought_number", "total_thoughts", "next_thought_needed"];
@@ -16,7 +16,10 @@ pub(super) fn normalise(input: &Value, schema: &Value) -> (Value, Vec<String>) {
     for (name, value) in given.iter().filter(|(_, value)| !value.is_null()) {
         let meant = || {
             let free = |own: &str| properties.contains_key(own) && given.get(own).is_none_or(Value::is_null);
-            ARGUMENTS.iter().find(|(own, others)| others.contains(&name.as_str()) && free(own)).map(|(own, _)| *own)
+            ARGUMENT_ALIASES
+                .iter()
+                .find(|(own, others)| others.contains(&name.as_str()) && free(own))
+                .map(|(own, _)| *own)
         };
         match properties.contains_key(name).then_some(name.as_str()).or_else(meant) {
             Some(own) => drop(arguments.insert(own.to_owned(), convert(value, &properties[own]))),

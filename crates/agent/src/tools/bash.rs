@@ -7,9 +7,9 @@ use benchmate_workspace::Mode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::sandbox::{Confinement, looks_blocked};
-use crate::shell::{ChangeCapture, End, Outcome, Request, Shell, list_files};
-use crate::{Call, Effect, Subject, Tool, ToolResult};
+use crate::{Call, Effect, Fact, Report, Subject, Tool, ToolResult};
+use benchmate_host::sandbox::{Confinement, looks_blocked};
+use benchmate_host::shell::{End, Outcome, Request, Shell, list_files};
 
 const DEFAULT_SECONDS: u64 = 30;
 /// Also catches models that count in milliseconds.
@@ -46,42 +46,60 @@ impl Tool for Bash {
         if let Some(request) = JobRequest::parse(&args.command) {
             return request.answer(&call.scope.shell).await;
         }
-        call.permit.secret_files.iter().for_each(|file| call.scope.secrets.approve(file));
         let seconds = args.timeout.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS).min(MOST_SECONDS);
-        let mut request = Request {
+        let request = Request {
             timeout: Some(Duration::from_secs(seconds)),
             confinement: call.permit.confinement,
             background: args.background.unwrap_or(false),
             ..request(&args.command, call)
         };
-        let mut notes = Vec::from_iter(unsaved_note(&call.scope.project));
-        let mut outcome = run_captured(request.clone(), call, &mut notes).await?;
+        let mut run = Run { call, notes: Vec::from_iter(unsaved_note(&call.scope.project)), wrote: false };
+        let outcome = run.with_second_try(request).await;
+        let report = outcome.map_or_else(Report::failure, |outcome| report(&outcome, run.notes));
+        Ok(report.with(run.wrote.then_some(Fact::Wrote)))
+    }
+}
 
+/// A command of the model's, which may run twice.
+struct Run<'a> {
+    call: &'a Call,
+    notes: Vec<String>,
+    wrote: bool,
+}
+
+impl Run<'_> {
+    /// If the sandbox seems to have blocked it, the user may have it run again outside.
+    async fn with_second_try(&mut self, request: Request) -> Result<Outcome, String> {
+        let outcome = self.once(request.clone()).await?;
         let has_failed = matches!(outcome.end, Some(End::Exited(1..)));
-        if outcome.end != Some(End::Cancelled)
-            && outcome.job.is_none()
-            && looks_blocked(&outcome.output, has_failed, request.confinement)
+        if outcome.end == Some(End::Cancelled)
+            || outcome.job.is_some()
+            || !looks_blocked(&outcome.output, has_failed, request.confinement)
         {
-            match ask_to_leave_sandbox(&request, call).await {
-                Ok(()) => {
-                    request.confinement = Confinement::None;
-                    call.output("\n-- again, outside the sandbox --\n".into());
-                    notes.push("The sandbox blocked it, and the user had it run again outside".into());
-                    outcome = run_captured(request, call, &mut notes).await?;
-                }
-                Err(note) => notes.push(note),
-            }
+            return Ok(outcome);
         }
-        report(&outcome, notes)
+        if let Err(note) = ask_to_leave_sandbox(&request, self.call).await {
+            self.notes.push(note);
+            return Ok(outcome);
+        }
+        self.call.output("\n-- again, outside the sandbox --\n".into());
+        self.notes.push("The sandbox blocked it, and the user had it run again outside".into());
+        self.once(Request { confinement: Confinement::None, ..request }).await
+    }
+
+    async fn once(&mut self, request: Request) -> Result<Outcome, String> {
+        let call = self.call;
+        let (outcome, changes) = call.access.run(request, &call.permit, |chunk| call.output(chunk)).await;
+        self.wrote |= changes.wrote;
+        self.notes.extend(changes.notes);
+        outcome
     }
 }
 
 /// Runs what the user typed after `!`: unasked, unconfined and for as long as it takes. Its changes are the user's own.
 pub(crate) async fn run_for_user(command: &str, call: &Call) -> ToolResult {
-    let span = ChangeCapture::begin_for_user(&call.scope.project, command).await?;
-    let outcome = call.scope.shell.run(request(command, call), &call.cancel, |chunk| call.output(chunk)).await;
-    span.finish().await;
-    report(&outcome?, Vec::new())
+    let outcome = call.access.run_for_user(request(command, call), |chunk| call.output(chunk)).await?;
+    Ok(report(&outcome, Vec::new()))
 }
 
 /// Leaves room in the result for the notes.
@@ -96,27 +114,6 @@ pub(crate) fn unsaved_note(project: &Project) -> Option<String> {
     Some(format!("The user has unsaved edits, which commands don't see, in: {files}"))
 }
 
-/// Runs it with its changes going to the review queue, those of a job that it leaves behind too.
-async fn run_captured(request: Request, call: &Call, notes: &mut Vec<String>) -> Result<Outcome, String> {
-    let (project, shell, command) = (&call.scope.project, &call.scope.shell, request.command.clone());
-    let run = shell.run(request.clone(), &call.cancel, |chunk| call.output(chunk));
-    if request.confinement == Confinement::ReadOnly {
-        return run.await;
-    }
-    let capture = call.cancel.run_until_cancelled(ChangeCapture::begin(project, call.agent(), &command)).await;
-    let capture = capture.ok_or("The user stopped the command before it started.")??;
-    let outcome = run.await;
-    let changes = match outcome {
-        Ok(Outcome { job: Some(job), .. }) => capture.continue_as_job(shell.job_ended(job)).await,
-        _ => capture.finish().await,
-    };
-    if changes.wrote {
-        call.wrote();
-    }
-    notes.extend(changes.notes);
-    outcome
-}
-
 /// The error is a note for the model.
 async fn ask_to_leave_sandbox(request: &Request, call: &Call) -> Result<(), String> {
     let limits = match request.confinement {
@@ -124,7 +121,7 @@ async fn ask_to_leave_sandbox(request: &Request, call: &Call) -> Result<(), Stri
         _ => "no network, no secret files, no writes outside the project",
     };
     let blocked = format!("The sandbox may have blocked this ({limits}).");
-    if call.mode() == Mode::Plan || !call.interactive() {
+    if call.access.mode() == Mode::Plan || !call.access.interactive() {
         return Err(format!("{blocked} Don't work around it: do without, or tell the user"));
     }
     let reason = format!("{blocked} Run it again outside the sandbox?");
@@ -133,7 +130,7 @@ async fn ask_to_leave_sandbox(request: &Request, call: &Call) -> Result<(), Stri
         .map_err(|refusal| format!("{blocked} {refusal}"))
 }
 
-fn report(outcome: &Outcome, notes: Vec<String>) -> ToolResult {
+fn report(outcome: &Outcome, notes: Vec<String>) -> Report {
     let ending = outcome.end.filter(|_| !outcome.succeeded()).map(|end| match end {
         End::TimedOut(_) => format!("{end}; give it a longer `timeout`, or set `background`"),
         _ => end.to_string(),
@@ -145,7 +142,7 @@ fn report(outcome: &Outcome, notes: Vec<String>) -> ToolResult {
     for note in ending.into_iter().chain(job).chain(notes) {
         text.push_str(&format!("\n[{note}]"));
     }
-    if outcome.succeeded() { Ok(text.into()) } else { Err(text) }
+    Report { failed: !outcome.succeeded(), ..text.into() }
 }
 
 fn or_no_output(output: &str) -> &str {

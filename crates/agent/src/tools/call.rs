@@ -1,46 +1,41 @@
 //! What a running tool can see and do.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use benchmate_project::AgentId;
-use tokio_util::sync::CancellationToken;
+use benchmate_host::{Access, Permit};
 
-use crate::gate::Permit;
-use crate::turn::Context;
-use crate::{Event, Mode, Scope, Subject};
+use super::SeenLines;
+use crate::turn_context::TurnContext;
+use crate::{Event, Scope, Subject};
 
 /// One call that the gate has let through.
 pub struct Call {
     /// Unique in the session.
     pub id: String,
-    /// The project and its services.
-    pub scope: Arc<Scope>,
-    /// Cancelled when the user stops the agent.
-    pub cancel: CancellationToken,
+    /// The way to read, change, run and ask.
+    pub access: Access,
     /// What the gate granted.
     pub permit: Permit,
-    pub(crate) context: Arc<Context>,
+    /// The project and its services.
+    pub scope: Arc<Scope>,
+    pub(crate) context: Arc<TurnContext>,
+    pub(crate) known: Arc<Known>,
+}
+
+/// What the conversation says about the file that a call changes.
+#[derive(Default)]
+pub(crate) struct Known {
+    /// Checklists that the agent made, which it may tick unasked.
+    pub own_checklists: Vec<PathBuf>,
+    /// What the model has seen of the file that `write_file` replaces.
+    pub seen_lines: SeenLines,
 }
 
 impl Call {
-    pub(crate) fn new(id: &str, context: Arc<Context>, permit: Permit) -> Call {
-        Call { id: id.to_owned(), scope: context.scope.clone(), cancel: context.cancel.clone(), permit, context }
-    }
-
-    /// The author of what the call changes.
-    pub(crate) fn agent(&self) -> AgentId {
-        self.context.seen.agent()
-    }
-
-    /// The permission mode at this moment.
-    pub fn mode(&self) -> Mode {
-        self.context.desk.mode()
-    }
-
-    /// Whether someone is there to answer a question.
-    pub fn interactive(&self) -> bool {
-        self.context.desk.interactive
+    pub(crate) fn new(id: &str, context: Arc<TurnContext>, permit: Permit) -> Call {
+        let (access, scope) = (context.access.for_call(id), context.scope.clone());
+        Call { id: id.to_owned(), access, permit, scope, context, known: Arc::default() }
     }
 
     /// The path of a read or write, absolute and with links resolved; for other effects, the project directory.
@@ -55,16 +50,11 @@ impl Call {
 
     /// Shows the user more output while the call runs. Secrets must be masked already.
     pub fn output(&self, chunk: String) {
-        (self.context.emit)(Event::ToolOutput { id: self.id.clone(), chunk });
-    }
-
-    /// Notes that the call changed a file.
-    pub fn wrote(&self) {
-        self.context.tally().wrote = true;
+        self.access.emit(Event::ToolOutput { id: self.id.clone(), chunk });
     }
 
     /// Asks the user something further. `yolo` says yes, and a headless run no. The error is for the model.
     pub async fn ask(&self, subject: Subject, reason: String) -> Result<(), String> {
-        self.context.ask(Some(&self.id), subject, reason, None).await.map(drop)
+        Ok(self.access.ask(subject, reason, None).await.map(drop)?)
     }
 }

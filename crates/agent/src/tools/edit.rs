@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::change::submit;
-use super::{blocking, placeholder, read_file};
+use super::{placeholder, read_file};
 use crate::{Call, Effect, Tool, ToolResult};
+use benchmate_host::blocking;
 
 pub(super) struct Edit;
 
@@ -38,7 +39,7 @@ impl Tool for Edit {
         let change = blocking(move || {
             let scope = &context.scope;
             let (old, new) = (&args.old_string, &args.new_string);
-            match scope.project.prepare_edit(&path, old, new, args.replace_all.unwrap_or(false), &context.seen) {
+            match scope.project.prepare_edit(&path, old, new, args.replace_all.unwrap_or(false), &context.access.seen) {
                 Err(Error::NotFound(_)) => {
                     Err(read_file::not_found(scope, &path) + " To make a new file, use write_file.")
                 }
@@ -49,6 +50,6 @@ impl Tool for Edit {
                 },
             }
         });
-        submit(call, change.await?).await
+        Ok(submit(call, change.await?).await)
     }
 }

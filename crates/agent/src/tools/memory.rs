@@ -5,10 +5,9 @@ use benchmate_workspace::append_private;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::blocking;
-use super::change::review;
 use crate::context::memory::{MAX_BYTES, accepted, project_file, user_file};
-use crate::{Call, Effect, Mode, Tool, ToolResult};
+use crate::{Call, Effect, Review, Tool, ToolResult};
+use benchmate_host::blocking;
 
 pub(super) struct Memory;
 
@@ -43,9 +42,8 @@ impl Tool for Memory {
     const STOPS_ITSELF: bool = true;
     type Args = Args;
 
-    /// The notes lie where the gate lets no path lead, so `run` applies the modes' rules for an edit.
-    fn effect(_: &Args) -> Effect {
-        Effect::None
+    fn effect(args: &Args) -> Effect {
+        if args.action == Action::View { Effect::None } else { Effect::WriteNotes }
     }
 
     fn title(args: &Args) -> String {
@@ -66,12 +64,9 @@ impl Tool for Memory {
             return Ok(if notes.is_empty() { "There are no accepted notes yet.".into() } else { notes.into() });
         }
         let note = args.text.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
-        let review_first = match call.mode() {
-            _ if note.is_empty() => return Err("Give the note as `text`.".into()),
-            Mode::Plan => return Err("Nothing is changed in plan mode, notes included.".into()),
-            Mode::Ask | Mode::Strict => true,
-            Mode::Auto | Mode::Yolo => false,
-        };
+        if note.is_empty() {
+            return Err("Give the note as `text`.".into());
+        }
         let context = call.context.clone();
         let change = blocking(move || {
             let project = &context.scope.project;
@@ -89,12 +84,9 @@ impl Tool for Memory {
         if change.is_empty() {
             return Ok("That note is there already.".into());
         }
-        if !review_first {
-            let project = scope.project.clone();
-            blocking(move || project.apply(&change)).await?;
+        let Some(outcome) = call.access.submit(&change, Review::of(&change, &call.permit)).await? else {
             return Ok(format!("The notes are updated ({size}). The change counts once the user accepts it.").into());
-        }
-        let outcome = review(call, &change).await?;
+        };
         let report = scope.secrets.mask(&outcome.report);
         match (outcome.accepted, outcome.rejected) {
             (0, 0) => Err("Interrupted before the user decided; the notes are as they were.".into()),

@@ -9,8 +9,8 @@ use std::path::Path;
 use benchmate_ast::Language;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-use crate::guide::code::words;
-use crate::text::{self, count, headline};
+use crate::code::{self, words};
+use benchmate_sys::text::{count, headline};
 
 /// What starts a comment in one language or another. `#` is left to [`comment_in`].
 const MARKS: [&str; 14] =
@@ -111,7 +111,7 @@ fn stub_in(line: &str, suspect: Suspect) -> Option<&str> {
 }
 
 fn occurrences<'a>(lines: &[Line<'a>]) -> HashMap<&'a str, usize> {
-    text::occurrences(lines.iter().map(|line| line.text))
+    code::occurrences(lines.iter().map(|line| line.text))
 }
 
 /// The first comment in `new` that stands for lines of `old`. Blocks on large texts.

@@ -10,10 +10,10 @@ use ropey::RopeSlice;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::blocking;
-use crate::text::count;
-use crate::turn::Context;
-use crate::{Call, Effect, Event, Output, Scope, Tool, ToolResult};
+use crate::turn_context::TurnContext;
+use crate::{Call, Effect, Event, Fact, Report, Scope, Tool, ToolResult};
+use benchmate_host::blocking;
+use benchmate_sys::text::count;
 
 const DEFAULT_LINES: usize = 2_000;
 /// Longer lines are minified code or data, of which the start says enough.
@@ -61,29 +61,25 @@ impl Tool for ReadFile {
         let (context, path) = (call.context.clone(), call.path().to_owned());
         let output = blocking(move || read(&context, &path, lines)).await?;
         if output.images.is_empty() && call.path().is_file() {
-            (call.context.emit)(Event::Touched { path: call.path().to_owned(), line: lines.first.max(1) });
+            call.access.emit(Event::Touched { path: call.path().to_owned(), line: lines.first.max(1) });
         }
         Ok(output)
     }
 }
 
 /// Reads a path that the gate has allowed.
-pub(crate) fn read(context: &Context, path: &Path, lines: Lines) -> ToolResult {
+pub(crate) fn read(context: &TurnContext, path: &Path, lines: Lines) -> ToolResult {
     let scope = &context.scope;
     let output = match image_type(path).filter(|_| path.is_file()) {
         Some(media_type) => image(context, path, media_type)?,
-        None => match scope.project.read_text(path) {
-            Ok(text) => {
-                context.seen.note(path, &text);
-                numbered(&text, lines, context.result_limit())?.into()
-            }
+        None => match context.access.read(path) {
+            Ok(text) => numbered(&text, lines, context.result_limit())?.into(),
             Err(Error::Folder(_)) => listing(scope, path)?.into(),
             Err(Error::NotFound(_)) => return Err(not_found(scope, path)),
             Err(error) => return Err(error.to_string()),
         },
     };
-    context.tally().touched.push(path.to_owned());
-    Ok(output)
+    Ok(output.with([Fact::Touched(path.to_owned())]))
 }
 
 fn numbered(text: &Rope, lines: Lines, byte_limit: usize) -> Result<String, String> {
@@ -168,7 +164,7 @@ fn image_type(path: &Path) -> Option<&'static str> {
     }
 }
 
-fn image(context: &Context, path: &Path, named_type: &str) -> ToolResult {
+fn image(context: &TurnContext, path: &Path, named_type: &str) -> ToolResult {
     let shown = context.scope.shown(path);
     if let Some(model) = context.model().filter(|model| !model.profile.vision) {
         return Err(format!("{shown} is an image, and {} can't see images.", model.profile.model));
@@ -188,5 +184,5 @@ fn image(context: &Context, path: &Path, named_type: &str) -> ToolResult {
         _ => return Err(format!("{shown} is named like {named_type}, but holds something else.")),
     };
     let image = Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(bytes) };
-    Ok(Output { text: format!("The image {shown}."), images: vec![image] })
+    Ok(Report { images: vec![image], ..format!("The image {shown}.").into() })
 }

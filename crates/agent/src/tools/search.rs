@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use benchmate_project::search::{Error, Found, Walk};
 
-use super::blocking;
 use crate::{Call, Scope};
+use benchmate_host::blocking;
 
 struct StopOnDrop(Arc<AtomicBool>);
 

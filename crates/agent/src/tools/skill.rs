@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::blocking;
 use crate::context::skills;
 use crate::{Call, Effect, Tool, ToolResult};
+use benchmate_host::blocking;
 
 pub(super) struct LoadSkill;
 

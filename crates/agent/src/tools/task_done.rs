@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Call, Effect, Tool, ToolResult};
+use crate::{Call, Effect, Fact, Report, Tool, ToolResult};
 
 pub(super) struct TaskDone;
 
@@ -25,11 +25,10 @@ impl Tool for TaskDone {
         String::new()
     }
 
-    async fn run(&self, args: Args, call: &Call) -> ToolResult {
+    async fn run(&self, args: Args, _: &Call) -> ToolResult {
         if args.summary.trim().is_empty() {
             return Err("The summary is empty. Say what was done, and how it was checked.".into());
         }
-        call.context.tally().done = Some(args.summary);
-        Ok("Noted.".into())
+        Ok(Report::from("Noted.").with([Fact::Done(args.summary)]))
     }
 }

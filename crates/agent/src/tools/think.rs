@@ -1,11 +1,14 @@
 //! `think`: a place to reason step by step, and to take a step back.
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Call, Effect, Tool, ToolResult};
 
-pub(super) struct Think;
+/// Counts the thoughts of one turn, which is as long as a toolbox lasts.
+#[derive(Default)]
+pub(super) struct Think(Mutex<u32>);
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
@@ -27,15 +30,15 @@ impl Tool for Think {
         args.thought.clone()
     }
 
-    async fn run(&self, args: Args, call: &Call) -> ToolResult {
-        let mut tally = call.context.tally();
-        let number = tally.thoughts + 1;
+    async fn run(&self, args: Args, _: &Call) -> ToolResult {
+        let mut thoughts = self.0.lock();
+        let number = *thoughts + 1;
         let text = match args.revises.filter(|earlier| *earlier > 0) {
             Some(earlier) if earlier >= number => return Err(format!("There is no thought {earlier} to revise yet.")),
             Some(earlier) => format!("Thought {number} noted, in place of thought {earlier}."),
             None => format!("Thought {number} noted."),
         };
-        tally.thoughts = number;
+        *thoughts = number;
         Ok(text.into())
     }
 }

@@ -8,10 +8,12 @@ use benchmate_workspace::ToolSet;
 use serde_json::Value;
 
 use super::{
-    aliases, arguments, bash, edit, glob, grep, json_edit, memory, read_file, skill, subagent, task_done, think,
-    write_file,
+    DynTool, arguments, ast_search, bash, edit, glob, grep, json_edit, lsp, memory, read_file, skill, task_done, think,
+    web, write_file,
 };
-use crate::{DynTool, Effect, Scope, guide, intel, web};
+use crate::names::TOOL_ALIASES;
+use crate::turn_context::is_small;
+use crate::{Effect, Scope};
 
 /// Windows smaller than this many tokens get the lean set.
 const SMALL_WINDOW: u64 = 32_000;
@@ -31,7 +33,7 @@ pub(crate) enum Selection {
 impl Selection {
     pub fn new(setting: &ToolSet, profile: &Profile) -> Selection {
         match setting {
-            ToolSet::Auto if profile.window < SMALL_WINDOW || guide::is_small(profile) => Selection::Lean,
+            ToolSet::Auto if profile.window < SMALL_WINDOW || is_small(profile) => Selection::Lean,
             ToolSet::Auto | ToolSet::Full => Selection::Full,
             ToolSet::Lean => Selection::Lean,
             ToolSet::Only(names) => Selection::Only(names.clone()),
@@ -85,14 +87,13 @@ impl Toolbox {
         tools.extend([
             Arc::new(web::WebFetch) as Arc<dyn DynTool>,
             Arc::new(json_edit::JsonEdit),
-            Arc::new(think::Think),
+            Arc::new(think::Think::default()),
             Arc::new(task_done::TaskDone),
             Arc::new(memory::Memory),
             Arc::new(skill::LoadSkill),
-            Arc::new(subagent::Subagent),
         ]);
         tools.extend(extra.iter().cloned());
-        tools.extend(scope.mcp.tools().await);
+        tools.extend(scope.mcp.tools().await.into_iter().map(|tool| Arc::new(tool) as _));
         Toolbox::of(tools)
     }
 
@@ -123,7 +124,7 @@ impl Toolbox {
     /// Finds the tool among those `offered`, and checks the arguments. The error is for the model.
     pub fn prepare(&self, call: &ToolCall, offered: &[ToolSpec]) -> Result<Prepared, String> {
         let lower = call.name.trim_start_matches("functions.").to_lowercase();
-        let alias = aliases::TOOLS.iter().find(|(alias, _)| *alias == lower).map(|(_, name)| *name);
+        let alias = TOOL_ALIASES.iter().find(|(alias, _)| *alias == lower).map(|(_, name)| *name);
         let name = [Some(call.name.as_str()), Some(&lower), alias]
             .into_iter()
             .flatten()
@@ -145,7 +146,7 @@ fn readers(scope: &Scope) -> Vec<Arc<dyn DynTool>> {
     let mut tools: Vec<Arc<dyn DynTool>> =
         vec![Arc::new(read_file::ReadFile), Arc::new(grep::Grep), Arc::new(glob::Glob)];
     if !scope.chat {
-        tools.extend([Arc::new(intel::Lsp) as Arc<dyn DynTool>, Arc::new(intel::AstSearch)]);
+        tools.extend([Arc::new(lsp::Lsp) as Arc<dyn DynTool>, Arc::new(ast_search::AstSearch)]);
     }
     tools
 }

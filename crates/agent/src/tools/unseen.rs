@@ -13,9 +13,9 @@ use serde_json::Value;
 
 use super::Toolbox;
 use super::read_file::{is_cut, row};
-use crate::Scope;
 use crate::session::conversation::Conversation;
-use crate::text::{self, count};
+use crate::{Scope, code};
+use benchmate_sys::text::{count, plural};
 
 /// A refusal quotes this many of the lines, in at most so many bytes.
 const QUOTED_LINES: usize = 20;
@@ -186,7 +186,7 @@ fn without_number(row: &str) -> Option<(usize, &str)> {
 
 /// Of each line that isn't blank.
 fn occurrences(text: &str) -> HashMap<&str, usize> {
-    text::occurrences(text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()))
+    code::occurrences(text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()))
 }
 
 /// "lines 3, 10-14". Blank lines don't part a range.
@@ -200,5 +200,5 @@ fn ranges(lines: &[usize], change: &Change) -> String {
     if runs.len() > LISTED_RANGES {
         runs.splice(LISTED_RANGES.., ["…".to_owned()]);
     }
-    format!("line{} {}", if lines.len() == 1 { "" } else { "s" }, runs.join(", "))
+    format!("{} {}", plural(lines.len(), "line"), runs.join(", "))
 }

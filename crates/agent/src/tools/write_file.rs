@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::blocking;
 use super::change::submit;
 use super::placeholder::{self, Suspect};
 use crate::{Call, Effect, Tool, ToolResult};
+use benchmate_host::blocking;
 
 pub(super) struct WriteFile;
 
@@ -31,18 +31,19 @@ impl Tool for WriteFile {
     }
 
     async fn run(&self, args: Args, call: &Call) -> ToolResult {
-        let (context, path) = (call.context.clone(), call.path().to_owned());
+        let (context, known, path) = (call.context.clone(), call.known.clone(), call.path().to_owned());
         let change = blocking(move || {
             let scope = &context.scope;
-            let change =
-                scope.project.prepare_write(&path, &args.content, &context.seen).map_err(|error| error.to_string())?;
-            let seen = std::mem::take(&mut context.tally().seen_lines);
-            seen.check(&change, scope)?;
+            let change = scope
+                .project
+                .prepare_write(&path, &args.content, &context.access.seen)
+                .map_err(|error| error.to_string())?;
+            known.seen_lines.check(&change, scope)?;
             match placeholder::find(&path, &change.old.to_string(), &change.new.to_string(), Suspect::Likely) {
                 Some(placeholder) => Err(placeholder.refusal(&scope.shown(&path))),
                 None => Ok(change),
             }
         });
-        submit(call, change.await?).await
+        Ok(submit(call, change.await?).await)
     }
 }

@@ -8,12 +8,16 @@ use benchmate_llm::{self as llm, Reply};
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
+use tracing::{Instrument, debug_span};
 
-use super::{Context, INTERRUPTED, Turn};
+use super::Turn;
+use crate::end::INTERRUPTED;
+use crate::names::{TOOL_ALIASES, kind_of};
 use crate::session::record::{Record, millis};
-use crate::text::{head_and_tail, headline};
-use crate::tools::{Prepared, SeenLines};
-use crate::{Call, Effect, Event, Output, ToolCall, ToolResult};
+use crate::tools::{Known, Prepared, SeenLines};
+use crate::turn_context::TurnContext;
+use crate::{Call, Effect, Event, Fact, Report, ToolCall, ToolResult};
+use benchmate_sys::text::{head_and_tail, headline};
 
 /// How many calls that only read may run at once.
 const PARALLEL_CALLS: usize = 8;
@@ -27,27 +31,34 @@ struct Planned<'a> {
 
 impl Planned<'_> {
     fn only_reads(&self) -> bool {
-        self.prepared.as_ref().is_ok_and(|Prepared { name, effect, .. }| {
-            name != "memory" && matches!(effect, Effect::None | Effect::Read(_) | Effect::Network(_))
-        })
+        self.prepared
+            .as_ref()
+            .is_ok_and(|Prepared { effect, .. }| matches!(effect, Effect::None | Effect::Read(_) | Effect::Network(_)))
     }
 }
 
 impl Turn<'_> {
-    pub(super) async fn run_calls(&mut self, reply: &Reply) -> Vec<llm::ToolResult> {
+    pub(super) async fn run_calls(&mut self, reply: &Reply) -> (Vec<llm::ToolResult>, Vec<Fact>) {
         let planned: Vec<_> = reply.message.calls.iter().map(|call| self.plan(call, reply)).collect();
-        let mut results = Vec::new();
+        let (mut results, mut facts) = (Vec::new(), Vec::new());
         let batches = planned.chunk_by(|one, next| one.only_reads() && next.only_reads());
         let context = self.context.clone();
         for batch in batches.flat_map(|batch| batch.chunks(PARALLEL_CALLS)) {
-            self.look_back_for(&batch[0]);
-            let mut running: FuturesOrdered<_> = batch.iter().map(|planned| run(&context, planned)).collect();
-            while let Some((planned, result, duration)) = running.next().await {
+            let known = Arc::new(self.known_to(&batch[0]));
+            let mut running: FuturesOrdered<_> = batch.iter().map(|planned| run(&context, planned, &known)).collect();
+            while let Some((planned, mut report, duration)) = running.next().await {
+                for fact in report.facts.drain(..) {
+                    if let Fact::Checklist { path, created: true } = &fact {
+                        self.own_checklists.push(path.clone());
+                    }
+                    facts.push(fact);
+                }
+                let result = to_result(&context, planned, report);
                 results.push(result.clone());
                 self.finish(planned, result, duration);
             }
         }
-        results
+        (results, facts)
     }
 
     fn plan<'a>(&self, call: &'a llm::ToolCall, reply: &Reply) -> Planned<'a> {
@@ -59,57 +70,65 @@ impl Turn<'_> {
             Ok(prepared) => (prepared.name.clone(), prepared.input.clone(), headline(&prepared.title, 200)),
             Err(_) => (call.name.clone(), call.arguments.clone(), String::new()),
         };
-        Planned { call, shown: ToolCall { id: call.id.clone(), name, input, title, by_user: false }, prepared }
+        Planned {
+            call,
+            shown: ToolCall { id: call.id.clone(), kind: kind_of(&name), name, input, title, by_user: false },
+            prepared,
+        }
     }
 
-    /// A call that replaces a whole file is judged by what the conversation holds of it. Such a call runs alone.
-    fn look_back_for(&self, planned: &Planned<'_>) {
-        if let Ok(Prepared { name, effect: Effect::Write(path), .. }) = &planned.prepared
-            && name == "write_file"
-        {
+    /// A call that changes a file is judged by what the conversation holds of it. Such a call runs alone.
+    fn known_to(&self, planned: &Planned<'_>) -> Known {
+        let Ok(Prepared { name, effect: Effect::Write(path), .. }) = &planned.prepared else { return Known::default() };
+        let seen_lines = (name == "write_file").then(|| {
             let target = self.context.scope.gate.resolve(path);
-            let seen = SeenLines::of(&[path, &target], &self.session.conversation, self.tools);
-            self.context.tally().seen_lines = seen;
-        }
+            SeenLines::of(&[path, &target], &self.session.conversation, self.tools)
+        });
+        Known { own_checklists: self.own_checklists.clone(), seen_lines: seen_lines.unwrap_or_default() }
     }
 
     fn finish(&mut self, planned: &Planned<'_>, result: llm::ToolResult, duration: Duration) {
         let ToolCall { id, name, title, .. } = planned.shown.clone();
         let finished = Event::ToolFinished { id, content: result.text.clone(), is_error: result.is_error, duration };
         self.session.record(Record::Result { result, tool: name, title, duration_ms: millis(duration) });
-        (self.context.emit)(finished);
+        self.context.access.emit(finished);
     }
 }
 
-async fn run<'a>(context: &Arc<Context>, planned: &'a Planned<'a>) -> (&'a Planned<'a>, llm::ToolResult, Duration) {
+async fn run<'a>(
+    context: &Arc<TurnContext>,
+    planned: &'a Planned<'a>,
+    known: &Arc<Known>,
+) -> (&'a Planned<'a>, Report, Duration) {
     let started = Instant::now();
-    (context.emit)(Event::ToolStarted(planned.shown.clone()));
+    context.access.emit(Event::ToolStarted(planned.shown.clone()));
     let result = match &planned.prepared {
-        _ if context.cancel.is_cancelled() => Err("Interrupted before it started. It was not run.".to_owned()),
-        Ok(prepared) => AssertUnwindSafe(execute(context, &planned.call.id, prepared))
+        _ if context.access.cancel.is_cancelled() => Err("Interrupted before it started. It was not run.".to_owned()),
+        Ok(prepared) => AssertUnwindSafe(execute(context, &planned.call.id, prepared, known))
             .catch_unwind()
+            .instrument(debug_span!("call", tool = prepared.name))
             .await
             .unwrap_or_else(|_| Err("The tool crashed, which is a bug in benchmate. Try another way.".into())),
         Err(error) => Err(error.clone()),
     };
-    (planned, to_result(context, planned, result), started.elapsed())
+    (planned, result.unwrap_or_else(Report::failure), started.elapsed())
 }
 
-async fn execute(context: &Arc<Context>, id: &str, prepared: &Prepared) -> ToolResult {
+async fn execute(context: &Arc<TurnContext>, id: &str, prepared: &Prepared, known: &Arc<Known>) -> ToolResult {
     let Prepared { tool, name, input, effect, .. } = prepared;
-    let permit = context.authorize(Some(id), effect, input, context.desk.mode()).await?;
-    context.scope.hooks(context.seen.agent()).before_tool(name, input, &context.cancel).await?;
-    let call = Call::new(id, context.clone(), permit);
+    let access = context.access.for_call(id);
+    let permit = access.authorize(effect, input, access.mode()).await?;
+    access.before_tool(name, TOOL_ALIASES, input).await?;
+    let call = Call { known: known.clone(), ..Call::new(id, context.clone(), permit) };
     let running = tool.call(Value::clone(input), &call);
     if tool.stops_itself() {
         return running.await;
     }
-    context.unless_cancelled(running).await.unwrap_or_else(|_| Err(INTERRUPTED.into()))
+    access.unless_cancelled(running).await.unwrap_or_else(|_| Err(INTERRUPTED.into()))
 }
 
-fn to_result(context: &Context, planned: &Planned<'_>, result: ToolResult) -> llm::ToolResult {
-    let is_error = result.is_err();
-    let Output { text, images } = result.unwrap_or_else(Output::from);
+fn to_result(context: &TurnContext, planned: &Planned<'_>, report: Report) -> llm::ToolResult {
+    let Report { text, images, failed: is_error, .. } = report;
     // Masked before it is cut, so that a cut can't leave half a key behind. The slack is for the tools' own footers.
     let masked = context.scope.secrets.mask_keys(&text);
     let mut text = head_and_tail(&masked, context.result_limit() + 1_000).into_owned();

@@ -3,15 +3,16 @@
 use std::fmt::Write;
 
 use benchmate_llm::{ErrorKind, Message, Request, StreamEvent};
+use tracing::{Instrument, debug_span};
 
 use super::Turn;
 use super::request::forward;
 use crate::context::prompts;
-use crate::outcome::End;
+use crate::end::End;
 use crate::session::conversation::Conversation;
 use crate::session::record::Record;
-use crate::text::head_and_tail;
 use crate::{Ending, Event, Scope};
+use benchmate_sys::text::head_and_tail;
 
 /// The most that is kept free for the reply.
 const MAX_RESERVE: u64 = 20_000;
@@ -60,7 +61,7 @@ impl Turn<'_> {
             return false;
         }
         self.session.record(Record::Hidden { before });
-        (self.context.emit)(Event::info("Old tool output was hidden from the model, to make room."));
+        self.context.access.emit(Event::info("Old tool output was hidden from the model, to make room."));
         true
     }
 
@@ -76,7 +77,7 @@ impl Turn<'_> {
 
     /// Replaces old messages, none of them from index `keep` on, with a summary. Gives what the user is told.
     async fn summarise(&mut self, focus: Option<&str>, keep: usize) -> Result<String, End> {
-        (self.context.emit)(Event::info("Summarising the conversation to make room…"));
+        self.context.access.emit(Event::info("Summarising the conversation to make room…"));
         let (size_before, room) = (self.session.conversation.size(), self.room());
         let summary = self.ask_for_summary(focus).await?;
         let conversation = &self.session.conversation;
@@ -85,8 +86,8 @@ impl Turn<'_> {
         self.session.record(Record::Summary { text, keep_from });
         let size = self.session.conversation.size();
         let told = format!("Compacted the conversation from about {size_before} to {size} tokens.");
-        (self.context.emit)(Event::info(&told));
-        (self.context.emit)(self.session.stats_event());
+        self.context.access.emit(Event::info(&told));
+        self.context.access.emit(self.session.stats_event());
         Ok(told)
     }
 
@@ -100,15 +101,14 @@ impl Turn<'_> {
         let transcript = transcript(&self.session.conversation.messages);
         let messages =
             [Message::user(format!("<conversation>\n{}</conversation>\n{task}", head_and_tail(&transcript, budget)))];
-        let emit = &self.context.emit;
+        let access = &self.context.access;
         let completion = self.model.client.complete(Request { messages: &messages, ..Request::default() }, |event| {
             if matches!(event, StreamEvent::Retrying { .. } | StreamEvent::Notice(_)) {
-                emit(forward(event));
+                access.emit(forward(event));
             }
         });
-        match self.context.unless_cancelled(completion).await? {
+        match self.context.access.unless_cancelled(completion).instrument(debug_span!("summary")).await? {
             Ok(reply) => {
-                self.context.tally().usage += reply.usage;
                 self.session.record(Record::Spent { usage: reply.usage, requests: 1 });
                 Ok(reply.message.text)
             }

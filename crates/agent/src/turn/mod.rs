@@ -2,54 +2,61 @@
 
 mod calls;
 mod compaction;
-mod context;
 mod progress;
 mod request;
-mod rewrites;
+mod subagent;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use benchmate_llm::{Reply, Stop};
+use tracing::{Instrument, debug_span};
 
-pub(crate) use context::{Context, INTERRUPTED, Model};
 use progress::{Next, Progress};
+pub(crate) use subagent::Subagent;
 
-use crate::context::{message, rules};
+use crate::compose::message;
+use crate::context::rules;
+use crate::end::End;
+use crate::guide::Guide;
 use crate::inbox::Inbox;
-use crate::outcome::End;
 use crate::session::Session;
 use crate::session::record::Record;
+use crate::session::stats::TurnTotals;
 use crate::tools::{Toolbox, bash};
-use crate::{Degraded, Ending, Event, Prompt};
+use crate::turn_context::{Model, TurnContext};
+use crate::{Degraded, Ending, Event, Fact, Prompt};
 
 pub(crate) struct Turn<'a> {
     session: &'a mut Session,
     tools: &'a Toolbox,
-    context: Arc<Context>,
+    context: Arc<TurnContext>,
     model: Model,
     /// `None` for a subagent, which hears nothing from the user.
     inbox: Option<&'a Inbox>,
     /// The context's size when it was last compacted.
     compacted_to: u64,
-    /// Whether the user's last message wants files changed, once a small model has been asked.
-    change_wanted: Option<bool>,
+    guide: Guide,
+    /// Those that the agent has made, the ones of the running step included.
+    own_checklists: Vec<PathBuf>,
 }
 
 impl<'a> Turn<'a> {
     pub fn new(
         session: &'a mut Session,
         tools: &'a Toolbox,
-        context: Arc<Context>,
+        context: Arc<TurnContext>,
         model: Model,
         inbox: Option<&'a Inbox>,
     ) -> Turn<'a> {
-        context.tally().own_checklists.clone_from(&session.conversation.own_checklists);
-        Turn { session, tools, context, model, inbox, compacted_to: 0, change_wanted: None }
+        let (guide, own_checklists) =
+            (Guide::new(context.clone(), model.clone()), session.conversation.own_checklists.clone());
+        Turn { session, tools, context, model, inbox, compacted_to: 0, guide, own_checklists }
     }
 
     pub async fn run(mut self, prompts: Vec<Prompt>, max_steps: u32) -> End {
         let end = self.steps(prompts, max_steps).await.unwrap_or_else(|end| end);
-        if end.ending == Ending::Success && self.context.tally().denied {
+        if end.ending == Ending::Success && self.context.access.lacked_approval() {
             return End::degraded(Degraded::ApprovalRequired, &end.text);
         }
         end
@@ -60,36 +67,42 @@ impl<'a> Turn<'a> {
         let mut steps_left = max_steps;
         loop {
             if !prompts.is_empty() {
-                (progress, steps_left, self.change_wanted) = (Progress::default(), max_steps, None);
+                (progress, steps_left) = (Progress::default(), max_steps);
+                self.guide.start_over();
             }
-            self.hear_the_user(prompts).await?;
+            self.hear_the_user(prompts).instrument(debug_span!("compose")).await?;
             self.check_budget()?;
-            let (reply, rewrote) = self.request().await?;
+            let reply = self.request().await?;
             steps_left = steps_left.saturating_sub(1);
-            let results = self.run_calls(&reply).await;
-            self.note_effects();
-            if self.context.cancel.is_cancelled() {
+            let (results, facts) = self.run_calls(&reply).await;
+            self.note(&facts);
+            if self.context.access.cancel.is_cancelled() {
                 return Err(End::interrupted());
             }
 
-            let done = self.context.tally().done.take();
+            let done = facts.iter().rev().find_map(|fact| match fact {
+                Fact::Done(summary) => Some(summary.clone()),
+                _ => None,
+            });
             let all_worked = results.iter().all(|result| !result.is_error);
-            let unsettled = std::mem::take(&mut self.context.tally().unsettled);
             let next = match progress.judge(&reply, &results) {
-                // The reply has already said what it changes. Given another step, a small model tends to spoil it.
-                Next::Continue if rewrote && all_worked && !unsettled => Next::Answered,
-                Next::Answered if self.only_claims_a_change(&reply).await => progress.doubt().unwrap_or_else(|| {
-                    (self.context.emit)(Event::warning("The model changed no file."));
+                Next::Continue if self.guide.has_answered() && all_worked && !facts.contains(&Fact::Unsettled) => {
                     Next::Answered
-                }),
+                }
+                Next::Answered if self.guide.only_claims_a_change(self.session, &reply.message.text).await => {
+                    progress.doubt().unwrap_or_else(|| {
+                        self.context.access.emit(Event::warning("The model changed no file."));
+                        Next::Answered
+                    })
+                }
                 next => next,
             };
             let answer = match (next, done) {
                 (Next::Stop(reason), _) => return Err(End::degraded(reason, said(&reply, reason))),
                 // A summary written before a call beside it failed is no account of the work.
                 (_, Some(summary)) if all_worked => {
-                    (self.context.emit)(Event::Text(summary.clone()));
-                    (self.context.emit)(Event::Replied);
+                    self.context.access.emit(Event::Text(summary.clone()));
+                    self.context.access.emit(Event::Replied);
                     Some(summary)
                 }
                 (Next::Answered, _) => Some(reply.message.text.trim().to_owned()),
@@ -118,20 +131,22 @@ impl<'a> Turn<'a> {
     /// Appends what the user did and said since the last request.
     async fn hear_the_user(&mut self, prompts: Vec<Prompt>) -> Result<(), End> {
         let scope = self.context.scope.clone();
-        let mut messages = Vec::new();
+        let (mut messages, mut facts) = (Vec::new(), Vec::new());
         for prompt in prompts {
             let composed = match self.inbox {
-                Some(_) => message::compose(&self.context, prompt, self.session.conversation.tools())
-                    .await
-                    .map_err(|error| End::new(Ending::Preflight, error))?,
+                Some(_) => {
+                    message::compose(&self.context, &self.guide, prompt, self.session.conversation.tools(), &mut facts)
+                        .await
+                        .map_err(|error| End::new(Ending::Preflight, error))?
+                }
                 None => message::verbatim(&scope, prompt.text),
             };
             messages.push(composed);
         }
-        self.note_effects();
+        self.note(&facts);
         if self.inbox.is_some() {
             if let Some(feedback) =
-                scope.project.feedback(self.context.seen.agent(), |path| scope.secrets.is_secret_file(path))
+                scope.project.feedback(self.context.access.seen.agent(), |path| scope.secrets.is_secret_file(path))
             {
                 self.session.record(Record::note(scope.secrets.mask(&feedback)));
             }
@@ -140,54 +155,50 @@ impl<'a> Turn<'a> {
             {
                 self.session.record(Record::note(note));
             }
-            let mode = self.context.desk.mode();
+            let mode = self.context.access.mode();
             if self.session.conversation.mode != Some(mode) {
                 self.session.record(Record::Mode { mode });
             }
         }
         for message in messages {
-            (self.context.emit)(message.event(&scope));
+            self.context.access.emit(message.event(&scope));
             self.session.record(Record::User(message));
         }
         Ok(())
     }
 
-    /// Logs what the tools left in the tally: rules of folders first touched, the checklist, subagents' tokens.
-    fn note_effects(&mut self) {
-        let (touched, checklist, delegated) = {
-            let mut tally = self.context.tally();
-            let checklist = tally.checklist.take().map(|path| (tally.own_checklists.contains(&path), path));
-            (std::mem::take(&mut tally.touched), checklist, std::mem::take(&mut tally.delegated))
-        };
-        for file in touched {
-            for (path, text) in rules::nested(&self.context.scope, &file, &self.session.conversation.rules) {
-                self.session.record(Record::Rules { path, text });
+    /// Logs what follows from the facts of a step: rules of folders first touched, the checklist, subagents' tokens.
+    fn note(&mut self, facts: &[Fact]) {
+        for fact in facts {
+            match fact {
+                Fact::Wrote => self.session.turn.wrote = true,
+                Fact::Touched(file) => {
+                    for (path, text) in rules::nested(&self.context.scope, file, &self.session.conversation.rules) {
+                        self.session.record(Record::Rules { path, text });
+                    }
+                }
+                Fact::Checklist { path, .. } => {
+                    self.context.access.emit(Event::Checklist(Some(path.clone())));
+                    self.session
+                        .record(Record::Checklist { path: path.clone(), own: self.own_checklists.contains(path) });
+                }
+                &Fact::Spent { usage, requests } => self.session.record(Record::Spent { usage, requests }),
+                Fact::Unsettled | Fact::Done(_) => {}
             }
-        }
-        if let Some((own, path)) = checklist {
-            (self.context.emit)(Event::Checklist(Some(path.clone())));
-            self.session.record(Record::Checklist { path, own });
-        }
-        for (usage, requests) in delegated {
-            self.context.tally().usage += usage;
-            self.session.record(Record::Spent { usage, requests });
         }
     }
 
     fn check_budget(&self) -> Result<(), End> {
         let Some(cap) = self.context.scope.settings().spending_cap else { return Ok(()) };
-        let (cost, steps) = {
-            let tally = self.context.tally();
-            (tally.usage.cost, tally.steps)
-        };
-        match cost {
+        let TurnTotals { usage, steps, .. } = self.session.turn;
+        match usage.cost {
             Some(cost) if cost >= cap => Err(End::new(
                 Ending::Degraded(Degraded::Budget),
                 format!("This turn has cost ${cost:.4}, and spending_cap is ${cap}. Raise it to go on."),
             )),
             None if steps == 1 => {
                 let model = &self.model.profile.model;
-                (self.context.emit)(Event::warning(format!(
+                self.context.access.emit(Event::warning(format!(
                     "The spending cap can't be kept: {model} has no known price. Set one under [prices]."
                 )));
                 Ok(())

@@ -2,20 +2,20 @@
 
 use benchmate_llm::{Assistant, Error, ErrorKind, Reply, Stop, StreamEvent, Usage};
 use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, debug_span};
 
 use super::Turn;
-use crate::outcome::End;
+use crate::end::End;
 use crate::session::record::{Record, millis};
-use crate::{Degraded, Ending, Event, guide};
+use crate::{Degraded, Ending, Event};
 
 impl Turn<'_> {
-    /// Sends the conversation, compacting it where it doesn't fit, and logs the reply. With it comes whether its calls
-    /// were made out of its code blocks.
-    pub(super) async fn request(&mut self) -> Result<(Reply, bool), End> {
+    /// Sends the conversation, compacting it where it doesn't fit, and logs the reply.
+    pub(super) async fn request(&mut self) -> Result<Reply, End> {
         self.compact_if_nearly_full().await?;
         let mut overflows = 0;
         let mut reply = loop {
-            match self.stream().await? {
+            match self.stream().instrument(debug_span!("request")).await? {
                 Ok(reply) => break reply,
                 Err(error) if error.kind == ErrorKind::Overflow => {
                     overflows = self.compact_harder(overflows).await?.ok_or_else(|| {
@@ -28,9 +28,7 @@ impl Turn<'_> {
                 Err(error) => return Err(self.failure(&error)),
             }
         };
-        let rewrote = self.add_rewrites(&mut reply).await;
-        self.context.tally().usage += reply.usage;
-        self.context.tally().steps += 1;
+        self.guide.add_rewrites(self.session, &mut reply).await;
         self.session.record(Record::Reply {
             message: reply.message.clone(),
             stop: Some(reply.stop),
@@ -38,26 +36,25 @@ impl Turn<'_> {
             first_token_ms: reply.first_token.map(millis),
             duration_ms: millis(reply.duration),
         });
-        (self.context.emit)(Event::Replied);
-        (self.context.emit)(self.session.stats_event());
+        self.context.access.emit(Event::Replied);
+        self.context.access.emit(self.session.stats_event());
         if reply.stop == Stop::Refusal {
             return Err(End::degraded(Degraded::Refusal, reply.message.text.trim()));
         }
-        Ok((reply, rewrote))
+        Ok(reply)
     }
 
     async fn stream(&mut self) -> Result<Result<Reply, Error>, End> {
-        let emit = &self.context.emit;
+        let emit = |event| self.context.access.emit(event);
         emit(Event::Requesting);
         let mut shown = String::new();
-        let (mut runaway, stuck) =
-            (guide::is_small(&self.model.profile).then(guide::Runaway::default), CancellationToken::new());
+        let (mut runaway, stuck) = (self.guide.runaway(), CancellationToken::new());
         let completion = self.model.client.complete(self.session.conversation.request(&self.session.id), |event| {
             match &event {
                 StreamEvent::Text(text) => shown.push_str(text),
                 StreamEvent::Discard => shown.clear(),
                 // The time that the model takes to write the command is enough to get ready for it.
-                StreamEvent::CallBegun { name } if name == "bash" => self.context.prepare_for_command(),
+                StreamEvent::CallBegun { name } if name == "bash" => self.context.access.prepare_for_command(),
                 _ => {}
             }
             if runaway.as_mut().is_some_and(|runaway| runaway.hears(&event)) {
@@ -71,8 +68,8 @@ impl Turn<'_> {
                 "The model kept repeating itself, so its reply was stopped. Try other words.",
             )
         };
-        let result = self.context.unless_cancelled(stuck.run_until_cancelled(completion)).await;
-        let result = result.and_then(|finished| finished.ok_or_else(looped));
+        let result = self.context.access.unless_cancelled(stuck.run_until_cancelled(completion)).await;
+        let result = result.map_err(End::from).and_then(|finished| finished.ok_or_else(looped));
         match &result {
             Ok(Ok(_)) => {}
             _ if shown.trim().is_empty() => {}
@@ -93,7 +90,7 @@ impl Turn<'_> {
         let ending = match error.kind {
             ErrorKind::ToolParse => Ending::Degraded(Degraded::ToolCallParseFailed),
             ErrorKind::Refused => Ending::Degraded(Degraded::Refusal),
-            _ if error.is_setup() && self.context.tally().steps == 0 => Ending::Preflight,
+            _ if error.is_setup() && self.session.turn.steps == 0 => Ending::Preflight,
             _ => Ending::Failed,
         };
         End::new(ending, error)

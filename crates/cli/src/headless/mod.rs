@@ -92,6 +92,7 @@ pub async fn run_turn(
     mut on_event: impl FnMut(Event) -> bool,
 ) -> Outcome {
     let started = Instant::now();
+    crate::timings::report(&scope, false);
     let mut withheld = scope.settings().withheld().to_vec();
     let (sender, mut events) = mpsc::unbounded_channel();
     let agent = Agent::start(scope, Options { session, ..Options::default() }, move |event| drop(sender.send(event)));

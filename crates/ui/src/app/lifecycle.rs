@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
-use benchmate_agent::{Command, Place};
+use benchmate_agent::Place;
 use benchmate_project::Project;
 use benchmate_workspace::StateFile;
 use serde::{Deserialize, Serialize};
@@ -167,7 +167,7 @@ impl App {
             app.visit += 1;
             app.waiting_dialogs.clear();
             app.project = scope.project.clone();
-            app.agent.send(Command::SetScope(scope.clone()));
+            app.agent.move_to(scope.clone());
             app.scope = scope;
             super::tree::start(app);
             app.arrive(stored);

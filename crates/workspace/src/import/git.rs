@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use benchmate_sys::process::signal_group;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::Work;
 use crate::{Error, Result};
@@ -47,9 +48,11 @@ pub(super) fn run(folder: &Path, args: &[&str], work: &mut Work) -> Result<()> {
         work.report(|_| said.trim_end().rsplit(['\r', '\n']).next().unwrap_or_default().to_owned());
     }
     if work.check().is_err() {
-        let stop = if work.job.may_prompt { kill_process } else { kill_process_group };
-        // It may have ended by itself already.
-        stop(Pid::from_child(&git), Signal::TERM).ok();
+        match work.job.may_prompt {
+            // It may have ended by itself already.
+            true => _ = kill_process(Pid::from_child(&git), Signal::TERM),
+            false => signal_group(git.id(), Signal::TERM),
+        }
     }
     let status = git.wait().map_err(Error::io("run git in", folder))?;
     work.check()?;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 
+pub use benchmate_protocol::Mode;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// Where a value came from.
@@ -38,62 +38,6 @@ impl fmt::Display for Source {
             Self::DotEnv(name) => write!(formatter, "{name} in .env"),
             Self::Default => formatter.write_str("default"),
         }
-    }
-}
-
-/// How much the agent may do without asking.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", try_from = "String")]
-pub enum Mode {
-    /// Reads only.
-    Plan,
-    /// Asks even before reading.
-    Strict,
-    /// Edits are reviewed before they are written, and commands ask.
-    #[default]
-    Ask,
-    /// Edits are written and then reviewed, and commands run in the sandbox.
-    Auto,
-    /// Every question is answered with yes.
-    Yolo,
-}
-
-impl Mode {
-    /// Every mode, from the most careful.
-    pub const ALL: [Self; 5] = [Self::Plan, Self::Strict, Self::Ask, Self::Auto, Self::Yolo];
-
-    /// The name that users type.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Plan => "plan",
-            Self::Strict => "strict",
-            Self::Ask => "ask",
-            Self::Auto => "auto",
-            Self::Yolo => "yolo",
-        }
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.name())
-    }
-}
-
-impl FromStr for Mode {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let found = Self::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(text.trim()));
-        found.ok_or_else(|| format!("unknown mode `{text}`; choose one of {}", Self::ALL.map(Self::name).join(", ")))
-    }
-}
-
-impl TryFrom<String> for Mode {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }
 

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::local;
 use crate::session::conversation::{mode_note, shell_note};
 use crate::session::record::{Entry, Record};
-use crate::text::headline;
 use crate::{Ending, Mode};
+use benchmate_sys::text::headline;
 
 /// An item of `agent_steps`.
 #[derive(Serialize)]

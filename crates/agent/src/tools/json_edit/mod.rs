@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::document::Json;
-use super::blocking;
 use super::change::submit;
 use crate::{Call, Effect, Tool, ToolResult};
+use benchmate_host::blocking;
 
 pub(super) struct JsonEdit;
 
@@ -66,12 +66,16 @@ impl Tool for JsonEdit {
                 Operation::Add => json.add(&query, &value()?).map(|()| "")?,
                 Operation::Remove => json.remove(&query).map(|()| "")?,
             };
-            let change = project.prepare_replace(&path, &old, &json.to_string(), &context.seen);
+            let change = project.prepare_replace(&path, &old, &json.to_string(), &context.access.seen);
             Ok::<_, String>((Some(change.map_err(|error| error.to_string())?), remark.to_owned()))
         });
         let (change, text) =
-            call.cancel.run_until_cancelled(work).await.ok_or("Interrupted. Nothing was changed.")??;
+            call.access.cancel.run_until_cancelled(work).await.ok_or("Interrupted. Nothing was changed.")??;
         let Some(change) = change else { return Ok(text.into()) };
-        Ok(format!("{}\n{text}", submit(call, change).await?.text).trim_end().into())
+        let mut report = submit(call, change).await;
+        if !report.failed {
+            report.text = format!("{}\n{text}", report.text).trim_end().into();
+        }
+        Ok(report)
     }
 }

@@ -177,7 +177,14 @@ mod tests {
         let (mut transcript, theme) = (Transcript::default(), Theme::for_tests());
         for id in (0..600).map(|number| number.to_string()) {
             let (name, title, input) = ("read_file".to_owned(), String::new(), serde_json::Value::Null);
-            transcript.apply(&Event::ToolStarted(ToolCall { id: id.clone(), name, title, input, by_user: false }));
+            transcript.apply(&Event::ToolStarted(ToolCall {
+                kind: Default::default(),
+                id: id.clone(),
+                name,
+                title,
+                input,
+                by_user: false,
+            }));
             let (content, duration) = ("line\n".repeat(1000), Default::default());
             transcript.apply(&Event::ToolFinished { id, content, is_error: false, duration });
         }

@@ -1,6 +1,5 @@
 //! `/config`: every setting with its source.
 
-use benchmate_agent::Command;
 use benchmate_workspace::{Settings, Source};
 use ratatui::text::{Line, Span};
 
@@ -46,7 +45,7 @@ pub(crate) fn reload(app: &mut App, then: impl FnOnce(&mut App) + Send + 'static
         move || settings.reload(&workspace),
         |app, reloaded: benchmate_workspace::Result<Settings>| match reloaded {
             Ok(settings) => {
-                app.agent.send(Command::Reconfigure(Box::new(settings)));
+                app.agent.reconfigure(settings);
                 then(app);
             }
             Err(error) => app.error(error),

@@ -56,7 +56,8 @@ pub(super) fn on_agent(app: &mut App, event: &Event) {
     for event in events {
         if let Event::User { id, text, checkpoint } = event {
             let gist = text::truncate(text.trim().lines().next().unwrap_or_default(), GIST_COLUMNS).into_owned();
-            state.messages.push(Message { id: id.clone(), gist, checkpoint: *checkpoint });
+            let checkpoint = checkpoint.clone().and_then(|text| text.try_into().ok());
+            state.messages.push(Message { id: id.clone(), gist, checkpoint });
         }
     }
 }

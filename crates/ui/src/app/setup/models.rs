@@ -1,7 +1,7 @@
 //! `/models`, `/model` and `/use`: switching for this session.
 
+use benchmate_agent::ConnectionState;
 use benchmate_agent::connect::{self, Choice, Listing};
-use benchmate_agent::{Command, ConnectionState};
 use benchmate_llm::{Client, Connection, Error};
 
 use crate::app::App;
@@ -73,7 +73,7 @@ pub(super) fn switch(app: &mut App, argument: &str) {
     app.spawn_async(check, |app, checked| match checked {
         Ok((connection, model)) => {
             app.notify(format!("Switched to {model} on {} for this session.", connection.name));
-            app.agent.send(Command::SwitchModel(Box::new(connection)));
+            app.agent.switch_model(connection);
         }
         Err(error) => crate::app::chat::error(app, error.message),
     });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use benchmate_agent::{Command, connect};
+use benchmate_agent::connect;
 use benchmate_llm::{Client, Connection, Error, ErrorKind, Presets, same_model};
 use benchmate_workspace::{Connection as Configured, Key, Secret, Source};
 use ratatui::crossterm::event::KeyEvent;
@@ -129,7 +129,7 @@ fn save(app: &mut App, draft: Draft, connection: Connection) {
             app.setup.listing_wanted.set(false);
             app.notify(format!("Connected to {}, and saved.", connection.model.as_deref().unwrap_or(&connection.name)));
             // A flag of this run outranks the file that was just saved, but not the user's choice.
-            app.agent.send(Command::SwitchModel(Box::new(connection)));
+            app.agent.switch_model(connection);
         }),
         Err(error) => app.error(error),
     });

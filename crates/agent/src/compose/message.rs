@@ -1,0 +1,85 @@
+//! Turning what the user typed into the message that the model gets.
+
+use std::sync::Arc;
+
+use benchmate_llm::ToolSpec;
+
+use super::{mentions, slash};
+use crate::guide::Guide;
+use crate::session::new_id;
+use crate::session::record::UserMessage;
+use crate::tools::read_file::Lines;
+use crate::turn_context::TurnContext;
+use crate::{EditorContext, Event, Fact, Prompt, Scope};
+use benchmate_sys::text::head_and_tail;
+
+/// A longer selection is named, and left for the model to read.
+const MAX_SELECTED_LINES: usize = 200;
+
+/// A message that is sent exactly as it is.
+pub(crate) fn verbatim(scope: &Scope, text: String) -> UserMessage {
+    UserMessage {
+        id: new_id(),
+        typed: scope.secrets.mask_keys(&text).into_owned(),
+        expanded: None,
+        images: Vec::new(),
+        root: scope.root.to_string_lossy().into_owned(),
+        checkpoint: scope.project.checkpoint(),
+    }
+}
+
+/// The files that go into the message are added to `facts`.
+pub(crate) async fn compose(
+    context: &Arc<TurnContext>,
+    guide: &Guide,
+    prompt: Prompt,
+    tools: &[ToolSpec],
+    facts: &mut Vec<Fact>,
+) -> Result<UserMessage, String> {
+    let scope = &context.scope;
+    let slash::Expanded { mut text, mut added } = slash::expand(context, &prompt.text)?;
+    added.extend(mentions::find(scope, &text));
+    let attached = mentions::attach(context, &added).await;
+    let words = text.clone();
+    text += &attached.text;
+    facts.extend(attached.facts);
+    if let Some(input) = &prompt.attachment {
+        // Two bytes a token is about half of the window.
+        let limit = context.model().map_or(usize::MAX, |model| model.profile.window as usize * 2);
+        if input.len() > limit {
+            let size = input.len();
+            context.access.emit(Event::warning(format!(
+                "The piped input is {size} bytes and only {limit} fit this model, so its middle is left out."
+            )));
+        }
+        text += &format!("\n\n<input>\n{}\n</input>", head_and_tail(&scope.secrets.mask_keys(input.trim_end()), limit));
+    }
+    if let Some(editor) = prompt.editor.filter(|editor| !scope.chat && scope.gate.is_searchable(&editor.path)) {
+        text += &describe_editor(context, editor, facts).await;
+    }
+    let text = guide.surround(words, text, tools, facts).await?;
+    let message = verbatim(scope, prompt.text);
+    let text = scope.secrets.mask_keys(&text).into_owned();
+    Ok(UserMessage { expanded: (text != message.typed).then_some(text), images: attached.images, ..message })
+}
+
+async fn describe_editor(
+    context: &Arc<TurnContext>,
+    EditorContext { path, line, selection }: EditorContext,
+    facts: &mut Vec<Fact>,
+) -> String {
+    let shown = context.scope.shown(&path);
+    let Some((first, last)) = selection else {
+        return format!("\n\n<editor>The user has {shown} open at line {line}.</editor>");
+    };
+    let count = last.saturating_sub(first) + 1;
+    let mut selected = String::new();
+    if count <= MAX_SELECTED_LINES
+        && path.starts_with(&context.scope.root)
+        && let Ok(lines) = mentions::read_for_user(context, path, Lines { first, count: Some(count) }).await
+    {
+        selected = format!("\n{}\n", lines.text.trim_end());
+        facts.extend(lines.facts);
+    }
+    format!("\n\n<editor>The user has selected {shown}:{first}-{last}.{selected}</editor>")
+}

@@ -1,0 +1,35 @@
+//! How work that is under way comes to its end.
+
+use benchmate_host::Cancelled;
+use benchmate_protocol::{Degraded, Ending};
+
+/// The result of a call that was stopped.
+pub(crate) const INTERRUPTED: &str = "Interrupted before it finished. It may or may not have had an effect.";
+
+/// An ending with its text: the answer, or what went wrong.
+#[derive(Clone, Debug)]
+pub(crate) struct End {
+    pub ending: Ending,
+    pub text: String,
+}
+
+impl End {
+    pub fn new(ending: Ending, text: impl ToString) -> End {
+        End { ending, text: text.to_string() }
+    }
+
+    pub fn interrupted() -> End {
+        End::new(Ending::Interrupted, "Interrupted.")
+    }
+
+    /// Keeps what the model said, if it said anything.
+    pub fn degraded(reason: Degraded, said: &str) -> End {
+        End::new(Ending::Degraded(reason), if said.trim().is_empty() { reason.explanation() } else { said })
+    }
+}
+
+impl From<Cancelled> for End {
+    fn from(_: Cancelled) -> End {
+        End::interrupted()
+    }
+}

@@ -1,0 +1,95 @@
+//! Running commands and hooks, with what they change going to the review queue.
+
+use std::path::Path;
+
+use benchmate_protocol::Mode;
+use serde_json::Value;
+use tracing::{Instrument, debug_span};
+
+use super::{Access, Refusal};
+use crate::gate::Permit;
+use crate::sandbox::Confinement;
+use crate::shell::{ChangeCapture, Changes, Outcome, Request};
+
+impl Access {
+    /// Starts what the first command would otherwise wait for.
+    pub fn prepare_for_command(&self) {
+        let mode = self.mode();
+        self.host.shell.warm_up(!matches!(mode, Mode::Yolo | Mode::Strict));
+        if mode != Mode::Plan {
+            self.host.project.warm_capture();
+        }
+    }
+
+    /// Runs a command that the gate has allowed. What it changes is captured, as are the changes of a job that it
+    /// leaves behind.
+    pub async fn run(
+        &self,
+        request: Request,
+        permit: &Permit,
+        on_output: impl FnMut(String) + Send,
+    ) -> (Result<Outcome, String>, Changes) {
+        permit.secret_files.iter().for_each(|file| self.host.secrets.approve(file));
+        let (shell, command) = (&self.host.shell, request.command.clone());
+        let only_reads = request.confinement == Confinement::ReadOnly;
+        let run = async { shell.run(request, &self.cancel, on_output).instrument(debug_span!("command")).await };
+        if only_reads {
+            return (run.await, Changes::default());
+        }
+        let capture = match self.cancel.run_until_cancelled(self.begin_capture(&command)).await {
+            Some(Ok(capture)) => capture,
+            Some(Err(error)) => return (Err(error), Changes::default()),
+            None => return (Err("The user stopped the command before it started.".into()), Changes::default()),
+        };
+        let outcome = run.await;
+        let finish = async {
+            match outcome {
+                Ok(Outcome { job: Some(job), .. }) => capture.continue_as_job(shell.job_ended(job)).await,
+                _ => capture.finish().await,
+            }
+        };
+        let changes = finish.instrument(debug_span!("capture")).await;
+        (outcome, changes)
+    }
+
+    /// Runs a command that the user typed. What it changes is their own.
+    pub async fn run_for_user(
+        &self,
+        request: Request,
+        on_output: impl FnMut(String) + Send,
+    ) -> Result<Outcome, String> {
+        let capture = ChangeCapture::begin_for_user(&self.host.project, &request.command).await?;
+        let outcome = self.host.shell.run(request, &self.cancel, on_output).await;
+        capture.finish().await;
+        outcome
+    }
+
+    /// Captures what another program changes while `work` waits for it. After an error `work` was not begun.
+    pub async fn capture<T>(&self, label: &str, work: impl Future<Output = T>) -> Result<(T, Changes), String> {
+        let capture = self.begin_capture(label).await?;
+        Ok((work.await, capture.finish().instrument(debug_span!("capture")).await))
+    }
+
+    async fn begin_capture(&self, label: &str) -> Result<ChangeCapture, String> {
+        ChangeCapture::begin(&self.host.project, self.seen.agent(), label).instrument(debug_span!("capture")).await
+    }
+
+    /// Runs the user's `before_tool` hooks, which may name a tool by one of `aliases`: another name, and its own.
+    pub async fn before_tool(&self, tool: &str, aliases: &[(&str, &str)], input: &Value) -> Result<(), Refusal> {
+        self.host
+            .hooks(self.seen.agent())
+            .before_tool(tool, aliases, input, &self.cancel)
+            .await
+            .map_err(Refusal::Forbidden)
+    }
+
+    /// Runs the user's hooks for an edit that has reached the disk. Gives a note for the agent.
+    pub async fn after_edit(&self, path: &Path) -> Option<String> {
+        self.host.hooks(self.seen.agent()).after_edit(&self.host.project, path, &self.cancel).await
+    }
+
+    /// Runs the user's hooks for the end of a turn. Gives a notice for the user if one failed.
+    pub async fn after_turn(&self, success: bool) -> Option<String> {
+        self.host.hooks(self.seen.agent()).turn_end(&self.host.project, success, &self.cancel).await
+    }
+}

@@ -1,0 +1,156 @@
+//! The verdict on a command line, from what was found in it and the mode.
+
+use benchmate_workspace::Mode;
+
+use super::concerns::{self, Cause, Concern, Findings};
+use super::programs::exact_rule;
+use super::rules::{Rules, rule_for_reading};
+use super::{Gate, Permit, Verdict, git};
+use crate::sandbox::{self, Confinement};
+use crate::secrets::refuse_mask;
+use benchmate_protocol::Subject;
+
+/// Linux passes at most 128 KiB as one argument.
+const MOST_BYTES: usize = 128_000;
+const LONGEST_QUOTE: usize = 120;
+const MOST_REASONS: usize = 4;
+
+impl Gate {
+    pub(super) fn judge_command(&self, command: &str, mode: Mode, rules: &Rules) -> Verdict {
+        if let Err(refusal) = check_form(command) {
+            return Verdict::Refuse(refusal);
+        }
+        let mut findings = concerns::find(self, command, rules);
+        if let Some(refusal) = findings.denial.take() {
+            return Verdict::Refuse(refusal);
+        }
+        if let Some(question) = self.question_of_trust(&findings) {
+            return question;
+        }
+        let concerns = findings.concerns;
+        let secret_files = concerns.iter().filter_map(|concern| match &concern.cause {
+            Cause::Secret(file) => Some(file.clone()),
+            _ => None,
+        });
+        let mut permit = Permit { secret_files: secret_files.collect(), ..Permit::default() };
+        if mode == Mode::Yolo {
+            return Verdict::Run(permit);
+        }
+
+        let has_sandbox = mode != Mode::Strict && sandbox::check(&self.0.sandbox.read()).is_ok();
+        let is_unattended = has_sandbox && matches!(mode, Mode::Auto | Mode::Plan);
+        let only_reads =
+            concerns.iter().all(|concern| matches!(concern.cause, Cause::Outside { .. } | Cause::Secret(_)));
+        let must_leave = concerns.iter().any(|concern| matches!(concern.cause, Cause::Guarded(_) | Cause::Closed(_)));
+        let is_open = |concern: &&Concern| match concern.cause {
+            Cause::Unknown { .. } if is_unattended => false,
+            Cause::Outside { .. } if is_unattended && mode == Mode::Auto => false,
+            _ => !(rules_apply(&concern.cause, mode) && is_allowed(&concern.cause, rules)),
+        };
+        let open: Vec<&Concern> = concerns.iter().filter(is_open).collect();
+
+        let changes = |concern: &&&Concern| {
+            matches!(concern.cause, Cause::Destructive { .. } | Cause::Guarded(_) | Cause::Closed(_))
+        };
+        if let Some(concern) = open.iter().find(changes).filter(|_| mode == Mode::Plan) {
+            return Verdict::Refuse(format!("{} Plan mode only reads the project.", self.sentence(concern)));
+        }
+        permit.confinement = match mode {
+            _ if !has_sandbox || must_leave => Confinement::None,
+            Mode::Plan => Confinement::ReadOnly,
+            _ if only_reads => Confinement::ReadOnly,
+            Mode::Auto if findings.writes_git => Confinement::ProjectAndGit,
+            Mode::Auto => Confinement::Project,
+            _ => Confinement::None,
+        };
+        if open.is_empty() && mode != Mode::Strict {
+            return Verdict::Run(permit);
+        }
+        let offers = open.iter().map(|concern| rule_for(&concern.cause).filter(|_| rules_apply(&concern.cause, mode)));
+        let offered = distinct(offers.collect::<Option<Vec<_>>>().unwrap_or_default());
+        Verdict::ask(Subject::Command(command.to_owned()), self.reason(&open, mode, &permit), offered, permit)
+    }
+
+    fn question_of_trust(&self, findings: &Findings) -> Option<Verdict> {
+        let folders = findings.folders.iter().filter(|_| findings.runs_git);
+        let programs = distinct(folders.flat_map(|folder| git::configured_programs(&self.0.workspace, folder)));
+        (!programs.is_empty() && !self.trust().is_trusted()).then(|| {
+            let reason = "This repository's git config names programs, which git would run.";
+            Verdict::ask(Subject::Trust(programs), reason, Vec::new(), Permit::default())
+        })
+    }
+
+    fn reason(&self, open: &[&Concern], mode: Mode, permit: &Permit) -> String {
+        // A yes also uncovers secret files, so what is grave comes first and is never cut off.
+        let (plain, grave): (Vec<&Concern>, Vec<&Concern>) =
+            open.iter().partition(|concern| matches!(concern.cause, Cause::Unknown { .. } | Cause::Outside { .. }));
+        let plain = plain.into_iter().filter(|concern| grave.iter().all(|worse| worse.part != concern.part));
+        let mut sentences =
+            distinct(grave.iter().copied().chain(plain.take(MOST_REASONS)).map(|concern| self.sentence(concern)));
+        match mode {
+            Mode::Strict => sentences.insert(0, "Strict mode asks before every command.".into()),
+            Mode::Auto | Mode::Plan if permit.confinement == Confinement::None => {
+                sentences.push("It would run without a sandbox.".into())
+            }
+            _ => {}
+        }
+        sentences.join(" ")
+    }
+
+    fn sentence(&self, concern: &Concern) -> String {
+        let shown = |path| self.0.places.shown(path);
+        let predicate = match &concern.cause {
+            Cause::Unknown { reason, .. } => reason.clone(),
+            Cause::Destructive { loss, .. } => format!("can lose {loss}, which a rewind doesn't bring back"),
+            Cause::Guarded(path) => format!("changes {}, which a rewind doesn't cover", shown(path)),
+            Cause::Closed(path) => format!("names {}, where keys are kept", path.display()),
+            Cause::Secret(path) => {
+                format!("names the secret file {}, whose contents would go to the model", shown(path))
+            }
+            Cause::Outside { path, .. } => format!("names {}, outside the project", path.display()),
+        };
+        let line = concern.part.lines().next().unwrap_or_default();
+        let quote = benchmate_sys::text::start(line, LONGEST_QUOTE);
+        format!("`{quote}{}` {predicate}.", if quote.len() < concern.part.len() { "…" } else { "" })
+    }
+}
+
+fn check_form(command: &str) -> Result<(), String> {
+    if command.trim().is_empty() {
+        return Err("The command is empty. Give a bash command line in `command`.".into());
+    }
+    if command.len() > MOST_BYTES {
+        return Err(format!("The command is longer than {MOST_BYTES} bytes. Use write_file for long text."));
+    }
+    if command.contains('\0') {
+        return Err("The command holds a NUL character, which no shell can take. Write it as an escape.".into());
+    }
+    refuse_mask(command, "")
+}
+
+/// Strict mode asks whatever the rules say, and in plan mode no rule lets anything write.
+fn rules_apply(cause: &Cause, mode: Mode) -> bool {
+    matches!(mode, Mode::Ask | Mode::Auto) || (mode == Mode::Plan && matches!(cause, Cause::Outside { .. }))
+}
+
+fn is_allowed(cause: &Cause, rules: &Rules) -> bool {
+    match cause {
+        Cause::Unknown { action, .. } => action.as_ref().is_some_and(|action| rules.allows(action)),
+        Cause::Destructive { action, .. } => rules.allows_exactly(action),
+        Cause::Outside { path, action } => rules.allows(action) || rules.allows(&format!("read:{}", path.display())),
+        Cause::Guarded(_) | Cause::Closed(_) | Cause::Secret(_) => false,
+    }
+}
+
+fn rule_for(cause: &Cause) -> Option<String> {
+    match cause {
+        Cause::Unknown { rule, .. } => rule.clone(),
+        Cause::Outside { path, action } => rule_for_reading(path).or_else(|| exact_rule(action)),
+        Cause::Destructive { .. } | Cause::Guarded(_) | Cause::Closed(_) | Cause::Secret(_) => None,
+    }
+}
+
+fn distinct(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+}

@@ -1,0 +1,152 @@
+//! Where a path really leads, and what kind of place that is.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use benchmate_project::follow_links;
+use benchmate_workspace::{Folder, Workspace, expand_home};
+use parking_lot::RwLock;
+
+use crate::sandbox::key_stores;
+
+/// Changing these changes what git or benchmate will run.
+const GUARDED: &[&str] = &[".git", ".benchmate", ".mcp.json"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Zone {
+    /// The project, or an added folder.
+    Project,
+    /// Skills and saved command output.
+    Readable,
+    /// The rest of the workspace directory.
+    Closed,
+    /// `~/.ssh` and the like, even inside the project.
+    KeyStore,
+    Outside,
+}
+
+pub(super) struct Places {
+    pub root: PathBuf,
+    pub chat: bool,
+    pub workspace: PathBuf,
+    pub output: PathBuf,
+    skills: Vec<PathBuf>,
+    imported_projects: PathBuf,
+    scratch: PathBuf,
+    added: RwLock<Vec<PathBuf>>,
+    key_stores: OnceLock<Vec<PathBuf>>,
+}
+
+impl Places {
+    pub fn new(root: &Path, chat: bool, workspace: &Workspace) -> Self {
+        let output = workspace.path(Folder::Output);
+        let shared_skills = ["~/.agents/skills", "~/.claude/skills"].map(|folder| expand_home(Path::new(folder)));
+        Self {
+            root: root.to_owned(),
+            chat,
+            workspace: workspace.root().components().collect(),
+            skills: [workspace.path(Folder::Skills)].into_iter().chain(shared_skills).collect(),
+            output,
+            imported_projects: workspace.path(Folder::CodingProjects),
+            scratch: workspace.path(Folder::Scratch),
+            added: RwLock::default(),
+            key_stores: OnceLock::new(),
+        }
+    }
+
+    pub fn add(&self, dir: &Path) -> Result<PathBuf, String> {
+        let folder = self.resolve(dir);
+        if !folder.is_dir() {
+            return Err(format!("{} is not a folder. Name one that exists.", folder.display()));
+        }
+        if !self.can_open(&folder) {
+            return Err(format!("{} is in the workspace directory, which is closed to tools.", folder.display()));
+        }
+        let mut added = self.added.write();
+        if !added.contains(&folder) {
+            added.push(folder.clone());
+        }
+        Ok(folder)
+    }
+
+    pub fn added(&self) -> Vec<PathBuf> {
+        self.added.read().clone()
+    }
+
+    /// The project and the added folders, unless the user opened a closed part of the workspace directory.
+    pub fn open_folders(&self) -> Vec<PathBuf> {
+        self.can_open(&self.root).then(|| self.root.clone()).into_iter().chain(self.added()).collect()
+    }
+
+    fn can_open(&self, folder: &Path) -> bool {
+        !folder.starts_with(&self.workspace)
+            || folder.starts_with(&self.imported_projects)
+            || (self.chat && folder.starts_with(&self.scratch))
+    }
+
+    pub fn key_stores(&self) -> &[PathBuf] {
+        self.key_stores.get_or_init(key_stores)
+    }
+
+    /// Saved output and the user's skills, with links resolved: installers and dotfile managers link skills in.
+    pub fn readable(&self) -> Vec<PathBuf> {
+        let entries = self.skills.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        let linked = links.map(|link| link.path()).filter(|skill| skill.join("SKILL.md").is_file());
+        self.skills.iter().chain([&self.output]).cloned().chain(linked).map(|folder| resolve(&folder)).collect()
+    }
+
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        resolve(&self.root.join(expand_home(path)))
+    }
+
+    /// `path` must be resolved.
+    pub fn zone(&self, path: &Path) -> Zone {
+        if self.key_stores().iter().any(|store| is_within(path, store)) {
+            return Zone::KeyStore;
+        }
+        let in_workspace = is_within(path, &self.workspace);
+        // A project that contains the workspace directory doesn't open it.
+        let opens = |folder: &PathBuf| {
+            is_within(path, folder) && (!in_workspace || (folder.starts_with(&self.workspace) && self.can_open(folder)))
+        };
+        if opens(&self.root) || self.added.read().iter().any(opens) {
+            Zone::Project
+        } else if self.readable().iter().any(|folder| is_within(path, folder)) {
+            Zone::Readable
+        } else if in_workspace && !(self.chat && path.starts_with(&self.imported_projects)) {
+            Zone::Closed
+        } else {
+            Zone::Outside
+        }
+    }
+
+    /// Whether `path` is in `.git/` or among benchmate's settings, in whichever open folder holds it.
+    pub fn is_guarded(&self, path: &Path) -> bool {
+        let folders = self.open_folders();
+        let inside = folders
+            .iter()
+            .filter_map(|folder| path.strip_prefix(folder).ok())
+            .min_by_key(|rest| rest.as_os_str().len());
+        inside.is_some_and(|rest| {
+            rest.iter().any(|name| GUARDED.iter().any(|guarded| name.eq_ignore_ascii_case(guarded)))
+        })
+    }
+
+    /// Relative to the project when inside it.
+    pub fn shown(&self, path: &Path) -> String {
+        benchmate_sys::text::shown_path(&self.root, path)
+    }
+}
+
+/// Where an absolute path leads. Past too many links nothing was judged, so that gives a path that can't exist.
+pub(super) fn resolve(path: &Path) -> PathBuf {
+    follow_links(path)
+        .unwrap_or_else(|| Path::new("/dev/null/too many links").join(path.file_name().unwrap_or_default()))
+}
+
+/// [`Path::starts_with`] for resolved paths. Searches ask for every file, and comparing bytes is many times quicker.
+fn is_within(path: &Path, folder: &Path) -> bool {
+    let (path, folder) = (path.as_os_str().as_encoded_bytes(), folder.as_os_str().as_encoded_bytes());
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest[0] == b'/' || folder.ends_with(b"/"))
+}

@@ -1,0 +1,18 @@
+//! The services of one working tree: the gate, the sandbox, the shell, secrets, hooks and code intelligence.
+//!
+//! Open a [`Host`], and give each session an [`Access`] to it. Nothing here knows of models, prompts or conversations.
+
+mod access;
+mod approver;
+pub mod gate;
+mod hooks;
+mod host;
+pub mod intel;
+pub mod sandbox;
+pub mod secrets;
+pub mod shell;
+
+pub use access::{Access, Cancelled, Refusal, Review, blocking};
+pub use approver::{Approver, Sink};
+pub use gate::{Effect, Permit};
+pub use host::{Error, Host, Place};

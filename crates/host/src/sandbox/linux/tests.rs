@@ -1,0 +1,92 @@
+//! The sandbox against the real kernel, with namespaces and without, on scratch files and the test's own sockets.
+
+use std::fs;
+use std::net::TcpListener;
+use std::path::PathBuf;
+
+use super::*;
+use crate::sandbox::Rights;
+
+struct Fixture {
+    _folder: tempfile::TempDir,
+    top: PathBuf,
+    policy: Policy,
+    namespaces: Option<&'static Namespaces>,
+}
+
+impl Fixture {
+    fn succeeds(&self, script: &str) -> bool {
+        let mut command = confined(Path::new("bash"), &self.policy, self.namespaces).unwrap();
+        command.args(["-c", script]).current_dir(&self.policy.folder).output().unwrap().status.success()
+    }
+}
+
+/// One for each way in which this machine can enforce a policy. The project lies inside the hidden workspace.
+fn fixtures() -> Vec<Fixture> {
+    if !files::is_supported() {
+        eprintln!("skipped: this kernel has no Landlock");
+        return Vec::new();
+    }
+    let with_namespaces = Namespaces::shared().inspect_err(|error| eprintln!("mounts are not tested: {error}"));
+    let fixture = |namespaces| {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        let project = top.join("workspace/projects/app");
+        fs::create_dir_all(project.join(".git/hooks")).unwrap();
+        for file in [top.join("outside"), top.join("workspace/keys"), project.join(".env"), project.join(".git/config")]
+        {
+            fs::write(file, "before").unwrap();
+        }
+        let mut policy = Policy::new(&project, false);
+        policy.set(top.join("workspace"), Rights::Hidden);
+        policy.allow_project(&project);
+        policy.guard_repository(&project, true);
+        policy.guard(project.join(".env"), Rights::Hidden);
+        Fixture { _folder: folder, top, policy, namespaces }
+    };
+    [None].into_iter().chain(with_namespaces.map(Some)).map(fixture).collect()
+}
+
+#[test]
+fn writes_stay_in_the_project() {
+    for fixture in fixtures() {
+        assert!(
+            fixture
+                .succeeds("mkdir a b && echo x > a/f && mv a/f b/f && ln b/f a/g && cat ../../../outside >/dev/null")
+        );
+        assert!(!fixture.succeeds("echo x > ../../../outside"));
+        assert!(!fixture.succeeds("ln -s ../../../outside link && echo x > link"));
+        assert!(!fixture.succeeds("rm ../../../outside"));
+        assert!(!fixture.succeeds("touch ../../../new"));
+        assert_eq!(fs::read_to_string(fixture.top.join("outside")).unwrap(), "before");
+    }
+}
+
+#[test]
+fn a_hidden_folder_stays_hidden_around_the_project() {
+    for fixture in fixtures() {
+        assert!(!fixture.succeeds("cat ../../keys"));
+        assert!(!fixture.succeeds("touch ../../new"));
+    }
+}
+
+#[test]
+fn a_server_outside_is_reached_only_with_the_network_on() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connect = format!("exec 3<>/dev/tcp/127.0.0.1/{}", server.local_addr().unwrap().port());
+    for mut fixture in fixtures() {
+        assert!(!fixture.succeeds(&connect));
+        fixture.policy.network = true;
+        assert!(fixture.succeeds(&connect));
+    }
+}
+
+#[test]
+fn mounts_protect_secret_files_and_gits_settings() {
+    for fixture in fixtures().into_iter().filter(|fixture| fixture.namespaces.is_some()) {
+        assert!(fixture.succeeds("touch .git/index"));
+        for script in ["cat .env", "rm .env", "echo x >> .git/config", "touch .git/hooks/pre-commit", "mv .git old"] {
+            assert!(!fixture.succeeds(script), "{script}");
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The two ends of a session.
+
+use std::pin::Pin;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Command;
+
+/// Tells apart the sessions that run in one front end, which hands these out. It stays the same when
+/// [`Command::Open`] moves the session to another stored conversation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SessionId(pub u64);
+
+/// A command or an event, on a channel that several sessions share.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Addressed<T> {
+    /// The session that it goes to, or comes from.
+    pub session: SessionId,
+    /// The command or the event.
+    pub message: T,
+}
+
+/// Whatever takes the commands of one session. It gives its events to a function that it was started with.
+pub trait Backend: Send + Sync {
+    /// Never waits.
+    fn send(&self, command: Command);
+
+    /// Stops the work and stores what is left to store. Gives the errors met in doing so.
+    fn shutdown(&self) -> Pin<Box<dyn Future<Output = Vec<String>> + Send + '_>>;
+}

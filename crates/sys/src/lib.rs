@@ -1,0 +1,5 @@
+//! What lies below every other crate, and knows nothing of benchmate: processes, private files, and text.
+
+pub mod files;
+pub mod process;
+pub mod text;

@@ -1,0 +1,143 @@
+//! A child with everything that it starts, cut off from the terminal and ended as one.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal};
+use tokio::process::Child;
+
+use super::detach;
+use super::members::{Lineage, new_mark, take_mark};
+
+/// How long killed processes get to go. Only one that is stuck in the kernel takes longer.
+const TIME_TO_DIE: Duration = Duration::from_secs(2);
+/// How often to look whether they have gone.
+pub const POLL: Duration = Duration::from_millis(2);
+
+/// The groups that one service started. They are killed when it goes.
+#[derive(Default)]
+pub struct Groups(Mutex<Vec<Weak<Group>>>);
+
+impl Groups {
+    /// Starts `command` in a session of its own, where there is no `/dev/tty` to draw on or read keys from.
+    pub fn spawn(&self, command: Command) -> io::Result<(Child, Arc<Group>)> {
+        self.spawn_following(command, false)
+    }
+
+    /// With `daemons`, processes that leave that session belong to the group too.
+    pub fn spawn_following(&self, mut command: Command, daemons: bool) -> io::Result<(Child, Arc<Group>)> {
+        let mark = daemons.then(new_mark);
+        if let Some(mark) = mark {
+            let marking = move || {
+                take_mark(mark);
+                Ok(())
+            };
+            // SAFETY: `take_mark` only makes system calls.
+            unsafe { command.pre_exec(marking) };
+        }
+        detach(&mut command);
+        // Taken first, so that `kill_all` can't miss a child that has already started.
+        let mut groups = self.0.lock();
+        let child = tokio::process::Command::from(command).spawn()?;
+        let session = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
+        let group = Arc::new(Group { lineage: Lineage { session, mark }, watchdog: OnceLock::new() });
+        groups.retain(|group| group.strong_count() > 0);
+        groups.push(Arc::downgrade(&group));
+        Ok((child, group))
+    }
+
+    /// Returns when their processes are gone, or after two seconds.
+    pub fn kill_all(&self) {
+        let groups: Vec<_> = self.0.lock().iter().filter_map(Weak::upgrade).collect();
+        kill(&groups.iter().map(Arc::as_ref).collect::<Vec<_>>());
+    }
+}
+
+/// Goes on until nobody is left, since a process may start another just before it is killed.
+fn kill(groups: &[&Group]) {
+    let deadline = Instant::now() + TIME_TO_DIE;
+    while groups.iter().filter(|group| group.signal(Signal::KILL)).count() > 0 && Instant::now() < deadline {
+        std::thread::sleep(POLL);
+    }
+}
+
+impl Drop for Groups {
+    fn drop(&mut self) {
+        self.kill_all();
+    }
+}
+
+/// Waits for our end of a pipe to close, and then kills every process group of the session `$0` or with the mark `$1`.
+const WATCHDOG: &str = r#"mark=$1; read _; kill -s KILL -- "-$0"
+for file in /proc/[0-9]*/stat; do
+    read -r stat <"$file" && set -- ${stat##*) } && [ "$4" = "$0" ] && kill -s KILL -- "-$3"
+done
+[ -n "$mark" ] && for round in 1 2 3; do
+    for file in $(grep -l "^Max file locks  *$mark " /proc/[0-9]*/limits); do
+        read -r stat <"${file%limits}stat" && set -- ${stat##*) } && kill -s KILL -- "-$3"
+    done
+done"#;
+
+/// A child's process group, and those that programs such as `timeout` make under it. Killed when this is dropped.
+pub struct Group {
+    lineage: Lineage,
+    watchdog: OnceLock<io::Result<Child>>,
+}
+
+impl Group {
+    /// False if nobody was left to signal.
+    pub fn signal(&self, signal: Signal) -> bool {
+        let mut groups: Vec<_> = self.lineage.members().iter().map(|member| member.group).collect();
+        let was_alive = !groups.is_empty();
+        groups.push(self.lineage.session);
+        groups.sort_by_key(|group| group.as_raw_pid());
+        groups.dedup();
+        for group in groups {
+            // It fails only when nobody is left to signal.
+            let _ = rustix::process::kill_process_group(group, signal);
+        }
+        was_alive
+    }
+
+    /// Returns when its processes are gone, or after two seconds.
+    pub fn kill(&self) {
+        kill(&[self]);
+    }
+
+    /// Whether any of its processes is left.
+    pub fn is_alive(&self) -> bool {
+        !self.lineage.members().is_empty()
+    }
+
+    /// `None` if nothing is left; else whether all that is left has a session of its own.
+    pub fn has_only_daemons(&self) -> Option<bool> {
+        let members = self.lineage.members();
+        (!members.is_empty()).then(|| members.iter().all(|member| member.has_left_session))
+    }
+
+    /// Makes the group end even if this process is killed outright. Short commands are spared the cost.
+    pub fn tie_to_this_process(&self) {
+        self.watchdog.get_or_init(|| {
+            let mut command = tokio::process::Command::new("/bin/sh");
+            command.args(["-c", WATCHDOG, &self.lineage.session.as_raw_pid().to_string()]);
+            command.args(self.lineage.mark.map(|mark| mark.to_string()));
+            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+            command.env_clear().current_dir("/").process_group(0).kill_on_drop(true).spawn()
+        });
+    }
+
+    /// Whether [`Group::tie_to_this_process`] was called.
+    pub fn is_tied(&self) -> bool {
+        self.watchdog.get().is_some()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

@@ -1,0 +1,62 @@
+//! Fitting text into a budget, plurals, and paths as people read them.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+/// As much of the text's beginning as fits into `bytes`.
+pub fn start(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The first `characters` characters, and an ellipsis if there were more.
+pub fn cut(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// At most about `limit` bytes: the head and the tail, with a line that says how much is missing between them.
+pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let head = text.floor_char_boundary(limit / 2);
+    let tail = text.ceil_char_boundary(text.len() - limit / 2);
+    Cow::Owned(format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..]))
+}
+
+/// The first line that has anything in it, cut to `limit` characters.
+pub fn headline(text: &str, limit: usize) -> String {
+    cut(text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default(), limit)
+}
+
+/// "file" for one, and "files" for any other number.
+pub fn plural(number: usize, noun: &str) -> String {
+    format!("{noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {}", plural(number, noun))
+}
+
+/// A path from `root` if it is inside, and `.` for the root itself.
+pub fn shown_path(root: &Path, path: &Path) -> String {
+    match path.strip_prefix(root).unwrap_or(path) {
+        relative if relative.as_os_str().is_empty() => ".".to_owned(),
+        relative => relative.display().to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_cut_splits_a_character() {
+        assert_eq!((start("aéb", 2), start("aéb", 3), start("aéb", 9)), ("a", "aé", "aéb"));
+        assert_eq!((cut("éé", 1), cut("éé", 2)), ("é…".into(), "éé".into()));
+        assert_eq!(head_and_tail("éééé", 5), "é\n[4 bytes left out]\né");
+    }
+}
