@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 /// The crates that have no circle, and must stay so.
-const CRATES: [&str; 7] = ["agent", "ast", "host", "protocol", "sys", "testkit", "ui"];
+const CRATES: [&str; 10] = ["agent", "ast", "host", "llm", "lsp", "protocol", "sys", "testkit", "ui", "workspace"];
 
 /// For each top-level module, the others that it names.
 type Graph = BTreeMap<String, BTreeSet<String>>;

@@ -9,19 +9,16 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use crate::{
-    Connection, Error, ErrorKind, ModelInfo, Profile, Reply, Request, StreamEvent, Wire,
-    discovery::{self, Found, Residency},
+    Connection, DebugSink, Error, ErrorKind, ModelInfo, Profile, Reply, Request, StreamEvent, Wire,
+    discovery::{self, Discovered, Residency},
     draft::Draft,
     endpoint::Endpoint,
     failure::Failure,
-    plan::{self, Plan},
+    plan::Plan,
     retry::Retries,
     shown::Shown,
     wire,
 };
-
-/// Receives the lines of the debug log, with keys masked.
-pub type DebugSink = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// More than there are things to change, so it ends only a server's contradictory demands.
 const MAX_ADAPTATIONS: u32 = 16;
@@ -39,7 +36,7 @@ struct Shared {
 }
 
 struct Model {
-    found: Found,
+    found: Discovered,
     plan: Mutex<Plan>,
     residency: Residency,
 }
@@ -116,7 +113,7 @@ impl Client {
                 }
             }
             if let Some(first) = &first_way_failed {
-                if plan::lacks_tools(&failure) {
+                if crate::failure::lacks_tools(&failure) {
                     model.plan.lock().switch_tools(&failure, found);
                     return Err(found.explain(first));
                 }

@@ -1,52 +1,10 @@
 //! The description of a model server and of how to use it.
 
-use std::{collections::BTreeMap, fmt, str::FromStr, time::Duration};
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use reqwest::Url;
-use serde::{Deserialize, Serialize};
 
-use crate::{Error, Preset, Usage};
-
-/// A wire format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Wire {
-    /// OpenAI's Chat Completions, and its imitators.
-    #[default]
-    Chat,
-    /// OpenAI's Responses, without state on the server.
-    Responses,
-    /// Anthropic's Messages.
-    Anthropic,
-    /// Ollama's own API.
-    Ollama,
-    /// PastaWater's cloud: submit, then poll.
-    PastaWater,
-}
-
-impl Wire {
-    /// Its name in settings.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Chat => "chat",
-            Self::Responses => "responses",
-            Self::Anthropic => "anthropic",
-            Self::Ollama => "ollama",
-            Self::PastaWater => "pastawater",
-        }
-    }
-}
-
-impl FromStr for Wire {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let all = [Self::Chat, Self::Responses, Self::Anthropic, Self::Ollama, Self::PastaWater];
-        all.into_iter().find(|wire| wire.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            Error::settings(format!("Unknown wire format '{name}'. Use one of: {}.", all.map(Self::name).join(", ")))
-        })
-    }
-}
+use crate::{Error, Preset, Usage, Wire};
 
 /// US dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -187,7 +145,7 @@ impl Connection {
 
     /// The address without a password or query, for showing.
     pub fn address(&self) -> String {
-        self.url().map_or_else(|_| self.base_url.clone(), |url| crate::endpoint::shown_url(&url))
+        self.url().map_or_else(|_| self.base_url.clone(), |url| crate::http::shown_url(&url))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The conversation, in the form that session logs store.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -107,4 +109,18 @@ pub struct ToolSpec {
     pub description: String,
     /// The JSON Schema of its arguments.
     pub parameters: Value,
+}
+
+/// A result for a wire that has no error flag.
+pub(crate) fn flagged(result: &ToolResult) -> Cow<'_, str> {
+    if result.is_error && !result.text.starts_with("Error") {
+        format!("Error: {}", result.text).into()
+    } else {
+        non_empty(result).into()
+    }
+}
+
+/// Several servers refuse an empty result.
+pub(crate) fn non_empty(result: &ToolResult) -> &str {
+    if result.text.trim().is_empty() { "(no output)" } else { &result.text }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Assistant, CallFault, Message, Reasoning, Reply, Request, Stop, StreamEvent, ToolCall, Usage, Wire,
-    discovery::Found,
+    discovery::Discovered,
     error::excerpt,
     estimate_tokens,
     exchange::BYTES_PER_TOKEN,
@@ -111,7 +111,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn finish(mut self, found: &Found, plan: &Plan, shown: &mut Shown<'_>) -> Reply {
+    pub fn finish(mut self, found: &Discovered, plan: &Plan, shown: &mut Shown<'_>) -> Reply {
         let mut stop = self.stop(found, plan);
         let cut = matches!(stop, Stop::Length | Stop::WindowFull);
         self.scanner.finish(cut);
@@ -157,7 +157,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn stop(&self, found: &Found, plan: &Plan) -> Stop {
+    fn stop(&self, found: &Discovered, plan: &Plan) -> Stop {
         let profile = &found.profile;
         let full = profile.window_known && self.usage.input + self.usage.output + 8 >= profile.window;
         let spent = plan.max_tokens == Some(self.usage.output);
@@ -170,7 +170,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn usage(&self, found: &Found) -> Usage {
+    fn usage(&self, found: &Discovered) -> Usage {
         let mut usage = self.usage;
         if usage.input == 0 {
             usage.input = estimate_tokens(&self.request);

@@ -10,12 +10,15 @@ use reqwest::{
 use serde_json::Value;
 
 use crate::{
-    Connection, DebugSink, Error, ErrorKind, Wire,
+    Connection, Error, ErrorKind, Wire,
     error::excerpt,
     failure::{Failure, TOO_LARGE},
-    http,
+    http::{self, shown_url},
     retry::LONGEST_WAIT,
 };
+
+/// Receives the lines of the debug log, with keys masked.
+pub type DebugSink = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// No reply or list is larger.
 pub(crate) const BODY_LIMIT: usize = 64 << 20;
@@ -166,10 +169,6 @@ impl Endpoint {
         };
         Error::new(if failure.is_no_such_api() { ErrorKind::Settings } else { failure.kind }, self.mask(message))
     }
-}
-
-pub(crate) fn shown_url(url: &Url) -> String {
-    format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
 }
 
 pub(crate) fn parse(text: &str) -> Result<Value, Failure> {

@@ -234,6 +234,18 @@ fn words(json: &Value) -> Option<String> {
     }
 }
 
+const NO_TOOLS: &[&str] = &[
+    "does not support tools",
+    "tool choice requires",
+    "requires --jinja",
+    "support tool use",
+    "tools is not supported",
+];
+
+pub(crate) fn lacks_tools(failure: &Failure) -> bool {
+    failure.mentions(NO_TOOLS)
+}
+
 #[cfg(test)]
 mod tests {
     use ErrorKind::*;

@@ -51,3 +51,7 @@ pub(crate) fn is_nearby(url: &Url) -> bool {
             None => false,
         }
 }
+
+pub(crate) fn shown_url(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))
+}

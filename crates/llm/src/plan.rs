@@ -2,39 +2,15 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
     ErrorKind, Message, Reasoning, Request, Wire,
-    discovery::Found,
-    failure::Failure,
+    discovery::Discovered,
+    failure::{Failure, lacks_tools},
+    presets::Quirk,
     text::protocol::{self, Markers},
 };
-
-/// Something that a server needs done differently.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Quirk {
-    CacheKey,
-    CacheMarks,
-    CompletionTokens,
-    ReasoningRequired,
-    CallSignatures,
-    ShortIds,
-    AlternatingRoles,
-    NoStreamOptions,
-    NoReasoningSummary,
-    ThinkingBudget,
-}
-
-const NO_TOOLS: &[&str] = &[
-    "does not support tools",
-    "tool choice requires",
-    "requires --jinja",
-    "support tool use",
-    "tools is not supported",
-];
 
 /// The adjustable part of every request to one model. It starts from the settings and lasts as long as the client.
 #[derive(Clone, Debug)]
@@ -53,7 +29,7 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub fn new(found: &Found) -> Self {
+    pub fn new(found: &Discovered) -> Self {
         const ANTHROPIC_MAX_TOKENS: u64 = 32_000;
         let (connection, profile) = (&found.endpoint.connection, &found.profile);
         let mut quirks = connection.preset.quirks.clone();
@@ -106,7 +82,7 @@ impl Plan {
 
     /// Switches between native tools and the text protocol, if `failure` calls for that and the user leaves the choice
     /// to us. Returns the notice.
-    pub fn switch_tools(&mut self, failure: &Failure, found: &Found) -> Option<String> {
+    pub fn switch_tools(&mut self, failure: &Failure, found: &Discovered) -> Option<String> {
         let (model, detail) = (&found.profile.model, &failure.detail);
         if found.endpoint.connection.native_tools.is_some() || found.profile.wire == Wire::PastaWater {
             return None;
@@ -131,7 +107,7 @@ impl Plan {
 
     /// Drops or swaps what the server complained of. `None` if nothing is left to change; else a notice, where the
     /// user would care.
-    pub fn adapt(&mut self, failure: &Failure, found: &Found, request: &Request<'_>) -> Option<Option<String>> {
+    pub fn adapt(&mut self, failure: &Failure, found: &Discovered, request: &Request<'_>) -> Option<Option<String>> {
         // llama.cpp reports an image that it can't take, and an error in its template, as its own failure.
         if !matches!(failure.kind, ErrorKind::Rejected | ErrorKind::Server) {
             return None;
@@ -206,10 +182,6 @@ impl Plan {
                 || self.withhold_reasoning(request));
         cured.then_some(None)
     }
-}
-
-pub(crate) fn lacks_tools(failure: &Failure) -> bool {
-    failure.mentions(NO_TOOLS)
 }
 
 fn has_images(request: &Request<'_>) -> bool {

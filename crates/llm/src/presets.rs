@@ -1,14 +1,71 @@
 //! The table of providers.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, str::FromStr};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Error, Wire, plan::Quirk};
+use crate::Error;
 
 const BUILT_IN: &str = include_str!("../assets/providers.toml");
 const VERSION: u32 = 1;
+
+/// A wire format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Wire {
+    /// OpenAI's Chat Completions, and its imitators.
+    #[default]
+    Chat,
+    /// OpenAI's Responses, without state on the server.
+    Responses,
+    /// Anthropic's Messages.
+    Anthropic,
+    /// Ollama's own API.
+    Ollama,
+    /// PastaWater's cloud: submit, then poll.
+    PastaWater,
+}
+
+impl Wire {
+    /// Its name in settings.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Chat => "chat",
+            Self::Responses => "responses",
+            Self::Anthropic => "anthropic",
+            Self::Ollama => "ollama",
+            Self::PastaWater => "pastawater",
+        }
+    }
+}
+
+impl FromStr for Wire {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let all = [Self::Chat, Self::Responses, Self::Anthropic, Self::Ollama, Self::PastaWater];
+        all.into_iter().find(|wire| wire.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            Error::settings(format!("Unknown wire format '{name}'. Use one of: {}.", all.map(Self::name).join(", ")))
+        })
+    }
+}
+
+/// Something that a server needs done differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Quirk {
+    CacheKey,
+    CacheMarks,
+    CompletionTokens,
+    ReasoningRequired,
+    CallSignatures,
+    ShortIds,
+    AlternatingRoles,
+    NoStreamOptions,
+    NoReasoningSummary,
+    ThinkingBudget,
+}
 
 /// What is known of a provider in advance. `assets/providers.toml` explains the fields.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -8,11 +8,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::{
-    Image, Message, Request, ToolCall, ToolResult, ToolSpec,
-    plan::{Plan, Quirk},
-    text::protocol,
-};
+use crate::{Image, Message, Request, ToolCall, ToolResult, ToolSpec, plan::Plan, presets::Quirk, text::protocol};
 
 /// A request, adapted. It borrows nearly all of its text.
 pub(crate) struct Prompt<'a> {
@@ -97,20 +93,6 @@ impl<'a> Prompt<'a> {
             _ => self.turns.push(Turn::User { text, images }),
         }
     }
-}
-
-/// A result for a wire that has no error flag.
-pub(crate) fn flagged(result: &ToolResult) -> Cow<'_, str> {
-    if result.is_error && !result.text.starts_with("Error") {
-        format!("Error: {}", result.text).into()
-    } else {
-        non_empty(result).into()
-    }
-}
-
-/// Several servers refuse an empty result.
-pub(crate) fn non_empty(result: &ToolResult) -> &str {
-    if result.text.trim().is_empty() { "(no output)" } else { &result.text }
 }
 
 /// An id that every server takes.

@@ -4,24 +4,18 @@
 //! question, and answers come back in characters, whatever encoding the server counts in.
 
 mod client;
-mod diagnostics;
 mod discover;
-mod documents;
 mod error;
-mod incoming;
 mod install;
-mod queries;
 mod servers;
 mod table;
 mod text;
 mod transport;
 
-pub use client::{Client, Event};
-pub use diagnostics::{Diagnostic, Severity};
+pub use client::{Answer, Client, Completion, Diagnostic, Event, Place, Relation, Severity, Symbol, TextEdit};
 pub use discover::Surroundings;
 pub use error::{Error, Result};
 pub use install::install;
-pub use queries::{Answer, Completion, Place, Relation, Symbol, TextEdit};
 pub use servers::{ServerStatus, Servers};
 pub use table::{BUILT_IN_TABLE, Role, ServerSpec, Table};
 pub use text::Position;

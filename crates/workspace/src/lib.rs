@@ -11,6 +11,7 @@ mod keys;
 mod saved;
 mod schedule;
 mod settings;
+mod source;
 mod trust;
 
 pub use directory::{Folder, Workspace};
@@ -24,6 +25,7 @@ pub use saved::Saved;
 pub use schedule::{Claim, LastRun, Schedule};
 pub use settings::{
     Connection, Entry, Hook, Hooks, Import, Inputs, McpServer, Mode, ModelOptions, Price, SandboxSettings, Settings,
-    Source, ToolSet, WebSettings, find_imports,
+    ToolSet, WebSettings, find_imports,
 };
+pub use source::Source;
 pub use trust::{Trust, TrustStatus};

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub(crate) use residency::Residency;
 
-use crate::{Error, ErrorKind, Wire, endpoint::Endpoint, failure::Failure, http, plan, wire::items};
+use crate::{Error, ErrorKind, Wire, endpoint::Endpoint, failure::Failure, http, json::items};
 
 /// Where nothing tells. An overflow error corrects a guess that is too large.
 const GUESSED_WINDOW: u64 = 128_000;
@@ -104,7 +104,7 @@ impl Survey {
 }
 
 /// Everything that requests to the chosen model need.
-pub(crate) struct Found {
+pub(crate) struct Discovered {
     pub profile: Profile,
     pub endpoint: Endpoint,
     pub slot: Option<u32>,
@@ -114,7 +114,7 @@ pub(crate) struct Found {
     pub models: Vec<ModelInfo>,
 }
 
-impl Found {
+impl Discovered {
     /// Whose reasoning this model may be shown.
     pub fn author(&self) -> String {
         format!("{} {} {}", self.profile.wire.name(), self.endpoint.address(), self.profile.model)
@@ -133,7 +133,7 @@ impl Found {
             let error = not_found(model, &self.models, self.profile.wire);
             return Error { message: format!("{error} The server said: {said}"), ..error };
         }
-        if plan::lacks_tools(failure) && self.endpoint.connection.native_tools == Some(true) {
+        if crate::failure::lacks_tools(failure) && self.endpoint.connection.native_tools == Some(true) {
             let next = "Unset BENCHMATE_NATIVE_TOOLS to let it use the text protocol";
             return Error::new(ErrorKind::Rejected, format!("{model} has no native tool calls here: {said}. {next}."));
         }
@@ -155,7 +155,7 @@ pub(crate) async fn survey(endpoint: &Endpoint) -> Result<Survey, Error> {
     survey.map_err(|failure| endpoint.explain(&failure))
 }
 
-pub(crate) async fn discover(endpoint: &Endpoint) -> Result<Found, Error> {
+pub(crate) async fn discover(endpoint: &Endpoint) -> Result<Discovered, Error> {
     let survey = survey(endpoint).await?;
     let (connection, wire) = (&endpoint.connection, survey.wire);
     let mut chosen =
@@ -186,7 +186,7 @@ pub(crate) async fn discover(endpoint: &Endpoint) -> Result<Found, Error> {
         let (wire, address) = (wire.name(), survey.endpoint.address());
         format!("model={model} wire={wire} address={address} native_tools={native_tools} ({why}) num_ctx={window} vision={vision}")
     });
-    Ok(Found {
+    Ok(Discovered {
         profile,
         endpoint: survey.endpoint,
         slot: chosen.slot,

@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    Found,
+    Discovered,
     ollama::{self, Loaded},
     same_model,
 };
@@ -27,7 +27,7 @@ pub(crate) struct Residency {
 }
 
 impl Residency {
-    pub async fn before(&self, found: &Found, emit: Emit<'_>) {
+    pub async fn before(&self, found: &Discovered, emit: Emit<'_>) {
         let (model, window, last_reply) = (&found.profile.model, found.profile.window, *self.last_reply.lock());
         match found.profile.wire {
             Wire::Ollama if last_reply.is_none_or(|at| at.elapsed() > STILL_WARM) => {
@@ -49,7 +49,7 @@ impl Residency {
     }
 
     /// Watches the model load, since on a CPU its first word may come minutes after that.
-    pub async fn during(&self, found: &Found, emit: Emit<'_>) -> Infallible {
+    pub async fn during(&self, found: &Discovered, emit: Emit<'_>) -> Infallible {
         while self.is_unplaced(found) {
             tokio::time::sleep(POLL).await;
             if let Some(own) = own(found).await.filter(|own| own.has_window(found.profile.window)) {
@@ -59,7 +59,7 @@ impl Residency {
         std::future::pending().await
     }
 
-    pub async fn after(&self, found: &Found, emit: Emit<'_>) {
+    pub async fn after(&self, found: &Discovered, emit: Emit<'_>) {
         *self.last_reply.lock() = Some(Instant::now());
         if self.is_unplaced(found)
             && let Some(own) = own(found).await
@@ -69,7 +69,7 @@ impl Residency {
         self.placed.store(true, Ordering::Relaxed);
     }
 
-    fn is_unplaced(&self, found: &Found) -> bool {
+    fn is_unplaced(&self, found: &Discovered) -> bool {
         found.profile.wire == Wire::Ollama && !self.placed.load(Ordering::Relaxed)
     }
 
@@ -87,11 +87,11 @@ impl Residency {
     }
 }
 
-async fn loaded(found: &Found) -> Option<Vec<Loaded>> {
+async fn loaded(found: &Discovered) -> Option<Vec<Loaded>> {
     found.endpoint.get("api/ps").await.ok().map(|ps| ollama::loaded(&ps))
 }
 
-async fn own(found: &Found) -> Option<Loaded> {
+async fn own(found: &Discovered) -> Option<Loaded> {
     loaded(found).await?.into_iter().find(|loaded| same_model(&loaded.name, &found.profile.model))
 }
 

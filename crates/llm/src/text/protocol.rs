@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::json;
 
-use crate::{Assistant, Profile, ToolResult, ToolSpec, Wire, turns};
+use crate::{Assistant, Profile, ToolResult, ToolSpec, Wire, conversation::flagged};
 
 /// What a model is told to put around a call.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +53,6 @@ pub(crate) fn with_calls(reply: &Assistant, Markers { open, close }: Markers) ->
 }
 
 pub(crate) fn responses<'a>(results: impl Iterator<Item = &'a ToolResult>) -> String {
-    let responses = results.map(|result| format!("<tool_response>\n{}\n</tool_response>", turns::flagged(result)));
+    let responses = results.map(|result| format!("<tool_response>\n{}\n</tool_response>", flagged(result)));
     responses.collect::<Vec<_>>().join("\n")
 }

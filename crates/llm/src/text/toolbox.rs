@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::literal;
-use crate::{Request, ToolSpec, wire::items};
+use crate::{Request, ToolSpec, json::items};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Toolbox<'a> {

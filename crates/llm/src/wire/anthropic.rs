@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::{CALL_PLACE, CacheMark, Decoder, Fields, Outgoing, append, count, in_order, items, text};
 use crate::{
-    ErrorKind, Stop,
+    ErrorKind, Stop, conversation,
     draft::Draft,
     failure::Failure,
-    plan::{Plan, Quirk},
-    turns::{self, Turn, portable_id},
+    plan::Plan,
+    presets::Quirk,
+    turns::{Turn, portable_id},
 };
 
 #[derive(Serialize)]
@@ -110,7 +111,7 @@ fn blocks<'a>(turn: &'a Turn<'a>) -> (&'static str, Vec<Block<'a>>) {
             ("user", [Block::Text { text }].into_iter().chain(images).collect())
         }
         Turn::Tool(result) => {
-            let (tool_use_id, content) = (portable_id(&result.call_id), turns::non_empty(result));
+            let (tool_use_id, content) = (portable_id(&result.call_id), conversation::non_empty(result));
             ("user", vec![Block::ToolResult { tool_use_id, content, is_error: result.is_error }])
         }
         Turn::Assistant(said) => {

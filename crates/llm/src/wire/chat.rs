@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 
 use super::{CacheMark, Decoder, Fields, Outgoing, append, count, items, text};
 use crate::{
-    ErrorKind, Stop, ToolSpec, Usage,
+    ErrorKind, Stop, ToolSpec, Usage, conversation,
     draft::Draft,
     failure::Failure,
-    plan::{Plan, Quirk},
+    plan::Plan,
+    presets::Quirk,
     turns::{self, Said, Turn},
 };
 
@@ -103,7 +104,7 @@ pub(super) fn body(outgoing: &Outgoing<'_>) -> Result<Vec<u8>, Failure> {
             Turn::Assistant(said) => assistant(said, plan),
             Turn::Tool(result) => Entry {
                 role: "tool",
-                content: content(turns::flagged(result), marks, last),
+                content: content(conversation::flagged(result), marks, last),
                 tool_call_id: Some(id(&result.call_id, plan)),
                 ..Entry::default()
             },

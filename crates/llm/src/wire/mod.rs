@@ -15,13 +15,14 @@ use serde_json::{Map, Value};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::{
-    ErrorKind, Request, Wire, discovery::Found, draft::Draft, failure::Failure, plan::Plan, shown::Shown, turns::Prompt,
+    ErrorKind, Request, Wire, discovery::Discovered, draft::Draft, failure::Failure, json::items, plan::Plan,
+    shown::Shown, turns::Prompt,
 };
 use events::Event;
 
 /// What a request is written from.
 struct Outgoing<'a> {
-    found: &'a Found,
+    found: &'a Discovered,
     plan: &'a Plan,
     prompt: Prompt<'a>,
     session: &'a str,
@@ -38,7 +39,7 @@ trait Decoder: Send {
 
 /// One attempt.
 pub(crate) async fn exchange(
-    found: &Found,
+    found: &Discovered,
     plan: &Plan,
     request: &Request<'_>,
     draft: &mut Draft<'_>,
@@ -158,11 +159,6 @@ fn text(value: &Value) -> &str {
 /// A token count; 0 if it is missing or absurd.
 fn count(value: &Value) -> u64 {
     value.as_u64().filter(|count| *count <= u64::from(u32::MAX)).unwrap_or(0)
-}
-
-/// A list field; empty if it is missing or null.
-pub(crate) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Appends to the string under `key`, if `object` is one.

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::{Decoder, Fields, Outgoing, chat, count, items, text};
 use crate::{
-    Stop,
+    Stop, conversation,
     draft::Draft,
     failure::Failure,
-    turns::{self, Prompt, Turn},
+    turns::{Prompt, Turn},
 };
 
 #[derive(Default, Serialize)]
@@ -62,7 +62,7 @@ pub(super) fn messages<'a>(prompt: &'a Prompt<'a>) -> Vec<Entry<'a>> {
         },
         Turn::Tool(result) => Entry {
             role: "tool",
-            content: turns::flagged(result),
+            content: conversation::flagged(result),
             tool_name: Some(&result.name),
             tool_call_id: Some(&result.call_id),
             ..Entry::default()

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::{CALL_PLACE, Decoder, Fields, Outgoing, count, in_order, items, text};
 use crate::{
-    Stop, Usage,
+    Stop, Usage, conversation,
     draft::Draft,
     failure::Failure,
-    plan::Quirk,
-    turns::{self, Turn, portable_id},
+    presets::Quirk,
+    turns::{Turn, portable_id},
 };
 
 #[derive(Serialize)]
@@ -80,7 +80,10 @@ fn input<'a>(turn: &'a Turn<'a>) -> Vec<Item<'a>> {
             }]
         }
         Turn::Tool(result) => {
-            vec![Item::FunctionCallOutput { call_id: portable_id(&result.call_id), output: turns::flagged(result) }]
+            vec![Item::FunctionCallOutput {
+                call_id: portable_id(&result.call_id),
+                output: conversation::flagged(result),
+            }]
         }
         Turn::Assistant(said) => {
             let text = (!said.text.is_empty())

@@ -24,12 +24,10 @@ pub use self::connection::Connection;
 pub use self::foreign::{Import, find_imports};
 use self::layer::Layer;
 pub use self::report::Entry;
-pub use self::values::{
-    Hook, Hooks, McpServer, Mode, ModelOptions, Price, SandboxSettings, Source, ToolSet, WebSettings,
-};
+pub use self::values::{Hook, Hooks, McpServer, Mode, ModelOptions, Price, SandboxSettings, ToolSet, WebSettings};
 use crate::keys::{StoredKey, key_lines, read_dotenv};
 use crate::trust::project_config;
-use crate::{Error, Result, Secret, Trust, Workspace};
+use crate::{Error, Result, Secret, Source, Trust, Workspace};
 
 /// What one run brings to the settings, besides the files.
 #[derive(Clone, Default)]

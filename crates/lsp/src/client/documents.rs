@@ -9,8 +9,8 @@ use ropey::Rope;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::diagnostics::Reported;
 use crate::Client;
-use crate::diagnostics::Reported;
 use crate::text::{address, path_of};
 
 /// The texts that a server was given, and what it has said about files unasked.

@@ -1,5 +1,10 @@
 //! One running server: starting it, asking it, and ending it.
 
+mod diagnostics;
+mod documents;
+mod incoming;
+mod queries;
+
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -14,9 +19,11 @@ use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::sync::{Notify, RwLock, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
+pub use self::diagnostics::{Diagnostic, Severity};
+use self::documents::Documents;
+use self::incoming::{Activity, Registration};
+pub use self::queries::{Answer, Completion, Place, Relation, Symbol, TextEdit};
 use crate::discover::Launch;
-use crate::documents::Documents;
-use crate::incoming::{Activity, Registration};
 use crate::text::{Encoding, address};
 use crate::transport::{each_line, frame, read_message};
 use crate::{Error, Result, ServerSpec};

@@ -8,7 +8,7 @@ use ropey::Rope;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::client::State;
+use super::State;
 use crate::{Client, Error, Position, Result};
 
 /// A server that names no version sends syntax errors first and the rest after, so its answer has to settle.
