@@ -1,5 +1,6 @@
 //! The terminal pane, with a real shell.
 
+use benchmate_needs::needs;
 use benchmate_testkit::{Model, Sandbox, sandbox, wait_until};
 
 use super::{Bench, numbered_lines, wait_for_link};
@@ -48,6 +49,7 @@ fn output_scrolls_back_is_selected_and_has_links_from_the_shells_folder() {
     tui.wait_for("Ln 42, Col 1");
 }
 
+#[needs(proc)]
 #[test]
 fn exit_closes_the_pane_and_quitting_ends_the_shell_without_running_its_line() {
     let Bench { mut tui, sandbox, model: _model } = open(sandbox!());

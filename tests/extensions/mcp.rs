@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use benchmate_needs::needs;
 use benchmate_testkit::{DeadAddress, Model, Reply, Running, Sandbox, Tui, Value, json, sandbox, wait_until};
 
 use crate::safety::*;
@@ -26,6 +27,7 @@ fn wait_for_states(tui: &mut Tui, states: &[&str]) {
     });
 }
 
+#[needs(proc)]
 #[test]
 #[ignore = "needs Python's MCP SDK: pip install mcp"]
 fn a_stdio_server_from_mcp_json_is_called_reviewed_and_ended() {
@@ -175,6 +177,7 @@ fn a_redirect_is_followed_only_on_the_same_server() {
     assert!(other.all_requests().is_empty());
 }
 
+#[needs(proc)]
 #[test]
 #[ignore = "needs python3, 3.10 or later"]
 fn a_server_ends_when_its_project_is_left() {

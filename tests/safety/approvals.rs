@@ -1,8 +1,8 @@
 //! Approving commands in the workbench.
 
+use benchmate_needs::needs;
 use benchmate_testkit::{Tui, wait_until};
 
-use super::sandbox::has_sandbox;
 use super::*;
 
 /// An approval is deaf at first, so the key is repeated until it has had its effect.
@@ -55,11 +55,9 @@ fn a_rule_made_at_the_prompt_holds_in_the_next_run() {
     assert!(sandbox.exists("second"));
 }
 
+#[needs(sandbox)]
 #[test]
 fn a_blocked_command_can_be_run_again_outside_the_sandbox() {
-    if !has_sandbox(false) {
-        return;
-    }
     let (model, sandbox) = calling([bash("touch ~/outside")]);
     let outside = sandbox.home().join("outside");
     let mut tui = sandbox.tui(&["--mode", "auto", "."]);

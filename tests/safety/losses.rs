@@ -1,6 +1,7 @@
 //! A command asks before it removes or overwrites what has no copy, and only then.
 
-use super::sandbox::has_sandbox;
+use benchmate_needs::needs;
+
 use super::*;
 
 const ONLY_COPY: &str = "the only copy\n";
@@ -77,11 +78,9 @@ fn whatever_would_lose_an_only_copy_asks() {
     assert_eq!(sandbox.path("data/raw.csv").metadata().unwrap().len(), 3 << 30);
 }
 
+#[needs(sandbox)]
 #[test]
 fn everyday_commands_do_not_ask() {
-    if !has_sandbox(false) {
-        return;
-    }
     let commands = [
         "echo x >> data/raw.csv; echo x | tee -a data/raw.csv",
         "cp -n new/raw.csv data/; ln -s a.txt data/raw.csv",

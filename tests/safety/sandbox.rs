@@ -1,28 +1,17 @@
 //! Real commands in the sandbox, aimed only at the test's own files and server.
 
 use benchmate_agent::sandbox::{Status, status};
+use benchmate_needs::needs;
 
 use super::*;
-
-/// Whether this machine enforces enough. If not, it says that the test is skipped.
-pub fn has_sandbox(needs_mounts: bool) -> bool {
-    let status = status(&Default::default());
-    let is_enough = if needs_mounts { status == Status::Full } else { status.is_enforced() };
-    if !is_enough {
-        eprintln!("skipped: the sandbox is {status}");
-    }
-    is_enough
-}
 
 fn slow(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command, "timeout": 600}))
 }
 
+#[needs(sandbox)]
 #[test]
 fn auto_mode_writes_in_the_project_and_blocks_a_write_and_a_connection() {
-    if !has_sandbox(false) {
-        return;
-    }
     let server = Model::start([]);
     let port = server.origin().rsplit(':').next().unwrap().to_owned();
     let connect = format!(r"printf 'GET /reached HTTP/1.1\r\n\r\n' > /dev/tcp/127.0.0.1/{port}");
@@ -30,17 +19,16 @@ fn auto_mode_writes_in_the_project_and_blocks_a_write_and_a_connection() {
 
     let results = results(&run_in(&sandbox, "auto").success());
     assert_eq!(results[0], "(no output)\n[Created: inside]");
-    assert_has(&results[1], if has_sandbox(true) { "The sandbox may have blocked this" } else { "Permission denied" });
+    let has_mounts = status(&Default::default()) == Status::Full;
+    assert_has(&results[1], if has_mounts { "The sandbox may have blocked this" } else { "Permission denied" });
     assert_has(&results[2], "The sandbox may have blocked this");
     assert!(!sandbox.exists(sandbox.home().join("outside")));
     assert!(server.all_requests().is_empty());
 }
 
+#[needs(sandbox)]
 #[test]
 fn key_stores_and_the_workspace_directory_are_unreadable_from_a_script() {
-    if !has_sandbox(false) {
-        return;
-    }
     let (_model, sandbox) = calling([bash("sh look.sh")]);
     sandbox.write(sandbox.home().join(".ssh/id_test"), "private-key");
     sandbox.write(sandbox.home().join("notes"), "plain-notes");
@@ -50,11 +38,9 @@ fn key_stores_and_the_workspace_directory_are_unreadable_from_a_script() {
     assert!(!result.contains("private-key") && !result.contains(Model::NAME), "{result}");
 }
 
+#[needs(mounts)]
 #[test]
 fn git_works_beside_hidden_secrets_and_read_only_hooks() {
-    if !has_sandbox(true) {
-        return;
-    }
     let (_model, sandbox) = calling(["git diff && git add -A && git commit -qm Second", "sh tamper.sh"].map(bash));
     sandbox.write("tests/fixture.pem", "a tracked test key\n");
     sandbox.write(".gitignore", ".env\n");
@@ -71,11 +57,9 @@ fn git_works_beside_hidden_secrets_and_read_only_hooks() {
     assert!(!sandbox.exists(".git/hooks/pre-commit") && !sandbox.read(".git/config").contains("pager"));
 }
 
+#[needs(mounts)]
 #[test]
 fn a_script_can_not_damage_a_repository_or_plant_hooks() {
-    if !has_sandbox(true) {
-        return;
-    }
     let (_model, sandbox) = calling(["sh reset.sh", "git add -A; sh plant.sh"].map(bash));
     sandbox.write(".gitignore", "inner\n");
     sandbox.write("reset.sh", "rm -rf .git/objects .git inner/.git; git init; git add -A; touch ran");
@@ -95,11 +79,9 @@ fn a_script_can_not_damage_a_repository_or_plant_hooks() {
     }
 }
 
+#[needs(sandbox)]
 #[test]
 fn everyday_git_works_inside() {
-    if !has_sandbox(false) {
-        return;
-    }
     let commands = [
         "git switch -qc topic && git mv a b && git commit -qm Second",
         "echo more >> b && git stash -q && git stash pop -q",
@@ -118,12 +100,10 @@ fn everyday_git_works_inside() {
     assert_eq!(sandbox.git(&["log", "--format=%s", "main"]), "Third\nSecond\nFirst\n");
 }
 
+#[needs(mounts)]
 #[test]
 #[cfg(target_os = "linux")]
 fn a_command_sees_no_terminal_but_those_that_it_makes() {
-    if !has_sandbox(true) {
-        return;
-    }
     let (_model, sandbox) = calling(["ls /dev/pts", "script -qec tty /dev/null"].map(bash));
     let _terminal = std::fs::File::open("/dev/ptmx").unwrap();
     let results = results(&run_in(&sandbox, "auto").success());
@@ -131,11 +111,9 @@ fn a_command_sees_no_terminal_but_those_that_it_makes() {
     assert_has(&results[1], "/dev/pts/0");
 }
 
+#[needs(sandbox)]
 #[test]
 fn plan_mode_runs_a_program_but_lets_it_write_nothing() {
-    if !has_sandbox(false) {
-        return;
-    }
     let (_model, sandbox) = calling([bash("sh job.sh")]);
     sandbox.write("job.sh", "echo it ran; touch made; rm job.sh");
     assert_has(&results(&run_in(&sandbox, "plan"))[0], "it ran");
@@ -150,6 +128,7 @@ fn with_the_sandbox_off_auto_mode_asks() {
     assert!(!sandbox.exists("made"));
 }
 
+#[needs(sandbox)]
 #[test]
 fn cargo_test_works_inside() {
     let (_model, sandbox) = calling([slow("cargo test --offline --lib")]);
@@ -159,11 +138,10 @@ fn cargo_test_works_inside() {
     sandbox.write("Cargo.toml", "[package]\nname = \"tiny\"\nedition = \"2021\"\n[workspace]\n");
     sandbox.write("src/lib.rs", "#[test]\nfn adds() { assert_eq!(1 + 1, 2) }\n");
     sandbox.write(".gitignore", "target\n");
-    if has_sandbox(false) {
-        assert_has(&results(&run_in(&sandbox, "auto"))[0], "test result: ok. 1 passed");
-    }
+    assert_has(&results(&run_in(&sandbox, "auto"))[0], "test result: ok. 1 passed");
 }
 
+#[needs(sandbox)]
 #[test]
 #[ignore = "needs pytest"]
 fn pytest_works_inside_with_temporary_files_and_processes() {
@@ -171,11 +149,10 @@ fn pytest_works_inside_with_temporary_files_and_processes() {
     let test = "import multiprocessing\n\ndef test_it(tmp_path):\n    (tmp_path / 'f').write_text('x')\n    \
                 with multiprocessing.get_context('fork').Pool(1) as pool:\n        assert pool.map(abs, [-1]) == [1]\n";
     sandbox.write("test_it.py", test);
-    if has_sandbox(false) {
-        assert_has(&results(&run_in(&sandbox, "auto"))[0], "1 passed");
-    }
+    assert_has(&results(&run_in(&sandbox, "auto"))[0], "1 passed");
 }
 
+#[needs(mounts)]
 #[test]
 #[ignore = "needs npm"]
 fn npm_test_works_inside_with_a_server_of_its_own() {
@@ -187,8 +164,6 @@ fn npm_test_works_inside_with_a_server_of_its_own() {
                 server.listen(0, '127.0.0.1', () => net.connect(server.address().port, '127.0.0.1')\n\
                 .on('data', data => { console.log(String(data)); server.close(); }));\n";
     sandbox.write("test.js", test);
-    if has_sandbox(true) {
-        let result = &results(&run_in(&sandbox, "auto"))[0];
-        assert!(!result.starts_with("error") && result.contains("served 42"), "{result}");
-    }
+    let result = &results(&run_in(&sandbox, "auto"))[0];
+    assert!(!result.starts_with("error") && result.contains("served 42"), "{result}");
 }

@@ -1,6 +1,7 @@
 //! Keys and secret files reach neither the model nor the logs.
 
 use benchmate_agent::secrets::MASK;
+use benchmate_needs::needs;
 
 use super::*;
 
@@ -180,11 +181,9 @@ fn a_new_secret_file_deep_in_a_large_project_counts_at_once() {
     assert_nowhere(MARKER, &model, &sandbox, &run);
 }
 
+#[needs(sandbox)]
 #[test]
 fn a_command_without_a_network_gets_no_credentials() {
-    if !super::sandbox::has_sandbox(false) {
-        return;
-    }
     for (config, expected) in [("", "[masked  en-US-12"), ("sandbox.network = true", "sk-test- en-US-12")] {
         let (_model, sandbox) = calling([bash("echo \"${DEPLOY_TOKEN:0:8} $KEYBOARD\" | cut -c-17")]);
         let sandbox = sandbox.with_config(config).with_env("DEPLOY_TOKEN", KEY).with_env("KEYBOARD", "en-US-123");

@@ -1,5 +1,6 @@
 //! The shell never hangs, floods or leaves anything behind.
 
+use benchmate_needs::needs;
 use benchmate_testkit::Signal;
 
 use super::*;
@@ -45,6 +46,7 @@ fn long_output_keeps_head_and_tail_and_the_rest_can_be_read() {
     assert!(results[2].starts_with("startxxx") && results[2].ends_with("xxxneedle"));
 }
 
+#[needs(proc)]
 #[test]
 fn memory_does_not_grow_with_the_output() {
     let (model, sandbox) = calling([
@@ -63,6 +65,7 @@ fn a_timeout_says_what_to_do() {
     assert_has(&results(&run_in(&sandbox, "yolo").success())[0], "timed out after 1 s; give it a longer `timeout`");
 }
 
+#[needs(proc)]
 #[test]
 fn output_streams_into_the_chat_and_escape_ends_the_whole_group() {
     let (_model, sandbox) = calling([bash(
@@ -94,6 +97,7 @@ fn the_model_lists_reads_and_stops_a_job() {
     assert_has(&results[4], "error: There is no job %2");
 }
 
+#[needs(proc)]
 #[test]
 fn jobs_end_with_benchmate_however_it_ends() {
     for signal in [None, Some(Signal::TERM), Some(Signal::KILL)] {
@@ -152,6 +156,7 @@ fn the_users_own_command_runs_unasked_and_joins_the_conversation() {
     assert!(sandbox.exists("made"));
 }
 
+#[needs(proc)]
 #[test]
 #[cfg(target_os = "linux")]
 fn a_daemon_is_a_job_and_ends_with_benchmate_even_when_that_is_killed() {

@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use benchmate_needs::needs;
+
 use super::*;
 
 /// `top` holds `project`, `outside` and the workspace directory `workspace`.
@@ -98,12 +100,10 @@ fn the_table_of_command_lines() {
     assert!(count >= 200, "{count}");
 }
 
+#[needs(sandbox)]
 #[test]
 fn each_mode_picks_its_sandbox() {
     let fixture = Fixture::new();
-    if !fixture.gate.sandbox_status().is_enforced() {
-        return eprintln!("skipped: no sandbox here");
-    }
     fixture.rules(&["allow make *"]);
     for (mode, command, expected) in [
         (Mode::Ask, "ls", Confinement::ReadOnly),

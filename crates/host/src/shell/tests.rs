@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use benchmate_needs::needs;
+
 use super::*;
 use crate::gate::tests::Fixture;
 use crate::secrets::MASK;
@@ -46,6 +48,7 @@ async fn both_streams_arrive_in_order_with_colour_for_the_screen_only() {
     assert_eq!(shown, "a\n\x1b[31mb\x1b[0m\nc\n");
 }
 
+#[needs(proc)]
 #[tokio::test]
 async fn output_is_shown_while_it_runs_and_cancelling_ends_the_whole_group() {
     let (_fixture, shell) = shell();
@@ -67,6 +70,7 @@ async fn a_timeout_ends_even_a_flood() {
     assert!(outcome.output.len() < 4300);
 }
 
+#[needs(proc)]
 #[tokio::test]
 async fn a_child_that_keeps_the_pipe_becomes_a_job_and_ends_with_the_shell() {
     let (_fixture, shell) = shell();
@@ -76,6 +80,7 @@ async fn a_child_that_keeps_the_pipe_becomes_a_job_and_ends_with_the_shell() {
     eventually(|| has_ended(&outcome.output)).await;
 }
 
+#[needs(proc)]
 #[tokio::test]
 async fn nothing_is_left_when_shutdown_returns() {
     let (_fixture, shell) = shell();
@@ -117,12 +122,10 @@ async fn a_secret_is_masked_across_writes_colours_and_in_saved_output() {
     assert_eq!(shown, format!("TOKEN={MASK}\n"));
 }
 
+#[needs(sandbox)]
 #[tokio::test]
 async fn the_read_only_sandbox_leaves_a_place_for_temporary_files() {
-    let (fixture, shell) = shell();
-    if !fixture.gate.sandbox_status().is_enforced() {
-        return eprintln!("skipped: no sandbox here");
-    }
+    let (_fixture, shell) = shell();
     let request = |command| Request { confinement: Confinement::ReadOnly, ..Request::new(command) };
     let (outcome, _) = run(&shell, request("cat a.txt ../workspace/skills/s/SKILL.md > $(mktemp)")).await;
     assert!(outcome.succeeded(), "{}", outcome.output);

@@ -4,6 +4,8 @@ use std::fs;
 use std::net::TcpListener;
 use std::path::PathBuf;
 
+use benchmate_needs::needs;
+
 use super::*;
 use crate::sandbox::Rights;
 
@@ -23,10 +25,6 @@ impl Fixture {
 
 /// One for each way in which this machine can enforce a policy. The project lies inside the hidden workspace.
 fn fixtures() -> Vec<Fixture> {
-    if !files::is_supported() {
-        eprintln!("skipped: this kernel has no Landlock");
-        return Vec::new();
-    }
     let with_namespaces = Namespaces::shared().inspect_err(|error| eprintln!("mounts are not tested: {error}"));
     let fixture = |namespaces| {
         let folder = tempfile::tempdir().unwrap();
@@ -47,6 +45,7 @@ fn fixtures() -> Vec<Fixture> {
     [None].into_iter().chain(with_namespaces.map(Some)).map(fixture).collect()
 }
 
+#[needs(sandbox)]
 #[test]
 fn writes_stay_in_the_project() {
     for fixture in fixtures() {
@@ -62,6 +61,7 @@ fn writes_stay_in_the_project() {
     }
 }
 
+#[needs(sandbox)]
 #[test]
 fn a_hidden_folder_stays_hidden_around_the_project() {
     for fixture in fixtures() {
@@ -70,6 +70,7 @@ fn a_hidden_folder_stays_hidden_around_the_project() {
     }
 }
 
+#[needs(sandbox)]
 #[test]
 fn a_server_outside_is_reached_only_with_the_network_on() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -81,12 +82,12 @@ fn a_server_outside_is_reached_only_with_the_network_on() {
     }
 }
 
+#[needs(mounts)]
 #[test]
 fn mounts_protect_secret_files_and_gits_settings() {
-    for fixture in fixtures().into_iter().filter(|fixture| fixture.namespaces.is_some()) {
-        assert!(fixture.succeeds("touch .git/index"));
-        for script in ["cat .env", "rm .env", "echo x >> .git/config", "touch .git/hooks/pre-commit", "mv .git old"] {
-            assert!(!fixture.succeeds(script), "{script}");
-        }
+    let fixture = fixtures().into_iter().find(|fixture| fixture.namespaces.is_some()).unwrap();
+    assert!(fixture.succeeds("touch .git/index"));
+    for script in ["cat .env", "rm .env", "echo x >> .git/config", "touch .git/hooks/pre-commit", "mv .git old"] {
+        assert!(!fixture.succeeds(script), "{script}");
     }
 }
