@@ -151,3 +151,18 @@ fn debug_goes_to_standard_error_with_the_key_masked() {
     assert_eq!(run.result()["result"], "Hello.");
     assert!(run.stderr.contains("read_file") && !run.stderr.contains(key), "{run:?}");
 }
+
+#[test]
+fn only_debug_says_where_the_time_of_a_turn_went() {
+    let stderr = |flags: &[&str]| {
+        let model =
+            Model::start([Reply::call("bash", benchmate_testkit::json!({"command": "true"})), Reply::text("Hi.")]);
+        sandbox!().with_model(&model).headless(&[&["--mode", "yolo", "-p", "hi"], flags].concat()).success().stderr
+    };
+    let timed = stderr(&["--debug"]);
+    for part in ["}: close", ":prepare: close", ":request: close", ":gate: close", ":command: close", ":store: close"] {
+        let is_part = |line: &str| line.contains("turn{") && line.contains(part) && line.contains("time.busy=");
+        assert!(timed.lines().any(is_part), "no {part} in {timed}");
+    }
+    assert!(!stderr(&[]).contains("time.busy"));
+}

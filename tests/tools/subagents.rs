@@ -58,3 +58,21 @@ fn helpers_can_use_another_model() {
     sandbox.headless(&["-p", "go"]).success();
     assert!(model.requests()[1].tool_results()[0].starts_with("From the other one."));
 }
+
+#[test]
+fn a_rule_that_denies_a_host_keeps_a_helper_from_it() {
+    let other = Model::start([Reply::text("From the other one.")]);
+    let call = Reply::call("agent", json!({"task": "look", "model": "elsewhere"}));
+    let model = Model::start([call, Reply::text("Done.")]);
+    let connection =
+        format!("[connections.elsewhere]\nbase_url = \"{}\"\nmodel = \"{}\"", other.base_url(), Model::NAME);
+    let sandbox = sandbox!().with_model(&model).with_config(&connection);
+    let mut tui = sandbox.tui(&["--mode", "yolo", "."]);
+    tui.submit("/rules deny web:127.0.0.1");
+    tui.wait_until("the rule in the list", |screen| {
+        screen.contains("web:127.0.0.1") && !screen.contains("/rules deny")
+    });
+    tui.submit("go");
+    let result = model.wait_for_request(1).tool_results().remove(0);
+    assert!(result.contains("web:127.0.0.1") && other.all_requests().is_empty(), "{result}");
+}

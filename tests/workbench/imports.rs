@@ -98,6 +98,21 @@ fn top_level_modules_import_each_other_in_no_circle() {
 }
 
 #[test]
+fn the_workbench_knows_no_model_client_tool_name_gate_shell_or_secrets() {
+    fn files(path: &Path) -> Vec<std::path::PathBuf> {
+        let inside = |entries: fs::ReadDir| entries.flat_map(|entry| files(&entry.unwrap().path())).collect();
+        fs::read_dir(path).map_or_else(|_| vec![path.to_owned()], inside)
+    }
+    let forbidden = ["llm::", "scope.gate", "scope.shell", "scope.secrets", "call.name ==", "call.name.as_str()"];
+    let sources = files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../ui/src"));
+    assert!(sources.len() > 100);
+    for file in sources {
+        let code = code(&file);
+        assert_eq!(forbidden.iter().find(|name| code.contains(*name)), None, "{}", file.display());
+    }
+}
+
+#[test]
 fn a_circle_is_found_through_groups_parents_and_re_exports() {
     let sandbox = benchmate_testkit::sandbox!();
     sandbox.write("src/a.rs", "use crate::{d::{X, Y}, b};");

@@ -5,6 +5,7 @@ mod imports;
 mod layout;
 pub mod monkey;
 mod screens;
+mod sessions;
 mod terminal;
 mod themes;
 

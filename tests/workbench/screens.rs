@@ -67,3 +67,17 @@ fn chat_mode() {
     tui.submit("How much salt?");
     assert_screen("chat", &tui);
 }
+
+#[test]
+fn debug_logs_the_time_of_each_frame() {
+    let model = benchmate_testkit::Model::start([]);
+    let sandbox = super::project(&model);
+    let mut tui = sandbox.tui(&["--debug", "."]);
+    tui.wait_for("Debug output goes to");
+    tui.quit();
+    let log = sandbox.read(&sandbox.files_under(sandbox.workspace().join("logs"))[0]);
+    assert!(
+        ["frame: close", "frame:layout: close", "frame:draw: close"].iter().all(|span| log.contains(span)),
+        "{log}"
+    );
+}

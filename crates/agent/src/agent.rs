@@ -16,7 +16,7 @@ use benchmate_workspace::Settings;
 use futures_util::future::BoxFuture;
 
 /// How an agent starts.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     /// Whether someone answers approvals. If not, whatever would ask is denied.
     pub interactive: bool,

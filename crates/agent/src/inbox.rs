@@ -1,4 +1,4 @@
-//! Messages that the user typed while the agent was busy.
+//! Whether the agent is busy, which is decided here alone, and the messages that the user typed meanwhile.
 
 use parking_lot::Mutex;
 
@@ -27,7 +27,7 @@ impl Inbox {
     pub fn offer(&self, prompt: Prompt) -> Option<Prompt> {
         let mut state = self.state.lock();
         if state.busy == 0 {
-            state.busy = 1;
+            self.set_busy(&mut state, 1);
             return Some(prompt);
         }
         state.last_id += 1;
@@ -52,7 +52,9 @@ impl Inbox {
     }
 
     pub fn begin_work(&self) {
-        self.state.lock().busy += 1;
+        let mut state = self.state.lock();
+        let busy = state.busy + 1;
+        self.set_busy(&mut state, busy);
     }
 
     /// Ends a piece of work. After a good ending the messages that it left over are given, as the next piece of work;
@@ -62,12 +64,19 @@ impl Inbox {
         if went_well && state.busy == 1 && !state.queue.is_empty() {
             return self.drain(&mut state);
         }
-        state.busy -= 1;
+        let busy = state.busy - 1;
+        self.set_busy(&mut state, busy);
         if !went_well && !state.queue.is_empty() {
             let texts: Vec<_> = self.drain(&mut state).into_iter().map(|prompt| prompt.text).collect();
             (self.emit)(Event::Returned(texts.join("\n")));
         }
         Vec::new()
+    }
+
+    fn set_busy(&self, state: &mut State, busy: usize) {
+        if (std::mem::replace(&mut state.busy, busy) > 0) != (busy > 0) {
+            (self.emit)(Event::Busy(busy > 0));
+        }
     }
 
     fn drain(&self, state: &mut State) -> Vec<Prompt> {

@@ -6,6 +6,7 @@
 
 mod agent;
 mod code;
+mod commit_message;
 mod compose;
 pub mod connect;
 mod context;
@@ -22,9 +23,12 @@ mod turn;
 mod turn_context;
 
 pub use agent::{Agent, Options};
-pub use benchmate_host::{Access, Effect, Error, Place, Refusal, Review, gate, intel, sandbox, secrets, shell};
+pub use benchmate_host::{
+    Access, Effect, Error, JobInfo, Place, Refusal, Review, gate, intel, sandbox, secrets, shell,
+};
 pub use benchmate_llm as llm;
 pub use benchmate_protocol::*;
+pub use commit_message::draft_commit_message;
 pub use context::commands::CustomCommand;
 pub use context::skills::Skill;
 pub use scope::Scope;

@@ -4,6 +4,7 @@
 
 mod access;
 mod approver;
+mod front_end;
 pub mod gate;
 mod hooks;
 mod host;
@@ -16,3 +17,4 @@ pub use access::{Access, Cancelled, Refusal, Review, blocking};
 pub use approver::{Approver, Sink};
 pub use gate::{Effect, Permit};
 pub use host::{Error, Host, Place};
+pub use shell::JobInfo;

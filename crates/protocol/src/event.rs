@@ -23,6 +23,8 @@ pub enum Event {
     Connection(ConnectionState),
     /// The permission mode.
     Mode(Mode),
+    /// Whether the session has work: from a prompt, a command or a compaction until the last queued message is done.
+    Busy(bool),
     /// Every message that waits for the model's next step.
     Queue(Vec<Queued>),
     /// Text for the input box: messages that were still queued when a turn broke off, or the one rewound to.

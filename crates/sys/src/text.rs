@@ -4,8 +4,13 @@ use std::borrow::Cow;
 use std::path::Path;
 
 /// As much of the text's beginning as fits into `bytes`.
-pub fn start(text: &str, bytes: usize) -> &str {
+pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+/// As much of its end.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 /// The first `characters` characters, and an ellipsis if there were more.
@@ -21,9 +26,8 @@ pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    let head = text.floor_char_boundary(limit / 2);
-    let tail = text.ceil_char_boundary(text.len() - limit / 2);
-    Cow::Owned(format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..]))
+    let (head, tail) = (head(text, limit / 2), tail(text, limit / 2));
+    Cow::Owned(format!("{head}\n[{} bytes left out]\n{tail}", text.len() - head.len() - tail.len()))
 }
 
 /// The first line that has anything in it, cut to `limit` characters.
@@ -55,7 +59,7 @@ mod tests {
 
     #[test]
     fn no_cut_splits_a_character() {
-        assert_eq!((start("aéb", 2), start("aéb", 3), start("aéb", 9)), ("a", "aé", "aéb"));
+        assert_eq!((head("aéb", 2), head("aéb", 3), head("aéb", 9)), ("a", "aé", "aéb"));
         assert_eq!((cut("éé", 1), cut("éé", 2)), ("é…".into(), "éé".into()));
         assert_eq!(head_and_tail("éééé", 5), "é\n[4 bytes left out]\né");
     }

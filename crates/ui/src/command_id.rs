@@ -199,6 +199,8 @@ command_ids! {
     SearchRegex = "search.regex",
     SearchStructure = "search.structure",
     SearchText = "search.text",
+    SessionsAnother = "sessions.another",
+    SessionsNext = "sessions.next",
     SetupConnect = "setup.connect",
     SetupModel = "setup.model",
     SetupModels = "setup.models",

@@ -6,7 +6,7 @@ use benchmate_project::Project;
 
 /// From the project's root, if it is inside.
 pub(crate) fn relative(project: &Project, path: &Path) -> String {
-    project.relative(path).to_string_lossy().into_owned()
+    benchmate_sys::text::shown_path(project.root(), path)
 }
 
 /// `src/a.rs:12`.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub(crate) use benchmate_sys::text::{count as plural, head, tail};
 use ratatui::buffer::CellWidth;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
@@ -93,16 +94,6 @@ pub(crate) fn truncate_start(text: &str, width: usize) -> Cow<'_, str> {
     }
 }
 
-/// At most the first `bytes` of the text.
-pub(crate) fn head(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
-}
-
-/// At most the last `bytes` of the text.
-pub(crate) fn tail(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
-}
-
 /// Where `line` wraps: after spaces and wide characters, and inside a word only if it fills a row.
 /// Spaces at a break belong to neither row. There is always at least one range.
 pub(crate) fn breaks(line: &str, width: usize) -> Vec<Range<usize>> {
@@ -167,11 +158,6 @@ pub(crate) fn is_word(character: char) -> bool {
 pub(crate) fn capitalized(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
-}
-
-/// "1 file", "2 files".
-pub(crate) fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// "12", "12-20".

@@ -6,7 +6,8 @@ mod save;
 
 use std::time::Duration;
 
-use benchmate_llm::{Connection, Error, Preset, Presets, Price};
+use benchmate_llm::{Client, ModelInfo, Preset, Price};
+pub use benchmate_llm::{Connection, Error, ErrorKind, Presets, same_model};
 use benchmate_workspace::{Connection as Configured, Settings, Workspace, key_variables};
 pub use choices::{Choice, Listing, choose, list};
 pub use probe::{Sighting, probe};
@@ -15,6 +16,16 @@ pub use save::{save, test};
 /// The connection that flags, config and environment ask for; `None` if nothing is set up. Uses no network.
 pub fn resolve(workspace: &Workspace, settings: &Settings) -> Result<Option<Connection>, Error> {
     settings.connection.as_ref().map(|configured| build(&presets(workspace)?, settings, configured)).transpose()
+}
+
+/// The name of the model that a connection leads to, once it has passed preflight.
+pub async fn model_of(connection: Connection) -> Result<String, Error> {
+    Ok(Client::new(connection, None).preflight().await?.model)
+}
+
+/// The models of one connection.
+pub async fn models_of(connection: Connection) -> Result<Vec<ModelInfo>, Error> {
+    Client::new(connection, None).models().await
 }
 
 /// The providers, with the user's own.

@@ -72,7 +72,7 @@ fn fit_for_prompt(
     let mut text = read.map_err(|error| problems.push(error)).ok().filter(|text| !text.is_empty())?;
     if text.len() > most_bytes {
         problems.push(format!("{} is over {most_bytes} bytes, so only its start is in the prompt.", path.display()));
-        text.truncate(benchmate_sys::text::start(&text, most_bytes).len());
+        text.truncate(benchmate_sys::text::head(&text, most_bytes).len());
         text += "\n[The rest of the file is left out.]";
     }
     Some(text)

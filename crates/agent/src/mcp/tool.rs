@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use benchmate_llm::{Image, ToolSpec};
-use benchmate_sys::text::start;
+use benchmate_sys::text::head;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents, Tool};
 use rmcp::service::{Peer, RoleClient};
 use serde_json::{Value, json};
@@ -63,7 +63,7 @@ impl McpTool {
         schema.entry("properties").or_insert(json!({}));
         ToolSpec {
             name: self.name.clone(),
-            description: start(description, LONGEST_DESCRIPTION).to_owned(),
+            description: head(description, LONGEST_DESCRIPTION).to_owned(),
             parameters: schema.into(),
         }
     }
@@ -96,12 +96,12 @@ fn contents(result: CallToolResult) -> McpAnswer {
 
 fn unique_name(server: &str, tool: &str, taken: &mut HashSet<String>) -> String {
     let name = format!("mcp__{server}__{tool}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    let mut unique = start(&name, LONGEST_NAME).to_owned();
+    let mut unique = head(&name, LONGEST_NAME).to_owned();
     let mut number = 1;
     while !taken.insert(unique.clone()) {
         number += 1;
         let suffix = format!("_{number}");
-        unique = start(&name, LONGEST_NAME - suffix.len()).to_owned() + &suffix;
+        unique = head(&name, LONGEST_NAME - suffix.len()).to_owned() + &suffix;
     }
     unique
 }

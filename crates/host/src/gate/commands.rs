@@ -110,7 +110,7 @@ impl Gate {
             Cause::Outside { path, .. } => format!("names {}, outside the project", path.display()),
         };
         let line = concern.part.lines().next().unwrap_or_default();
-        let quote = benchmate_sys::text::start(line, LONGEST_QUOTE);
+        let quote = benchmate_sys::text::head(line, LONGEST_QUOTE);
         format!("`{quote}{}` {predicate}.", if quote.len() < concern.part.len() { "…" } else { "" })
     }
 }

@@ -11,10 +11,11 @@ use crate::app::command::Command;
 use crate::command_id::CommandId;
 
 /// Every area. Where two bind one key or offer hints, the earlier comes first.
-pub(crate) static AREAS: [Area; 14] = [
+pub(crate) static AREAS: [Area; 15] = [
     crate::app::review::AREA,
     crate::app::editor::AREA,
     crate::app::chat::AREA,
+    crate::app::sessions::AREA,
     crate::app::terminal::AREA,
     crate::app::tree::AREA,
     crate::app::workbench::AREA,
@@ -48,7 +49,12 @@ pub(crate) struct Area {
     pub(crate) enter: fn(&mut App),
     /// Before a switch of project, and before the process ends.
     pub(crate) leave: fn(&mut App),
+    /// An event of the session on the screen, which has already taken it in.
     pub(crate) on_agent: fn(&mut App, &benchmate_agent::Event),
+    /// The same for any other session.
+    pub(crate) on_other_agent: fn(&mut App, &benchmate_agent::Event),
+    /// Another session has come to the screen.
+    pub(crate) on_session_shown: fn(&mut App),
     pub(crate) on_project: fn(&mut App, &benchmate_project::Event),
     /// Gets the focus that was left.
     pub(crate) on_focus: fn(&mut App, Focus),
@@ -77,6 +83,8 @@ impl Area {
             enter: |_| {},
             leave: |_| {},
             on_agent: |_, _| {},
+            on_other_agent: |_, _| {},
+            on_session_shown: |_| {},
             on_project: |_, _| {},
             on_focus: |_, _| {},
             intercept: |_, _| false,

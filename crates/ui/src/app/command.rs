@@ -116,11 +116,10 @@ fn by_slash(name: &str) -> Option<&'static Command> {
 
 /// Runs `/name argument`. False if there is no such slash command.
 pub(crate) fn run_slash(app: &mut App, line: &str) -> bool {
-    let Some(line) = line.trim().strip_prefix('/') else { return false };
-    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let Some((name, argument)) = benchmate_agent::slash_command(line.trim()) else { return false };
     let Some(command) = by_slash(name) else { return false };
     if (command.when)(app) {
-        (command.run)(app, argument.trim());
+        (command.run)(app, argument);
     } else {
         app.warn(format!("/{name} has nothing to act on {}.", if app.chat_mode() { "in Chat mode" } else { "now" }));
     }

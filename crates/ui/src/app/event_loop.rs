@@ -9,15 +9,17 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use benchmate_agent::{Agent, Options, Scope};
+use benchmate_agent::{Options, Scope, SessionId};
+use futures_util::future::join_all;
 
 use super::screen::Screen;
+use super::sessions::Session;
 use super::tasks::Message;
 use super::{App, Exit, Handle};
 use crate::Location;
 use crate::app::area::{AREAS, Focus};
 use crate::app::keymap::Keymap;
-use crate::app::{status, themes, workbench};
+use crate::app::{themes, workbench};
 use crate::command_id::CommandId;
 use crate::tty::{self, Tty, TtyEvent};
 
@@ -63,8 +65,10 @@ pub fn run(launch: Launch) -> Result<()> {
     tty::restore();
     app.leave();
     // Past the limit, exiting is still better than hanging.
-    let errors = app.runtime.block_on(async { tokio::time::timeout(SHUTDOWN, app.agent.shutdown()).await });
-    for error in errors.into_iter().flatten() {
+    let errors = app
+        .runtime
+        .block_on(async { tokio::time::timeout(SHUTDOWN, join_all(app.sessions().map(Session::shutdown))).await });
+    for error in errors.into_iter().flatten().flatten() {
         // The terminal may be gone.
         let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", crate::text::sanitize(&error)));
     }
@@ -115,7 +119,7 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
             match message {
                 Message::Call(call) => call(app),
                 Message::Redraw => {}
-                Message::Agent(event) => app.on_agent(&event),
+                Message::Session(event) => app.on_session(&event),
                 Message::Project(visit, event) if visit == app.visit => app.on_project(&event),
                 Message::Project(..) => {}
                 Message::Tty(TtyEvent::Ended(signal)) => app.exit = Some(Exit::Signal(signal)),
@@ -146,11 +150,6 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
 }
 
 impl App {
-    fn on_agent(&mut self, event: &benchmate_agent::Event) {
-        self.status.hear(event);
-        AREAS.iter().for_each(|area| (area.on_agent)(self, event));
-    }
-
     fn on_project(&mut self, event: &benchmate_project::Event) {
         if let benchmate_project::Event::Notice(text) = event {
             self.warn(text);
@@ -162,10 +161,10 @@ impl App {
         let settings = scope.settings();
         let (theme, theme_fault) = themes::initial(&scope.workspace, &settings)?;
         let (keymap, key_faults) = Keymap::new(&settings.keys);
-        let events = handle.clone();
-        let agent = Agent::start(scope.clone(), options, move |event| events.send(Message::Agent(Box::new(event))));
         let mut app = Self {
-            agent,
+            session: Session::start(SessionId(1), &scope, options.clone(), handle.clone()),
+            other_sessions: Default::default(),
+            session_options: options,
             project: scope.project.clone(),
             scope,
             runtime,
@@ -173,10 +172,8 @@ impl App {
             focus: Focus::Chat,
             clicks: 0,
             clipboard: String::new(),
-            status: status::State::new(settings.mode),
             editor: Default::default(),
             review: Default::default(),
-            chat: Default::default(),
             terminal: Default::default(),
             queue: Default::default(),
             intel: Default::default(),

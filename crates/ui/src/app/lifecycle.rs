@@ -167,7 +167,7 @@ impl App {
             app.visit += 1;
             app.waiting_dialogs.clear();
             app.project = scope.project.clone();
-            app.agent.move_to(scope.clone());
+            app.built_in_agents().for_each(|agent| agent.move_to(scope.clone()));
             app.scope = scope;
             super::tree::start(app);
             app.arrive(stored);

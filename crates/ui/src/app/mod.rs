@@ -21,6 +21,7 @@ mod queue;
 mod review;
 mod screen;
 mod search;
+mod sessions;
 mod setup;
 mod status;
 mod tasks;
@@ -29,12 +30,13 @@ mod themes;
 mod tree;
 mod workbench;
 
+use std::collections::VecDeque;
 use std::fmt::Display;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use benchmate_agent::{Agent, Scope};
+use benchmate_agent::{Options, Scope};
 use benchmate_project::Project;
 use crossterm::clipboard::CopyToClipboard;
 use ratatui::layout::Rect;
@@ -45,6 +47,7 @@ pub(crate) use tasks::Handle;
 use self::area::{AREAS, Focus};
 use self::keymap::Keymap;
 use self::overlay::Overlay;
+use self::sessions::Session;
 use self::workbench::layout::Layout;
 use self::workbench::notices::Notices;
 use crate::command_id::CommandId;
@@ -67,7 +70,12 @@ pub(crate) enum Exit {
 
 /// Everything that the UI thread knows.
 pub(crate) struct App {
-    pub(crate) agent: Agent,
+    /// The session on the screen.
+    pub(crate) session: Session,
+    /// The others, which work on, in the order in which they come to the screen.
+    other_sessions: VecDeque<Session>,
+    /// How a further one is started.
+    session_options: Options,
     pub(crate) scope: Arc<Scope>,
     pub(crate) project: Project,
     pub(crate) runtime: tokio::runtime::Handle,
@@ -79,11 +87,9 @@ pub(crate) struct App {
     pub(crate) clicks: u8,
     /// The last text copied, as the terminal's clipboard cannot be read.
     pub(crate) clipboard: String,
-    pub(crate) status: self::status::State,
 
     pub(crate) editor: self::editor::State,
     pub(crate) review: self::review::State,
-    pub(crate) chat: self::chat::State,
     pub(crate) terminal: self::terminal::State,
     pub(crate) queue: self::queue::State,
     pub(crate) intel: self::intel::State,
@@ -119,11 +125,6 @@ impl App {
 
     pub(crate) fn has_project(&self) -> bool {
         !self.chat_mode()
-    }
-
-    /// The agent is in the middle of a turn.
-    pub(crate) fn busy(&self) -> bool {
-        self.status.busy
     }
 
     pub(crate) fn root(&self) -> &Path {

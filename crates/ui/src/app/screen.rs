@@ -7,6 +7,7 @@ use ratatui::Terminal;
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
 use ratatui::layout::Rect;
+use tracing::debug_span;
 
 use super::App;
 use super::canvas::{Drawn, SPINNER_STEP};
@@ -32,6 +33,7 @@ impl Screen {
         if !app.tty.is_taken() {
             return Ok(());
         }
+        let _frame = debug_span!("frame").entered();
         app.update_overlays();
         if std::mem::take(&mut app.tty.stale) {
             // Unlike `clear`, this doesn't ask the terminal where its cursor is.
@@ -40,8 +42,9 @@ impl Screen {
         app.tty.color_cursor(app.theme.accent.fg);
         let echoed = std::mem::take(&mut self.echoed);
         self.terminal.draw(|frame| {
-            workbench::lay_out(app, frame.area());
-            let Drawn { targets, cursor, is_animated } = workbench::draw(app, frame.buffer_mut());
+            debug_span!("layout").in_scope(|| workbench::lay_out(app, frame.area()));
+            let Drawn { targets, cursor, is_animated } =
+                debug_span!("draw").in_scope(|| workbench::draw(app, frame.buffer_mut()));
             app.input.targets = targets;
             if is_animated && !app.has_timer("spinner") {
                 app.after("spinner", SPINNER_STEP, |_| {});

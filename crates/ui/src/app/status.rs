@@ -1,6 +1,6 @@
 //! The bottom row: the permission mode, the keys that matter now, and the state of model and project.
 
-use benchmate_agent::{ConnectionState, Event, Mode, Stats};
+use benchmate_agent::{ConnectionState, Mode};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
@@ -20,52 +20,6 @@ const HINTS: [u8; 6] = [210, 170, 110, 90, 50, 20];
 const MODAL_HINTS: [u8; 6] = [240, 235, 230, 195, 190, 175];
 /// The cells between two pieces.
 const GAP: u16 = 2;
-
-/// What the agent last said about itself.
-pub(crate) struct State {
-    pub(crate) mode: Mode,
-    /// The mode to go back to from YOLO.
-    pub(crate) careful_mode: Mode,
-    pub(crate) connection: ConnectionState,
-    pub(crate) stats: Option<Box<Stats>>,
-    pub(crate) session: String,
-    pub(crate) busy: bool,
-    /// Commands cannot be confined on this machine.
-    pub(crate) unsandboxed: bool,
-}
-
-impl State {
-    pub(crate) fn new(mode: Mode) -> Self {
-        Self {
-            mode,
-            careful_mode: Mode::default(),
-            connection: ConnectionState::Connecting,
-            stats: None,
-            session: String::new(),
-            busy: false,
-            unsandboxed: false,
-        }
-    }
-
-    pub(crate) fn hear(&mut self, event: &Event) {
-        match event {
-            Event::Session { id, .. } => self.session.clone_from(id),
-            Event::Connection(connection) => self.connection = connection.clone(),
-            Event::Mode(mode) => {
-                self.mode = *mode;
-                if *mode != Mode::Yolo {
-                    self.careful_mode = *mode;
-                }
-            }
-            Event::Stats(stats) => self.stats = Some(stats.clone()),
-            Event::TurnStarted { .. } | Event::User { .. } | Event::Requesting | Event::ToolStarted(_) => {
-                self.busy = true
-            }
-            Event::TurnEnded(_) => self.busy = false,
-            _ => {}
-        }
-    }
-}
 
 /// An item, with a key or a sign before it.
 struct Piece {
@@ -113,7 +67,7 @@ pub(crate) fn draw(app: &App, canvas: &mut Canvas, row: Rect) {
 }
 
 fn badges(app: &App) -> Vec<StatusItem> {
-    let (theme, mode) = (&app.theme, app.status.mode);
+    let (theme, mode) = (&app.theme, app.session.status.mode);
     let style = match mode {
         Mode::Yolo => theme.button_reject,
         Mode::Auto => theme.button_accept,
@@ -134,7 +88,7 @@ fn badges(app: &App) -> Vec<StatusItem> {
     if app.is_switching() {
         badges.push(StatusItem::new("Switching…", theme.dim, 200));
     }
-    if app.status.unsandboxed {
+    if app.workbench.unsandboxed {
         badges.push(StatusItem::new("no sandbox", theme.warning, if mode == Mode::Auto { 250 } else { 70 }));
     }
     if !app.tty.has_mouse() {
@@ -183,7 +137,7 @@ fn hints(app: &App) -> Vec<Piece> {
 }
 
 fn usage(app: &App, items: &mut Vec<StatusItem>) {
-    let (theme, Some(stats)) = (&app.theme, &app.status.stats) else { return };
+    let (theme, Some(stats)) = (&app.theme, &app.session.status.stats) else { return };
     if stats.context_used > 0 {
         let percent = stats.window.and_then(|window| (stats.context_used * 100).checked_div(window));
         let used = percent.map_or_else(|| text::compact(stats.context_used), |percent| format!("{percent}%"));
@@ -201,7 +155,7 @@ fn usage(app: &App, items: &mut Vec<StatusItem>) {
 fn model(app: &App, width: u16) -> Piece {
     let theme = &app.theme;
     let configured = || app.scope.settings().connection.as_ref().and_then(|connection| connection.model.clone());
-    let (sign, style, name, command) = match &app.status.connection {
+    let (sign, style, name, command) = match &app.session.status.connection {
         ConnectionState::Ready(info) if width >= 140 => {
             ("●", theme.success, format!("{} · {}", info.model, info.connection), CommandId::SetupModels)
         }

@@ -5,6 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
+use benchmate_agent::Addressed;
 use tokio::task::AbortHandle;
 
 use super::{Action, App};
@@ -13,7 +14,7 @@ use crate::tty::TtyEvent;
 /// What wakes the UI thread.
 pub(super) enum Message {
     Tty(TtyEvent),
-    Agent(Box<benchmate_agent::Event>),
+    Session(Box<Addressed<benchmate_agent::Event>>),
     /// With the visit during which it happened.
     Project(u64, Box<benchmate_project::Event>),
     /// Something that the next frame reads has changed.

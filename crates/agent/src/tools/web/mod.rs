@@ -62,7 +62,7 @@ async fn service_answer(response: Response, name: &str, key_variable: &str) -> R
     } else {
         String::new()
     };
-    Err(format!("{name} answered {status}: {}{advice}", benchmate_sys::text::start(said, 300)))
+    Err(format!("{name} answered {status}: {}{advice}", benchmate_sys::text::head(said, 300)))
 }
 
 fn failure(name: &str, error: &reqwest::Error) -> String {

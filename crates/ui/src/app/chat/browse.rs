@@ -15,15 +15,15 @@ pub(super) fn stop_at(chat: &super::State, position: Position) -> Option<Stop> {
 }
 
 pub(super) fn act(app: &mut App, stop: Stop) {
-    let Some(entry) = app.chat.transcript.entries.get_mut(stop.key.0.entry) else { return };
+    let Some(entry) = app.session.chat.transcript.entries.get_mut(stop.key.0.entry) else { return };
     match stop.action {
         Action::Open(location) => {
-            app.chat.view.release();
+            app.session.chat.view.release();
             app.open(location);
         }
         Action::Press(Button::Fold) => {
             entry.toggle();
-            app.chat.view.pin();
+            app.session.chat.view.pin();
         }
         Action::Press(Button::Copy(fence)) => {
             if let Some(code) = entry.markdown().and_then(|text| text.code(fence)) {
@@ -35,12 +35,12 @@ pub(super) fn act(app: &mut App, stop: Stop) {
 }
 
 pub(super) fn is_active(app: &App) -> bool {
-    app.chat.view.cursor.is_some()
+    app.session.chat.view.cursor.is_some()
 }
 
 /// Puts the cursor on the latest link on screen, or else on the latest fold or code block.
 pub(super) fn start(app: &mut App, _: &str) {
-    let view = &mut app.chat.view;
+    let view = &mut app.session.chat.view;
     let link = view.stops.iter().rfind(|stop| matches!(stop.action, Action::Open(_)));
     let nowhere = view.shown.last().map(|&place| (place, usize::MAX));
     view.cursor = link.or(view.stops.last()).map(|stop| stop.key).or(nowhere);
@@ -51,7 +51,7 @@ pub(super) fn start(app: &mut App, _: &str) {
 
 /// Moves to the next stop on screen. Past the last one it scrolls, which brings further ones into view.
 pub(super) fn step(app: &mut App, direction: isize) {
-    let view = &mut app.chat.view;
+    let view = &mut app.session.chat.view;
     let Some(cursor) = view.cursor else { return };
     let keys = view.stops.iter().map(|stop| stop.key);
     match if direction < 0 { keys.filter(|key| *key < cursor).max() } else { keys.filter(|key| *key > cursor).min() } {
@@ -64,7 +64,7 @@ pub(super) fn step(app: &mut App, direction: isize) {
 }
 
 pub(super) fn activate(app: &mut App, _: &str) {
-    let view = &app.chat.view;
+    let view = &app.session.chat.view;
     if let Some(stop) = view.stops.iter().find(|stop| Some(stop.key) == view.cursor).cloned() {
         act(app, stop);
     }
@@ -72,8 +72,8 @@ pub(super) fn activate(app: &mut App, _: &str) {
 
 /// Copies the last code block that starts on screen, or else the last one above the bottom of the view.
 pub(super) fn copy_code(app: &mut App, _: &str) {
-    let view = &app.chat.view;
-    let entries = &app.chat.transcript.entries;
+    let view = &app.session.chat.view;
+    let entries = &app.session.chat.transcript.entries;
     let on_screen = view.stops.iter().rfind(|stop| matches!(stop.action, Action::Press(Button::Copy(_)))).cloned();
     let above = || {
         let bottom = *view.shown.last()?;
@@ -91,7 +91,7 @@ pub(super) fn copy_code(app: &mut App, _: &str) {
 
 /// Copies the model's last answer as it was written.
 pub(super) fn copy_answer(app: &mut App, _: &str) {
-    let answer = app.chat.transcript.entries.iter().rev().find_map(|entry| match entry.body() {
+    let answer = app.session.chat.transcript.entries.iter().rev().find_map(|entry| match entry.body() {
         Body::Answer(text) => Some(text.source().trim().to_owned()),
         _ => None,
     });

@@ -108,14 +108,14 @@ fn subject_rows(approval: &Approval, subject: &str, theme: &Theme, width: usize)
 fn rows(app: &mut App, width: u16) -> Option<(Rc<[Row]>, ButtonRows)> {
     let review::Card { approval, has_keyboard } = review::card(app)?;
     let (id, width) = (approval.id, width.saturating_sub(FRAME_WIDTH));
-    let epoch = app.chat.view.look(&app.theme).epoch;
+    let epoch = app.session.chat.view.look(&app.theme).epoch;
     let choices = choices(approval, has_keyboard, width);
-    let is_new = app.chat.card.shown.is_none_or(|(shown, _)| shown != id);
-    if let Some(rows) = app.chat.card.rows.get(epoch).filter(|_| !is_new) {
+    let is_new = app.session.chat.card.shown.is_none_or(|(shown, _)| shown != id);
+    if let Some(rows) = app.session.chat.card.rows.get(epoch).filter(|_| !is_new) {
         return Some((rows, choices));
     }
     let rows = subject_rows(approval, &describe(app, &approval.subject).1, &app.theme, width.into());
-    let card = &mut app.chat.card;
+    let card = &mut app.session.chat.card;
     if is_new {
         (card.shown, card.top) = (Some((id, Instant::now())), 0);
     }
@@ -128,7 +128,7 @@ pub(super) fn lay_out(app: &mut App, area: &mut Rect) {
     let (rows, buttons) = content.as_ref().map_or((0, 0), |(rows, choices)| (rows.len(), choices.len()));
     let needed = if content.is_some() { rows + buttons + usize::from(FRAME_HEIGHT) } else { 0 };
     let height = u16::try_from(needed).unwrap_or(u16::MAX).min(area.height - area.height / 5);
-    let card = &mut app.chat.card;
+    let card = &mut app.session.chat.card;
     (card.area, card.content) = (widgets::take_bottom(area, height), content);
     card.room = usize::from(height.saturating_sub(FRAME_HEIGHT)).saturating_sub(buttons);
     card.text_rows = if rows > card.room { card.room.saturating_sub(1) } else { card.room };
@@ -136,11 +136,13 @@ pub(super) fn lay_out(app: &mut App, area: &mut Rect) {
 }
 
 pub(super) fn scroll(app: &mut App, rows: isize) {
-    app.chat.card.top = app.chat.card.top.saturating_add_signed(rows);
+    app.session.chat.card.top = app.session.chat.card.top.saturating_add_signed(rows);
 }
 
 pub(super) fn draw(app: &App, canvas: &mut Canvas) {
-    let Card { area, content: Some((ref rows, ref choices)), room, text_rows, top, .. } = app.chat.card else { return };
+    let Card { area, content: Some((ref rows, ref choices)), room, text_rows, top, .. } = app.session.chat.card else {
+        return;
+    };
     let Some(card) = review::card(app) else { return };
     let (has_keyboard, question) = (card.has_keyboard, describe(app, &card.approval.subject).0);
     let theme = &app.theme;
@@ -185,7 +187,8 @@ fn press(app: &mut App, answer: Option<Answer>) {
     let waiting = review::card(app).map(|card| card.approval.id);
     let is_edit = review::card(app).is_some_and(|card| matches!(card.approval.subject, Subject::Edit(_)));
     // A click just after the card appeared was meant for what was there before, such as the previous card.
-    let was_seen = app.chat.card.shown.is_some_and(|(id, since)| Some(id) == waiting && since.elapsed() >= DEAF);
+    let was_seen =
+        app.session.chat.card.shown.is_some_and(|(id, since)| Some(id) == waiting && since.elapsed() >= DEAF);
     match answer {
         Some(answer) if was_seen => review::answer(app, answer),
         Some(_) => {}

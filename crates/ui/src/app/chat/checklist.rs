@@ -14,7 +14,7 @@ const MOST_LINES: usize = 2000;
 
 #[derive(Default)]
 pub(super) struct Checklist {
-    path: Option<PathBuf>,
+    pub path: Option<PathBuf>,
     items: Vec<Item>,
     is_folded: bool,
     /// Counts reads, so that a slow one can't undo a later one.
@@ -35,13 +35,8 @@ fn item(line: usize, text: &str) -> Option<Item> {
     (is_done || mark == " ").then(|| Item { line, is_done, text: text.trim().replace("**", "").replace('`', "") })
 }
 
-pub(super) fn show(app: &mut App, path: Option<PathBuf>) {
-    app.chat.checklist.path = path.map(|path| app.root().join(path));
-    read(app);
-}
-
 pub(super) fn on_project(app: &mut App, event: &Event) {
-    let Some(path) = &app.chat.checklist.path else { return };
+    let Some(path) = &app.session.chat.checklist.path else { return };
     let is_changed = match event {
         Event::Text(change) => change.path == *path,
         Event::Saved(saved) => saved == path,
@@ -53,9 +48,11 @@ pub(super) fn on_project(app: &mut App, event: &Event) {
     }
 }
 
-fn read(app: &mut App) {
-    let checklist = &mut app.chat.checklist;
+pub(super) fn read(app: &mut App) {
+    let session = app.session.id;
+    let checklist = &mut app.session.chat.checklist;
     checklist.reads += 1;
+    checklist.path = checklist.path.take().map(|path| app.scope.root.join(path));
     let Some(path) = checklist.path.clone() else { return checklist.items.clear() };
     let (project, read) = (app.project.clone(), checklist.reads);
     app.spawn(
@@ -65,15 +62,15 @@ fn read(app: &mut App) {
             (1..).zip(text.lines().take(MOST_LINES)).filter_map(|(line, text)| item(line, &text.to_string())).collect()
         },
         move |app, items| {
-            if app.chat.checklist.reads == read {
-                app.chat.checklist.items = items;
+            if app.session.id == session && app.session.chat.checklist.reads == read {
+                app.session.chat.checklist.items = items;
             }
         },
     );
 }
 
 pub(super) fn height(app: &App) -> u16 {
-    let Checklist { path, items, is_folded, .. } = &app.chat.checklist;
+    let Checklist { path, items, is_folded, .. } = &app.session.chat.checklist;
     match items.len() {
         0 => 0,
         // A conversation goes on in Chat mode, but the project's work doesn't.
@@ -84,11 +81,11 @@ pub(super) fn height(app: &App) -> u16 {
 }
 
 pub(super) fn toggle(app: &mut App, _: &str) {
-    app.chat.checklist.is_folded ^= true;
+    app.session.chat.checklist.is_folded ^= true;
 }
 
 pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
-    let Checklist { path: Some(path), items, .. } = &app.chat.checklist else { return };
+    let Checklist { path: Some(path), items, .. } = &app.session.chat.checklist else { return };
     let theme = &app.theme;
     let head = widgets::row(area, 0);
     let done = items.iter().filter(|item| item.is_done).count();

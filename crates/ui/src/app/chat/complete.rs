@@ -43,7 +43,7 @@ impl Completer {
 
 /// Call after the user changed the input or moved in it.
 pub(super) fn update(app: &mut App) {
-    let input = &app.chat.input;
+    let input = &app.session.chat.input;
     let before = input.before_cursor();
     let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
     let is_slash = input.command_mark() == Some('/');
@@ -53,7 +53,7 @@ pub(super) fn update(app: &mut App) {
     } else {
         (is_slash && before == input.shown()).then(|| Subject::Slash(before.to_owned()))
     };
-    let completer = &mut app.chat.completer;
+    let completer = &mut app.session.chat.completer;
     if subject == completer.subject {
         return;
     }
@@ -63,7 +63,7 @@ pub(super) fn update(app: &mut App) {
         Some(Subject::Path(query)) => find_paths(app, query),
         Some(Subject::Slash(_)) if previous.is_none() => {
             let scope = app.scope.clone();
-            app.spawn(move || scope.custom_commands(), |app, custom| app.chat.completer.custom = custom);
+            app.spawn(move || scope.custom_commands(), |app, custom| app.session.chat.completer.custom = custom);
         }
         Some(Subject::Slash(_)) => {}
         None => completer.close(),
@@ -73,7 +73,7 @@ pub(super) fn update(app: &mut App) {
 
 fn find_paths(app: &mut App, query: String) {
     finder::complete(app, query.clone(), MOST_PATHS, move |app, paths| {
-        let completer = &mut app.chat.completer;
+        let completer = &mut app.session.chat.completer;
         if completer.subject == Some(Subject::Path(query.clone())) {
             completer.paths = Some((query, paths));
             if std::mem::take(&mut completer.accept_on_arrival) {
@@ -86,7 +86,7 @@ fn find_paths(app: &mut App, query: String) {
 /// The slash commands and custom commands that `line` may be the start of.
 pub(super) fn slash_choices(app: &App, line: &str) -> Vec<Completion> {
     let mut choices = command::complete_slash(app, line);
-    let custom = app.chat.completer.custom.iter();
+    let custom = app.session.chat.completer.custom.iter();
     let custom =
         custom.map(|custom| Completion { text: format!("/{}", custom.name), detail: custom.description.clone() });
     choices.extend(custom.filter(|choice| choice.text.starts_with(line)));
@@ -94,8 +94,8 @@ pub(super) fn slash_choices(app: &App, line: &str) -> Vec<Completion> {
 }
 
 pub(super) fn refresh(app: &mut App) {
-    let completer = &app.chat.completer;
-    app.chat.completer.choices = match (&completer.subject, &completer.paths) {
+    let completer = &app.session.chat.completer;
+    app.session.chat.completer.choices = match (&completer.subject, &completer.paths) {
         (Some(Subject::Slash(line)), _) => slash_choices(app, line),
         (Some(Subject::Path(_)), Some((_, paths))) => {
             paths.iter().map(|path| Completion { text: path.clone(), detail: String::new() }).collect()
@@ -105,11 +105,11 @@ pub(super) fn refresh(app: &mut App) {
 }
 
 pub(super) fn is_open(app: &App) -> bool {
-    !app.chat.completer.choices.is_empty()
+    !app.session.chat.completer.choices.is_empty()
 }
 
 pub(super) fn has_choice(app: &App) -> bool {
-    app.chat.completer.chosen.is_some() && is_open(app)
+    app.session.chat.completer.chosen.is_some() && is_open(app)
 }
 
 pub(super) fn step(chat: &mut super::State, direction: isize) {
@@ -120,11 +120,11 @@ pub(super) fn step(chat: &mut super::State, direction: isize) {
 
 /// Tab: takes the highlighted choice.
 pub(super) fn accept(app: &mut App, _: &str) {
-    if app.chat.completer.subject.is_none() {
+    if app.session.chat.completer.subject.is_none() {
         update(app);
     }
     refresh(app);
-    let completer = &mut app.chat.completer;
+    let completer = &mut app.session.chat.completer;
     if let Some(Subject::Path(query)) = &completer.subject
         && completer.chosen.is_none()
         && completer.paths.as_ref().is_none_or(|(answered, _)| answered != query)
@@ -134,7 +134,7 @@ pub(super) fn accept(app: &mut App, _: &str) {
     }
     let index = completer.chosen.unwrap_or(0);
     let Some(Completion { text: choice, .. }) = completer.choices.get(index).cloned() else { return };
-    let (typed, replacement) = match &app.chat.completer.subject {
+    let (typed, replacement) = match &app.session.chat.completer.subject {
         Some(Subject::Path(query)) if choice.contains(' ') => (query, super::quoted(&choice) + " "),
         // A folder is usually a step on the way.
         Some(Subject::Path(typed) | Subject::Slash(typed)) if choice.ends_with(['/', ' ']) => (typed, choice),
@@ -142,8 +142,8 @@ pub(super) fn accept(app: &mut App, _: &str) {
         Some(Subject::Path(typed) | Subject::Slash(typed)) => (typed, choice + " "),
         None => return,
     };
-    app.chat.input.complete(typed.chars().count(), &replacement);
-    app.chat.completer.chosen = None;
+    app.session.chat.input.complete(typed.chars().count(), &replacement);
+    app.session.chat.completer.chosen = None;
     update(app);
 }
 
@@ -180,7 +180,7 @@ impl Completer {
             let detail = text::truncate(&choice.detail, row.right().saturating_sub(x).into());
             widgets::put(canvas, row, x, &detail, base.patch(theme.dim));
             canvas.on_click(row, move |app| {
-                app.chat.completer.chosen = Some(index);
+                app.session.chat.completer.chosen = Some(index);
                 accept(app, "");
             });
         }

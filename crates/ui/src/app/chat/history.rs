@@ -59,13 +59,13 @@ fn file(app: &App) -> StateFile<Stored> {
 }
 
 pub(super) fn load(app: &mut App) {
-    app.chat.history = History::default();
+    app.session.chat.history = History::default();
     let file = file(app);
     app.spawn(
         move || file.load(),
         |app, loaded| match loaded {
             Ok(mut stored) => {
-                let history = &mut app.chat.history;
+                let history = &mut app.session.chat.history;
                 history.stored.entries.drain(..).for_each(|sent_meanwhile| stored.add(sent_meanwhile));
                 history.stored = stored;
             }
@@ -75,11 +75,11 @@ pub(super) fn load(app: &mut App) {
 }
 
 pub(super) fn remember(app: &mut App, text: &str) {
-    app.chat.history.leave();
+    app.session.chat.history.leave();
     if text.len() > LONGEST_ENTRY {
         return;
     }
-    app.chat.history.stored.add(text.to_owned());
-    let (file, secrets, text) = (file(app), app.scope.secrets.clone(), text.to_owned());
-    app.spawn(move || file.update(|stored| stored.add(secrets.mask_keys(&text).into_owned())), App::report);
+    app.session.chat.history.stored.add(text.to_owned());
+    let (file, scope, text) = (file(app), app.scope.clone(), text.to_owned());
+    app.spawn(move || file.update(|stored| stored.add(scope.mask_keys(&text).into_owned())), App::report);
 }

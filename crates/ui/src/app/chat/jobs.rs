@@ -1,6 +1,6 @@
 //! `/jobs`: the commands that run in the background.
 
-use benchmate_agent::shell::JobInfo;
+use benchmate_agent::JobInfo;
 
 use super::{elapsed, error, note};
 use crate::app::App;
@@ -17,7 +17,7 @@ pub(super) fn run(app: &mut App, argument: &str) {
 }
 
 fn list(app: &mut App) {
-    let jobs = app.scope.shell.jobs();
+    let jobs = app.scope.jobs();
     if jobs.is_empty() {
         return note(app, "No background jobs.");
     }
@@ -37,7 +37,7 @@ fn item(job: JobInfo) -> Item<u32> {
 }
 
 fn read(app: &mut App, job: u32) {
-    let Some(output) = app.scope.shell.job_output(job) else {
+    let Some(output) = app.scope.job_output(job) else {
         return error(app, format!("There is no job {job}. /jobs lists them."));
     };
     let output = if output.is_empty() { "It has printed nothing." } else { &output };
@@ -46,7 +46,7 @@ fn read(app: &mut App, job: u32) {
 }
 
 fn stop(app: &mut App, job: u32) {
-    if app.scope.shell.stop_job(job) {
+    if app.scope.stop_job(job) {
         note(app, format!("Stopped job {job}."));
     } else {
         error(app, format!("No job {job} is running. /jobs lists them."));

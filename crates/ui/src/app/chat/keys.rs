@@ -39,10 +39,10 @@ pub(super) const COMMANDS: &[Command] = &[
     key(CommandId::ChatChoose, "Take the completion", &["enter"], complete::accept)
         .when(complete::has_choice)
         .unlisted(),
-    key(CommandId::ChatChoiceUp, "Previous completion", &["up"], |app, _| complete::step(&mut app.chat, -1))
+    key(CommandId::ChatChoiceUp, "Previous completion", &["up"], |app, _| complete::step(&mut app.session.chat, -1))
         .when(complete::is_open)
         .unlisted(),
-    key(CommandId::ChatChoiceDown, "Next completion", &["down"], |app, _| complete::step(&mut app.chat, 1))
+    key(CommandId::ChatChoiceDown, "Next completion", &["down"], |app, _| complete::step(&mut app.session.chat, 1))
         .when(complete::is_open)
         .unlisted(),
     key(CommandId::ChatCopy, "Copy the selection", &["ctrl+c"], select::copy).when(has_selection).hint("copy"),
@@ -58,13 +58,13 @@ pub(super) const COMMANDS: &[Command] = &[
         .unlisted(),
     key(CommandId::ChatMode, "Next permission mode", &["shift+tab"], next_mode).hint("mode"),
     key(CommandId::ChatBrowse, "Go through links, folds and code blocks", &["ctrl+o"], browse::start)
-        .when(|app| !app.chat.view.shown.is_empty() && !browse::is_active(app))
+        .when(|app| !app.session.chat.view.shown.is_empty() && !browse::is_active(app))
         .hint("links"),
     key(CommandId::ChatCopyCode, "Copy the code block", &["f4", "alt+c"], browse::copy_code),
     key(CommandId::ChatPageUp, "Scroll up", &["pageup"], |app, _| view::page(app, -1)).unlisted(),
     key(CommandId::ChatPageDown, "Scroll down", &["pagedown"], |app, _| view::page(app, 1)).unlisted(),
-    key(CommandId::ChatTop, "Go to the start", &["ctrl+home"], |app, _| app.chat.view.show_start()),
-    key(CommandId::ChatBottom, "Go to the end", &["ctrl+end"], |app, _| app.chat.view.follow()),
+    key(CommandId::ChatTop, "Go to the start", &["ctrl+home"], |app, _| app.session.chat.view.show_start()),
+    key(CommandId::ChatBottom, "Go to the end", &["ctrl+end"], |app, _| app.session.chat.view.follow()),
     Command::new(CommandId::ChatReadQuestion, "Read the whole of what the agent asks", card::read_all)
         .keys(&["v"])
         .on(Focus::Review)
@@ -96,11 +96,11 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 fn has_input(app: &App) -> bool {
-    !app.chat.input.is_empty()
+    !app.session.chat.input.is_empty()
 }
 
 fn has_selection(app: &App) -> bool {
-    select::is_active(app) || app.chat.input.has_selection()
+    select::is_active(app) || app.session.chat.input.has_selection()
 }
 
 fn can_dismiss(app: &App) -> bool {
@@ -108,30 +108,30 @@ fn can_dismiss(app: &App) -> bool {
 }
 
 fn dismiss(app: &mut App, _: &str) {
-    app.chat.view.release();
-    app.chat.completer.close();
+    app.session.chat.view.release();
+    app.session.chat.completer.close();
 }
 
 fn clear_input(app: &mut App, _: &str) {
-    app.chat.input.clear();
-    app.chat.history.leave();
-    app.chat.completer.close();
+    app.session.chat.input.clear();
+    app.session.chat.history.leave();
+    app.session.chat.completer.close();
 }
 
 fn cut(app: &mut App, _: &str) {
-    if let Some(text) = app.chat.input.take_selection(true) {
+    if let Some(text) = app.session.chat.input.take_selection(true) {
         app.copy(text);
     }
 }
 
 /// Never reaches `yolo`, which has its own key and question.
 fn next_mode(app: &mut App, _: &str) {
-    let next = match app.status.mode {
+    let next = match app.session.status.mode {
         Mode::Ask => Mode::Auto,
         Mode::Auto => Mode::Plan,
         Mode::Plan | Mode::Strict | Mode::Yolo => Mode::Ask,
     };
     // A second press may come before the agent confirms the first.
-    app.status.mode = next;
-    app.agent.send(benchmate_agent::Command::SetMode(next));
+    app.session.status.mode = next;
+    app.session.send(benchmate_agent::Command::SetMode(next));
 }

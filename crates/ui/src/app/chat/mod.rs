@@ -48,12 +48,14 @@ pub(crate) const AREA: Area = Area {
     }),
     enter,
     on_agent,
+    on_other_agent: call_the_user,
+    on_session_shown,
     on_project,
     on_focus,
     ..Area::named("chat")
 };
 
-/// The state of the chat pane.
+/// One session's chat.
 #[derive(Default)]
 pub(crate) struct State {
     transcript: Transcript,
@@ -100,68 +102,90 @@ pub(crate) fn error(app: &mut App, text: impl Into<String>) {
 
 /// These answer something that the user just did, so they are brought into view.
 fn tell(app: &mut App, body: Body) {
-    app.chat.transcript.push(body);
-    app.chat.view.follow();
+    app.session.chat.transcript.push(body);
+    app.session.chat.view.follow();
     app.show_pane(Focus::Chat, true);
 }
 
 fn enter(app: &mut App) {
-    app.chat.links = links::Resolver::default();
+    app.session.chat.links = links::Resolver::default();
     // A switch of project drops the answers of workers.
-    app.chat.view.requested.clear();
+    app.session.chat.view.requested.clear();
     history::load(app);
 }
 
 fn on_focus(app: &mut App, before: Focus) {
     if before == Focus::Chat && app.focus != Focus::Chat {
-        app.chat.view.release();
+        app.session.chat.view.release();
     }
 }
 
 fn on_project(app: &mut App, event: &benchmate_project::Event) {
     if matches!(event, benchmate_project::Event::Disk(_)) {
-        app.chat.links.refresh();
+        app.session.chat.links.refresh();
     }
     checklist::on_project(app, event);
 }
 
-fn on_agent(app: &mut App, event: &Event) {
-    let chat = &mut app.chat;
-    chat.transcript.apply(event);
-    match event {
-        Event::Session { replay, .. } => {
-            chat.transcript = Transcript::default();
-            replay.iter().for_each(|event| chat.transcript.apply(event));
-            chat.transcript.end_turn();
-            chat.view.follow();
-            checklist::show(app, None);
+impl State {
+    /// Follows its session, whether or not that is on the screen.
+    pub(crate) fn hear(&mut self, event: &Event) {
+        self.transcript.apply(event);
+        match event {
+            Event::Session { replay, .. } => {
+                self.transcript = Transcript::default();
+                replay.iter().for_each(|event| self.transcript.apply(event));
+                self.transcript.end_turn();
+                self.view.follow();
+                self.checklist.path = None;
+            }
+            Event::User { .. } | Event::TurnEnded(_) => self.sent = None,
+            Event::Queue(queue) => {
+                self.sent.take_if(|sent| queue.iter().any(|queued| queued.text == *sent));
+                self.queue.clone_from(queue);
+            }
+            Event::Returned(text) => self.input.prepend(text),
+            Event::Touched { path, .. } => self.links.touch(path),
+            // The watcher doesn't see ignored folders.
+            Event::ToolFinished { .. } => self.links.refresh(),
+            Event::Checklist(path) => self.checklist.path.clone_from(path),
+            Event::Approval(approval) => {
+                self.waiting_call.clone_from(&approval.call);
+                self.set_waiting(Progress::Waiting);
+            }
+            Event::ApprovalClosed(_) => self.set_waiting(Progress::Running),
+            _ => {}
         }
-        Event::User { .. } | Event::TurnEnded(_) => chat.sent = None,
-        Event::Queue(queue) => {
-            chat.sent.take_if(|sent| queue.iter().any(|queued| queued.text == *sent));
-            chat.queue.clone_from(queue);
-        }
-        Event::Returned(text) => chat.input.prepend(text),
-        Event::Touched { path, .. } => chat.links.touch(path),
-        // The watcher doesn't see ignored folders.
-        Event::ToolFinished { .. } => chat.links.refresh(),
-        Event::Checklist(path) => checklist::show(app, path.clone()),
-        Event::Approval(approval) => {
-            chat.waiting_call.clone_from(&approval.call);
-            set_waiting(&mut app.chat, Progress::Waiting);
-            app.attention(review::describe(app, &approval.subject).0);
-        }
-        Event::ApprovalClosed(_) => set_waiting(&mut app.chat, Progress::Running),
-        _ => {}
+        activity::hear(self, event);
     }
-    activity::on_agent(app, event);
+
+    fn set_waiting(&mut self, progress: Progress) {
+        if let Some(tool) = self.waiting_call.as_ref().and_then(|call| self.transcript.call(call)) {
+            (tool.progress, tool.answered) = (progress, Some(Instant::now()));
+        }
+    }
 }
 
-fn set_waiting(chat: &mut State, progress: Progress) {
-    let State { waiting_call, transcript, .. } = chat;
-    if let Some(tool) = waiting_call.as_ref().and_then(|call| transcript.call(call)) {
-        (tool.progress, tool.answered) = (progress, Some(Instant::now()));
+fn on_agent(app: &mut App, event: &Event) {
+    if matches!(event, Event::Session { .. } | Event::Checklist(_)) {
+        checklist::read(app);
     }
+    call_the_user(app, event);
+}
+
+fn call_the_user(app: &mut App, event: &Event) {
+    let news = match event {
+        Event::Approval(approval) => Some(review::describe(app, &approval.subject).0),
+        Event::TurnEnded(outcome) => activity::news(outcome),
+        _ => None,
+    };
+    news.into_iter().for_each(|news| app.attention(news));
+}
+
+/// While it was away, this chat heard nothing of the disk, and its workers' answers went elsewhere.
+fn on_session_shown(app: &mut App) {
+    enter(app);
+    checklist::read(app);
 }
 
 /// A duration as `7s`, `2m 5s` or `1h 3m`.

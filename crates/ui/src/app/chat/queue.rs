@@ -16,26 +16,26 @@ pub(super) fn height(chat: &super::State) -> u16 {
 
 /// Moves the last waiting message into the input. False if there is none.
 pub(super) fn edit_last(app: &mut App) -> bool {
-    app.chat.queue.last().map(|queued| queued.id).map(|id| edit(app, id)).is_some()
+    app.session.chat.queue.last().map(|queued| queued.id).map(|id| edit(app, id)).is_some()
 }
 
 fn edit(app: &mut App, id: u64) {
     if let Some(text) = remove(app, id) {
-        app.chat.input.prepend(&text);
+        app.session.chat.input.prepend(&text);
         app.set_focus(Focus::Chat);
     }
 }
 
 fn remove(app: &mut App, id: u64) -> Option<String> {
-    let index = app.chat.queue.iter().position(|queued| queued.id == id)?;
-    app.agent.send(Command::Unqueue(id));
-    Some(app.chat.queue.remove(index).text)
+    let index = app.session.chat.queue.iter().position(|queued| queued.id == id)?;
+    app.session.send(Command::Unqueue(id));
+    Some(app.session.chat.queue.remove(index).text)
 }
 
 pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let theme = &app.theme;
-    let sent = app.chat.sent.iter().map(|text| (None, text));
-    let waiting = sent.chain(app.chat.queue.iter().map(|queued| (Some(queued.id), &queued.text)));
+    let sent = app.session.chat.sent.iter().map(|text| (None, text));
+    let waiting = sent.chain(app.session.chat.queue.iter().map(|queued| (Some(queued.id), &queued.text)));
     let opening = |text: &str| text::head(text, 1024).split_whitespace().collect::<Vec<_>>().join(" ");
     let waiting: Vec<_> = waiting.map(|(id, text)| (id, opening(text))).collect();
     let hidden = waiting.len().saturating_sub(area.height.into());

@@ -20,7 +20,7 @@ fn facts(title: &str, facts: impl IntoIterator<Item = (String, String)>) -> Stri
 }
 
 pub(super) fn status(app: &mut App, _: &str) {
-    let model = match &app.status.connection {
+    let model = match &app.session.status.connection {
         ConnectionState::NotSetUp => "none yet: /setup connects one".to_owned(),
         ConnectionState::Connecting => "connecting".to_owned(),
         ConnectionState::Ready(info) => format!("{} on {}", info.model, info.connection),
@@ -28,19 +28,19 @@ pub(super) fn status(app: &mut App, _: &str) {
     };
     let mut known = vec![
         ("Model", model),
-        ("Mode", app.status.mode.to_string()),
+        ("Mode", app.session.status.mode.to_string()),
         (if app.chat_mode() { "Scratch folder" } else { "Project" }, app.root().display().to_string()),
-        ("Session", app.status.session.clone()),
+        ("Session", app.session.status.log_id.clone()),
     ];
-    if let Some(stats) = &app.status.stats {
+    if let Some(stats) = &app.session.status.stats {
         let window = stats.window.map(|window| format!(" of {}", text::compact(window))).unwrap_or_default();
         known.push(("Context", format!("{}{window} tokens", text::compact(stats.context_used))));
     }
     let scope = app.scope.clone();
     app.spawn(
         move || {
-            known.extend(scope.gate.added_dirs().iter().map(|folder| ("Added folder", folder.display().to_string())));
-            known.push(("Sandbox", scope.gate.sandbox_status().to_string()));
+            known.extend(scope.added_dirs().iter().map(|folder| ("Added folder", folder.display().to_string())));
+            known.push(("Sandbox", scope.sandbox_status().to_string()));
             known.push(("Workspace", scope.workspace.root().display().to_string()));
             known.push(("Version", env!("CARGO_PKG_VERSION").to_owned()));
             facts("Status", known.into_iter().map(|(name, value)| (name.to_owned(), value)))
@@ -50,7 +50,7 @@ pub(super) fn status(app: &mut App, _: &str) {
 }
 
 pub(super) fn stats(app: &mut App, _: &str) {
-    match &app.status.stats {
+    match &app.session.status.stats {
         Some(stats) => note(app, stats.markdown()),
         None => note(app, "Nothing has been sent yet."),
     }
@@ -85,9 +85,9 @@ pub(super) fn mcp(app: &mut App, _: &str) {
 }
 
 pub(super) fn rules(app: &mut App, argument: &str) {
-    let (gate, argument) = (app.scope.gate.clone(), argument.to_owned());
+    let (scope, argument) = (app.scope.clone(), argument.to_owned());
     app.spawn(
-        move || gate.permissions_command(&argument),
+        move || scope.permissions_command(&argument),
         |app, answer| match answer {
             Ok(rules) => note(app, rules),
             Err(reason) => error(app, reason),

@@ -55,9 +55,9 @@ impl Selection {
 }
 
 pub(super) fn mouse(app: &mut App, mouse: MouseEvent) {
-    let area = app.chat.view.area;
+    let area = app.session.chat.view.area;
     let position = Position::new(mouse.column, mouse.row);
-    let shown = &app.chat.view.shown;
+    let shown = &app.session.chat.view.shown;
     let index = usize::from(mouse.row.saturating_sub(area.y));
     let Some(&place) = shown.get(index).or(shown.last()) else { return };
     let column = if index < shown.len() { mouse.column.saturating_sub(area.x).into() } else { usize::MAX };
@@ -65,15 +65,15 @@ pub(super) fn mouse(app: &mut App, mouse: MouseEvent) {
     match mouse.kind {
         MouseEventKind::Down(MouseButton::Left) => {
             // A second click on a link or a fold is one more click, not a selection.
-            let is_repeated = app.clicks > 1 && browse::stop_at(&app.chat, position).is_none();
+            let is_repeated = app.clicks > 1 && browse::stop_at(&app.session.chat, position).is_none();
             let expanded = if is_repeated { expand(app, point) } else { None };
-            let view = &mut app.chat.view;
+            let view = &mut app.session.chat.view;
             view.cursor = None;
             view.selection = expanded.or(Some(Selection { anchor: point, head: point, is_dragged: false }));
             view.hold();
         }
         MouseEventKind::Drag(MouseButton::Left) => {
-            let Some(selection) = &mut app.chat.view.selection else { return };
+            let Some(selection) = &mut app.session.chat.view.selection else { return };
             selection.is_dragged |= point != selection.anchor;
             selection.head = point;
             if mouse.row < area.y {
@@ -83,10 +83,10 @@ pub(super) fn mouse(app: &mut App, mouse: MouseEvent) {
             }
         }
         MouseEventKind::Up(MouseButton::Left)
-            if app.chat.view.selection.as_ref().is_some_and(|selection| !selection.is_dragged) =>
+            if app.session.chat.view.selection.as_ref().is_some_and(|selection| !selection.is_dragged) =>
         {
-            app.chat.view.release();
-            if let Some(stop) = browse::stop_at(&app.chat, position) {
+            app.session.chat.view.release();
+            if let Some(stop) = browse::stop_at(&app.session.chat, position) {
                 browse::act(app, stop);
             }
         }
@@ -96,7 +96,7 @@ pub(super) fn mouse(app: &mut App, mouse: MouseEvent) {
 
 /// The word under a double click, or the whole line under a triple click.
 fn expand(app: &mut App, (place, column): Point) -> Option<Selection> {
-    let State { view, transcript, .. } = &mut app.chat;
+    let State { view, transcript, .. } = &mut app.session.chat;
     let look = &mut view.look(&app.theme);
     let row = transcript.row(place, look)?;
     let (anchor, head) = if app.clicks == 2 {
@@ -118,11 +118,11 @@ fn expand(app: &mut App, (place, column): Point) -> Option<Selection> {
 }
 
 pub(super) fn is_active(app: &App) -> bool {
-    app.chat.view.selection.as_ref().is_some_and(|selection| selection.is_dragged)
+    app.session.chat.view.selection.as_ref().is_some_and(|selection| selection.is_dragged)
 }
 
 pub(super) fn copy(app: &mut App, _: &str) {
-    let State { view, transcript, input, .. } = &mut app.chat;
+    let State { view, transcript, input, .. } = &mut app.session.chat;
     let selected = view.selection.as_ref().map(|selection| selection.text(transcript, &mut view.look(&app.theme)));
     view.release();
     if let Some(text) = selected.or_else(|| input.take_selection(false)) {

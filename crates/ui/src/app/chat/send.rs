@@ -1,6 +1,6 @@
 //! What Enter does with the input: a prompt, a `!command` or a slash command.
 
-use benchmate_agent::{Command, EditorContext, Prompt};
+use benchmate_agent::{Command, EditorContext, Prompt, slash_command};
 
 use super::{complete, history};
 use crate::app::App;
@@ -8,14 +8,14 @@ use crate::app::{command, editor};
 
 /// Sends the input.
 pub(super) fn send_input(app: &mut App, _: &str) {
-    let (mark, escaped) = (app.chat.input.command_mark(), app.chat.input.escaped());
+    let (mark, escaped) = (app.session.chat.input.command_mark(), app.session.chat.input.escaped());
     let text = escaped.trim_end();
     if text.is_empty() {
         return;
     }
-    app.chat.input.reset();
-    app.chat.completer.close();
-    app.chat.view.follow();
+    app.session.chat.input.reset();
+    app.session.chat.completer.close();
+    app.session.chat.view.follow();
     history::remember(app, text);
     match mark {
         Some('!') => run_command(app, text[1..].trim()),
@@ -37,14 +37,14 @@ pub(super) fn after_turn(app: &mut App, command: Command) {
     if app.busy() {
         app.notify("That will be done when this turn is over.");
     }
-    app.agent.send(command);
+    app.session.send(command);
 }
 
 fn run_slash(app: &mut App, line: &str) {
     if command::run_slash(app, line) {
         return;
     }
-    let name = line[1..].split(char::is_whitespace).next().unwrap_or_default().to_owned();
+    let name = slash_command(line).unwrap_or_default().0.to_owned();
     let (scope, line) = (app.scope.clone(), line.to_owned());
     app.spawn(
         move || scope.custom_commands(),
@@ -59,8 +59,8 @@ fn run_slash(app: &mut App, line: &str) {
                 None => "Type / for a list, or start with a space to send it as a message.".to_owned(),
             };
             super::error(app, format!("There is no command /{name}. {advice}"));
-            if app.chat.input.is_empty() {
-                app.chat.input.recall(&line);
+            if app.session.chat.input.is_empty() {
+                app.session.chat.input.recall(&line);
             }
         },
     );
@@ -68,12 +68,12 @@ fn run_slash(app: &mut App, line: &str) {
 
 /// Gives the agent a message, with the file that the user is looking at.
 pub(super) fn prompt(app: &mut App, text: String) {
-    if !app.busy() && app.chat.sent.is_none() {
-        app.chat.sent = Some(text.clone());
+    if !app.busy() && app.session.chat.sent.is_none() {
+        app.session.chat.sent = Some(text.clone());
     }
-    app.chat.view.follow();
+    app.session.chat.view.follow();
     let editor = editor_context(app);
-    app.agent.send(Command::Prompt(Prompt { text, attachment: None, editor }));
+    app.session.send(Command::Prompt(Prompt { text, attachment: None, editor }));
 }
 
 pub(super) fn editor_context(app: &App) -> Option<EditorContext> {

@@ -15,13 +15,13 @@ fn given(argument: &str) -> Option<&str> {
 
 /// Starts a command in the input, for the user to give its argument.
 fn ask_for_argument(app: &mut App, start: &str) {
-    app.chat.input.prepend(start);
+    app.session.chat.input.prepend(start);
     app.set_focus(Focus::Chat);
     super::complete::update(app);
 }
 
 pub(super) fn clear(app: &mut App, _: &str) {
-    app.agent.send(Command::Open(SessionChoice::New));
+    app.session.send(Command::Open(SessionChoice::New));
 }
 
 pub(super) fn compact(app: &mut App, focus: &str) {
@@ -59,13 +59,13 @@ pub(super) fn add_dir(app: &mut App, folder: &str) {
 
 /// A picker over this project's sessions, which searches their messages.
 pub(super) fn resume(app: &mut App, query: &str) {
-    let picker = Picker::new("Resume a conversation", |app, id| app.agent.send(Command::Open(SessionChoice::Id(id))))
+    let picker = Picker::new("Resume a conversation", |app, id| app.session.send(Command::Open(SessionChoice::Id(id))))
         .placeholder("Search the messages")
         .empty("No other conversation found.")
         .query(query.trim())
         .search(|app, query, feed| {
             let (scope, query, current) =
-                (app.scope.clone(), given(query).map(str::to_owned), app.status.session.clone());
+                (app.scope.clone(), given(query).map(str::to_owned), app.session.status.log_id.clone());
             let project = (!app.chat_mode()).then(|| app.root().to_owned());
             let list = move || match sessions::list(&scope.workspace, project.as_deref(), query.as_deref()) {
                 Ok(found) => feed.set(found.into_iter().filter(|session| session.id != current).map(item).collect()),

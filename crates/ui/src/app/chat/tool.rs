@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use benchmate_agent::ToolCall;
+use benchmate_agent::{ToolCall, ToolKind};
 use serde_json::Value;
 
 use crate::markdown::{Button, Margin, Rows, Styled, ansi};
@@ -84,8 +84,8 @@ impl Tool {
 
     /// Lets go of all but a glimpse of the arguments and the result.
     pub(super) fn shorten(&mut self) {
-        let kept = match self.call.name.as_str() {
-            "bash" | "agent" => last_lines(&self.result, OLD_BYTES),
+        let kept = match self.call.kind {
+            ToolKind::Execute | ToolKind::Delegate => last_lines(&self.result, OLD_BYTES),
             _ => text::head(&self.result, OLD_BYTES),
         };
         (self.result, self.live, self.call.input) = (kept.to_owned(), String::new(), Value::Null);
@@ -94,12 +94,12 @@ impl Tool {
 
     /// What a subagent used, which its result ends with.
     fn cost(&self) -> Option<&str> {
-        let last = self.result.trim_end().lines().next_back().filter(|_| self.call.name == "agent")?;
+        let last = self.result.trim_end().lines().next_back().filter(|_| self.call.kind == ToolKind::Delegate)?;
         last.strip_prefix('[')?.strip_suffix(']')
     }
 
     fn is_command(&self) -> bool {
-        self.call.name == "bash"
+        self.call.kind == ToolKind::Execute
     }
 
     pub(super) fn lay_out(&self, is_open: bool, theme: &Theme, rows: &mut Rows) {

@@ -65,10 +65,6 @@ impl Transcript {
             Event::ToolFinished { id, content, is_error, duration } => {
                 let Some(tool) = self.call(id) else { return };
                 tool.finish(content, *is_error, *duration);
-                let is_answer = tool.call.name == "task_done" && !is_error;
-                if let Some(summary) = tool.call.input["summary"].as_str().filter(|_| is_answer).map(Markdown::whole) {
-                    self.push(Body::Answer(summary));
-                }
                 self.calls.remove(id);
             }
             Event::Notice { level, text } => {

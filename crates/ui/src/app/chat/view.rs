@@ -134,17 +134,17 @@ impl View {
 }
 
 pub(super) fn scroll(app: &mut App, rows: isize) {
-    app.chat.view.scroll(rows, &mut app.chat.transcript, &app.theme);
+    app.session.chat.view.scroll(rows, &mut app.session.chat.transcript, &app.theme);
 }
 
 /// Scrolls by whole views, less two rows for orientation.
 pub(super) fn page(app: &mut App, direction: isize) {
-    scroll(app, direction * (app.chat.view.area.height as isize - 2).max(1));
+    scroll(app, direction * (app.session.chat.view.area.height as isize - 2).max(1));
 }
 
 /// Finds the rows in view and what can be acted on in them, and starts the work that they wait for.
 pub(super) fn lay_out(app: &mut App) {
-    let State { view, transcript, links: resolver, .. } = &mut app.chat;
+    let State { view, transcript, links: resolver, .. } = &mut app.session.chat;
     let mut look = view.look(&app.theme);
     let (rows, has_more) = view.visible(transcript, &mut look);
     view.stops.clear();
@@ -156,17 +156,17 @@ pub(super) fn lay_out(app: &mut App) {
     (view.rows, view.has_more) = (rows, has_more);
     let unprepared = look.unprepared;
     prepare(app, unprepared);
-    if let Some(lookup) = app.chat.links.take_lookup() {
-        let (gate, root) = (app.scope.gate.clone(), app.root().to_owned());
+    if let Some(lookup) = app.session.chat.links.take_lookup() {
+        let (scope, root) = (app.scope.clone(), app.root().to_owned());
         app.spawn(
-            move || lookup.run(&[gate.added_dirs(), vec![root]].concat()),
-            |app, found| app.chat.links.learn(found),
+            move || lookup.run(&[scope.added_dirs(), vec![root]].concat()),
+            |app, found| app.session.chat.links.learn(found),
         );
     }
 }
 
 pub(super) fn draw(app: &App, canvas: &mut Canvas) {
-    let (theme, State { view, transcript, .. }) = (&app.theme, &app.chat);
+    let (theme, State { view, transcript, .. }) = (&app.theme, &app.session.chat);
     let (area, rows) = (view.area, &view.rows);
     for (index, (place, row)) in rows.iter().enumerate() {
         let rect = widgets::row(area, index);
@@ -199,7 +199,7 @@ pub(super) fn draw(app: &App, canvas: &mut Canvas) {
         let label = format!(" ↓ {} ", app.key_label(CommandId::ChatBottom));
         let last = widgets::row(area, rows.len().saturating_sub(1));
         let x = widgets::put_right(canvas, last, &label, theme.button_primary);
-        canvas.on_click(Rect { x, ..last }.intersection(last), |app| app.chat.view.follow());
+        canvas.on_click(Rect { x, ..last }.intersection(last), |app| app.session.chat.view.follow());
     }
 }
 
@@ -234,9 +234,9 @@ fn mark_links(view: &mut View, resolver: &mut links::Resolver, place: RowAddress
 /// Compiles highlighters on a worker, and lays the view out again when they are ready.
 fn prepare(app: &mut App, languages: Vec<Language>) {
     for language in languages {
-        if !app.chat.view.requested.contains(&language) {
-            app.chat.view.requested.push(language);
-            app.spawn(move || language.prepare(), |app, ()| app.chat.view.epoch += 1);
+        if !app.session.chat.view.requested.contains(&language) {
+            app.session.chat.view.requested.push(language);
+            app.spawn(move || language.prepare(), |app, ()| app.session.chat.view.epoch += 1);
         }
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         }
     };
     rows.gap();
-    match &app.status.connection {
+    match &app.session.status.connection {
         ConnectionState::NotSetUp => {
             rows.push(&plain, Styled::new("No model is connected yet.", theme.title.bold()));
             rows.gap();

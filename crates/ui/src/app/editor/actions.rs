@@ -241,7 +241,7 @@ pub(super) fn send_to_chat(app: &mut App) {
         let line = current.text.byte_to_line(current.cursor) + 1;
         let lines = text::line_range(current.selected_lines().unwrap_or((line, line)));
         let reference = format!("{}:{lines} ", app.relative(&current.path));
-        chat::insert(&mut app.chat, &reference);
+        chat::insert(&mut app.session.chat, &reference);
         app.set_focus(Focus::Chat);
     });
 }

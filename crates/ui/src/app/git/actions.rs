@@ -23,11 +23,11 @@ pub(super) fn toggle(app: &mut App, change: Change, hunk: Option<Hunk>) {
 
 /// Stages or unstages a section. Secret files and conflicts are only ever staged one by one.
 pub(super) fn toggle_all(app: &mut App, mut changes: Vec<Change>) {
-    let secrets = app.scope.secrets.clone();
+    let scope = app.scope.clone();
     let toggle = move |git: &Git, _: &_| {
         let count = changes.len();
         let needs_a_look =
-            |change: &Change| change.kind == Kind::Conflicted || secrets.is_secret_file(&git.root().join(&change.path));
+            |change: &Change| change.kind == Kind::Conflicted || scope.is_secret_file(&git.root().join(&change.path));
         changes.retain(|change| change.area == Area::Staged || !needs_a_look(change));
         git.toggle(&changes).map(|()| count - changes.len())
     };
@@ -67,7 +67,7 @@ pub(super) fn switch(app: &mut App, branch: Branch) {
     if branch.current {
         return;
     }
-    if app.busy() {
+    if app.any_busy() {
         return app.warn("The agent is working on these files. Stop it before you switch branches.");
     }
     let switch = move |git: &Git, project: &benchmate_project::Project| {
@@ -102,5 +102,5 @@ pub(super) fn delete_branch(app: &mut App, branch: Branch) {
 
 pub(super) fn init(app: &mut App) {
     let scope = app.scope.clone();
-    run::start(app, move || Git::init(&scope.root, scope.secrets.hidden_variables()), App::report);
+    run::start(app, move || Git::init(&scope.root, scope.hidden_variables()), App::report);
 }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use benchmate_agent::Scope;
+use benchmate_agent::{Scope, draft_commit_message};
 use benchmate_project::git::{Area, Attendance, Change, Error, Git, Kind, Result};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEvent};
 use ratatui::layout::{Position, Rect};
 use tokio::task::AbortHandle;
 
-use super::{draft, run, watch};
+use super::{run, watch};
 use crate::app::App;
 use crate::app::canvas::Canvas;
 use crate::app::chat::Input;
@@ -100,7 +100,7 @@ pub(super) fn open(app: &mut App, note: &str) {
 /// Lists the changes. What is staged is chosen, or without that the tracked files and those that the agent `created`.
 /// Nothing that needs a decision is.
 fn survey(scope: &Scope, created: &HashSet<PathBuf>) -> Result<(Git, Vec<Entry>, Option<String>)> {
-    let git = Git::discover(&scope.root, scope.secrets.hidden_variables())?;
+    let git = Git::discover(&scope.root, scope.hidden_variables())?;
     let git =
         git.ok_or_else(|| Error::Refused("This project is not in a git repository. /git can create one.".into()))?;
     let status = git.status()?;
@@ -112,7 +112,7 @@ fn survey(scope: &Scope, created: &HashSet<PathBuf>) -> Result<(Git, Vec<Entry>,
     let unsaved = scope.project.unsaved_files();
     let entry = |change: Change| {
         let (path, staged) = (git.root().join(&change.path), change.area == Area::Staged);
-        let secret = change.kind != Kind::Deleted && scope.secrets.is_secret_file(&path);
+        let secret = change.kind != Kind::Deleted && scope.is_secret_file(&path);
         let objection = match change.kind {
             _ if secret => Some("secret file"),
             Kind::Conflicted => Some("conflict"),
@@ -157,12 +157,12 @@ impl Dialog {
 
     fn draft(&mut self, app: &mut App) {
         let changes = self.chosen();
-        let (Some(git), Some(connection), false) = (self.git.clone(), app.agent.connection(), changes.is_empty())
+        let (Some(git), Some(connection), false) = (self.git.clone(), app.session.connection(), changes.is_empty())
         else {
             return;
         };
         self.problem.clear();
-        let draft = draft::message(app.scope.clone(), connection, git, changes, self.note.clone());
+        let draft = draft_commit_message(app.scope.clone(), connection, git, changes, self.note.clone());
         self.activity = Activity::Drafting(app.spawn_async(draft, |app, drafted| {
             // If the user has begun to write meanwhile, their words stay.
             let Some(dialog) =
@@ -173,7 +173,7 @@ impl Dialog {
             dialog.activity = Activity::Editing;
             match drafted {
                 Ok(message) => dialog.message.replace(&message),
-                Err(error) => dialog.problem = format!("No draft: {error:#}"),
+                Err(error) => dialog.problem = format!("No draft: {error}"),
             }
         }));
     }

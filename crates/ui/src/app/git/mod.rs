@@ -3,7 +3,6 @@
 mod actions;
 mod commit;
 mod commit_view;
-mod draft;
 mod gutter;
 mod pages;
 mod panel;
@@ -84,8 +83,16 @@ const COMMANDS: &[Command] = &[
 ];
 
 /// How this area plugs into the workbench.
-pub(crate) const AREA: Area =
-    Area { commands: COMMANDS, enter, leave, on_agent, on_project, status, ..Area::named("git") };
+pub(crate) const AREA: Area = Area {
+    commands: COMMANDS,
+    enter,
+    leave,
+    on_agent,
+    on_other_agent: on_agent,
+    on_project,
+    status,
+    ..Area::named("git")
+};
 
 fn enter(app: &mut App) {
     watch::refresh(app);

@@ -15,7 +15,7 @@ pub(super) fn when_trusted(app: &mut App, then: impl FnOnce(&mut App, Git) + Sen
     let Some(git) = app.git.found().map(|(git, _)| git.clone()) else { return };
     let (scope, repository) = (app.scope.clone(), git.clone());
     let untrusted_programs = move || {
-        let trust = scope.gate.trust();
+        let trust = scope.trust();
         let hooks = repository.hooks().unwrap_or_default().into_iter().map(|hook| format!("the hook {hook}"));
         let entries = trust.git_programs().into_iter().map(|(name, value)| format!("{name} = {value}"));
         let programs: Vec<_> = hooks.chain(entries).collect();

@@ -61,7 +61,7 @@ fn read(app: &mut App) {
     let work = move || {
         let found: Result<_> = match known {
             Some((git, status)) => git.update(&status, &paths).map(|status| Some((git, status))),
-            None => Git::discover(&scope.root, scope.secrets.hidden_variables())
+            None => Git::discover(&scope.root, scope.hidden_variables())
                 .and_then(|git| git.map(|git| git.status().map(|status| (git, status))).transpose()),
         };
         match found {

@@ -45,7 +45,7 @@ pub(crate) fn reload(app: &mut App, then: impl FnOnce(&mut App) + Send + 'static
         move || settings.reload(&workspace),
         |app, reloaded: benchmate_workspace::Result<Settings>| match reloaded {
             Ok(settings) => {
-                app.agent.reconfigure(settings);
+                app.built_in_agents().for_each(|agent| agent.reconfigure(settings.clone()));
                 then(app);
             }
             Err(error) => app.error(error),

@@ -45,7 +45,7 @@ pub(super) fn to_project(app: &mut App, folder: &Path) {
             Ok(project) => when_idle(app, |app| {
                 app.leaving("switch", |app| {
                     app.switch(Place::Project(project), |app| {
-                        app.agent.send(Command::Open(SessionChoice::New));
+                        app.sessions().for_each(|session| session.send(Command::Open(SessionChoice::New)));
                         save_project(app);
                     });
                 });
@@ -74,11 +74,11 @@ fn toggle(app: &mut App, place: Place) {
 
 /// A turn belongs to the place where it began, so it has to stop first.
 fn when_idle(app: &mut App, then: impl FnOnce(&mut App) + 'static) {
-    if !app.busy() {
+    if !app.any_busy() {
         return then(app);
     }
     app.show(Confirm::new("The agent is working", "Switching stops it.").choice('s', "Stop and switch", |app| {
-        app.agent.send(Command::Cancel);
+        app.sessions().for_each(|session| session.send(Command::Cancel));
         then(app);
     }));
 }

@@ -53,7 +53,7 @@ fn announce(app: &mut App) {
 }
 
 fn inspect(app: &mut App, then: impl FnOnce(&mut App, TrustStatus, Vec<String>) + Send + 'static) {
-    let trust = app.scope.gate.trust().clone();
+    let trust = app.scope.trust().clone();
     app.spawn(move || (trust.status(), names(&trust.files())), |app, (status, files)| then(app, status, files));
 }
 
@@ -83,7 +83,7 @@ fn change(
     change: fn(&Trust) -> benchmate_workspace::Result<()>,
     then: impl FnOnce(&mut App) + Send + 'static,
 ) {
-    let trust = app.scope.gate.trust().clone();
+    let trust = app.scope.trust().clone();
     app.spawn(
         move || change(&trust),
         move |app, changed| match changed {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use benchmate_project::{Event, FileKind, PendingFile};
 use ratatui::text::Span;
 
+pub(crate) use self::rewind::Rewinds;
 use crate::app::App;
 use crate::app::area::{Area, StatusItem};
 use crate::app::command::Command;
@@ -25,12 +26,10 @@ pub(crate) struct State {
     hunks: usize,
     /// The new files that have been in the queue during this run.
     pub created: HashSet<PathBuf>,
-    rewind: rewind::State,
 }
 
 /// How this area plugs into the workbench.
-pub(crate) const AREA: Area =
-    Area { commands: COMMANDS, enter: refresh, on_agent: rewind::on_agent, on_project, status, ..Area::named("queue") };
+pub(crate) const AREA: Area = Area { commands: COMMANDS, enter: refresh, on_project, status, ..Area::named("queue") };
 
 const COMMANDS: &[Command] = &[
     Command::new(CommandId::QueueList, "List the pending changes", |app, _| list::show(app)).slash(&["review"], ""),

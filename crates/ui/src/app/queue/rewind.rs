@@ -30,52 +30,54 @@ struct Parts {
     conversation: bool,
 }
 
+/// What one session can be taken back to.
 #[derive(Default)]
-pub(super) struct State {
+pub(crate) struct Rewinds {
     /// The user's messages in this conversation, oldest first.
     messages: Vec<Message>,
     agent: AgentId,
     last: Option<Parts>,
 }
 
-pub(super) fn on_agent(app: &mut App, event: &Event) {
-    let state = &mut app.queue.rewind;
-    let events = match event {
-        Event::Session { id, replay } => {
-            state.agent = AgentId::new(id);
-            state.messages.clear();
-            replay.as_slice()
-        }
-        Event::User { .. } => {
-            // A new message makes a rewind of the conversation final, and half of one is not worth undoing.
-            state.last.take_if(|parts| parts.conversation);
-            std::slice::from_ref(event)
-        }
-        _ => return,
-    };
-    for event in events {
-        if let Event::User { id, text, checkpoint } = event {
-            let gist = text::truncate(text.trim().lines().next().unwrap_or_default(), GIST_COLUMNS).into_owned();
-            let checkpoint = checkpoint.clone().and_then(|text| text.try_into().ok());
-            state.messages.push(Message { id: id.clone(), gist, checkpoint });
+impl Rewinds {
+    pub(crate) fn hear(&mut self, event: &Event) {
+        let events = match event {
+            Event::Session { id, replay } => {
+                self.agent = AgentId::new(id);
+                self.messages.clear();
+                replay.as_slice()
+            }
+            Event::User { .. } => {
+                // A new message makes a rewind of the conversation final, and half of one is not worth undoing.
+                self.last.take_if(|parts| parts.conversation);
+                std::slice::from_ref(event)
+            }
+            _ => return,
+        };
+        for event in events {
+            if let Event::User { id, text, checkpoint } = event {
+                let gist = text::truncate(text.trim().lines().next().unwrap_or_default(), GIST_COLUMNS).into_owned();
+                let checkpoint = checkpoint.clone().and_then(|text| text.try_into().ok());
+                self.messages.push(Message { id: id.clone(), gist, checkpoint });
+            }
         }
     }
 }
 
 /// Whether the agent is at rest; if not, tells the user so.
 fn at_rest(app: &mut App) -> bool {
-    if app.busy() {
+    if app.any_busy() {
         app.warn("The agent is still working. Stop it with Esc, then rewind.");
     }
-    !app.busy()
+    !app.any_busy()
 }
 
 pub(super) fn start(app: &mut App, argument: &str) {
     match argument.trim() {
         "undo" => undo(app),
-        "" if app.queue.rewind.messages.is_empty() => app.notify("There is no message to go back to."),
+        "" if app.session.rewind.messages.is_empty() => app.notify("There is no message to go back to."),
         "" if at_rest(app) => {
-            let messages = app.queue.rewind.messages.iter().enumerate().rev();
+            let messages = app.session.rewind.messages.iter().enumerate().rev();
             let items = messages
                 .map(|(index, message)| Item::new(&message.gist, message.clone()).right(format!("#{}", index + 1)));
             let picker = Picker::new("Rewind to before which message?", preview).items(items.collect());
@@ -94,7 +96,7 @@ fn diff(file: &RewindFile) -> Option<DiffView> {
 }
 
 fn preview(app: &mut App, message: Message) {
-    let (project, checkpoint, agent) = (app.project.clone(), message.checkpoint, app.queue.rewind.agent);
+    let (project, checkpoint, agent) = (app.project.clone(), message.checkpoint, app.session.rewind.agent);
     let work = move || -> Result<(RewindPreview, Diffs), String> {
         let checkpoint = checkpoint.ok_or("That message was sent in another project, so the code stays as it is.")?;
         let preview = project.preview_rewind(&Rewind::to(checkpoint, agent)).map_err(|error| error.to_string())?;
@@ -165,7 +167,7 @@ fn rewind(app: &mut App, message: Message, parts: Parts) {
     }
     let (project, checkpoint) = (app.project.clone(), message.checkpoint.filter(|_| parts.code));
     let conversation = if parts.conversation { Conversation::Rewound } else { Conversation::Kept };
-    let agent = app.queue.rewind.agent;
+    let agent = app.session.rewind.agent;
     let work =
         move || checkpoint.map(|checkpoint| project.rewind(&Rewind::to(checkpoint, agent), conversation)).transpose();
     app.spawn(work, move |app, result| {
@@ -173,14 +175,14 @@ fn rewind(app: &mut App, message: Message, parts: Parts) {
             Ok(preview) => preview.unwrap_or_default().files,
             Err(error) => {
                 // Other files may have been rewound. The conversation stays, so that the rewind can be tried again.
-                app.queue.rewind.last = Some(Parts { conversation: false, ..parts });
+                app.session.rewind.last = Some(Parts { conversation: false, ..parts });
                 return app.error(error);
             }
         };
         if parts.conversation {
-            app.agent.send(Command::Rewind(message.id));
+            app.session.send(Command::Rewind(message.id));
         }
-        app.queue.rewind.last = Some(Parts { code: !files.is_empty(), ..parts });
+        app.session.rewind.last = Some(Parts { code: !files.is_empty(), ..parts });
         let what = [
             parts.code.then(|| plural(files.len(), "file")),
             parts.conversation.then(|| "the conversation".to_owned()),
@@ -195,11 +197,11 @@ fn rewind(app: &mut App, message: Message, parts: Parts) {
 }
 
 pub(super) fn can_undo(app: &App) -> bool {
-    app.queue.rewind.last.is_some()
+    app.session.rewind.last.is_some()
 }
 
 pub(super) fn undo(app: &mut App) {
-    let Some(parts) = app.queue.rewind.last else { return app.notify("There is no rewind to undo.") };
+    let Some(parts) = app.session.rewind.last else { return app.notify("There is no rewind to undo.") };
     if !at_rest(app) {
         return;
     }
@@ -208,9 +210,9 @@ pub(super) fn undo(app: &mut App) {
         move || parts.code.then(|| project.undo_rewind()).transpose(),
         move |app, result| match result {
             Ok(_) => {
-                app.queue.rewind.last = None;
+                app.session.rewind.last = None;
                 if parts.conversation {
-                    app.agent.send(Command::UndoRewind);
+                    app.session.send(Command::UndoRewind);
                 }
                 app.notify("The rewind is undone.");
             }

@@ -6,6 +6,7 @@ use super::{deafen, is_active, navigate};
 use crate::app::App;
 use crate::app::area::Focus;
 use crate::app::overlay::Prompt;
+use crate::app::sessions::Session;
 use crate::command_id::CommandId;
 
 /// The first waiting approval, for the chat to draw.
@@ -33,14 +34,14 @@ pub(crate) enum Answer {
 
 /// The first waiting approval.
 pub(crate) fn card(app: &App) -> Option<Card<'_>> {
-    let approval = app.review.approvals.first()?;
-    let has_keyboard = if question(&app.review).is_some() { attended(app).is_some() } else { is_active(app) };
+    let approval = app.session.approvals.first()?;
+    let has_keyboard = if question(&app.session).is_some() { attended(app).is_some() } else { is_active(app) };
     Some(Card { approval, has_keyboard })
 }
 
 /// The keys that lead to the card from where the user is.
 pub(crate) fn key_to_card(app: &App) -> String {
-    let is_behind_hunks = question(&app.review).is_some() && !app.review.files.is_empty();
+    let is_behind_hunks = question(&app.session).is_some() && !app.review.files.is_empty();
     let key = app.key_label(if is_behind_hunks { CommandId::ReviewQuestion } else { CommandId::ReviewEnter });
     if app.focus == Focus::Terminal { format!("{}, {key}", app.key_label(CommandId::WorkbenchNextPane)) } else { key }
 }
@@ -60,26 +61,26 @@ pub(crate) fn describe(app: &App, subject: &Subject) -> (&'static str, String) {
 }
 
 /// The first waiting approval, unless it is an edit.
-pub(super) fn question(review: &super::State) -> Option<&Approval> {
-    review.approvals.first().filter(|approval| !matches!(approval.subject, Subject::Edit(_)))
+pub(super) fn question(session: &Session) -> Option<&Approval> {
+    session.approvals.first().filter(|approval| !matches!(approval.subject, Subject::Edit(_)))
 }
 
 /// The question that has the keys.
 pub(super) fn attended(app: &App) -> Option<&Approval> {
-    question(&app.review).filter(|approval| app.review.attended == Some(approval.id))
+    question(&app.session).filter(|approval| app.review.attended == Some(approval.id))
 }
 
 /// Answers the card, and leaves the keyboard where it is. An edit is only ever decided where it can be seen, so for one
 /// this enters the review.
 pub(crate) fn answer(app: &mut App, answer: Answer) {
-    let Some((id, has_rule)) = question(&app.review).map(|approval| (approval.id, approval.rule.is_some())) else {
+    let Some((id, has_rule)) = question(&app.session).map(|approval| (approval.id, approval.rule.is_some())) else {
         return navigate::enter(app, None);
     };
     match answer {
         Answer::Yes => send(app, id, benchmate_agent::Answer::Yes),
         Answer::No => send(app, id, benchmate_agent::Answer::No { comment: None }),
         Answer::Comment => app.show(comment_prompt(move |app, comment| {
-            if question(&app.review).is_none_or(|approval| approval.id != id) {
+            if question(&app.session).is_none_or(|approval| approval.id != id) {
                 return app.warn("Nothing was rejected: what you commented on is gone.");
             }
             send(app, id, benchmate_agent::Answer::No { comment });
@@ -97,14 +98,15 @@ pub(super) fn comment_prompt(then: impl FnOnce(&mut App, Option<String>) + 'stat
 }
 
 fn send(app: &mut App, id: ApprovalId, answer: benchmate_agent::Answer) {
-    app.agent.send(Command::Answer { id, answer });
-    close(app, id);
+    app.session.send(Command::Answer { id, answer });
+    app.session.approvals.retain(|approval| approval.id != id);
+    after_closing(app);
 }
 
-fn close(app: &mut App, id: ApprovalId) {
-    app.review.approvals.retain(|approval| approval.id != id);
+fn after_closing(app: &mut App) {
     // The keys now reach whatever lay beneath the question.
-    if app.review.attended.take_if(|attended| *attended == id).is_some() {
+    let is_gone = |id: &mut ApprovalId| app.session.approvals.iter().all(|approval| approval.id != *id);
+    if app.review.attended.take_if(is_gone).is_some() {
         deafen(app);
     }
     navigate::settle(app);
@@ -112,13 +114,21 @@ fn close(app: &mut App, id: ApprovalId) {
 
 pub(super) fn on_agent(app: &mut App, event: &Event) {
     match event {
-        Event::Approval(approval) => app.review.approvals.push(approval.clone()),
-        Event::ApprovalClosed(id) => close(app, *id),
-        Event::TurnEnded(_) => {
-            let waiting: Vec<ApprovalId> = app.review.approvals.iter().map(|approval| approval.id).collect();
-            waiting.into_iter().for_each(|id| close(app, id));
-            navigate::settle(app);
-        }
+        Event::Approval(Approval { subject: Subject::Edit(path), .. }) => navigate::present(app, path),
+        Event::ApprovalClosed(_) | Event::TurnEnded(_) => after_closing(app),
         _ => {}
+    }
+}
+
+/// Its proposal joins the hunks under the keys, but isn't gone to.
+pub(super) fn on_other_agent(app: &mut App, event: &Event) {
+    if matches!(event, Event::Approval(Approval { subject: Subject::Edit(_), .. })) {
+        navigate::announce(app);
+    }
+}
+
+pub(super) fn on_session_shown(app: &mut App) {
+    if let Some(Subject::Edit(path)) = app.session.approvals.first().map(|approval| approval.subject.clone()) {
+        navigate::present(app, &path);
     }
 }

@@ -70,7 +70,7 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
     let mut content = Content::default();
     // With the chat on screen, its card shows the question.
     let is_on_hunks = current_hunk(app).is_some();
-    if let Some(approval) = question(&app.review).filter(|_| app.pane_rect(Focus::Chat).is_none() && !is_on_hunks) {
+    if let Some(approval) = question(&app.session).filter(|_| app.pane_rect(Focus::Chat).is_none() && !is_on_hunks) {
         let asked = text::sanitize_block(&describe(app, &approval.subject).1).into_owned();
         let rule = approval.rule.iter().map(|rule| format!("Rule: {rule}"));
         let remarks =
@@ -93,9 +93,9 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
     if !is_active(app) {
         content.peek_rows = peek(app).map_or(0, |view| view.rows().min(most_rows * 2 / 3));
         let here = hunks::shown(&app.editor).is_some_and(|shown| !shown.hunks.is_empty());
-        return (here || question(&app.review).is_some() || proposed(&app.review).is_some()).then_some(content);
+        return (here || question(&app.session).is_some() || proposed(&app.review).is_some()).then_some(content);
     }
-    if let Some(approval) = question(&app.review).filter(|_| attended(app).is_none()) {
+    if let Some(approval) = question(&app.session).filter(|_| attended(app).is_none()) {
         let waits = format!("? {} It waits: {} goes to it", describe(app, &approval.subject).0, key_to_card(app));
         content.details.extend(text::wrap(&Line::styled(waits, theme.warning), width));
     }
@@ -133,7 +133,7 @@ fn off_screen(editor: &editor::State) -> String {
 
 fn title(app: &App) -> String {
     let (files, shown) = (&app.review.files, hunks::shown(&app.editor));
-    if let Some(approval) = if is_active(app) { attended(app) } else { question(&app.review) } {
+    if let Some(approval) = if is_active(app) { attended(app) } else { question(&app.session) } {
         return describe(app, &approval.subject).0.to_owned();
     }
     if let Some((index, shown)) = current_hunk(app).zip(shown.as_ref()) {
@@ -142,7 +142,7 @@ fn title(app: &App) -> String {
         return format!("hunk {} of {}{}{file}", index + 1, shown.hunks.len(), off_screen(&app.editor));
     }
     match proposed(&app.review) {
-        _ if is_active(app) && files.is_empty() && question(&app.review).is_some() => "a question waits".to_owned(),
+        _ if is_active(app) && files.is_empty() && question(&app.session).is_some() => "a question waits".to_owned(),
         _ if is_active(app) && files.is_empty() => "waiting for the agent".to_owned(),
         _ if is_active(app) => format!("{} to review", plural(files.len(), "file")),
         Some(file) if editor::current_path(&app.editor) != Some(&file.path) => {
@@ -177,7 +177,7 @@ pub(crate) fn draw(app: &App, canvas: &mut Canvas, pane: Rect, area: Rect) {
         );
         put(canvas, top, left.right(), &invitation, theme.button_primary);
         let file = editor::current_path(&app.editor).filter(|_| proposed(&app.review).is_none()).map(Path::to_owned);
-        match question(&app.review) {
+        match question(&app.session) {
             Some(_) => canvas.on_click(area, navigate::go_to_card),
             None => canvas.on_click(area, move |app| navigate::enter(app, file.as_deref())),
         }

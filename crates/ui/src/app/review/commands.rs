@@ -23,21 +23,21 @@ fn has_pending(app: &App) -> bool {
 }
 
 fn has_work(app: &App) -> bool {
-    has_pending(app) || question(&app.review).is_some()
+    has_pending(app) || question(&app.session).is_some()
 }
 
 /// YOLO would answer a question that waits, so while one does, its letter works only there.
 fn may_allow_all(app: &App) -> bool {
-    attended(app).is_some() || (is_active(app) && has_pending(app) && question(&app.review).is_none())
+    attended(app).is_some() || (is_active(app) && has_pending(app) && question(&app.session).is_none())
 }
 
 fn has_question(app: &App) -> bool {
-    app.has_waiting_dialog() || (question(&app.review).is_some() && attended(app).is_none())
+    app.has_waiting_dialog() || (question(&app.session).is_some() && attended(app).is_none())
 }
 
 /// The agent's question comes first, as it holds up a turn.
 fn go_to_question(app: &mut App) {
-    if question(&app.review).is_some() && attended(app).is_none() {
+    if question(&app.session).is_some() && attended(app).is_none() {
         navigate::go_to_card(app)
     } else {
         app.attend_dialog()
@@ -79,7 +79,7 @@ fn toggle_sides(app: &mut App, _: &str) {
 #[rustfmt::skip]
 pub(super) const COMMANDS: &[Command] = &[
     Command::new(CommandId::ReviewEnter, "Review changes", |app, _| navigate::enter(app, None)).keys(&["ctrl+r"]).hint_when("review", |app| !is_active(app) && has_work(app)),
-    Command::new(CommandId::ReviewQuestion, "Go to the question that waits", |app, _| go_to_question(app)).keys(&["alt+q", "f10"]).when(has_question).hint_when("question", |app| question(&app.review).is_some() && (is_active(app) || has_pending(app))),
+    Command::new(CommandId::ReviewQuestion, "Go to the question that waits", |app, _| go_to_question(app)).keys(&["alt+q", "f10"]).when(has_question).hint_when("question", |app| question(&app.session).is_some() && (is_active(app) || has_pending(app))),
     inside(CommandId::ReviewAccept, "Accept", &["y"], |app, _| respond(app, Answer::Yes, |app| press(app, Step::Hunk { accept: true }))).hint("accept"),
     inside(CommandId::ReviewReject, "Reject", &["n"], |app, _| respond(app, Answer::No, |app| press(app, Step::Hunk { accept: false }))).hint("reject"),
     inside(CommandId::ReviewAcceptFile, "Accept the whole file", &["Y"], |app, _| respond(app, Answer::Yes, |app| press(app, Step::File { accept: true }))),

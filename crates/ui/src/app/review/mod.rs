@@ -15,7 +15,7 @@ use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use benchmate_agent::{Approval, ApprovalId};
+use benchmate_agent::ApprovalId;
 use benchmate_project::{Event, HunkId, PendingFile};
 
 pub(crate) use self::approvals::{Answer, Card, answer, card, describe, key_to_card};
@@ -37,6 +37,8 @@ pub(crate) const AREA: Area = Area {
     commands: commands::COMMANDS,
     leave: |app| app.review = State::default(),
     on_agent: approvals::on_agent,
+    on_other_agent: approvals::on_other_agent,
+    on_session_shown: approvals::on_session_shown,
     on_project,
     on_focus,
     ..Area::named("review")
@@ -45,8 +47,6 @@ pub(crate) const AREA: Area = Area {
 /// What waits to be decided, and where the user is among it.
 #[derive(Default)]
 pub(crate) struct State {
-    /// Oldest first.
-    approvals: Vec<Approval>,
     /// The question that the user went to, and so the only one that letters can answer.
     attended: Option<ApprovalId>,
     /// The project's queue, as of its last event.
@@ -96,12 +96,9 @@ fn is_deaf(app: &App) -> bool {
 }
 
 fn on_project(app: &mut App, event: &Event) {
-    match event {
-        Event::Proposed(path) => navigate::present(app, path),
-        Event::Review(_) | Event::Moved { .. } => {}
-        _ => return,
+    if matches!(event, Event::Proposed(_) | Event::Review(_) | Event::Moved { .. }) {
+        crate::app::queue::after_burst(app, "review", navigate::settle);
     }
-    crate::app::queue::after_burst(app, "review", navigate::settle);
 }
 
 fn on_focus(app: &mut App, before: Focus) {

@@ -49,14 +49,14 @@ pub(crate) fn enter(app: &mut App, path: Option<&Path>) {
         .filter(|edited| path.is_none_or(|path| path == edited.0) && is_pending(&app.project, edited));
     match edited.or(first) {
         Some((path, id)) => enter_at(app, &path, id),
-        None if question(&app.review).is_some() && path.is_none() => go_to_card(app),
+        None if question(&app.session).is_some() && path.is_none() => go_to_card(app),
         None => app.notify("Nothing to review."),
     }
 }
 
 /// Gives the keyboard to the first waiting approval.
 pub(crate) fn go_to_card(app: &mut App) {
-    let Some(id) = question(&app.review).map(|approval| approval.id) else { return enter(app, None) };
+    let Some(id) = question(&app.session).map(|approval| approval.id) else { return enter(app, None) };
     app.set_focus(Focus::Review);
     app.review.attended = Some(id);
     app.review.steps.retain(Step::names_its_subject);
@@ -188,7 +188,7 @@ pub(super) fn settle(app: &mut App) {
     }
     if app.review.files.is_empty() {
         app.review.current = None;
-        if !app.busy() && question(&app.review).is_none() {
+        if !app.busy() && question(&app.session).is_none() {
             leave(app);
         }
     } else if !app.review.current.as_ref().is_some_and(|current| is_pending(&app.project, current)) {

@@ -1,8 +1,7 @@
 //! `/models`, `/model` and `/use`: switching for this session.
 
 use benchmate_agent::ConnectionState;
-use benchmate_agent::connect::{self, Choice, Listing};
-use benchmate_llm::{Client, Connection, Error};
+use benchmate_agent::connect::{self, Choice, Connection, Error, Listing};
 
 use crate::app::App;
 use crate::app::command::Completion;
@@ -30,8 +29,8 @@ pub(super) fn open(app: &mut App, filter: &str) {
 }
 
 fn rows(app: &App, listing: &Listing) -> Vec<Item<Row>> {
-    let current = app.agent.connection();
-    let in_use = |choice: &Choice| match (&current, &app.status.connection) {
+    let current = app.session.connection();
+    let in_use = |choice: &Choice| match (&current, &app.session.status.connection) {
         (Some(connection), ConnectionState::Ready(ready)) => choice.is(connection, &ready.model),
         _ => false,
     };
@@ -46,7 +45,7 @@ fn rows(app: &App, listing: &Listing) -> Vec<Item<Row>> {
 }
 
 fn refresh(app: &App, then: impl FnOnce(&App, &Listing) + Send + 'static) {
-    let (workspace, settings, current) = (app.scope.workspace.clone(), app.scope.settings(), app.agent.connection());
+    let (workspace, settings, current) = (app.scope.workspace.clone(), app.scope.settings(), app.session.connection());
     app.spawn_async(async move { connect::list(&workspace, &settings, current.as_ref()).await }, |app, listing| {
         then(app, &listing);
         app.setup.listing = Some(listing);
@@ -61,19 +60,19 @@ pub(super) fn switch(app: &mut App, argument: &str) {
     }
     let seen =
         argument.parse().ok().zip(app.setup.listing.as_ref()).map(|(number, list)| list.numbered(number).cloned());
-    let (workspace, settings, current) = (app.scope.workspace.clone(), app.scope.settings(), app.agent.connection());
+    let (workspace, settings, current) = (app.scope.workspace.clone(), app.scope.settings(), app.session.connection());
     let check = async move {
         let connection = match seen {
             Some(connection) => connection?,
             None => connect::choose(&workspace, &settings, current.as_ref(), &argument).await?,
         };
-        let profile = Client::new(connection.clone(), None).preflight().await?;
-        Ok::<(Connection, String), Error>((connection, profile.model))
+        let model = connect::model_of(connection.clone()).await?;
+        Ok::<(Connection, String), Error>((connection, model))
     };
     app.spawn_async(check, |app, checked| match checked {
         Ok((connection, model)) => {
             app.notify(format!("Switched to {model} on {} for this session.", connection.name));
-            app.agent.switch_model(connection);
+            app.session.switch_model(connection);
         }
         Err(error) => crate::app::chat::error(app, error.message),
     });

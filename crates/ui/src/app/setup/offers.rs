@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use benchmate_agent::connect::{self, Sighting};
-use benchmate_llm::Presets;
+use benchmate_agent::connect::{self, Presets, Sighting};
 use benchmate_workspace::{Connection as Configured, Import, Settings, StateFile, find_imports};
 use serde::{Deserialize, Serialize};
 

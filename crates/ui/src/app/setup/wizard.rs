@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use benchmate_agent::connect;
-use benchmate_llm::{Client, Connection, Error, ErrorKind, Presets, same_model};
+use benchmate_agent::connect::{self, Connection, Error, ErrorKind, Presets, same_model};
 use benchmate_workspace::{Connection as Configured, Key, Secret, Source};
 use ratatui::crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
@@ -95,7 +94,7 @@ fn on_trial(connection: &Connection) -> Connection {
 
 fn ask_model(app: &mut App, draft: Draft) {
     let list = async |connection: Connection| {
-        let models = Client::new(on_trial(&connection), None).models().await?;
+        let models = connect::models_of(on_trial(&connection)).await?;
         Ok((models, connection))
     };
     attempt(app, draft, "Asking for the models of", list, |app, draft, (mut models, connection)| {
@@ -129,7 +128,7 @@ fn save(app: &mut App, draft: Draft, connection: Connection) {
             app.setup.listing_wanted.set(false);
             app.notify(format!("Connected to {}, and saved.", connection.model.as_deref().unwrap_or(&connection.name)));
             // A flag of this run outranks the file that was just saved, but not the user's choice.
-            app.agent.switch_model(connection);
+            app.session.switch_model(connection);
         }),
         Err(error) => app.error(error),
     });

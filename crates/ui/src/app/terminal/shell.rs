@@ -50,7 +50,7 @@ impl Shell {
         let shared = Arc::new(Shared { emulator, process: Mutex::new(None), is_announced: AtomicBool::new(false) });
         let (orders, inbox) = mpsc::channel();
         let worker = Worker { shared: shared.clone(), handle: app.handle() };
-        let (folder, hidden, replies) = (app.root().to_owned(), app.scope.secrets.hidden_variables(), orders.clone());
+        let (folder, hidden, replies) = (app.root().to_owned(), app.scope.hidden_variables(), orders.clone());
         thread::spawn(move || {
             if let Err(error) = worker.run(folder, hidden, size, replies, &inbox) {
                 worker.end(Some(format!("{error:#}")));

@@ -188,7 +188,7 @@ fn follow(app: &mut App, operation: &Operation) {
 
 fn mention(app: &mut App, _: &str) {
     let mention = format!("@{} ", crate::app::chat::quoted(&selected_name(app)));
-    crate::app::chat::insert(&mut app.chat, &mention);
+    crate::app::chat::insert(&mut app.session.chat, &mention);
     app.set_focus(Focus::Chat);
 }
 

@@ -26,7 +26,7 @@ const MODES: [(Mode, &str); 5] = [
 pub(crate) const AREA: Area = Area { commands: COMMANDS, enter, ..Area::named("workbench") };
 
 const COMMANDS: &[Command] = &[
-    Command::new(CommandId::WorkbenchStop, "Stop the agent", |app, _| app.agent.send(agent::Command::Cancel))
+    Command::new(CommandId::WorkbenchStop, "Stop the agent", |app, _| app.session.send(agent::Command::Cancel))
         .keys(&["esc"])
         .when(App::busy)
         .hint("stop"),
@@ -95,17 +95,17 @@ fn enter(app: &mut App) {
 
 fn probe_sandbox(app: &mut App) {
     let scope = app.scope.clone();
-    app.spawn(move || scope.gate.sandbox_status().is_enforced(), |app, enforced| app.status.unsandboxed = !enforced);
+    app.spawn(move || scope.sandbox_status().is_enforced(), |app, enforced| app.workbench.unsandboxed = !enforced);
 }
 
 fn dismiss(app: &mut App, _: &str) {
     app.notices.dismiss();
-    // A prompt that still waits for the connection has not started a turn.
-    app.agent.send(agent::Command::Cancel);
+    // The news that the session is busy may still be on its way.
+    app.session.send(agent::Command::Cancel);
 }
 
 fn interrupt(app: &mut App, _: &str) {
-    app.agent.send(agent::Command::Cancel);
+    app.session.send(agent::Command::Cancel);
     if app.busy() {
         return;
     }
@@ -150,11 +150,11 @@ fn toggle_mouse(app: &mut App, _: &str) {
 fn choose_mode(app: &mut App, name: &str) {
     let set = |app: &mut App, mode| match mode {
         Mode::Yolo => app.ask_yolo(),
-        _ => app.agent.send(agent::Command::SetMode(mode)),
+        _ => app.session.send(agent::Command::SetMode(mode)),
     };
     if name.is_empty() {
         let items = MODES.map(|(mode, what)| Item::new(mode.name(), mode).detail(what));
-        let current = MODES.iter().position(|(mode, _)| *mode == app.status.mode).unwrap_or(0);
+        let current = MODES.iter().position(|(mode, _)| *mode == app.session.status.mode).unwrap_or(0);
         return app.show(Picker::new("Permission mode", set).items(items.into()).selected(current));
     }
     match name.parse() {
@@ -164,8 +164,8 @@ fn choose_mode(app: &mut App, name: &str) {
 }
 
 fn toggle_yolo(app: &mut App, _: &str) {
-    if app.status.mode == Mode::Yolo {
-        app.agent.send(agent::Command::SetMode(app.status.careful_mode));
+    if app.session.status.mode == Mode::Yolo {
+        app.session.send(agent::Command::SetMode(app.session.status.careful_mode));
     } else {
         app.ask_yolo();
     }
@@ -176,7 +176,7 @@ impl App {
     pub(crate) fn ask_yolo(&mut self) {
         let body = "The agent will edit files, run any command outside the sandbox, and read secret files, all without \
                     asking. Its edits can still be reviewed and rewound; what its commands do elsewhere cannot.";
-        let yes = |app: &mut App| app.agent.send(agent::Command::SetMode(Mode::Yolo));
+        let yes = |app: &mut App| app.session.send(agent::Command::SetMode(Mode::Yolo));
         self.show(Confirm::new("Switch to YOLO?", body).choice('y', "Approve everything", yes).danger());
     }
 }

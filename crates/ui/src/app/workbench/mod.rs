@@ -33,11 +33,13 @@ pub(crate) struct State {
     settings: Arc<Settings>,
     /// The commands last run from the palette, newest first.
     recent: Vec<CommandId>,
+    /// Commands cannot be confined on this machine.
+    pub(crate) unsandboxed: bool,
 }
 
 impl State {
     pub(crate) fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, recent: Vec::new() }
+        Self { settings, recent: Vec::new(), unsandboxed: false }
     }
 }
 

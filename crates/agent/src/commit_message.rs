@@ -1,16 +1,17 @@
 //! Has the model draft a commit message.
 
+use std::error::Error;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use benchmate_agent::Scope;
+use benchmate_host::blocking;
 use benchmate_llm::{Client, Connection, Message, Request};
 use benchmate_project::git::{Change, Git};
 use benchmate_project::unified_diff;
+use benchmate_sys::text::head;
 
-use super::pages;
+use crate::Scope;
 
-const PROMPT: &str = include_str!("../../../assets/prompts/commit.md");
+const PROMPT: &str = include_str!("../assets/prompts/commit.md");
 /// More would keep a local model busy for minutes, and a message doesn't need it.
 const MAX_DIFF_BYTES: usize = 12_000;
 const MAX_FILES: usize = 60;
@@ -18,30 +19,32 @@ const EXAMPLES: usize = 8;
 const MAX_EXAMPLE_BYTES: usize = 300;
 
 /// A message for these changes, in the style of the repository's latest. `note` is the user's word on them.
-pub(super) async fn message(
+pub async fn draft_commit_message(
     scope: Arc<Scope>,
     connection: Connection,
     git: Git,
     changes: Vec<Change>,
     note: String,
-) -> Result<String> {
+) -> Result<String, String> {
     let client = Client::new(connection, None);
     // At four bytes a token, this is a quarter of the window.
-    let budget =
-        usize::try_from(client.preflight().await?.window).map_or(MAX_DIFF_BYTES, |window| window.min(MAX_DIFF_BYTES));
-    let (system, question) = tokio::task::spawn_blocking(move || -> Result<_> {
+    let budget = usize::try_from(client.preflight().await.map_err(|error| error.to_string())?.window)
+        .map_or(MAX_DIFF_BYTES, |window| window.min(MAX_DIFF_BYTES));
+    let (system, question) = blocking(move || -> Result<_, Box<dyn Error>> {
         Ok((scope.workspace.asset("prompts/commit.md", PROMPT)?, question(&scope, &git, &changes, &note, budget)?))
     })
-    .await??;
+    .await?;
     let messages = [Message::user(question)];
-    let reply = client.complete(Request { system: &system, messages: &messages, ..Request::default() }, |_| {}).await?;
+    let reply = client
+        .complete(Request { system: &system, messages: &messages, ..Request::default() }, |_| {})
+        .await
+        .map_err(|error| error.to_string())?;
     let lines: Vec<_> = reply.message.text.lines().filter(|line| !line.starts_with("```")).collect();
     let message = lines.join("\n").trim().to_owned();
-    ensure!(!message.is_empty(), "The model's reply was empty");
-    Ok(message)
+    if message.is_empty() { Err("The model's reply was empty".into()) } else { Ok(message) }
 }
 
-fn question(scope: &Scope, git: &Git, changes: &[Change], note: &str, budget: usize) -> Result<String> {
+fn question(scope: &Scope, git: &Git, changes: &[Change], note: &str, budget: usize) -> Result<String, Box<dyn Error>> {
     let mut question = String::from("<recent_messages>\n");
     for commit in git.log(EXAMPLES)? {
         question.extend([shortened(&commit.message, MAX_EXAMPLE_BYTES), "\n---\n".into()]);
@@ -49,7 +52,11 @@ fn question(scope: &Scope, git: &Git, changes: &[Change], note: &str, budget: us
     question += "</recent_messages>\n<diff>\n";
     let (shown, mut budget) = (changes.len().min(MAX_FILES), budget);
     for (index, change) in changes[..shown].iter().enumerate() {
-        question += &format!("{:?}: {}\n", change.kind, pages::name(change));
+        question += &format!(
+            "{:?}: {}\n",
+            change.kind,
+            change.paths().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(" → ")
+        );
         if change.paths().any(|path| scope.secrets.is_secret_file(&git.root().join(path))) {
             continue;
         }
@@ -67,6 +74,6 @@ fn question(scope: &Scope, git: &Git, changes: &[Change], note: &str, budget: us
 }
 
 fn shortened(text: &str, bytes: usize) -> String {
-    let kept = crate::text::head(text, bytes);
+    let kept = head(text, bytes);
     kept.trim_end().to_owned() + if kept.len() < text.len() { " […]" } else { "" }
 }
