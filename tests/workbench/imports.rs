@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-/// The crates that have no circle, and must stay so.
-const CRATES: [&str; 10] = ["agent", "ast", "host", "llm", "lsp", "protocol", "sys", "testkit", "ui", "workspace"];
+/// All but `project`, whose modules share one state, and `needs`, which has none.
+const CRATES: [&str; 11] =
+    ["agent", "ast", "cli", "host", "llm", "lsp", "protocol", "sys", "testkit", "ui", "workspace"];
 
 /// For each top-level module, the others that it names.
 type Graph = BTreeMap<String, BTreeSet<String>>;

@@ -9,7 +9,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 use serde_json::{Map, Value, json};
 
-use crate::{ast, cron, lsp, projects, sessions};
+use crate::subcommands::{CronCommand, ProjectCommand};
+use crate::{ast, lsp, sessions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,7 +67,7 @@ pub enum Command {
     Ast(ast::Args),
     /// Import, create, open and list projects
     #[command(subcommand)]
-    Project(projects::Command),
+    Project(ProjectCommand),
     /// List and search sessions
     Sessions(sessions::Args),
     /// Connect a model
@@ -94,7 +95,7 @@ pub enum Command {
     Lsp(lsp::Args),
     /// Run prompts on a timetable
     #[command(subcommand)]
-    Cron(cron::Command),
+    Cron(CronCommand),
     /// Print a completion script for a shell
     Completions {
         /// The shell

@@ -14,6 +14,7 @@ mod projects;
 mod runtime;
 mod sessions;
 mod settings;
+mod subcommands;
 mod target;
 mod timings;
 mod workbench;

@@ -1,7 +1,7 @@
 //! `benchmate project`.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,36 +11,11 @@ use benchmate_workspace::{Error, ImportJob, ProjectSource, Settings, Workspace};
 use crate::args::Flags;
 use crate::output::{excerpt, note, safe, say};
 use crate::runtime::{Interrupts, with_runtime};
+use crate::subcommands::ProjectCommand as Command;
 use crate::target::Target;
 use crate::workbench;
 
 const CLEAR_LINE: &str = "\r\x1b[K";
-
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Copy a git repository, a folder or a zip into coding_projects/, and make it the saved project
-    Import {
-        /// A git URL, a folder or a zip
-        #[arg(value_hint = clap::ValueHint::AnyPath)]
-        source: String,
-        /// The project's name, if not the source's
-        #[arg(long)]
-        name: Option<String>,
-    },
-    /// Start an empty repository in coding_projects/, and make it the saved project
-    New {
-        /// The project's name
-        name: String,
-    },
-    /// Make a project the saved one, and open it if there is a terminal
-    Open {
-        /// The name of an imported project, or any folder
-        #[arg(value_hint = clap::ValueHint::DirPath)]
-        project: PathBuf,
-    },
-    /// List recent and imported projects; * marks the saved one
-    List,
-}
 
 pub fn run(command: Command, workspace: &Workspace, flags: &Flags) -> anyhow::Result<ExitCode> {
     match command {

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use benchmate_ast::Language;
+use benchmate_sys::text::shown_path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -45,13 +46,13 @@ impl Tool for AstSearch {
         };
         let project = call.scope.project.clone();
         if !call.path().exists() && project.document(call.path()).is_none() {
-            return Err(format!("{} does not exist.", project.relative(call.path()).display()));
+            return Err(format!("{} does not exist.", call.scope.shown(call.path())));
         }
         let readable = readable(call);
         let search = call.scope.intel.with_files(call.path(), languages, &readable, move |files| {
             let mut rows = Vec::new();
             let unread = files.search(&args.pattern, |path, matches| {
-                let path = project.relative(path).display();
+                let path = shown_path(project.root(), path);
                 rows.extend(matches.iter().take(MAX_ROWS + 1).map(|found| {
                     let code: String =
                         found.snippet.lines().next().unwrap_or_default().chars().take(MAX_SNIPPET_CHARS).collect();

@@ -2,7 +2,7 @@
 
 mod crontab;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
@@ -15,37 +15,8 @@ use crate::args::Flags;
 use crate::headless::{exit_code, not_started, run_turn};
 use crate::output::{excerpt, local_time, note, say, table};
 use crate::runtime::{Interrupts, block_on, open_scope};
+use crate::subcommands::CronCommand as Command;
 use crate::target::Target;
-
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Schedule a prompt. The agent and model flags given here apply to each run; the mode defaults to auto
-    Add {
-        /// Five cron fields in local time, as in "0 9 * * 1-5", or @hourly, @daily, @weekly or @monthly
-        when: String,
-        /// What the agent is asked
-        prompt: String,
-        /// The project
-        #[arg(default_value = ".", value_hint = clap::ValueHint::DirPath)]
-        path: PathBuf,
-    },
-    /// List the schedules, with their next and last runs
-    List,
-    /// Delete a schedule
-    Remove {
-        /// Its number
-        id: u64,
-    },
-    /// Run whatever is due
-    Run {
-        /// Run this schedule now instead, due or not
-        id: Option<u64>,
-    },
-    /// Add a line to your crontab that runs whatever is due, every minute
-    Install,
-    /// Remove that line
-    Uninstall,
-}
 
 pub fn run(command: Command, workspace: &Workspace, flags: &Flags) -> anyhow::Result<ExitCode> {
     match command {

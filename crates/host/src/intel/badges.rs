@@ -130,7 +130,7 @@ impl Intel {
         if let Verdict::NewErrors(errors) = self.verdict(path, before, &text).await
             && let Some(first) = errors.first()
         {
-            let place = format!("{}:{}", self.0.project.relative(path).display(), first.line);
+            let place = format!("{}:{}", benchmate_sys::text::shown_path(self.0.project.root(), path), first.line);
             self.tell(Update::Warning(format!("That leaves an error at {place}: {}", first.message)));
         }
     }

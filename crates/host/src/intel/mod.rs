@@ -23,7 +23,7 @@ use ropey::Rope;
 use tokio::runtime::Handle;
 
 pub use benchmate_lsp::{Relation, Severity};
-pub use navigate::{Cursor, Found, Hit, Readable, everything, is_name_character};
+pub use navigate::{Cursor, Hit, Readable, Results, everything, is_name_character};
 pub use problems::{Problem, ServerState};
 pub use question::{MAX_ROWS, Question};
 pub use rename::Renamed;

@@ -68,7 +68,7 @@ pub struct Hit {
 }
 
 /// What was found, and what to know about it.
-pub struct Found<T> {
+pub struct Results<T> {
     /// The results, in order.
     pub items: Vec<T>,
     /// Why they may be incomplete or inexact.
@@ -92,7 +92,7 @@ pub(super) fn tagged(path: &Path, symbol: benchmate_ast::Symbol) -> Symbol {
 
 impl Intel {
     /// The places that relate to the name at the cursor.
-    pub async fn find(&self, relation: Relation, at: &Cursor, readable: &Readable) -> Result<Found<Hit>, Error> {
+    pub async fn find(&self, relation: Relation, at: &Cursor, readable: &Readable) -> Result<Results<Hit>, Error> {
         let ask = |relation| {
             self.ask(&at.path, &at.text, move |client| async move {
                 let knows_users = relation == Relation::Definition || self.introduce_users(&client, at, readable).await;
@@ -123,7 +123,7 @@ impl Intel {
             }
             answer => answer?,
         };
-        Ok(Found { items: self.hits(places, readable).await, caveat })
+        Ok(Results { items: self.hits(places, readable).await, caveat })
     }
 
     /// Gives the files that mention the name at the cursor to a server that might not know of them.
@@ -167,22 +167,22 @@ impl Intel {
     }
 
     /// What a file defines.
-    pub async fn outline(&self, path: &Path, text: &Rope) -> Result<Found<Symbol>, Error> {
+    pub async fn outline(&self, path: &Path, text: &Rope) -> Result<Results<Symbol>, Error> {
         let error = match self.ask(path, text, |client| async move { client.outline(path, text).await }).await {
-            Ok(items) => return Ok(Found { items, caveat: None }),
+            Ok(items) => return Ok(Results { items, caveat: None }),
             Err(error) => error,
         };
         let (language, text) = (Language::from_path(path), text.clone());
         let outline =
             self.blocking(move |_| Some(Syntax::bare(language?, &text)?.outline())).await.ok_or(error.clone())?;
         let items = outline.into_iter().map(|symbol| tagged(path, symbol)).collect();
-        Ok(Found { items, caveat: by_syntax(&error) })
+        Ok(Results { items, caveat: by_syntax(&error) })
     }
 
     /// The symbols under `root` whose names hold `query` in any letter case, closest first.
     ///
     /// Syntax covers every language at once and needs no index. Servers add what it can't see.
-    pub async fn symbols(&self, root: &Path, query: &str, readable: &Readable) -> Found<Symbol> {
+    pub async fn symbols(&self, root: &Path, query: &str, readable: &Readable) -> Results<Symbol> {
         let wanted = query.to_lowercase();
         let holds = wanted.clone();
         let in_file = move |language: Language, text: &str| {
@@ -216,7 +216,7 @@ impl Intel {
             items.truncate(MAX_SYMBOLS);
             caveat = Some("There are more: give more of the name.".to_owned());
         }
-        Found { items, caveat }
+        Results { items, caveat }
     }
 
     /// Where `name` is defined under `root`, by syntax. With `parent`, only inside a symbol of that name.

@@ -7,7 +7,7 @@ use benchmate_lsp::{Error, Place, Position, Relation};
 
 use super::problems::syntax_problems;
 use super::subject::{name_on_line, nearest_use};
-use super::{Cursor, Found, Hit, Intel, Problem, Readable};
+use super::{Cursor, Hit, Intel, Problem, Readable, Results};
 
 /// The most rows of one answer.
 pub const MAX_ROWS: usize = 100;
@@ -137,7 +137,7 @@ impl Question<'_> {
     pub async fn symbols(&self) -> Result<String, String> {
         let query = self.symbol.unwrap_or_default();
         let is_outline = !self.path.is_dir();
-        let Found { items, caveat } = match is_outline {
+        let Results { items, caveat } = match is_outline {
             true => self.intel.outline(self.path, &self.file(self.path).await?.text).await.map_err(failed)?,
             false => self.intel.symbols(self.path, query, &self.readable).await,
         };
@@ -175,7 +175,7 @@ impl Question<'_> {
         Ok(table(rows, &format!("No problems in {}.", names.join(", ")), caveat))
     }
 
-    async fn problems(&self, Cursor { path, text, .. }: Cursor) -> Result<Found<Problem>, Error> {
+    async fn problems(&self, Cursor { path, text, .. }: Cursor) -> Result<Results<Problem>, Error> {
         let (file, content) = (&path, &text);
         let answer = self.intel.ask(file, content, |client| async move {
             client.check(file, content).await?;
@@ -185,9 +185,9 @@ impl Question<'_> {
         match answer.await {
             Err(error) if error.is_absence() || matches!(error, Error::Skipped(..)) => {
                 let items = self.intel.blocking(move |_| syntax_problems(&path, &text)).await.ok_or(error.clone())?;
-                Ok(Found { items, caveat: Some(format!("Only the syntax was checked: {error}.")) })
+                Ok(Results { items, caveat: Some(format!("Only the syntax was checked: {error}.")) })
             }
-            answer => Ok(Found { items: answer?, caveat: None }),
+            answer => Ok(Results { items: answer?, caveat: None }),
         }
     }
 }

@@ -47,7 +47,7 @@ impl Intel {
         let project = &self.0.project;
         let mut changes = Vec::new();
         for (path, old, edits) in files {
-            let name = project.relative(&path).display();
+            let name = benchmate_sys::text::shown_path(project.root(), &path);
             if !path.canonicalize().is_ok_and(|real| real.starts_with(project.root())) {
                 return Err(format!("it would change {name}, which is not a saved file of this project"));
             }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use benchmate_project::{AgentId, Capture, Captured, Earlier, FileKind, Project};
+use benchmate_sys::text::shown_path;
 use tokio::task::{JoinError, spawn_blocking};
 
 const MOST_NAMED: usize = 8;
@@ -88,7 +89,7 @@ fn describe(project: &Project, captured: Result<Captured, JoinError>) -> Changes
 /// The first few, relative to the project, and how many more there are.
 pub fn list_files(project: &Project, files: &[impl AsRef<Path>]) -> String {
     let mut names: Vec<String> =
-        files.iter().take(MOST_NAMED).map(|file| project.relative(file.as_ref()).display().to_string()).collect();
+        files.iter().take(MOST_NAMED).map(|file| shown_path(project.root(), file.as_ref())).collect();
     if files.len() > MOST_NAMED {
         names.push(format!("and {} more", files.len() - MOST_NAMED));
     }

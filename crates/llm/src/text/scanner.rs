@@ -279,7 +279,7 @@ impl<'a> Scanner<'a> {
 
     /// Tells a call from an example of one, by its markers, its place and the words before it.
     fn is_meant(&self, signs: &Signs, own_lines: bool, trailing: bool) -> bool {
-        let lead = self.text[self.text.floor_char_boundary(self.text.len().saturating_sub(200))..].to_lowercase();
+        let lead = benchmate_sys::text::tail(&self.text, 200).to_lowercase();
         let sentence = lead.trim_end_matches(['.', ':']).rsplit(". ").next().and_then(|end| end.lines().last());
         let cued = |cues: &[&str]| sentence.is_some_and(|sentence| cues.iter().any(|cue| sentence.contains(cue)));
         let example = cued(EXAMPLE_CUES) && !cued(INTENT_CUES);

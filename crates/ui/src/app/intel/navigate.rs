@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use benchmate_agent::intel::{Found, Hit, everything};
+use benchmate_agent::intel::{Hit, Results, everything};
 use benchmate_lsp::{Place, Relation, Symbol};
 
 use super::{ask, cursor, servers};
@@ -30,7 +30,7 @@ pub(super) fn find(app: &mut App, relation: Relation) {
         return app.notify("There is no name at the cursor");
     }
     ask(app, async move { intel.find(relation, &at, &everything()).await }, move |app, answer| {
-        let Found { mut items, caveat } = match answer {
+        let Results { mut items, caveat } = match answer {
             Ok(found) => found,
             Err(error) => return servers::explain(app, &error),
         };
