@@ -173,7 +173,8 @@ fn a_write_that_does_not_fit_leaves_the_old_content_whole() {
         r#"trap '' XFSZ; ulimit -f 200; exec "$0" -y -p go </dev/null"#,
         env!("CARGO_BIN_EXE_benchmate"),
     ]);
-    Running::start(limited).wait().success();
+    // The linked file is written in place, and the record that guards that write does not fit either.
+    assert!(Running::start(limited).wait().expect_code(3).stderr.contains("(unrecorded)"));
     let results = model.requests()[2].tool_results();
     for (name, result) in ["plain", "linked"].into_iter().zip(&results) {
         assert!(result.contains(&format!("{name}: File too large")) && result.contains("It is unchanged"), "{result}");

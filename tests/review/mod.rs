@@ -3,6 +3,7 @@
 mod kills;
 mod queue;
 mod rewind;
+mod scripts;
 
 use benchmate_testkit::{Reply, json};
 

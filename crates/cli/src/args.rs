@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 use serde_json::{Map, Value, json};
 
-use crate::subcommands::{CronCommand, ProjectCommand};
+use crate::subcommands::{CronCommand, ProjectCommand, ReviewArgs};
 use crate::{ast, lsp, sessions};
 
 const EXAMPLES: &str = "\
@@ -17,7 +17,8 @@ Examples:
   benchmate .                             Open this folder
   benchmate src/app.py:42                 Open a file at a line
   benchmate -p 'fix the failing test' -y  Work without the workbench
-  git diff | benchmate -p 'review this'   Attach piped input";
+  git diff | benchmate -p 'review this'   Attach piped input
+  benchmate review --patch                Print what waits for review";
 
 /// A terminal IDE with a coding agent inside.
 #[derive(Parser)]
@@ -63,6 +64,8 @@ pub enum Command {
         #[arg(default_value = ".", value_hint = ValueHint::AnyPath)]
         path: PathBuf,
     },
+    /// Review the pending changes: in the workbench, or from a script
+    Review(ReviewArgs),
     /// Search code by its structure
     Ast(ast::Args),
     /// Import, create, open and list projects

@@ -11,6 +11,7 @@ mod manual;
 mod models;
 mod output;
 mod projects;
+mod review;
 mod runtime;
 mod sessions;
 mod settings;
@@ -74,6 +75,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Setup => {
             anyhow::bail!("Set-up needs a terminal. Without one, name the model with flags or in config.toml.")
         }
+        Command::Review(args) => return review::run(&args, &flags),
         Command::Ast(args) => return ast::run(args),
         Command::Lsp(args) => {
             let (workspace, settings, _) = settings_here()?;

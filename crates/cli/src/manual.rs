@@ -22,7 +22,10 @@ const EXIT_STATUS: &[(&str, &str)] = &[
     ("0", "Success."),
     ("1", "benchmate ast found nothing, or benchmate doctor found that the agent can't work."),
     ("2", "Bad usage or settings, or the model can't be reached."),
-    ("3", "The model failed during a headless run, or the run ended short of its task."),
+    (
+        "3",
+        "The model failed during a headless run, or the run ended short of its task or could not record its changes.",
+    ),
     ("130", "Interrupted."),
 ];
 

@@ -2,7 +2,10 @@
 
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use benchmate_project::{Event, Project};
 use serde_json::Value;
 
 /// The text with its control characters made visible. Tabs and line ends stay.
@@ -35,6 +38,30 @@ pub fn note(text: impl Display) {
 /// Prints a warning or an error to standard error.
 pub fn complain(text: impl Display) {
     note(format_args!("benchmate: {text}"));
+}
+
+/// What a project has reported since [`print_notices`].
+pub struct Notices {
+    unrecorded: Arc<AtomicBool>,
+}
+
+impl Notices {
+    /// Whether some change could not be recorded for the review.
+    pub fn tell_of_unrecorded(&self) -> bool {
+        self.unrecorded.load(Ordering::Relaxed)
+    }
+}
+
+/// Prints a project's notices to standard error from now on.
+pub fn print_notices(project: &Project) -> Notices {
+    let unrecorded = Arc::new(AtomicBool::new(false));
+    let notices = Notices { unrecorded: unrecorded.clone() };
+    project.subscribe(move |event| match event {
+        Event::Notice(text) => complain(text),
+        Event::Unrecorded => unrecorded.store(true, Ordering::Relaxed),
+        _ => {}
+    });
+    notices
 }
 
 /// Rows with their columns lined up.

@@ -1,9 +1,11 @@
 //! The async runtime, the signals that stop a command, and the services of a run.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use benchmate_agent::{Place, Scope};
+use benchmate_project::Project;
 use benchmate_workspace::{Inputs, Settings, Workspace};
 use tokio::runtime::{Builder, Handle};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -31,6 +33,15 @@ pub fn open_scope(workspace: &Workspace, inputs: Inputs, chat: bool, runtime: &H
     }
     let place = project.filter(|_| !chat).map_or(Place::Chat, Place::Project);
     Ok(Scope::open(workspace.clone(), settings, place, runtime.clone())?)
+}
+
+/// Opens a project's files and queue alone, which needs neither settings nor a model.
+pub fn open_project(workspace: &Workspace, root: &Path) -> Project {
+    let project = Project::open(root, &workspace.project_state(root));
+    if !root.starts_with(workspace.root()) {
+        project.leave_out(workspace.root());
+    }
+    project
 }
 
 /// SIGINT, SIGTERM and SIGHUP, caught so that a command can clean up.

@@ -1,4 +1,4 @@
-//! The subcommands of `cron` and `project`, which also take the flags of `args`.
+//! The arguments of `cron`, `project` and `review`, which also take the flags of `args`.
 
 use std::path::PathBuf;
 
@@ -56,4 +56,26 @@ pub enum ProjectCommand {
     },
     /// List recent and imported projects; * marks the saved one
     List,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("action"))]
+pub struct ReviewArgs {
+    #[arg(hide = true)]
+    pub revision: Option<String>,
+    /// Print a JSON object for each file with pending hunks
+    #[arg(long, group = "action")]
+    pub json: bool,
+    /// Print the pending hunks as a unified diff
+    #[arg(long, group = "action")]
+    pub patch: bool,
+    /// Accept the hunks of these files or folders; `.` is all
+    #[arg(long, group = "action", value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
+    pub accept: Vec<PathBuf>,
+    /// Reject the hunks of these files or folders; `.` is all
+    #[arg(long, group = "action", value_name = "PATH", num_args = 1.., value_hint = clap::ValueHint::AnyPath)]
+    pub reject: Vec<PathBuf>,
+    /// With --reject: in folders too, reject the hunks that may be your own work
+    #[arg(long)]
+    pub uncertain: bool,
 }

@@ -206,7 +206,9 @@ impl Project {
 
     fn write(&self, change: &Change, pending: bool) -> Result<()> {
         let mut io = self.io();
-        io.clear_backlog().map_err(|error| Error::Unrecorded(Box::new(error)))?;
+        io.clear_backlog()
+            .inspect_err(|_| self.note_unrecorded())
+            .map_err(|error| Error::Unrecorded(Box::new(error)))?;
         let file = io.load_text(&change.path)?;
         let mark = Mark::by(Author::of(change.seen.agent()));
         file.lock().badge = None;

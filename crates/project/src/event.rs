@@ -65,6 +65,8 @@ pub enum Event {
     Git,
     /// Text that an earlier run left unsaved is back in this document.
     Recovered(PathBuf),
+    /// A change could not be recorded for the review, or was refused for that reason.
+    Unrecorded,
     /// Something that the user should know.
     Notice(String),
 }

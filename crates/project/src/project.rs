@@ -260,6 +260,11 @@ impl Project {
         self.feed.emit(Event::Notice(text));
     }
 
+    /// Sends [`Event::Unrecorded`].
+    pub fn note_unrecorded(&self) {
+        self.feed.emit(Event::Unrecorded);
+    }
+
     /// Tells the user of a failure that no caller waits for.
     pub(crate) fn report<T>(&self, result: Result<T>) {
         if let Err(error) = result {

@@ -61,6 +61,8 @@ pub enum Degraded {
     Refusal,
     /// The reply hit the output limit.
     Length,
+    /// A change could not be recorded for the review.
+    Unrecorded,
 }
 
 impl Degraded {
@@ -75,6 +77,7 @@ impl Degraded {
             Degraded::Budget => "budget",
             Degraded::Refusal => "refusal",
             Degraded::Length => "length",
+            Degraded::Unrecorded => "unrecorded",
         }
     }
 
@@ -95,6 +98,9 @@ impl Degraded {
             Degraded::Budget => "The spending cap was reached. Raise spending_cap to go on.",
             Degraded::Refusal => "The model or its provider declined the request.",
             Degraded::Length => "The reply hit the output limit. Say \"continue\", or raise --max-tokens.",
+            Degraded::Unrecorded => {
+                "Not every change could be recorded for the review. Check the workspace directory's space and permissions."
+            }
         }
     }
 }

@@ -6,14 +6,14 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use benchmate_agent::{Ending, Outcome, SessionChoice};
+use benchmate_agent::{Ending, Event, Level, Outcome, SessionChoice};
 use benchmate_workspace::{Claim, Inputs, LastRun, Mode, Schedule, Settings, Workspace};
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
 use crate::args::Flags;
 use crate::headless::{exit_code, not_started, run_turn};
-use crate::output::{excerpt, local_time, note, say, table};
+use crate::output::{complain, excerpt, local_time, note, say, table};
 use crate::runtime::{Interrupts, block_on, open_scope};
 use crate::subcommands::CronCommand as Command;
 use crate::target::Target;
@@ -118,5 +118,11 @@ async fn run_claimed(
     let mut inputs = Inputs { trust: false, ..flags.inputs(project)? };
     inputs.flags.extend(schedule.flags.clone());
     let scope = open_scope(workspace, inputs, false, &Handle::current())?;
-    Ok(run_turn(scope, SessionChoice::New, schedule.prompt.as_str().into(), interrupts, |_| true).await)
+    let print_warnings = |event| {
+        if let Event::Notice { level: Level::Warning | Level::Error, text } = event {
+            complain(text);
+        }
+        true
+    };
+    Ok(run_turn(scope, SessionChoice::New, schedule.prompt.as_str().into(), interrupts, print_warnings).await)
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use benchmate_agent::{
-    Agent, Command, EditorContext, Ending, Event, Level, Options, Outcome, Prompt, Scope, SessionChoice,
+    Agent, Command, Degraded, EditorContext, Ending, Event, Level, Options, Outcome, Prompt, Scope, SessionChoice,
 };
 use benchmate_workspace::Workspace;
 use tokio::runtime::Handle;
@@ -18,6 +18,7 @@ use tokio::sync::mpsc;
 use self::printer::Printer;
 use crate::EXIT_ERROR;
 use crate::args::{Cli, Format};
+use crate::output::{complain, print_notices};
 use crate::runtime::{Interrupts, open_scope};
 use crate::settings::warn_of_withheld;
 use crate::target::Target;
@@ -94,6 +95,8 @@ pub async fn run_turn(
     let started = Instant::now();
     crate::timings::report(&scope, false);
     let mut withheld = scope.settings().withheld().to_vec();
+    let project = scope.project.clone();
+    let notices = print_notices(&project);
     let (sender, mut events) = mpsc::unbounded_channel();
     let agent = Agent::start(scope, Options { session, ..Options::default() }, move |event| drop(sender.send(event)));
     agent.send(Command::Prompt(prompt));
@@ -128,6 +131,13 @@ pub async fn run_turn(
             errors.into_iter().flatten().for_each(|text| _ = on_event(Event::Notice { level: Level::Error, text }));
         }
         () = interrupts.next() => {}
+    }
+    let flushed = tokio::task::block_in_place(|| project.flush()).inspect_err(|error| complain(error));
+    if flushed.is_err() || notices.tell_of_unrecorded() {
+        match outcome.ending {
+            Ending::Success | Ending::Degraded(_) => outcome.ending = Ending::Degraded(Degraded::Unrecorded),
+            _ => complain(Degraded::Unrecorded.explanation()),
+        }
     }
     // Many projects have a key in `.env` for their own use, so it is worth a word only when no model answered.
     withheld.retain(|file| !file.ends_with(".env") || matches!(outcome.ending, Ending::Preflight));

@@ -66,6 +66,7 @@ impl ChangeCapture {
 fn describe(project: &Project, captured: Result<Captured, JoinError>) -> Changes {
     let Captured { changed, moved, aside, failure, .. } = captured.unwrap_or_else(|error| {
         let failure = crashed(error);
+        project.note_unrecorded();
         project.notice(failure.clone());
         Captured { failure: Some(failure), ..Captured::default() }
     });

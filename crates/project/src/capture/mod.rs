@@ -106,7 +106,7 @@ impl Project {
             self.captures.running.lock().begin(Span::new(id, Actor::Command(agent), self.root(), command), git, held);
             self.publish().inspect_err(|_| self.captures.running.lock().remove(|span| span.id == id))
         };
-        begin().map_err(|error| Error::Unrecorded(Box::new(error)))?;
+        begin().inspect_err(|_| self.note_unrecorded()).map_err(|error| Error::Unrecorded(Box::new(error)))?;
         self.io.lock().backlog.failing = false;
         Ok(Capture { project: self.clone(), id: Some(id) })
     }

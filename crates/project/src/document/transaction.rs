@@ -103,7 +103,11 @@ impl Io<'_> {
             }
         };
         let path = file.lock().path.clone();
-        let stored = self.make_real(file, &path, cause, &done).map_err(|error| error.while_writing(&path));
+        let stored = self.make_real(file, &path, cause, &done);
+        if matches!(&stored, Err(crate::Error::Write { path, .. }) if path.starts_with(self.project.state_dir())) {
+            self.project.note_unrecorded();
+        }
+        let stored = stored.map_err(|error| error.while_writing(&path));
         if stored.is_err() {
             self.roll_back(file, &done.before, revision);
         }

@@ -6,6 +6,7 @@ mod head;
 mod history;
 mod hunk;
 mod moves;
+mod patch;
 mod proposal;
 mod rewind;
 mod shelf;

@@ -52,6 +52,7 @@ impl Io<'_> {
     pub fn fail(&mut self, error: Error) -> String {
         let words = format!("Not every change is recorded for the review yet. {error} benchmate keeps trying.");
         if !std::mem::replace(&mut self.state.backlog.failing, true) {
+            self.project.note_unrecorded();
             self.project.notice(words.clone());
             self.project.wake_keeper();
         }

@@ -5,6 +5,7 @@ mod instances;
 mod journal;
 mod kept;
 mod log;
+mod peek;
 mod prune;
 mod records;
 mod relatives;

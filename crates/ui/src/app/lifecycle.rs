@@ -64,7 +64,10 @@ impl App {
                 app.lifecycle.after_frame = Some(Box::new(move |app| {
                     app.input.holds -= 1;
                     app.enter();
-                    command.into_iter().for_each(|command| app.run(command));
+                    match command {
+                        Some(review @ CommandId::ReviewEnter) => super::queue::load(app, move |app| app.run(review)),
+                        other => other.into_iter().for_each(|command| app.run(command)),
+                    }
                 }));
             },
         );

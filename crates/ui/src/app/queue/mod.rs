@@ -44,6 +44,18 @@ fn refresh(app: &mut App) {
     app.queue.created.extend(created.map(|file| file.path.clone()));
 }
 
+/// Loads all that waits for review, such as what a run in a subfolder has left. The keys wait for `then`.
+pub(crate) fn load(app: &mut App, then: impl FnOnce(&mut App) + Send + 'static) {
+    let project = app.project.clone();
+    app.spawn_holding_input(
+        move || project.load_queue(),
+        |app, ()| {
+            refresh(app);
+            then(app);
+        },
+    );
+}
+
 fn on_project(app: &mut App, event: &Event) {
     if matches!(event, Event::Review(_)) {
         after_burst(app, "queue.refresh", refresh);
