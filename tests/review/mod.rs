@@ -4,6 +4,7 @@ mod kills;
 mod queue;
 mod rewind;
 mod scripts;
+mod workbench;
 
 use benchmate_testkit::{Reply, json};
 

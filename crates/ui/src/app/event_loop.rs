@@ -68,7 +68,14 @@ pub fn run(launch: Launch) -> Result<()> {
     let errors = app
         .runtime
         .block_on(async { tokio::time::timeout(SHUTDOWN, join_all(app.sessions().map(Session::shutdown))).await });
-    for error in errors.into_iter().flatten().flatten() {
+    // The jobs' last writes were taken in only now.
+    let unstored = app.owing().into_iter().filter_map(|project| project.flush().err());
+    for error in errors
+        .into_iter()
+        .flatten()
+        .flatten()
+        .chain(unstored.map(|error| format!("Not everything could be stored. {error}")))
+    {
         // The terminal may be gone.
         let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", crate::text::sanitize(&error)));
     }
@@ -123,10 +130,7 @@ fn serve(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> io
                 Message::Project(visit, event) if visit == app.visit => app.on_project(&event),
                 Message::Project(..) => {}
                 Message::Tty(TtyEvent::Ended(signal)) => app.exit = Some(Exit::Signal(signal)),
-                Message::Tty(TtyEvent::Suspending) => {
-                    let project = app.project.clone();
-                    app.spawn_holding_input(move || project.flush(), |_, _| tty::suspend());
-                }
+                Message::Tty(TtyEvent::Suspending) => app.stop_process(),
                 Message::Tty(TtyEvent::Continued) => {
                     let taken = app.tty.take();
                     app.report(taken);

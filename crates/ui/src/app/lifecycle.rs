@@ -42,6 +42,8 @@ pub(super) struct State {
     after_frame: Option<Action>,
     /// What follows once the user has answered about unsaved work.
     departure: Option<Action>,
+    /// The projects that were left with something that couldn't be stored, which only this process has.
+    unstored: Vec<Project>,
 }
 
 fn layout_file(project: &Project) -> StateFile<Stored> {
@@ -103,6 +105,8 @@ impl App {
                 (area.restore)(self, value);
             }
         }
+        // A project that this run has had open still has its unsaved text, which must not be out of sight.
+        self.project.unsaved_files().iter().for_each(|path| editor::open_behind(self, path));
         self.project.start();
         self.lifecycle.entered = true;
     }
@@ -147,19 +151,22 @@ impl App {
     /// Goes to another project, or between Code and Chat, and runs `then` if that worked. What is typed meanwhile goes
     /// to the new place. Call it inside [`Self::leaving`].
     pub(crate) fn switch(&mut self, place: Place, then: impl FnOnce(&mut App) + Send + 'static) {
+        let left = self.project.clone();
+        self.when_stored("Switch", vec![left], |app| app.travel(place, then));
+    }
+
+    fn travel(&mut self, place: Place, then: impl FnOnce(&mut App) + Send + 'static) {
         let (left, layout, saves) =
             (self.scope.clone(), self.changed_layout(), editor::unfinished_saves(&mut self.editor));
         let travel = move || {
             let mut faults: Vec<anyhow::Error> = saves().into_iter().map(Into::into).collect();
             faults.extend(layout.and_then(|layout| layout_file(&left.project).save(&layout).err()).map(Into::into));
-            let next = left.open_next(place).map(|scope| {
-                faults.extend(left.project.flush().err().map(Into::into));
-                (layout_file(&scope.project).load(), scope)
-            });
-            (faults, next)
+            let next = left.open_next(place).map(|scope| (layout_file(&scope.project).load(), scope));
+            (faults, next, left.project.flush().is_err().then(|| left.project.clone()))
         };
         self.lifecycle.is_switching = true;
-        self.spawn_holding_input(travel, |app, (faults, next)| {
+        self.spawn_holding_input(travel, |app, (faults, next, unstored)| {
+            app.lifecycle.unstored.extend(unstored);
             app.lifecycle.is_switching = false;
             faults.into_iter().for_each(|fault| app.error(fault));
             let (stored, scope) = match next {
@@ -181,7 +188,41 @@ impl App {
 
     /// Ends the workbench, after asking about unsaved work.
     pub(crate) fn quit(&mut self) {
-        self.leaving("quit", |app| app.exit = Some(Exit::Quit));
+        self.leaving("quit", |app| app.when_stored("Quit", app.owing(), |app| app.exit = Some(Exit::Quit)));
+    }
+
+    /// Stops the process until it is continued, which it may never be.
+    pub(super) fn stop_process(&mut self) {
+        self.when_stored("Suspend", self.owing(), |_| crate::tty::suspend());
+    }
+
+    /// The projects that may have something to store.
+    pub(super) fn owing(&self) -> Vec<Project> {
+        self.lifecycle.unstored.iter().chain([&self.project]).cloned().collect()
+    }
+
+    /// Runs `then` once unsaved text and the queue are stored. If they can't be, says why, and lets the user `verb`
+    /// all the same.
+    fn when_stored(
+        &mut self,
+        verb: &'static str,
+        projects: Vec<Project>,
+        then: impl FnOnce(&mut App) + Send + 'static,
+    ) {
+        self.spawn_holding_input(
+            move || projects.iter().try_for_each(Project::flush),
+            move |app, stored| {
+                let Err(error) = stored else { return then(app) };
+                let body =
+                    format!("{error}\n\nUntil that is put right, unsaved text and new hunks end with this process.");
+                let key = verb.chars().next().unwrap_or_default().to_ascii_lowercase();
+                app.show(
+                    Confirm::new("Not everything could be stored", body)
+                        .choice(key, format!("{verb} anyway"), then)
+                        .danger(),
+                );
+            },
+        );
     }
 
     /// Runs `then`, after asking about unsaved work if there is any. `verb` says what `then` does.

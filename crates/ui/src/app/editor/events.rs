@@ -4,7 +4,7 @@ use std::path::Path;
 
 use benchmate_project::Event;
 
-use super::buffer::Load;
+use super::buffer::{Buffer, Load};
 use super::tabs;
 use super::view::Reveal;
 use crate::app::App;
@@ -48,13 +48,16 @@ pub(crate) fn refresh(app: &mut App, path: &Path) {
     }
 }
 
-/// After a new file is rejected or a deletion accepted, its tab would look like an empty file.
+/// After a new file is rejected or a deletion accepted, its tab would look like an empty file. That of a folder or a
+/// binary file has nothing to show but hunks.
 fn close_if_gone(app: &mut App, path: &Path) {
-    let shown =
-        app.editor.buffers.iter().find(|buffer| buffer.path == path && buffer.transient && buffer.document().is_some());
-    if let Some(id) =
-        shown.filter(|buffer| !buffer.exists && !buffer.dirty && buffer.hunks.is_empty()).map(|buffer| buffer.id)
-    {
+    let is_spent = |buffer: &Buffer| match buffer.load {
+        Load::Text(_) => !buffer.exists && !buffer.dirty,
+        Load::Refused(_) => true,
+        Load::Later | Load::Running => false,
+    };
+    let shown = app.editor.buffers.iter().find(|buffer| buffer.transient && buffer.path == path);
+    if let Some(id) = shown.filter(|buffer| is_spent(buffer) && buffer.hunks.is_empty()).map(|buffer| buffer.id) {
         tabs::remove(app, id);
     }
 }

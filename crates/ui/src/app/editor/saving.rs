@@ -142,12 +142,19 @@ pub(super) fn open_elsewhere(app: &mut App) {
             command.arg(format!("+{line}"));
         }
         command.arg(document.path());
-        let project = app.project.clone();
-        match app.suspend(|| project.user_change(&document.path(), || command.status())) {
-            Ok(status) if status.success() => {}
-            Ok(status) => app.warn(format!("{} ended with {status}.", words[0])),
-            Err(error) => app.error(format!("Can't start {}: {error}. Check $VISUAL and $EDITOR.", words[0])),
-        }
+        let (project, path) = (app.project.clone(), document.path());
+        app.spawn_holding_input(
+            move || project.begin_user_command("", &[path]),
+            move |app, span| {
+                match app.suspend(|| command.status()) {
+                    Ok(status) if status.success() => {}
+                    Ok(status) => app.warn(format!("{} ended with {status}.", words[0])),
+                    Err(error) => app.error(format!("Can't start {}: {error}. Check $VISUAL and $EDITOR.", words[0])),
+                }
+                // Within the span, so that what was written counts as the user's.
+                app.spawn_holding_input(move || (document.reload(), span.finish()).0, App::report);
+            },
+        );
     };
     if dirty { save(app, id, run) } else { run(app) }
 }

@@ -153,6 +153,9 @@ pub(super) fn load(app: &mut App, index: usize) {
                 loading.into_iter().for_each(|buffer| buffer.text = start.clone());
             });
         }
+        if path.is_dir() && !project.hunks(&path).is_empty() {
+            return Err("This folder was moved here, with all that is in it.".to_owned());
+        }
         let document = project.open_document(&path).map_err(|error| error.to_string())?;
         let config = editorconfig::properties_of(&document.path()).unwrap_or_else(|error| {
             handle.post(move |app| app.warn(format!("{error}. No .editorconfig is used until that is put right.")));

@@ -71,8 +71,10 @@ pub(super) fn switch(app: &mut App, branch: Branch) {
         return app.warn("The agent is working on these files. Stop it before you switch branches.");
     }
     let switch = move |git: &Git, project: &benchmate_project::Project| {
-        // As the user's own change, the checkout never turns into hunks to review.
-        project.user_change(project.root(), || Ok(git.switch(&branch)))??;
+        // As the user's own command, the checkout isn't taken for the work of an agent's job.
+        let span = project.begin_user_command("git switch", &[]);
+        git.switch(&branch)?;
+        span.finish();
         project.user_moved_head();
         Ok(branch.name)
     };

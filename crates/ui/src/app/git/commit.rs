@@ -1,11 +1,12 @@
 //! `/commit`: what goes in, the message, and the commit itself.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use benchmate_agent::{Scope, draft_commit_message};
+use benchmate_project::Capture;
 use benchmate_project::git::{Area, Attendance, Change, Error, Git, Kind, Result};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseEvent};
 use ratatui::layout::{Position, Rect};
@@ -76,9 +77,9 @@ pub(super) fn open(app: &mut App, note: &str) {
         problem: String::new(),
     });
     watch::refresh(app);
-    let (scope, created) = (app.scope.clone(), app.queue.created.clone());
+    let (scope, created, moved) = (app.scope.clone(), app.queue.created.clone(), app.queue.moved.clone());
     app.spawn(
-        move || survey(&scope, &created),
+        move || survey(&scope, &created, &moved),
         |app, found| match found {
             Ok((git, entries, prepared)) => with_dialog(app, |dialog, app| {
                 dialog.in_list = !entries.iter().any(|entry| entry.chosen) && !entries.is_empty();
@@ -97,9 +98,13 @@ pub(super) fn open(app: &mut App, note: &str) {
     );
 }
 
-/// Lists the changes. What is staged is chosen, or without that the tracked files and those that the agent `created`.
-/// Nothing that needs a decision is.
-fn survey(scope: &Scope, created: &HashSet<PathBuf>) -> Result<(Git, Vec<Entry>, Option<String>)> {
+/// Lists the changes. What is staged is chosen, or without that the tracked files and those that the agent `created`
+/// or `moved`. Nothing that needs a decision is.
+fn survey(
+    scope: &Scope,
+    created: &HashSet<PathBuf>,
+    moved: &HashMap<PathBuf, PathBuf>,
+) -> Result<(Git, Vec<Entry>, Option<String>)> {
     let git = Git::discover(&scope.root, scope.hidden_variables())?;
     let git =
         git.ok_or_else(|| Error::Refused("This project is not in a git repository. /git can create one.".into()))?;
@@ -108,7 +113,17 @@ fn survey(scope: &Scope, created: &HashSet<PathBuf>) -> Result<(Git, Vec<Entry>,
     if nothing_staged && status.unstaged.is_empty() && !merging {
         return Err(Error::Refused("There is nothing to commit.".into()));
     }
-    let pending: HashSet<_> = scope.project.queue().into_iter().map(|file| file.path).collect();
+    // git sees a move as files deleted here and new ones there. Both halves go in, or neither.
+    let queue = scope.project.queue();
+    let pending: HashSet<_> =
+        queue.iter().flat_map(|file| file.moved_from.iter().chain([&file.path])).map(PathBuf::as_path).collect();
+    let is_pending = |path: &Path| git.root().join(path).ancestors().any(|place| pending.contains(place));
+    let deleted = status.unstaged.iter().filter(|change| change.kind == Kind::Deleted);
+    let deleted: HashSet<_> = deleted.map(|change| git.root().join(&change.path)).collect();
+    let was_tracked = |path: &Path| {
+        let earlier = |to: &Path| Some(moved.get(to)?.iter().chain(path.strip_prefix(to).ok()?).collect::<PathBuf>());
+        path.ancestors().filter_map(earlier).any(|earlier| deleted.contains(&earlier) || created.contains(&earlier))
+    };
     let unsaved = scope.project.unsaved_files();
     let entry = |change: Change| {
         let (path, staged) = (git.root().join(&change.path), change.area == Area::Staged);
@@ -117,8 +132,8 @@ fn survey(scope: &Scope, created: &HashSet<PathBuf>) -> Result<(Git, Vec<Entry>,
             _ if secret => Some("secret file"),
             Kind::Conflicted => Some("conflict"),
             _ if change.is_inside_submodule() => Some("commit inside it first"),
-            _ if pending.contains(&path) => Some("not reviewed"),
-            Kind::Untracked if !created.contains(&path) => Some("untracked"),
+            _ if change.paths().any(is_pending) => Some("not reviewed"),
+            Kind::Untracked if !created.contains(&path) && !was_tracked(&path) => Some("untracked"),
             _ => None,
         };
         let remark = objection.or(unsaved.contains(&path).then_some("without unsaved edits"));
@@ -187,9 +202,11 @@ impl Dialog {
             self.draft(app);
         } else if !app.git.working {
             run::when_trusted(app, |app, git| {
+                let project = app.project.clone();
                 app.spawn_holding_input(
-                    move || (git.signs_commits(), git),
-                    |app, (signs, git)| commit(app, git, changes, message, signs),
+                    // Hooks may rewrite files.
+                    move || (git.signs_commits(), git, project.begin_user_command("git commit", &[])),
+                    |app, (signs, git, span)| commit(app, git, changes, message, signs, span),
                 );
             });
         }
@@ -218,7 +235,7 @@ impl Dialog {
     }
 }
 
-fn commit(app: &mut App, git: Git, changes: Vec<Change>, message: String, signs: bool) {
+fn commit(app: &mut App, git: Git, changes: Vec<Change>, message: String, signs: bool, span: Capture) {
     let stop = Arc::new(AtomicBool::new(false));
     let Some(dialog) = app.overlay_mut::<Dialog>() else { return };
     dialog.problem.clear();
@@ -233,7 +250,7 @@ fn commit(app: &mut App, git: Git, changes: Vec<Change>, message: String, signs:
     let signed = signs.then(|| app.suspend(|| commit(Attendance::Terminal)));
     run::start(
         app,
-        move || signed.unwrap_or_else(|| commit(Attendance::Detached(&stop))),
+        move || (signed.unwrap_or_else(|| commit(Attendance::Detached(&stop))), span.finish()).0,
         |app, outcome| match outcome {
             Ok(log) => {
                 app.close_overlay::<Dialog>();

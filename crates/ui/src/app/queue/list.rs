@@ -13,7 +13,6 @@ use crate::app::overlay::{Flow, Overlay};
 use crate::app::review;
 use crate::keys;
 use crate::text::{self, plural};
-use crate::theme::Theme;
 use crate::widgets::{self, ListState, put, put_line, row};
 
 const WIDTH: u16 = 88;
@@ -30,16 +29,27 @@ struct List {
 
 pub(super) fn show(app: &mut App) {
     super::refresh(app);
-    if app.queue.files.is_empty() { app.notify("Nothing to review.") } else { app.show(List::default()) }
+    if app.queue.files.is_empty() {
+        return super::load(app, |app| match app.queue.files[..] {
+            [] => app.notify("Nothing to review."),
+            _ => app.show(List::default()),
+        });
+    }
+    app.show(List::default());
+    // What runs in other folders have left joins the list by its events.
+    let project = app.project.clone();
+    app.spawn(move || project.load_queue(), |_, ()| {});
 }
 
 /// What the user should know of a file before deciding on it unseen.
-fn remarks(file: &PendingFile, theme: &Theme) -> Line<'static> {
+fn remarks(app: &App, file: &PendingFile) -> Line<'static> {
+    let theme = &app.theme;
+    let others: Vec<_> = file.authors.iter().filter_map(|author| super::other_author(app, *author)).collect();
     let flags = [
         (file.proposed, "not written yet", theme.pending),
         (file.repeated, "rejected before", theme.warning),
         (file.touched, "you typed in it", theme.warning),
-        (file.during_command, "changed during a command", theme.dim),
+        (file.during_command && file.uncertain.is_empty(), "changed during a command", theme.dim),
         (file.binary, "binary", theme.dim),
     ];
     let flags = flags.into_iter().filter(|(set, ..)| *set).map(|(_, words, style)| (words, style));
@@ -48,7 +58,15 @@ fn remarks(file: &PendingFile, theme: &Theme) -> Line<'static> {
         Tone::Bad => (badge.text.as_str(), theme.error),
         Tone::Neutral => (badge.text.as_str(), theme.dim),
     });
-    badge.chain(flags).map(|(words, style)| Span::styled(format!("  {words}"), style)).collect()
+    let others = others.iter().map(|words| (words.as_str(), theme.dim));
+    let doubt = (!file.uncertain.is_empty()).then_some(("uncertain", theme.warning));
+    doubt
+        .into_iter()
+        .chain(badge)
+        .chain(flags)
+        .chain(others)
+        .map(|(words, style)| Span::styled(format!("  {words}"), style))
+        .collect()
 }
 
 fn draw_file(app: &App, buf: &mut Buffer, area: Rect, file: &PendingFile, selected: bool) {
@@ -62,8 +80,8 @@ fn draw_file(app: &App, buf: &mut Buffer, area: Rect, file: &PendingFile, select
     let left = Rect { width: area.width - numbers_width, ..area };
     let marker = Span::styled(if selected { "▸" } else { " " }, theme.accent);
     let x = put_line(buf, left, &Line::from(vec![marker, kind_letter(file.kind, theme)]));
-    let (room, remarks) = (usize::from(left.right() - x), remarks(file, theme));
-    let name = app.relative(&file.path);
+    let (room, remarks) = (usize::from(left.right() - x), remarks(app, file));
+    let name = super::name(app, file);
     let x =
         put(buf, left, x, &text::truncate_start(&name, room.saturating_sub(remarks.width()).max(room / 2)), theme.text);
     put_line(buf, Rect { x, width: left.right() - x, ..left }, &remarks);
@@ -123,8 +141,8 @@ impl Overlay for List {
                 return Flow::Stay;
             }
         };
-        let paths = chosen.iter().map(|file| file.path.clone()).collect();
-        review::decide_files(app, paths, accept);
+        let chosen = chosen.to_vec();
+        review::decide_files(app, chosen, accept);
         Flow::Stay
     }
 

@@ -2,15 +2,17 @@
 
 mod list;
 mod rewind;
+mod ticks;
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use benchmate_project::{Event, FileKind, PendingFile};
+use benchmate_project::{Author, Event, FileKind, PendingFile};
 use ratatui::text::Span;
 
 pub(crate) use self::rewind::Rewinds;
+pub(crate) use self::ticks::{Ticked, tick};
 use crate::app::App;
 use crate::app::area::{Area, StatusItem};
 use crate::app::command::Command;
@@ -26,6 +28,8 @@ pub(crate) struct State {
     hunks: usize,
     /// The new files that have been in the queue during this run.
     pub created: HashSet<PathBuf>,
+    /// The moves that have, each from where it leads to where it began.
+    pub moved: HashMap<PathBuf, PathBuf>,
 }
 
 /// How this area plugs into the workbench.
@@ -42,6 +46,9 @@ fn refresh(app: &mut App) {
     app.queue.hunks = app.queue.files.iter().map(|file| file.hunks).sum();
     let created = app.queue.files.iter().filter(|file| file.kind == FileKind::Created);
     app.queue.created.extend(created.map(|file| file.path.clone()));
+    app.queue
+        .moved
+        .extend(app.queue.files.iter().filter_map(|file| Some((file.path.clone(), file.moved_from.clone()?))));
 }
 
 /// Loads all that waits for review, such as what a run in a subfolder has left. The keys wait for `then`.
@@ -75,6 +82,23 @@ fn status(app: &App, items: &mut Vec<StatusItem>) {
         let text = format!("◆ {}", plural(app.queue.hunks, "pending hunk"));
         items.push(StatusItem::new(text, app.theme.pending, 180).command(CommandId::QueueList));
     }
+}
+
+/// A file of the queue, with where it came from if it was moved.
+pub(crate) fn name(app: &App, file: &PendingFile) -> String {
+    let from = file.moved_from.as_ref().map(|from| format!("{} → ", app.relative(from)));
+    from.unwrap_or_default() + &app.relative(&file.path)
+}
+
+/// Who made a change, if that is known to be another session than the one on the screen.
+pub(crate) fn other_author(app: &App, author: Author) -> Option<String> {
+    let name = author.agent.filter(|_| !author.uncertain)?.name();
+    (name != app.session.status.log_id).then(|| format!("by session {name}"))
+}
+
+/// Where a rejection or a rewind has kept what it replaced.
+pub(crate) fn copies_note(copies: &Path) -> String {
+    format!("Copies of the files as they were are in {}", crate::paths::from_home(copies))
 }
 
 /// The letter that says what a change does to a file, as git's do.

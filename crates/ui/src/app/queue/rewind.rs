@@ -1,10 +1,10 @@
 //! `/rewind`: pick a message, see what would change, then take back the code, the conversation or both.
 
 use benchmate_agent::{Command, Event, MessageId};
-use benchmate_project::{AgentId, Checkpoint, Conversation, Rewind, RewindFile, RewindPreview};
+use benchmate_project::{AgentId, Checkpoint, Conversation, FileKind, Rewind, RewindFile, RewindPreview};
 use ratatui::text::{Line, Span};
 
-use super::{counts, kind_letter};
+use super::{Ticked, copies_note, counts, kind_letter, tick};
 use crate::app::App;
 use crate::app::editor::diff::DiffView;
 use crate::app::overlay::{Item, Picker, TextView};
@@ -80,7 +80,9 @@ pub(super) fn start(app: &mut App, argument: &str) {
             let messages = app.session.rewind.messages.iter().enumerate().rev();
             let items = messages
                 .map(|(index, message)| Item::new(&message.gist, message.clone()).right(format!("#{}", index + 1)));
-            let picker = Picker::new("Rewind to before which message?", preview).items(items.collect());
+            let picker =
+                Picker::new("Rewind to before which message?", |app, message| preview(app, message, Ticked::new()))
+                    .items(items.collect());
             app.show(picker);
         }
         "" => {}
@@ -95,19 +97,21 @@ fn diff(file: &RewindFile) -> Option<DiffView> {
     shown.then(|| DiffView::new(&file.path, &file.old.to_string(), &file.new.to_string()))
 }
 
-fn preview(app: &mut App, message: Message) {
-    let (project, checkpoint, agent) = (app.project.clone(), message.checkpoint, app.session.rewind.agent);
+fn preview(app: &mut App, message: Message, ticked: Ticked) {
+    let (project, agent) = (app.project.clone(), app.session.rewind.agent);
+    let plan = message.checkpoint.map(|to| Rewind { to, agent, ticked: ticked.clone() });
     let work = move || -> Result<(RewindPreview, Diffs), String> {
-        let checkpoint = checkpoint.ok_or("That message was sent in another project, so the code stays as it is.")?;
-        let preview = project.preview_rewind(&Rewind::to(checkpoint, agent)).map_err(|error| error.to_string())?;
+        let plan = plan.ok_or("That message was sent in another project, so the code stays as it is.")?;
+        let preview = project.preview_rewind(&plan).map_err(|error| error.to_string())?;
         let diffs = preview.files.iter().take(PREVIEWED_FILES).map(diff).collect();
         Ok((preview, diffs))
     };
     app.spawn(work, move |app, result| {
+        let uncertain = result.as_ref().map(|(preview, _)| preview.uncertain.clone()).unwrap_or_default();
         let changes_code =
             result.as_ref().is_ok_and(|(preview, _)| !preview.files.is_empty() || !preview.moves.is_empty());
         let lines = match result {
-            Ok((preview, diffs)) => describe(app, &preview, &diffs),
+            Ok((preview, diffs)) => describe(app, &preview, &diffs, &ticked),
             Err(why) => vec![Line::styled(text::sanitize(&why).into_owned(), app.theme.warning)],
         };
         let choices = [
@@ -117,23 +121,48 @@ fn preview(app: &mut App, message: Message) {
         ];
         let mut view = TextView::new(format!("Rewind to before “{}”", text::truncate(&message.gist, 40)), lines);
         for (key, label, parts) in choices.into_iter().filter(|(.., parts)| changes_code || !parts.code) {
-            let message = message.clone();
-            view = view.action(key, label, move |app| rewind(app, message, parts));
+            let (message, ticked) = (message.clone(), ticked.clone());
+            view = view.action(key, label, move |app| rewind(app, message, parts, ticked));
+        }
+        if !uncertain.is_empty() {
+            view = view.action('t', "Tick", move |app| {
+                tick(app, uncertain, ticked, move |app, ticked| preview(app, message, ticked));
+            });
         }
         app.show(view);
     });
 }
 
-fn describe(app: &App, preview: &RewindPreview, diffs: &Diffs) -> Vec<Line<'static>> {
+/// "2 files and 1 move", without a count that is zero.
+fn extent(preview: &RewindPreview) -> Vec<String> {
+    let counts = [(preview.files.len(), "file"), (preview.moves.len(), "move")];
+    counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| plural(count, noun)).collect()
+}
+
+fn headline(preview: &RewindPreview, ticked: &Ticked) -> String {
+    let extent = extent(preview).join(" and ");
+    let caveat = if !ticked.is_empty() {
+        "So does what is uncertain in the files that you ticked, which may be your own work."
+    } else if preview.files.iter().any(|file| file.during_command) {
+        "Your edits stay, but for what another program wrote while one of its commands ran. Those files are copied first."
+    } else {
+        "Your own edits stay."
+    };
+    match (extent.is_empty(), preview.uncertain.is_empty() && preview.not_kept.is_empty()) {
+        (true, true) => "There is no change to the code to take back.".to_owned(),
+        (true, false) => "Nothing is taken back.".to_owned(),
+        (false, _) => format!("What this session changed goes: {extent}. {caveat}"),
+    }
+}
+
+fn describe(app: &App, preview: &RewindPreview, diffs: &Diffs, ticked: &Ticked) -> Vec<Line<'static>> {
     let theme = &app.theme;
-    let mut lines = vec![match preview.files.len() {
-        0 => Line::styled("There is no change to the code to take back.", theme.text),
-        count => Line::styled(
-            format!("The agent's changes to {} go. Your own edits stay.", plural(count, "file")),
-            theme.text,
-        ),
-    }];
-    lines.extend((!preview.files.is_empty()).then(Line::default));
+    let mut lines = vec![Line::styled(headline(preview, ticked), theme.text)];
+    lines.extend((!extent(preview).is_empty()).then(Line::default));
+    for (from, to) in &preview.moves {
+        let way = format!("{} → {}", app.relative(from), app.relative(to));
+        lines.push(Line::from(vec![kind_letter(FileKind::Moved, theme), Span::styled(way, theme.text)]));
+    }
     for file in &preview.files {
         let mut line =
             Line::from(vec![kind_letter(file.kind, theme), Span::styled(app.relative(&file.path), theme.text)]);
@@ -149,11 +178,16 @@ fn describe(app: &App, preview: &RewindPreview, diffs: &Diffs) -> Vec<Line<'stat
             ));
         }
     }
-    let not_kept = preview
-        .not_kept
-        .iter()
-        .map(|path| format!("No copy of {} was kept, so it stays as it is.", app.relative(path)));
-    lines.extend(not_kept.map(|words| Line::styled(words, theme.warning)));
+    let left: Vec<_> = preview.uncertain.iter().filter(|path| !ticked.contains(*path)).collect();
+    for (paths, words) in [
+        (left, "Uncertain changes may be your own work, and stay unless you tick them:"),
+        (preview.not_kept.iter().collect(), "These changed outside the review, and stay as they are:"),
+    ] {
+        if !paths.is_empty() {
+            lines.extend([Line::default(), Line::styled(words, theme.warning)]);
+            lines.extend(paths.into_iter().map(|path| Line::styled(format!("  {}", app.relative(path)), theme.text)));
+        }
+    }
     for (file, diff) in preview.files.iter().zip(diffs).filter_map(|(file, diff)| Some((file, diff.as_ref()?))) {
         lines.extend([Line::default(), Line::styled(app.relative(&file.path), theme.title)]);
         lines.extend(diff.lines(theme));
@@ -161,18 +195,17 @@ fn describe(app: &App, preview: &RewindPreview, diffs: &Diffs) -> Vec<Line<'stat
     lines
 }
 
-fn rewind(app: &mut App, message: Message, parts: Parts) {
+fn rewind(app: &mut App, message: Message, parts: Parts, ticked: Ticked) {
     if !at_rest(app) {
         return;
     }
     let (project, checkpoint) = (app.project.clone(), message.checkpoint.filter(|_| parts.code));
     let conversation = if parts.conversation { Conversation::Rewound } else { Conversation::Kept };
     let agent = app.session.rewind.agent;
-    let work =
-        move || checkpoint.map(|checkpoint| project.rewind(&Rewind::to(checkpoint, agent), conversation)).transpose();
+    let work = move || checkpoint.map(|to| project.rewind(&Rewind { to, agent, ticked }, conversation)).transpose();
     app.spawn(work, move |app, result| {
-        let files = match result {
-            Ok(preview) => preview.unwrap_or_default().files,
+        let done = match result {
+            Ok(preview) => preview.unwrap_or_default(),
             Err(error) => {
                 // Other files may have been rewound. The conversation stays, so that the rewind can be tried again.
                 app.session.rewind.last = Some(Parts { conversation: false, ..parts });
@@ -182,17 +215,19 @@ fn rewind(app: &mut App, message: Message, parts: Parts) {
         if parts.conversation {
             app.session.send(Command::Rewind(message.id));
         }
-        app.session.rewind.last = Some(Parts { code: !files.is_empty(), ..parts });
-        let what = [
-            parts.code.then(|| plural(files.len(), "file")),
-            parts.conversation.then(|| "the conversation".to_owned()),
-        ];
-        let conflicts = match files.iter().map(|file| file.conflicts.len()).sum() {
+        let mut what = extent(&done);
+        let code = !what.is_empty();
+        what.extend(parts.conversation.then(|| "the conversation".to_owned()));
+        if what.is_empty() {
+            return app.notify("There was nothing left to take back.");
+        }
+        app.session.rewind.last = Some(Parts { code, ..parts });
+        let conflicts = match done.files.iter().map(|file| file.conflicts.len()).sum() {
             0 => String::new(),
             count => format!(", keeping your text in {}", plural(count, "conflict")),
         };
-        let what = what.into_iter().flatten().collect::<Vec<_>>().join(" and ");
-        app.notify(format!("Rewound {what}{conflicts}. /rewind undo takes that back."));
+        let copies = done.copies.map(|copies| format!("\n{}", copies_note(&copies))).unwrap_or_default();
+        app.notify(format!("Rewound {}{conflicts}. /rewind undo takes that back.{copies}", what.join(" and ")));
     });
 }
 

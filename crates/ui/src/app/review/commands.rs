@@ -57,8 +57,8 @@ fn respond(app: &mut App, to_question: Answer, to_hunks: fn(&mut App)) {
 }
 
 fn everything(app: &mut App, accept: bool) {
-    let paths = app.review.files.iter().map(|file| file.path.clone()).collect();
-    decide::decide_files(app, paths, accept);
+    let files = app.review.files.clone();
+    super::decide_files(app, files, accept);
 }
 
 fn turn_page(editor: &mut editor::State, direction: isize) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use benchmate_project::{Decision, HunkId, Project, Target};
+use benchmate_project::{Decided, Decision, Hunk, HunkId, Project, Target};
 
 use super::approvals::{attended, comment_prompt};
 use super::navigate::{self, current_hunk};
@@ -12,11 +12,9 @@ use crate::app::App;
 use crate::app::editor;
 use crate::app::editor::hunks::{self, Sight};
 use crate::app::overlay::Confirm;
+use crate::app::queue::copies_note;
 use crate::command_id::CommandId;
 use crate::text::plural;
-
-/// How many files a question names.
-const LISTED_FILES: usize = 8;
 
 /// What a key asks for.
 #[derive(Clone)]
@@ -99,7 +97,7 @@ fn subject(app: &mut App, whole_file: bool) -> Option<Subject> {
     Some(Subject { path, only: (!whole_file).then_some(id) })
 }
 
-fn decision(accept: bool) -> Decision {
+pub(super) fn decision(accept: bool) -> Decision {
     if accept { Decision::Accept } else { Decision::Reject { comment: None } }
 }
 
@@ -136,27 +134,45 @@ pub(super) fn click(app: &mut App, path: PathBuf, id: HunkId, accept: bool) {
 
 fn decide(app: &mut App, Subject { path, only }: Subject, decision: Decision) {
     let all = app.project.hunks(&path);
-    let Some(index) = all.iter().position(|hunk| only.is_none_or(|id| id == hunk.id)) else {
+    let is_meant =
+        |hunk: &Hunk| only.map_or_else(|| navigate::is_noticed(&app.review, &path, hunk.id), |id| id == hunk.id);
+    let Some(index) = all.iter().position(is_meant) else {
         return app.notify("That hunk has changed meanwhile. Look at it again.");
     };
-    let chosen = if only.is_some() { &all[index..=index] } else { &all[..] };
-    let unseen = chosen.iter().filter(|hunk| hunks::sight(&app.editor, hunk.id) != Sight::Whole).count();
+    let chosen: Vec<&Hunk> = all.iter().filter(|hunk| is_meant(hunk)).collect();
+    let action = |chosen: &[&Hunk]| {
+        let unseen = chosen.iter().filter(|hunk| hunks::sight(&app.editor, hunk.id) != Sight::Whole).count();
+        let target = Target::hunks(&path, chosen.iter().map(|hunk| hunk.id));
+        let (decision, from) = (decision.clone(), (path.clone(), index));
+        move |app: &mut App| carry_out(app, target, decision, unseen, from)
+    };
     let touched = chosen.iter().filter(|hunk| hunk.touched).count();
-    let must_ask = touched > 0 && !matches!(decision, Decision::Accept);
-    let body = match only {
+    // One hunk that the user points at is as good as ticked.
+    let certain: Vec<&Hunk> = chosen.iter().copied().filter(|hunk| only.is_some() || !hunk.author.uncertain).collect();
+    let (uncertain, go) = (chosen.len() - certain.len(), action(&chosen));
+    if decision == Decision::Accept || touched + uncertain == 0 {
+        return go(app);
+    }
+    let typing = match only {
+        _ if touched == 0 => String::new(),
         Some(_) => "You typed in this hunk. Rejecting it drops your typing too.".to_owned(),
         None => {
             format!("You typed in {} of this file. Rejecting drops your typing there too.", plural(touched, "hunk"))
         }
     };
-    let target = Target::hunks(&path, chosen.iter().map(|hunk| hunk.id));
-    let go = move |app: &mut App| carry_out(app, target, decision, unseen, (path, index));
-    if must_ask {
-        app.review.steps.clear();
-        app.show(Confirm::new("Reject your own typing?", body).choice('r', "Reject", go).danger());
+    let question = if uncertain == 0 {
+        Confirm::new("Reject your own typing?", typing).choice('r', "Reject", go)
     } else {
-        go(app);
-    }
+        let (name, doubted) = (app.relative(&path), plural(uncertain, "uncertain hunk"));
+        let body = format!("{name} has {doubted}, which may be your own work. {typing}");
+        let mut question = Confirm::new("Reject what may be yours?", body.trim_end());
+        if !certain.is_empty() {
+            question = question.choice('r', format!("Reject the other {}", certain.len()), action(&certain));
+        }
+        question.choice('t', "Reject the uncertain too", go)
+    };
+    app.review.steps.clear();
+    app.show(question.danger());
 }
 
 /// Runs `work` on a worker; later keys wait until it and `then` are done.
@@ -186,16 +202,20 @@ fn in_turn<T: Send + 'static>(
 }
 
 /// Decides `target`, of whose hunks `unseen` weren't wholly on screen, and moves on from that file and index.
-fn carry_out(app: &mut App, target: Target, decision: Decision, unseen: usize, from: (PathBuf, usize)) {
+pub(super) fn carry_out(app: &mut App, target: Target, decision: Decision, unseen: usize, from: (PathBuf, usize)) {
     let verb = if matches!(decision, Decision::Accept) { "Accepted" } else { "Rejected" };
-    let work = move |project: &Project| project.decide(&target, &decision).map(|decided| decided.hunks);
-    in_turn(app, work, move |app, count| {
+    let work = move |project: &Project| project.decide(&target, &decision);
+    in_turn(app, work, move |app, Decided { hunks: count, copies }| {
         let undo = app.key_label(CommandId::ReviewUndoAnywhere);
-        match (count, unseen) {
-            (0, _) => app.notify("That hunk has changed meanwhile. Look at it again."),
-            (1, 0) => {}
-            (_, 0) => app.notify(format!("{verb} {}. {undo} undoes it.", plural(count, "hunk"))),
-            _ => app.notify(format!("{verb} {}, {unseen} off screen. {undo} undoes it.", plural(count, "hunk"))),
+        let outcome = match (count, unseen) {
+            (0, _) => Some("That hunk has changed meanwhile. Look at it again.".to_owned()),
+            (1, 0) => None,
+            (_, 0) => Some(format!("{verb} {}. {undo} undoes it.", plural(count, "hunk"))),
+            _ => Some(format!("{verb} {}, {unseen} off screen. {undo} undoes it.", plural(count, "hunk"))),
+        };
+        let lines: Vec<_> = outcome.into_iter().chain(copies.as_deref().map(copies_note)).collect();
+        if !lines.is_empty() {
+            app.notify(lines.join("\n"));
         }
         editor::refresh(app, &from.0);
         if is_active(app) {
@@ -216,34 +236,4 @@ fn undo(app: &mut App) {
             navigate::go_to(app, path, id);
         }
     });
-}
-
-/// Accepts or rejects every hunk of `paths`, after saying how many there are, and which may hold the user's own work.
-pub(crate) fn decide_files(app: &mut App, paths: Vec<PathBuf>, accept: bool) {
-    let (mut files, paths) = (app.project.queue(), HashSet::<_>::from_iter(paths));
-    files.retain(|file| paths.contains(&file.path));
-    files.sort_by_key(|file| (!file.during_command, !file.touched));
-    let Some(first) = files.first().map(|file| file.path.clone()) else { return app.notify("Nothing to review.") };
-    let mut lines: Vec<String> = (files.iter().take(LISTED_FILES))
-        .map(|file| {
-            let during = if file.during_command { ", changed during a command" } else { "" };
-            let touched = if file.touched { ", you typed in it" } else { "" };
-            format!("{}: {}{during}{touched}", app.relative(&file.path), plural(file.hunks, "hunk"))
-        })
-        .collect();
-    if let Some(rest) = files.get(LISTED_FILES..).filter(|rest| !rest.is_empty()) {
-        let own = rest.iter().filter(|file| file.during_command || file.touched).count();
-        let warning = if own > 0 { format!(", of which {own} may hold work of yours") } else { String::new() };
-        lines.push(format!("and {} more{warning}", rest.len()));
-    }
-    let verb = if accept { "Accept" } else { "Reject" };
-    let title = format!(
-        "{verb} {} in {}?",
-        plural(files.iter().map(|file| file.hunks).sum(), "hunk"),
-        plural(files.len(), "file")
-    );
-    let target = if accept { Target::all(&files) } else { Target::certain(&files, |_| false) };
-    let go = move |app: &mut App| carry_out(app, target, decision(accept), 0, (first, 0));
-    let question = Confirm::new(title, lines.join("\n")).choice(if accept { 'a' } else { 'r' }, verb, go);
-    app.show(if accept { question } else { question.danger() });
 }

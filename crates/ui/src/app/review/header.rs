@@ -8,14 +8,15 @@ use super::{current_hunk, decide, navigate};
 use crate::app::App;
 use crate::app::canvas::Canvas;
 use crate::app::editor::hunks::{self, ShownFile};
-use crate::app::intel;
+use crate::app::{intel, queue};
 use crate::text;
 use crate::widgets::{fill, put};
 
 /// What the user should know before deciding a hunk, the weightiest first.
 pub(super) fn notes(app: &App, shown: &ShownFile, hunk: &Hunk) -> Vec<(String, Style)> {
     let theme = &app.theme;
-    let kind = app.review.files.iter().find(|file| file.path == shown.path).map(|file| file.kind);
+    let files = &app.review.files;
+    let kind = files.binary_search_by(|file| file.path.as_path().cmp(shown.path)).ok().map(|index| files[index].kind);
     let nature = match kind {
         Some(FileKind::Created) => Some("new file"),
         Some(FileKind::Deleted) => Some("deleted file"),
@@ -24,9 +25,10 @@ pub(super) fn notes(app: &App, shown: &ShownFile, hunk: &Hunk) -> Vec<(String, S
         }
     };
     let flags = [
+        (hunk.author.uncertain, "uncertain: may be yours"),
         (hunk.repeated, "rejected before"),
         (hunk.touched, "you typed here"),
-        (hunk.during_command, "changed during a command"),
+        (hunk.during_command && !hunk.author.uncertain, "changed during a command"),
     ];
     let mut notes: Vec<_> =
         hunk.whole.as_deref().or(nature).map(|what| (what.to_owned(), theme.info)).into_iter().collect();
@@ -40,6 +42,7 @@ pub(super) fn notes(app: &App, shown: &ShownFile, hunk: &Hunk) -> Vec<(String, S
         };
         notes.push((badge.text, style));
     }
+    notes.extend(queue::other_author(app, hunk.author).map(|words| (words, theme.dim)));
     notes.retain(|(note, _)| !note.is_empty());
     notes
 }

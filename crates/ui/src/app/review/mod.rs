@@ -6,12 +6,13 @@
 
 mod approvals;
 mod banner;
+mod bulk;
 mod commands;
 mod decide;
 mod header;
 mod navigate;
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,7 @@ use benchmate_project::{Event, HunkId, PendingFile};
 
 pub(crate) use self::approvals::{Answer, Card, answer, card, describe, key_to_card};
 pub(crate) use self::banner::{draw as draw_banner, height as banner_height};
-pub(crate) use self::decide::decide_files;
+pub(crate) use self::bulk::decide_files;
 pub(crate) use self::header::draw as draw_header;
 pub(crate) use self::navigate::{current_hunk, enter, go_to_card};
 use crate::app::App;
@@ -53,6 +54,8 @@ pub(crate) struct State {
     files: Vec<PendingFile>,
     /// The hunk that the keys would decide.
     current: Option<(PathBuf, HunkId)>,
+    /// The hunks of its file, each with the time from which a decision on the whole file includes it.
+    noticed: HashMap<HunkId, Instant>,
     /// The hunk that `e` left the review for, and to which it returns.
     editing: Option<(PathBuf, HunkId)>,
     /// The proposed hunks that have had their moment of deafness, or that the user came for.

@@ -1,12 +1,13 @@
 //! Entering and leaving the review, and moving from hunk to hunk.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use benchmate_project::{Hunk, HunkId};
 
 use super::approvals::{attended, question};
 use super::decide::Step;
-use super::{deafen, is_active};
+use super::{DEAF, deafen, is_active};
 use crate::app::App;
 use crate::app::area::Focus;
 use crate::app::editor::diff::DiffView;
@@ -93,9 +94,24 @@ pub(super) fn edit(app: &mut App) {
 
 pub(super) fn go_to(app: &mut App, path: &Path, id: HunkId) {
     app.review.current = Some((path.to_owned(), id));
+    let now = Instant::now();
+    app.review.noticed = app.project.hunks(path).iter().map(|hunk| (hunk.id, now)).collect();
     editor::display(app, path);
     editor::refresh(app, path);
     editor::when_loaded(app, move |app| hunks::reveal(&mut app.editor, id, true));
+}
+
+/// Whether the user can have known of a hunk of `path`, which they can't of one that has only just arrived.
+pub(super) fn is_noticed(review: &super::State, path: &Path, id: HunkId) -> bool {
+    let is_watched = review.current.as_ref().is_some_and(|(current, _)| current == path);
+    !is_watched || review.noticed.get(&id).is_some_and(|from| *from <= Instant::now())
+}
+
+fn note_arrivals(app: &mut App) {
+    let Some((path, _)) = &app.review.current else { return };
+    let (known, from) = (std::mem::take(&mut app.review.noticed), Instant::now() + DEAF);
+    let since = |hunk: &Hunk| (hunk.id, known.get(&hunk.id).copied().unwrap_or(from));
+    app.review.noticed = app.project.hunks(path).iter().map(since).collect();
 }
 
 /// Notes every proposed hunk as known to the user, and is deaf for a moment if one of them wasn't.
@@ -183,6 +199,7 @@ pub(super) fn advance(app: &mut App, path: &Path, index: usize) {
 /// Keeps the review on something that is still to be decided, and ends it when nothing is left and the turn is over.
 pub(super) fn settle(app: &mut App) {
     app.review.files = app.project.queue();
+    note_arrivals(app);
     if !is_active(app) || app.review.working > 0 || attended(app).is_some() {
         return;
     }

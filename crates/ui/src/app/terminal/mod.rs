@@ -4,6 +4,7 @@ mod draw;
 mod emulator;
 mod encode;
 mod shell;
+mod writing;
 
 use std::time::Duration;
 
@@ -106,10 +107,13 @@ fn key(app: &mut App, key: KeyEvent) {
     if key.code == KeyCode::Enter {
         app.terminal.failure = None;
     }
+    let is_line_feed = matches!(key.code, KeyCode::Char('j' | 'm')) && key.modifiers == KeyModifiers::CONTROL;
+    writing::on_input(app, key.code == KeyCode::Enter || is_line_feed);
     send(&mut app.terminal, |screen| encode::key(key, screen.application_cursor()));
 }
 
 fn paste(app: &mut App, text: &str) {
+    writing::on_input(app, text.contains(['\r', '\n']));
     send(&mut app.terminal, |screen| encode::paste(text, screen.bracketed_paste()));
 }
 

@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
 use anyhow::Context;
@@ -32,6 +32,8 @@ struct Shared {
     emulator: Mutex<Emulator>,
     /// The shell's id, while it runs.
     process: Mutex<Option<Pid>>,
+    /// Our end of its terminal.
+    master: OnceLock<File>,
     /// A redraw has been asked for and hasn't happened yet.
     is_announced: AtomicBool,
 }
@@ -47,7 +49,12 @@ impl Shell {
     /// Returns at once. What is typed before the shell is ready waits for it.
     pub(super) fn start(app: &App, size: Size) -> Self {
         let emulator = Mutex::new(Emulator::new(size));
-        let shared = Arc::new(Shared { emulator, process: Mutex::new(None), is_announced: AtomicBool::new(false) });
+        let shared = Arc::new(Shared {
+            emulator,
+            process: Mutex::new(None),
+            master: OnceLock::new(),
+            is_announced: AtomicBool::new(false),
+        });
         let (orders, inbox) = mpsc::channel();
         let worker = Worker { shared: shared.clone(), handle: app.handle() };
         let (folder, hidden, replies) = (app.root().to_owned(), app.scope.hidden_variables(), orders.clone());
@@ -77,6 +84,12 @@ impl Shell {
             self.emulator().resize(size);
             self.orders.send(Order::Resize(size)).ok();
         }
+    }
+
+    /// Whether the shell has handed its terminal to a program.
+    pub(super) fn has_program_in_foreground(&self) -> bool {
+        let group = self.shared.master.get().and_then(|master| rustix::termios::tcgetpgrp(master).ok());
+        group.zip(*self.shared.process.lock()).is_some_and(|(group, shell)| group != shell)
     }
 
     /// A function for a worker that gives the shell's present folder, where the system tells it.
@@ -123,7 +136,8 @@ impl Worker {
         // The library's own writer types Enter when it is dropped, which would run a half-typed command.
         let descriptor = pty.master.as_raw_fd().context("the pseudo-terminal has no descriptor")?;
         // SAFETY: `pty.master` keeps the descriptor open for longer than this borrow.
-        let mut writer = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
+        let master = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
+        let mut writer = self.shared.master.get_or_init(|| master);
         let (reader, reading, waiting) = (pty.master.try_clone_reader()?, self.clone(), self.clone());
         thread::spawn(move || reading.read(reader, &replies));
         thread::spawn(move || {
