@@ -16,5 +16,6 @@ mod providers;
 mod review;
 mod safety;
 mod sessions;
+mod stored;
 mod tools;
 mod workbench;

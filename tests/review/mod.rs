@@ -1,9 +1,13 @@
 //! End-to-end tests: the review queue, rewind, and what survives a kill or a full disk.
 
 mod kills;
+mod lost;
 mod queue;
 mod rewind;
 mod scripts;
+pub mod steps;
+mod unseen;
+mod waiting;
 mod workbench;
 
 use benchmate_testkit::{Reply, json};
@@ -14,6 +18,6 @@ fn edit(path: &str, old: &str, new: &str) -> Reply {
     Reply::call("edit", json!({"path": path, "old_string": old, "new_string": new}))
 }
 
-fn bash(command: &str) -> Reply {
+pub fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command}))
 }

@@ -205,6 +205,15 @@ impl Sandbox {
         command
     }
 
+    /// benchmate as on a disk that is nearly full: a write that takes a file past so many blocks fails. A block has 512
+    /// or 1,024 bytes, depending on the shell.
+    pub fn command_with_file_limit(&self, args: &[&str], blocks: u32) -> Command {
+        let mut command = self.program("sh");
+        command.arg("-c").arg(format!(r#"trap '' XFSZ; ulimit -f {blocks}; exec "$0" "$@""#));
+        command.arg(&self.binary).args(args);
+        command
+    }
+
     /// Runs benchmate to its end, with no input.
     #[track_caller]
     pub fn run(&self, args: &[&str]) -> Run {
