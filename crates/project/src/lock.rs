@@ -2,7 +2,7 @@
 //!
 //! It is never held while waiting for a person or a program, and a job on many files lets others in between them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -30,6 +30,8 @@ pub(crate) struct IoState {
     pub undo: Vec<Undoable>,
     pub unsaved: UnsavedRecords,
     pub backlog: Backlog,
+    /// The tick that names this run's folder of earlier versions, and how many each file has had.
+    pub versions: Option<(u64, HashMap<PathBuf, usize>)>,
     /// Callbacks that wait for the lock to be released, since they may call the project.
     pub afterwards: Vec<Box<dyn FnOnce() + Send>>,
 }

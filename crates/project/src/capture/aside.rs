@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::inventory::{Entry, Inventory, Kind};
 use super::rules::Rules;
@@ -35,7 +36,9 @@ pub enum Earlier {
 
 pub(super) struct Aside<'a> {
     project: &'a Project,
-    suspects: std::rc::Rc<Suspects>,
+    suspects: Rc<Suspects>,
+    /// False for the inventory of a living instance, which sees to these changes itself.
+    responsible: bool,
     at: u64,
     paths: HashSet<PathBuf>,
     /// By the name under which the user hears of them.
@@ -52,9 +55,9 @@ pub(super) fn hold(inventory: &Inventory) -> Vec<File> {
 }
 
 impl<'a> Aside<'a> {
-    pub fn new(project: &'a Project, suspects: &std::rc::Rc<Suspects>) -> Self {
+    pub fn new(project: &'a Project, suspects: &Rc<Suspects>, responsible: bool) -> Self {
         let (paths, tops) = Default::default();
-        Self { project, suspects: suspects.clone(), at: tick(), paths, tops, rescued_bytes: 0 }
+        Self { project, suspects: suspects.clone(), responsible, at: tick(), paths, tops, rescued_bytes: 0 }
     }
 
     pub fn holds(&self, path: &Path) -> bool {
@@ -68,6 +71,9 @@ impl<'a> Aside<'a> {
         by: Author,
         rules: &Rules,
     ) {
+        if !self.responsible {
+            return;
+        }
         let (store, name) = (&self.project.store, self.project.relative(path));
         let earlier = match before {
             None | Some(Entry { kind: Kind::Folder | Kind::Generated | Kind::Output | Kind::Link(_), .. }) => {
@@ -109,8 +115,8 @@ impl<'a> Aside<'a> {
 
     /// Nothing watches those folders, but a command that patches a file in one mostly names it.
     pub fn name_written_in_opaque_folders(&mut self, inventory: &Inventory) {
-        let suspects = self.suspects.clone();
-        for span in suspects.spans().iter().filter(|span| span.agent().is_some()) {
+        let (suspects, responsible) = (self.suspects.clone(), self.responsible);
+        for span in suspects.spans().iter().filter(|span| span.agent().is_some() && responsible) {
             let inside = span.named().filter(|path| path.ancestors().skip(1).any(|it| inventory.opaque.contains(it)));
             for path in inside.filter(|path| Stamp::at(path).is_some_and(|it| it.may_have_changed_since(span.began))) {
                 self.name(path.to_owned(), Earlier::Nothing, Author { agent: span.agent(), uncertain: false });

@@ -140,6 +140,8 @@ pub(super) struct Inventory {
     pub copied_bytes: [u64; 2],
     /// What decided the standings, as it was then. Empty until the first sweep.
     pub rule_files: Vec<(PathBuf, Option<Stamp>)>,
+    /// The tick up to which it has followed the moves that other instances dealt with.
+    pub followed_up_to: u64,
     unlogged: BTreeSet<PathBuf>,
     logged_lines: usize,
 }

@@ -30,6 +30,7 @@ use self::inventory::Inventory;
 pub(crate) use self::inventory::{moved, take_under, under};
 pub(crate) use self::rules::Rules;
 pub(crate) use self::survey::outermost;
+use self::suspects::Peer;
 pub(crate) use self::suspects::Suspects;
 pub(crate) use self::sweep::Pace;
 pub use self::tally::Captured;
@@ -37,7 +38,7 @@ use self::tally::Running;
 use crate::clock::now;
 use crate::disk::{FILE_CLOCK_LAG, Stamp};
 use crate::lock::Io;
-use crate::review::repository;
+use crate::review::{Followed, repository};
 use crate::store::{Blob, Store};
 use crate::{AgentId, Error, Event, Project, Result};
 
@@ -84,6 +85,12 @@ impl Capture {
     /// on may as well be the user's. Blocks.
     pub fn continue_as_job(&self) -> Captured {
         self.id.map(|id| self.project.end_span(id, true)).unwrap_or_default()
+    }
+
+    /// What a kill does to it.
+    #[cfg(test)]
+    pub(crate) fn abandon(mut self) {
+        self.id = None;
     }
 }
 
@@ -200,6 +207,7 @@ impl Project {
         if !self.captures.inventory.read().is_taken() {
             drop(self.io());
             *self.captures.inventory.write() = Inventory::with_outputs_of(&self.store.last_inventory());
+            self.captures.inventory.write().followed_up_to = self.store.next_in_sequence();
             self.watch.look_again(self.root(), [self.root().to_owned()]);
         }
         self.sweep_own(pace)?;
@@ -217,7 +225,7 @@ impl Project {
             if peer.alive && capturing {
                 continue;
             }
-            self.sweep(&peer.folder, &[self.root().to_owned()], if peer.alive { pace } else { Pace::Final })?;
+            self.sweep(&peer, &[self.root().to_owned()], if peer.alive { pace } else { Pace::Final })?;
             self.io().clear_backlog()?;
             if !peer.alive {
                 Store::withdraw_activity(&peer.folder)?;
@@ -234,7 +242,12 @@ impl Project {
     fn sweep_own(&self, pace: Pace) -> Result<()> {
         let reported = self.watch.flush(self);
         let changes = self.watch.take_changes();
-        self.sweep(self.store.instance_folder(), &if reported { changes } else { vec![self.root().to_owned()] }, pace)
+        let (folder, activity) = (self.store.instance_folder().to_owned(), Default::default());
+        self.sweep(
+            &Peer { folder, activity, alive: true },
+            &if reported { changes } else { vec![self.root().to_owned()] },
+            pace,
+        )
     }
 
     fn write_inventory(&self) -> Result<()> {
@@ -250,7 +263,21 @@ impl Project {
         self.io().publish_activity()
     }
 
-    fn inventory_of(&self, instance: &Path) -> Result<SharedInventory> {
+    /// The inventory of an instance whose spans began at the tick `since`, after the moves that others have followed.
+    fn inventory_of(&self, instance: &Path, since: u64) -> Result<SharedInventory> {
+        let shared = self.stored_inventory_of(instance, since)?;
+        let since = shared.read().followed_up_to;
+        for Followed { from, to, at, .. } in self.followed_by_others(instance, since) {
+            let mut inventory = shared.write();
+            if !inventory.entries.contains_key(&to) {
+                inventory.follow_move(&from, &to);
+            }
+            inventory.followed_up_to = at;
+        }
+        Ok(shared)
+    }
+
+    fn stored_inventory_of(&self, instance: &Path, since: u64) -> Result<SharedInventory> {
         if instance == self.store.instance_folder() {
             return Ok(self.captures.inventory.clone());
         }
@@ -260,6 +287,7 @@ impl Project {
             return Ok(inventory.clone());
         }
         let inventory = Arc::new(RwLock::new(Inventory::read(&log, "")?));
+        inventory.write().followed_up_to = since;
         *borrowed = Some((log, stamp, inventory.clone()));
         Ok(inventory)
     }

@@ -107,13 +107,13 @@ impl Suspects {
         self.spans.iter().any(|span| span.drives_git)
     }
 
+    pub fn is_named_by_a_command(&self, path: &Path) -> bool {
+        self.spans.iter().any(|span| matches!(span.actor, Actor::Command(_)) && span.names(path))
+    }
+
     /// Whether git is halfway through changing files.
     pub fn git_is_busy(&self) -> bool {
         self.repository().is_some_and(|git| git.path().join("index.lock").exists())
-    }
-
-    pub(super) fn since(&self) -> u64 {
-        self.witness.as_ref().map_or(u64::MAX, |witness| witness.since)
     }
 
     pub(super) fn spans(&self) -> &[Span] {
@@ -150,7 +150,7 @@ impl Suspects {
     /// What a file held before the spans could touch it, if that is known and is newer than the tick `known_at`.
     pub fn baseline(&self, path: &Path, known_at: u64) -> Result<Option<Content>> {
         let Some(witness) = self.witness.as_ref().filter(|witness| known_at < witness.since) else { return Ok(None) };
-        let inventory = self.project.inventory_of(&witness.folder)?;
+        let inventory = self.project.inventory_of(&witness.folder, witness.since)?;
         let (entry, covered) = {
             let inventory = inventory.read();
             (inventory.entries.get(path).cloned(), inventory.covers(self.project.root(), path))

@@ -8,8 +8,9 @@ use super::git_news::{has, tree_of};
 use super::inventory::{Entry, Kind, under};
 use super::rules::{Rules, Standing};
 use super::survey::{Difference, MAX_FILES, Survey};
-use super::suspects::Suspects;
+use super::suspects::{Peer, Suspects};
 use super::{MAX_KEPT_BYTES, copies};
+use crate::clock::tick;
 use crate::disk;
 use crate::document::is_idle;
 use crate::lock::Io;
@@ -38,25 +39,31 @@ struct Sweep<'a> {
 }
 
 impl Project {
-    /// Sweeps the inventory of the instance with this folder, at or under `paths`. What can't be stored stays out of
+    /// Sweeps the inventory of an instance, at or under `paths`. What can't be stored stays out of
     /// date in it, to be found again. The caller holds `sweeping`.
-    pub(super) fn sweep(&self, instance: &Path, paths: &[PathBuf], pace: Pace) -> Result<()> {
-        let (inventory, own) = (self.inventory_of(instance)?, instance == self.store.instance_folder());
+    pub(super) fn sweep(&self, peer: &Peer, paths: &[PathBuf], pace: Pace) -> Result<()> {
+        self.io().sync_stored_moves();
+        let (instance, since) = (peer.folder.as_path(), peer.activity.since().unwrap_or_default());
+        let (inventory, own) = (self.inventory_of(instance, since)?, instance == self.store.instance_folder());
         let mut rules = Rules::new(self);
         let mut survey = Survey::take(self.root(), &inventory.read(), paths, &mut rules);
         let mut sweep = Sweep { project: self, rules, suspects: Rc::new(Suspects::gather(self, Some(instance))), own };
         let (first, rule_files) = (own && !inventory.read().is_taken(), survey.rule_files.take());
 
-        let moves = if first { Vec::new() } else { sweep.find_moves(&mut survey) };
+        let moves = if first { Vec::new() } else { sweep.find_moves(&mut survey, peer.alive) };
         moves.iter().for_each(|(from, to)| inventory.write().follow_move(from, to));
         if !moves.is_empty() {
-            sweep.io().take_in_moves(&moves, sweep.suspects.since());
+            let made = |(from, to): (PathBuf, PathBuf)| {
+                let by = sweep.suspects.blame(&to).map(|author| (tick(), author));
+                (from, to, by)
+            };
+            sweep.io().follow_moves(moves.into_iter().map(made).collect(), true);
         }
 
         let is_growing = |path: &Path| self.loaded(path).is_some_and(|file| file.lock().is_growing());
         let (mut later, mut differences): (Vec<_>, Vec<_>) =
             survey.differences().into_iter().partition(|it| pace == Pace::Unhurried && is_growing(&it.path));
-        let mut aside = Aside::new(self, &sweep.suspects);
+        let mut aside = Aside::new(self, &sweep.suspects, own || !peer.alive);
         let mut reviewed = vec![false; differences.len()];
         for (difference, reviewed) in differences.iter_mut().zip(&mut reviewed) {
             *reviewed = sweep.sort(difference, &mut aside);
@@ -85,10 +92,11 @@ impl Project {
 
         let failed = settled.iter().filter(|_| outcome.is_err());
         self.watch.look_again(self.root(), later.iter().chain(failed).map(|it| it.path.clone()).filter(|_| own));
-        if own {
-            sweep.watch_new_folders(&settled, first);
-            sweep.note_git();
+        if !own {
+            return outcome;
         }
+        sweep.watch_new_folders(&settled, first);
+        sweep.note_git();
         let mut inventory = inventory.write();
         settled.into_iter().for_each(|Difference { path, after, .. }| inventory.set(path, after));
         inventory.rule_files = rule_files.unwrap_or_else(|| std::mem::take(&mut inventory.rule_files));
@@ -106,14 +114,15 @@ impl<'a> Sweep<'a> {
         self.project.io().suspecting(self.suspects.clone())
     }
 
-    fn find_moves(&self, survey: &mut Survey) -> Vec<(PathBuf, PathBuf)> {
+    fn find_moves(&self, survey: &mut Survey, alive: bool) -> Vec<(PathBuf, PathBuf)> {
         let (project, suspects) = (self.project, &self.suspects);
         // Where either end has been dealt with already, the two are a removal and a creation.
         let allowed = |from: &Path, to: &Path| {
             let in_use = under(&project.files.lock(), to).map(|(_, file)| file.clone()).collect::<Vec<_>>();
             in_use.iter().all(|file| is_idle(file) && !file.lock().texts.exists())
                 && project.loaded(from).is_none_or(|file| file.lock().texts.shape.is_some())
-                && (project.store.review_stamp(to).is_none() || project.was_followed(from, to))
+                // An instance may have been killed when it had moved the review already.
+&& (!alive || project.store.review_stamp(to).is_none())
         };
         let same_bytes = |old: &Entry, to: &Path| {
             suspects.news().is_some_and(|news| !news.user_moved_head)

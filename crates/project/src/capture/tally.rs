@@ -56,7 +56,7 @@ pub(crate) struct Running {
     /// Files without a copy, kept open while an agent's span runs.
     pub(super) held: Vec<File>,
     /// What the user has been told is outside the review.
-    pub(super) named: HashSet<PathBuf>,
+    pub named: HashSet<PathBuf>,
 }
 
 impl Running {
@@ -133,6 +133,10 @@ impl Running {
     }
 
     pub fn note_changed(&mut self, path: &Path, author: Author, existed: bool, exists: bool) {
+        // A job's log is no news in the result of whichever command runs beside it.
+        if self.activity.spans.iter().any(|span| matches!(span.actor, Actor::Job(_)) && span.writes_to(path)) {
+            return;
+        }
         for tally in self.tallies_of(author) {
             tally.changed.entry(path.to_owned()).or_insert((existed, exists)).1 = exists;
         }

@@ -20,7 +20,6 @@ use crate::disk::{Content, Stamp};
 use crate::event::Feed;
 use crate::review::hunks_of;
 use crate::text::edit::fit;
-use crate::text::side::Mark;
 use crate::{Badge, Bias, Edit, Event, Hunk, Project, Result, Source, TextChange};
 
 /// A file that grows is taken in at once while it is smaller than this, and later at about this cost to the store.
@@ -77,11 +76,11 @@ impl State {
     }
 
     /// Whether a program goes on appending to the file, and has added too little to take it in again. Each time stores
-    /// the whole text, so waiting until it has doubled keeps the store in proportion to a log.
+    /// the whole text, so waiting until it is four times as long keeps the store in proportion to a log.
     pub fn is_growing(&self) -> bool {
         self.appended.zip(Stamp::at(&self.path)).is_some_and(|((size, time), now)| {
             size > GROWING_FROM_BYTES
-                && (size + 1..2 * size).contains(&now.size)
+                && (size + 1..4 * size).contains(&now.size)
                 && self.stamp.is_some_and(|then| then.inode == now.inode)
                 && time.elapsed().as_secs() < size / STORED_BYTES_A_SECOND
         })
@@ -271,9 +270,8 @@ impl Document {
         self.change(Filing::Other, |_, texts| {
             let typed_in = texts.proposed().filter(|mark| mark.touched).map(|mark| mark.id).collect();
             texts.reject_proposed(&typed_in);
-            let overruled = texts.disk.gaps.iter().map(|gap| gap.mark).filter(|mark| mark.during_command);
-            if let Some(Mark { author, .. }) = overruled.reduce(Mark::joined) {
-                let (before, mark) = (texts.clone(), Mark { during_command: true, ..Mark::by(author) });
+            if let Some(mark) = texts.overruled_mark() {
+                let before = texts.clone();
                 texts.admit_overruled(mark);
                 let late = LateHunks { file: self.file.clone(), mark, before, after: texts.clone() };
                 self.project.late_hunks.lock().push(late);

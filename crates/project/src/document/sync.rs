@@ -12,7 +12,7 @@ use crate::capture::{Earlier, MAX_KEPT_BYTES};
 use crate::clock::{now, tick};
 use crate::disk::{self, Content, Stamp};
 use crate::lock::Io;
-use crate::review::Vanished;
+use crate::review::{Vanished, is_in_head};
 use crate::store::{Draft, Entry, StoredReview};
 use crate::text::same;
 use crate::text::side::{Mark, Side};
@@ -30,6 +30,7 @@ enum Doing {
 impl Io<'_> {
     /// The file at a resolved path, up to date. It may be binary, a link or missing.
     pub fn load(&mut self, path: &Path) -> Result<File> {
+        self.sync_stored_moves();
         if let Some(file) = self.project.loaded(path) {
             self.sync(&file)?;
             return Ok(file);
@@ -101,6 +102,7 @@ impl Io<'_> {
                 Some(review) => {
                     texts.adopt(&review.pending);
                     (texts.shelf, texts.gone) = (review.shelf.clone(), review.gone && texts.shape.is_some());
+                    review.overruled.iter().for_each(|hunks| texts.receive(hunks));
                 }
                 None => {
                     (texts.base, texts.base_shape, texts.shelf) =
@@ -120,6 +122,7 @@ impl Io<'_> {
 
     /// Takes in what another instance has stored about a file.
     pub fn sync_record(&mut self, file: &File) -> Result<()> {
+        self.sync_stored_moves();
         let (path, record_stamp) = {
             let state = file.lock();
             (state.path.clone(), state.record_stamp)
@@ -183,17 +186,18 @@ impl Io<'_> {
             Doing::Agents(author) => Some(author),
             Doing::Users | Doing::Recorded => None,
         };
-        let mark = author.map(|author| Mark { during_command: true, ..Mark::by(author) });
-        let cause = mark.map_or(Cause::Noting(Source::Disk), |mark| Cause::Command(mark.since, mark.author));
         let (rejected, suspects) = (self.state.rejected.clone(), self.suspects());
+        let contestable = |author: Author| author.uncertain || !suspects.is_named_by_a_command(&path);
+        let mark =
+            author.map(|author| Mark { during_command: true, contestable: contestable(author), ..Mark::by(author) });
+        let cause = mark.map_or(Cause::Noting(Source::Disk), |mark| Cause::Command(mark.since, mark.author));
         let done = self.transact(file, cause, |texts| {
             let (started, earlier) = (tick(), texts.clone());
             let conflict = texts.reload(content, mark);
             if !matches!(doing, Doing::Recorded) {
                 let leaves = author.is_none_or(|author| author.uncertain || suspects.any_drives_git());
-                let by_git =
-                    || content.shape.is_none() || crate::review::is_in_head(suspects.repository(), &path, content);
-                texts.follow_hunks(&earlier, author.is_some(), leaves, by_git);
+                let in_git = |content: &Content| is_in_head(suspects.repository(), &path, content);
+                texts.follow_hunks(&earlier, author.is_some(), leaves, in_git);
             }
             if author.is_some() {
                 rejected.flag(&path, texts, started);
@@ -273,6 +277,7 @@ impl Io<'_> {
 
     /// Loads every file that has a stored review.
     pub fn load_queue(&mut self) {
+        self.sync_stored_moves();
         let loaded = self.project.files.lock().keys().cloned().collect::<Vec<_>>();
         for path in self.project.store.reviewed_paths(&loaded) {
             self.let_others_in();
@@ -291,7 +296,7 @@ impl Io<'_> {
             (state.path.clone(), state.head.clone(), state.record_stamp.is_some())
         };
         let store = &self.project.store;
-        let (stamp, head) = if texts.is_pending() || !texts.shelf.is_empty() || self.suspects().any() {
+        let (stamp, head) = if texts.needs_record() || self.suspects().any() {
             let head = if stored && head.is_some() { head } else { self.head() };
             (
                 store.put_review(&path, texts, head.clone(), durable && texts.is_pending())?,

@@ -130,9 +130,9 @@ impl Texts {
         self.settled()
     }
 
-    /// Whether `hub` lacks lines of a hunk that the user typed in. Those would be in neither base nor document.
-    pub fn loses_hand_edits(&self, hub: &Rope) -> bool {
-        let mut touched = self.base.gaps.iter().filter(|gap| gap.mark.touched).peekable();
+    /// Whether `hub` lacks lines of a hunk that may hold the user's. Those would be in neither base nor document.
+    pub fn loses_lines(&self, hub: &Rope, of: impl Fn(&Mark) -> bool) -> bool {
+        let mut touched = self.base.gaps.iter().filter(|gap| of(&gap.mark)).peekable();
         if touched.peek().is_none() {
             return false;
         }
@@ -168,7 +168,7 @@ impl Texts {
 
     /// Whether there is anything that has to be stored for the review.
     pub fn needs_record(&self) -> bool {
-        self.is_pending() || !self.shelf.is_empty()
+        self.is_pending() || !self.shelf.is_empty() || self.disk.gaps.iter().any(|gap| gap.mark.during_command)
     }
 
     /// Starts noting hand edits, for this author alone.
@@ -251,6 +251,13 @@ impl Texts {
         let mut changed = Side { text: then.clone(), gaps };
         changed.follow(then, &self.disk.text, &diff::edits(then, &self.disk.text), QUIETLY);
         self.disk.gaps.iter_mut().for_each(|gap| gap.mark.during_command |= changed.touches(&gap.side));
+    }
+
+    /// The mark for the lines of a command's that unsaved text keeps out of the document, if there are any.
+    pub fn overruled_mark(&self) -> Option<Mark> {
+        let overruled = self.disk.gaps.iter().map(|gap| gap.mark).filter(|mark| mark.during_command);
+        let Mark { author, .. } = overruled.reduce(Mark::joined)?;
+        Some(Mark { during_command: true, contestable: true, ..Mark::by(author) })
     }
 
     /// Drops the unsaved text that kept a command's changes out of the document, and makes hunks of those.

@@ -1,5 +1,6 @@
 //! The one way in which anything but typing changes a file: in memory first, then in the store and on disk.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
@@ -15,6 +16,9 @@ use crate::{Author, Error, Event, Result, Source};
 
 /// How often a change is computed beside the typing user before it takes the document's lock to do so.
 const OPTIMISTIC_TRIES: usize = 3;
+
+/// How many versions of one file a run keeps in case they hold lines of the user's.
+const KEPT_VERSIONS: usize = 100;
 
 /// Why a file changes. A tick and an author in it say which rewinds take the change back: that author's, to a
 /// checkpoint before that tick.
@@ -127,15 +131,8 @@ impl Io<'_> {
     /// comes last, so that it holds only what happened.
     fn make_real<T>(&mut self, file: &File, path: &Path, cause: Cause, done: &Done<T>) -> Result<()> {
         let project = self.project;
-        if matches!(cause, Cause::Adding(Source::Agent, ..) | Cause::Command(..))
-            && done.before.loses_hand_edits(&done.after.hub)
-        {
-            let copy = self.keep_copy(tick(), path, &done.before.settled())?;
-            let name = project.relative(path).display();
-            project.notice(format!(
-                "The agent changed a hunk of {name} that you had edited. Your version is in {}.",
-                copy.display()
-            ));
+        if matches!(cause, Cause::Adding(Source::Agent, ..) | Cause::Command(..)) {
+            self.keep_what_may_be_the_users(path, done)?;
         }
         let journalled = match cause {
             Cause::Noting(_) => return Ok(()),
@@ -159,6 +156,39 @@ impl Io<'_> {
             self.leaving_queue.push(file.clone());
         } else if !adding {
             self.store_review_or_owe(file, !matches!(cause, Cause::Command(..)));
+        }
+        Ok(())
+    }
+
+    /// Before an agent's change replaces the new lines of a hunk, which no reject would bring back.
+    fn keep_what_may_be_the_users<T>(&mut self, path: &Path, Done { before, after, .. }: &Done<T>) -> Result<()> {
+        let (project, name) = (self.project, self.project.relative(path));
+        let replaces_bytes =
+            before.format().is_none() && before.exists() && before.is_pending() && before.shape != after.shape;
+        let loses = |of: fn(&Mark) -> bool| before.loses_lines(&after.hub, of) || (replaces_bytes && of(&before.whole));
+        if loses(|mark| mark.touched) {
+            let copy = self.keep_copy(tick(), path, &before.settled())?;
+            let (name, copy) = (name.display(), copy.display());
+            project
+                .notice(format!("The agent changed a hunk of {name} that you had edited. Your version is in {copy}."));
+        } else if loses(|mark| mark.contestable) {
+            // This can happen at every save in another editor while a job runs, so it is named once and bounded.
+            let (at, counts) = self.state.versions.get_or_insert_with(|| (tick(), HashMap::new()));
+            let (is_first, count) = (counts.is_empty(), counts.get(path).copied().unwrap_or(0));
+            project.store.keep_copy(
+                *at,
+                &Path::new(&(count % KEPT_VERSIONS).to_string()).join(name),
+                &before.settled(),
+            )?;
+            counts.insert(path.to_owned(), count + 1);
+            if is_first {
+                project.notice(format!(
+                    "Lines of {} that appeared while a command ran have been replaced. In case such lines are yours, \
+                     earlier versions are kept in {}.",
+                    name.display(),
+                    project.store.copies_folder(*at).display()
+                ));
+            }
         }
         Ok(())
     }

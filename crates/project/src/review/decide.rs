@@ -152,17 +152,18 @@ impl Io<'_> {
             deciding.decided.copies = Some(self.project.store.copies_folder(deciding.at));
         }
         // The journal names one author for each change. Pending hunks go first: a proposal's can alter them.
-        let mut groups = BTreeMap::<_, Vec<Hunk>>::new();
-        hunks.into_iter().for_each(|hunk| groups.entry((hunk.proposed, hunk.author)).or_default().push(hunk));
-        groups.into_iter().try_for_each(|((_, author), hunks)| self.decide_hunks(file, author, hunks, deciding))
+        let mut groups = BTreeMap::<_, HashSet<u64>>::new();
+        hunks.iter().for_each(|hunk| groups.entry((hunk.proposed, hunk.author)).or_default().extend([hunk.id.0]));
+        groups.into_iter().try_for_each(|((_, author), ids)| self.decide_hunks(file, author, &ids, deciding))
     }
 
-    fn decide_hunks(&mut self, file: &File, author: Author, hunks: Vec<Hunk>, deciding: &mut Deciding) -> Result<()> {
+    fn decide_hunks(&mut self, file: &File, author: Author, ids: &HashSet<u64>, deciding: &mut Deciding) -> Result<()> {
         let (path, texts) = {
             let state = file.lock();
             (state.path.clone(), state.texts.clone())
         };
-        let (ids, proposed) = (hunks.iter().map(|hunk| hunk.id.0).collect(), hunks.iter().any(|hunk| hunk.proposed));
+        let hunks: Vec<Hunk> = hunks_of(&texts).into_iter().filter(|hunk| ids.contains(&hunk.id.0)).collect();
+        let proposed = hunks.iter().any(|hunk| hunk.proposed);
         let accept = deciding.rejection().is_none();
         let awaited = hunks.iter().find_map(|hunk| self.open_proposal(hunk).map(|open| open.format));
         // A rejection belongs with the change that it takes back: a rewind has to include both or neither.
@@ -175,10 +176,10 @@ impl Io<'_> {
                 texts.keep_told(author);
             }
             match (accept, proposed) {
-                (true, false) => texts.accept_pending(&ids),
-                (true, true) => texts.accept_proposed(&ids, awaited.unwrap_or_default(), None, awaited.is_some()),
-                (false, false) => texts.reject_pending(&ids),
-                (false, true) => texts.reject_proposed(&ids),
+                (true, false) => texts.accept_pending(ids),
+                (true, true) => texts.accept_proposed(ids, awaited.unwrap_or_default(), None, awaited.is_some()),
+                (false, false) => texts.reject_pending(ids),
+                (false, true) => texts.reject_proposed(ids),
             }
         })?;
         let name = self.project.relative(&path);

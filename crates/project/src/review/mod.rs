@@ -18,7 +18,7 @@ pub(crate) use feedback::{Note, Rejected};
 pub(crate) use head::{is_in_head, repository};
 pub(crate) use hunk::hunks_of;
 pub use hunk::{Badge, FileKind, Hunk, HunkId, PendingFile, Tone};
-pub(crate) use moves::{Move, Moves, MovesRecord};
+pub(crate) use moves::{Followed, Move, Moves, MovesRecord};
 pub(crate) use proposal::OpenProposal;
 pub use proposal::{Outcome, ProposalId};
 pub use rewind::{Checkpoint, Conversation, Rewind, RewindFile, RewindPreview};

@@ -15,6 +15,9 @@ use crate::store::{Draft, Entry, any_path};
 use crate::text::side::Mark;
 use crate::{Author, Error, Event, Project, Result};
 
+/// How many moves are remembered for other instances.
+const MOST_FOLLOWED: usize = 10_000;
+
 /// A move that was made on disk: from where, to where, and, if it can be rewound, at what tick and by whom.
 pub(crate) type Made = (PathBuf, PathBuf, Option<(u64, Author)>);
 
@@ -33,14 +36,17 @@ pub(crate) struct Move {
     pub away: bool,
 }
 
-/// A move that some instance has dealt with, so that the others don't blame it on their own spans.
+/// A move that an instance has dealt with. The others' documents and inventories follow it, instead of finding it again.
 #[derive(Clone, Serialize, Deserialize)]
-struct Followed {
+pub(crate) struct Followed {
     #[serde(with = "any_path")]
-    from: PathBuf,
+    pub from: PathBuf,
     #[serde(with = "any_path")]
-    to: PathBuf,
-    at: u64,
+    pub to: PathBuf,
+    pub at: u64,
+    /// The instance's folder.
+    #[serde(with = "any_path")]
+    by: PathBuf,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -90,23 +96,39 @@ impl Project {
         self.moves.lock().pending.get(to).filter(|it| !it.away).cloned()
     }
 
-    pub(crate) fn was_followed(&self, from: &Path, to: &Path) -> bool {
-        self.moves.lock().followed.iter().any(|it| it.from == from && it.to == to)
+    /// The moves that instances other than this one have dealt with since a tick, in order.
+    pub(crate) fn followed_by_others(&self, instance: &Path, since: u64) -> Vec<Followed> {
+        self.moves.lock().followed.iter().filter(|it| it.at > since && it.by != instance).cloned().collect()
     }
 }
 
 impl Io<'_> {
     /// Takes in what other instances have done to the moves, and what has become of their ends on disk.
     pub fn sync_moves(&mut self) {
+        if !self.sync_stored_moves() {
+            self.update_moves(|_| {});
+        }
+    }
+
+    /// The first of the two, which costs next to nothing. Returns whether there was news.
+    pub fn sync_stored_moves(&mut self) -> bool {
         let (project, stamp) = (self.project, self.project.store.moves_stamp());
-        let stored = (project.moves.lock().stamp != stamp && !self.state.backlog.moves).then(|| project.store.moves());
-        let stored = stored.and_then(|stored| stored.map_err(|error| project.notice(error.to_string())).ok());
+        if project.moves.lock().stamp == stamp {
+            return false;
+        }
+        let stored = project.store.moves().map_err(|error| project.notice(error.to_string()));
+        let MovesRecord { pending, followed } = stored.unwrap_or_default();
+        let (unstored, known) = (self.state.backlog.moves, project.moves.lock().followed.last().map_or(0, |it| it.at));
         self.update_moves(|moves| {
-            if let Some(MovesRecord { pending, followed }) = stored {
-                *moves =
-                    Moves { pending: pending.into_iter().map(|it| (it.to.clone(), it)).collect(), followed, stamp };
-            }
+            let earlier = std::mem::take(&mut moves.pending).into_iter().filter(|_| unstored);
+            moves.pending = pending.into_iter().map(|it| (it.to.clone(), it)).chain(earlier).collect();
+            moves.followed.extend(followed.into_iter().filter(|it| it.at > known));
+            moves.stamp = stamp;
         });
+        for Followed { from, to, at, .. } in project.followed_by_others(project.store.instance_folder(), known) {
+            self.follow_loaded(&from, &to, Some(at));
+        }
+        true
     }
 
     fn update_moves(&self, change: impl FnOnce(&mut Moves)) {
@@ -136,9 +158,11 @@ impl Io<'_> {
     }
 
     pub fn store_moves(&mut self) -> Result<()> {
-        let capturing = self.suspects().any();
+        self.sync_stored_moves();
+        let is_news = self.suspects().any() || self.project.store.has_company();
         let mut moves = self.project.moves.lock();
-        moves.followed.retain(|_| capturing);
+        let stale = if is_news { moves.followed.len().saturating_sub(MOST_FOLLOWED) } else { moves.followed.len() };
+        moves.followed.drain(..stale);
         let record =
             MovesRecord { pending: moves.pending.values().cloned().collect(), followed: moves.followed.clone() };
         let empty = record.pending.is_empty() && record.followed.is_empty();
@@ -147,26 +171,13 @@ impl Io<'_> {
         Ok(())
     }
 
-    /// For the moves that a sweep has found. Those that nobody has followed since the tick `since` are news.
-    pub fn take_in_moves(&mut self, found: &[(PathBuf, PathBuf)], since: u64) {
-        self.sync_moves();
-        let followed = self.project.moves.lock().followed.clone();
-        let (known, news): (Vec<_>, Vec<_>) = found.iter().partition(|(from, to)| {
-            followed.iter().any(|it| (it.at > since || since == u64::MAX) && it.from == *from && it.to == *to)
-        });
-        known.into_iter().for_each(|(from, to)| self.follow_loaded(from, to));
-        let suspects = self.suspects();
-        let news =
-            news.into_iter().map(|(from, to)| (from.clone(), to.clone(), suspects.blame(to).map(|by| (tick(), by))));
-        self.follow_moves(news.collect(), true);
-    }
-
     /// Has documents, hunks, pending moves and the journal follow moves that were made on disk. With `pending`, those
     /// that have an author join the queue.
     pub fn follow_moves(&mut self, moves: Vec<Made>, pending: bool) {
         if moves.is_empty() {
             return;
         }
+        self.sync_stored_moves();
         let (project, head) = (self.project, self.head());
         let loaded: Vec<_> = project.files.lock().keys().cloned().collect();
         let mut stored: BTreeMap<_, _> =
@@ -177,14 +188,15 @@ impl Io<'_> {
                 project.report(project.store.move_review(&old, &new));
                 stored.insert(new, ());
             }
-            self.follow_loaded(from, to);
+            self.follow_loaded(from, to, None);
             let (at, author) = (by.map_or_else(tick, |(at, _)| at), by.map(|(_, author)| author));
             self.journal(Draft::Ready(Entry::Move { at, from: from.clone(), to: to.clone(), author }));
             author.filter(|_| pending).inspect(|author| project.captures.running.lock().note_moved(from, to, *author));
         }
-        self.sync_moves();
-        let followed = moves.iter().map(|(from, to, _)| Followed { from: from.clone(), to: to.clone(), at: tick() });
-        project.moves.lock().followed.extend(followed);
+        let by = project.store.instance_folder();
+        let followed =
+            |(from, to, _): &Made| Followed { from: from.clone(), to: to.clone(), at: tick(), by: by.to_owned() };
+        project.moves.lock().followed.extend(moves.iter().map(followed));
         self.change_moves(|queue| {
             for (from, to, by) in moves {
                 let carried_on = carry(queue, &from, &to);
@@ -199,13 +211,16 @@ impl Io<'_> {
         });
     }
 
-    fn follow_loaded(&mut self, from: &Path, to: &Path) {
+    /// `at` is the tick at which another instance followed the move, and took the stored reviews along.
+    fn follow_loaded(&mut self, from: &Path, to: &Path, at: Option<u64>) {
         let project = self.project;
         let files: Vec<_> = under(&project.files.lock(), from).map(|(old, file)| (old.clone(), file.clone())).collect();
-        for (old, file) in files {
+        for (old, file) in files.into_iter().filter(|(_, file)| at.is_none_or(|at| file.lock().known_at < at)) {
             let new = moved(&old, from, to).unwrap_or_default();
-            let up_to_date = project.store.review_stamp(&old) == file.lock().record_stamp;
-            project.report(project.store.move_review(&old, &new));
+            let up_to_date = at.is_none() && project.store.review_stamp(&old) == file.lock().record_stamp;
+            if at.is_none() {
+                project.report(project.store.move_review(&old, &new));
+            }
             {
                 let mut files = project.files.lock();
                 files.remove(&old);
@@ -213,7 +228,9 @@ impl Io<'_> {
             }
             let mut state = file.lock();
             state.path = new.clone();
-            state.record_stamp = project.store.review_stamp(&new).filter(|_| up_to_date);
+            if up_to_date {
+                state.record_stamp = project.store.review_stamp(&new);
+            }
             drop(state);
             project.feed.queue(Event::Moved { from: old.clone(), to: new.clone() });
             [old, new].into_iter().for_each(|path| project.feed.queue(Event::Review(path)));

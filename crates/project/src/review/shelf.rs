@@ -65,16 +65,21 @@ impl Pending {
     fn traces_in(&self, now: &Content) -> Traces {
         let same_file = Shape::is_same_to_git(now.shape.as_ref(), self.then.shape.as_ref());
         let changed_whole = self.base_shape != self.then.shape;
-        if self.then.format().is_none() || now.format().is_none() {
+        if self.then.format().is_none() && self.then.text.len_bytes() == 0 {
+            let same_file = same_file && now.text.len_bytes() == 0;
             let gap = |gap: &Gap| same_file.then(|| (self.base.edit_of(gap), gap.mark));
             return Traces {
                 gaps: self.base.gaps.iter().map(gap).collect(),
                 whole: changed_whole.then_some(same_file),
             };
         }
+        if now.format().is_none() && now.text.len_bytes() == 0 {
+            return Traces { gaps: vec![None; self.base.gaps.len()], whole: changed_whole.then_some(false) };
+        }
         let changes = Side::aligned(&self.then.text, now.text.clone());
         let gaps: Vec<_> = self.base.gaps.iter().map(|gap| self.trace(gap, &changes)).collect();
         let has_whole = match Shape::format(self.base_shape.as_ref()) {
+            _ if self.then.format().is_none() => same_file,
             Some(_) => same_file,
             None if gaps.is_empty() => now.text.len_bytes() == 0,
             None => gaps.iter().any(Option::is_some),
@@ -155,6 +160,16 @@ impl Texts {
         }
     }
 
+    /// The hunks of the file on disk, if unsaved text keeps some lines of a command's out of the document. To whoever
+    /// doesn't have that text, those are hunks like any other.
+    pub fn overruled(&self) -> Option<Pending> {
+        let mark = self.overruled_mark()?;
+        let mut texts = self.clone();
+        texts.admit_overruled(mark);
+        texts.discard();
+        Some(texts.pending())
+    }
+
     fn present(&self) -> Content {
         if self.gone { Content::default() } else { self.settled() }
     }
@@ -168,67 +183,82 @@ impl Texts {
 
     /// Makes those of another version's hunks pending that this one holds, and shelves the others.
     pub fn receive(&mut self, hunks: &Pending) {
-        let traces = hunks.traces_in(&self.present());
-        self.revive(hunks, &traces);
-        self.shelve(hunks.missing(&traces));
+        let rest = self.revive(hunks, hunks.traces_in(&self.present()));
+        self.shelve(rest);
     }
 
-    fn revive(&mut self, hunks: &Pending, traces: &Traces) {
+    /// Returns the hunks that aren't back, or not with their old lines.
+    fn revive(&mut self, hunks: &Pending, mut traces: Traces) -> Pending {
         if self.gone && traces.whole == Some(true) {
             self.forget_if_gone();
         }
         if self.gone {
-            return;
+            return hunks.clone();
         }
-        let mut edits = self.base.marked_edits();
-        for (Edit { range, text }, mark) in traces.gaps.iter().flatten() {
-            // A change that came while a job ran, or out of a stash, turns out to have a known author.
-            let twin = edits[..self.base.gaps.len()]
-                .binary_search_by_key(&(range.start, range.end), |(edit, _)| (edit.range.start, edit.range.end));
-            if let Ok(twin) = twin.map(|twin| &mut edits[twin]).map(|(_, twin)| twin) {
+        let (mut edits, live) = (self.base.marked_edits(), self.base.gaps.len());
+        for trace in &mut traces.gaps {
+            let Some((Edit { range, text }, mark)) = trace.clone() else { continue };
+            let ends = |range: &Range<usize>| (range.start, range.end);
+            let twin = edits[..live].binary_search_by_key(&ends(&range), |(edit, _)| ends(&edit.range));
+            if let Some((_, twin)) = twin.ok().map(|twin| &mut edits[twin]).filter(|(edit, _)| edit.text == text) {
+                // A change that came while a job ran, or out of a stash, turns out to have a known author.
                 twin.author = if twin.author.uncertain { mark.author } else { twin.author };
+                continue;
             }
-            let parts = uncovered(range, &self.base);
-            let is_whole = parts.first() == Some(range);
-            for (index, range) in parts.into_iter().enumerate() {
-                let text = if index == 0 && is_whole { text.clone() } else { String::new() };
-                edits.push((Edit { range, text }, Mark { id: if is_whole { mark.id } else { tick() }, ..*mark }));
+            let parts = uncovered(&range, &self.base);
+            if parts.first() == Some(&range) && self.base.locate(&range).is_some() {
+                edits.push((Edit { range, text }, mark));
+            } else {
+                edits.extend(
+                    parts.into_iter().map(|range| (Edit { range, text: String::new() }, Mark { id: tick(), ..mark })),
+                );
+                *trace = None;
             }
         }
         self.base = rebuilt(&self.hub, edits).unwrap_or_else(|| self.base.clone());
         if traces.whole == Some(true) && self.base_shape == self.shape {
             (self.base_shape, self.whole) = (hunks.base_shape.clone(), hunks.whole);
         }
+        traces.whole = traces.whole.map(|whole| whole && self.base_shape == hunks.base_shape);
+        hunks.missing(&traces)
     }
 
-    /// After the file has changed on disk from `earlier`. `leaves` says whether hunks that it took out may come back,
-    /// and `by_git` whether git replaced the file, in which case its lines are nobody's edit of a hunk.
-    pub fn follow_hunks(&mut self, earlier: &Self, blamed: bool, leaves: bool, by_git: impl FnOnce() -> bool) {
+    /// After the file has changed on disk from `earlier`. `leaves` says whether hunks that this took out may come back.
+    /// `in_git` tells what `HEAD` has: a file that git has replaced is nobody's edit of a hunk.
+    pub fn follow_hunks(&mut self, earlier: &Self, blamed: bool, leaves: bool, in_git: impl Fn(&Content) -> bool) {
         let (shelf, now) = (std::mem::take(&mut self.shelf), self.present());
-        let mut kept = Vec::new();
-        let mut returning = Vec::new();
-        for Shelved { at, hunks } in shelf.iter().filter(|it| !has_expired(it.at)) {
-            let (was, mut is) = (hunks.traces_in(&earlier.present()), hunks.traces_in(&now));
-            kept.push(Shelved { at: *at, hunks: hunks.missing(&is) });
-            // What was in the file already has been decided, or is the user's own.
-            is.gaps.iter_mut().zip(&was.gaps).for_each(|(is, was)| _ = is.take_if(|_| was.is_some()));
-            is.whole = is.whole.map(|is| is && was.whole != Some(true));
-            returning.push((hunks, is));
-        }
-        self.shelf = kept.into_iter().filter(|it| !it.hunks.is_empty()).collect::<Arc<_>>();
+        let mut left = None;
         if earlier.is_pending() && !self.gone && leaves {
             let hunks = earlier.pending();
             let traces = hunks.traces_in(&now);
-            let replaced = !traces.is_complete() && (earlier.gone || by_git());
+            let replaced = !traces.is_complete() && (earlier.gone || now.shape.is_none() || in_git(&self.on_disk()));
             if replaced && !blamed {
                 (self.base, self.base_shape) = (Side::equal_to(&self.hub), self.shape.clone());
-                self.revive(&hunks, &traces);
-            }
-            if replaced || self.base.gaps.len() < hunks.base.gaps.len() || !self.is_pending() {
-                self.shelve(hunks.missing(&traces));
+                left = Some(self.revive(&hunks, traces));
+            } else if replaced || self.base.gaps.len() < hunks.base.gaps.len() || !self.is_pending() {
+                left = Some(hunks.missing(&traces));
             }
         }
-        returning.iter().rev().for_each(|(hunks, traces)| self.revive(hunks, traces));
+        let mut kept = Vec::new();
+        for Shelved { at, hunks } in shelf.iter().rev().filter(|it| !has_expired(it.at)) {
+            let (was, mut is) = (hunks.traces_in(&earlier.present()), hunks.traces_in(&now));
+            // A deletion that an agent brings back from a stash is of the file that went into it, not of the commit's.
+            if blamed
+                && now.shape.is_none()
+                && hunks.then.shape.is_none()
+                && !earlier.is_pending()
+                && in_git(&earlier.present())
+            {
+                (self.base, self.base_shape) = (Side::equal_to(&self.hub), None);
+            }
+            // What was in the file already has been decided, is pending, or is the user's own.
+            is.gaps.iter_mut().zip(&was.gaps).for_each(|(is, was)| _ = is.take_if(|_| was.is_some()));
+            is.whole = is.whole.map(|is| is && was.whole != Some(true));
+            kept.push(Shelved { at: *at, hunks: self.revive(hunks, is) });
+        }
+        let kept = kept.into_iter().rev().filter(|it| !it.hunks.is_empty());
+        self.shelf = std::mem::take(&mut self.shelf).iter().cloned().chain(kept).collect::<Arc<_>>();
+        left.into_iter().for_each(|hunks| self.shelve(hunks));
     }
 }
 

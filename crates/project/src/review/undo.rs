@@ -88,7 +88,7 @@ fn take_back(texts: &mut Texts, FileUndo { before, after, .. }: &FileUndo, sprea
     let shown = merge_cleanly(&after.shown.text, &texts.shown.text, &before.shown.text)?;
     let base = merge_cleanly(&after.base.text, &texts.base.text, &before.base.text)?;
     // Typing in a hunk that was accepted, and that the agent has replaced since, is only in the base.
-    let drops_typing = same(&before.hub, &after.hub) && before.loses_hand_edits(&hub);
+    let drops_typing = same(&before.hub, &after.hub) && before.loses_lines(&hub, |mark| mark.touched);
     if drops_typing || (before.shape != after.shape && texts.shape != after.shape) {
         return None;
     }

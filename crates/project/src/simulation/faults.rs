@@ -13,6 +13,12 @@ pub struct Clock {
     last: u64,
 }
 
+impl Clock {
+    pub fn off_by(skew: i64) -> Self {
+        Self { skew, last: 0 }
+    }
+}
+
 #[derive(Default)]
 pub struct World {
     pub clock: Clock,

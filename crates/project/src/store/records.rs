@@ -69,12 +69,16 @@ struct ReviewRecord {
     gone: bool,
     #[serde(default)]
     shelf: Vec<(u64, PendingRecord)>,
+    #[serde(default)]
+    overruled: Option<PendingRecord>,
 }
 
 /// A file's pending hunks, as they were stored.
 pub(crate) struct StoredReview {
     pub pending: Pending,
     pub shelf: Arc<[Shelved]>,
+    /// See [`Texts::overruled`].
+    pub overruled: Option<Pending>,
     pub disk: Content,
     pub gone: bool,
     pub at: u64,
@@ -125,7 +129,7 @@ impl Store {
 
     pub fn review(&self, path: &Path) -> Result<Option<StoredReview>> {
         let (record_path, stamp) = (self.review_path(path), self.review_stamp(path));
-        let Some(ReviewRecord { pending, head, at, disk, gone, shelf, .. }) = read_record(&record_path)? else {
+        let Some(ReviewRecord { pending, head, at, disk, gone, shelf, overruled, .. }) = read_record(&record_path)? else {
             return Ok(None);
         };
         let read = || {
@@ -134,7 +138,8 @@ impl Store {
             let shelf = shelf.into_iter().filter(|(at, _)| !has_expired(*at));
             let shelf =
                 shelf.map(|(at, hunks)| Some(Shelved { at, hunks: self.pending(hunks)? })).collect::<Option<_>>()?;
-            Some(StoredReview { pending, shelf, disk, gone, at, head, stamp })
+            let overruled = overruled.map_or(Some(None), |hunks| self.pending(hunks).map(Some))?;
+Some(StoredReview { pending, shelf, overruled, disk, gone, at, head, stamp })
         };
         read().map(Some).ok_or_else(|| damaged(&record_path))
     }
@@ -149,7 +154,8 @@ impl Store {
                 .try_for_each(|blob| self.make_durable(&blob))?;
         }
         let shelf = texts.shelf.iter().map(|it| Ok((it.at, self.put_pending(&it.hunks)?))).collect::<Result<_>>()?;
-        let record = ReviewRecord { path: path.to_owned(), pending, head, at: tick(), disk, gone: texts.gone, shelf };
+        let overruled = texts.overruled().map(|hunks| self.put_pending(&hunks)).transpose()?;
+        let record = ReviewRecord { path: path.to_owned(), pending, overruled, head, at: tick(), disk, gone: texts.gone, shelf };
         write_record(&self.review_path(path), &record, durable)?;
         Ok(self.review_stamp(path))
     }
@@ -194,8 +200,8 @@ impl Store {
     pub(super) fn pending_blobs(&self) -> Result<Vec<Blob>> {
         let mut blobs = Vec::new();
         for path in records_in(&self.folder.join(QUEUE)) {
-            if let Some(ReviewRecord { pending, disk, shelf, .. }) = read_record(&path)? {
-                blobs.extend(shelf.iter().map(|(_, hunks)| hunks).chain([&pending]).flat_map(PendingRecord::blobs));
+            if let Some(ReviewRecord { pending, disk, shelf, overruled, .. }) = read_record(&path)? {
+                blobs.extend(shelf.iter().map(|(_, hunks)| hunks).chain([&pending]).chain(&overruled).flat_map(PendingRecord::blobs));
                 blobs.extend(disk.iter().flat_map(StoredContent::blobs));
             }
         }

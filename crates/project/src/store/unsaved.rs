@@ -167,11 +167,14 @@ impl Io<'_> {
             (review.pending.then.text, review.pending.base) = (settled.clone(), base);
         }
         let done = self.transact(&file, Cause::Noting(Source::User), |texts: &mut Texts| {
-            let merged = merge(&disk, &settled, if texts.exists() { &texts.hub } else { &disk });
+            let loaded = texts.pending();
+            let merged = merge(&disk, &settled, if texts.exists() || texts.is_dirty() { &texts.hub } else { &disk });
             texts.set_unsaved(&merged.text);
             texts.mark_overruling(&disk, &overruled);
             // The review was made of the unsaved text. The detour through the disk's has blurred whose lines are whose.
             review.iter().for_each(|review| texts.adopt(&review.pending));
+            // The file may have been given hunks back since.
+            texts.receive(&loaded);
             if !same(&settled, &shown) {
                 texts.propose(&merge(&settled, &shown, &texts.hub).text, Mark { touched: true, ..Mark::new() });
             }

@@ -28,6 +28,9 @@ pub(crate) struct Mark {
     /// Of the latest change in it.
     #[serde(default)]
     pub author: Author,
+    /// It appeared in a file that no running command named, so the user's other editor may have written some of it.
+    #[serde(default)]
+    pub contestable: bool,
     /// Several agents have changed it.
     #[serde(default)]
     pub shared: bool,
@@ -62,6 +65,7 @@ impl Mark {
             shared: self.shared
                 || later.shared
                 || self.author.agent.zip(later.author.agent).is_some_and(|(a, b)| a != b),
+            contestable: self.contestable || later.contestable,
             committed: self.committed && later.committed,
             proposal: later.proposal.or(self.proposal),
         }
