@@ -47,3 +47,7 @@ dist:
 # Run the task suite on a real model: just eval benchmate MODEL
 eval *arguments:
     scripts/eval {{ arguments }}
+
+# Run the review's simulation on many seeds
+soak seeds="0..5000":
+    SEEDS={{ quote(seeds) }} cargo test --locked --profile soak -p benchmate-project --lib both_laws -- --nocapture

@@ -65,7 +65,7 @@ pub enum Error {
     #[error("{} was written by a newer benchmate, and is left as it is. Upgrade to use it.", .0.display())]
     NewerFormat(PathBuf),
     /// The store can't be written, so an agent may change nothing more.
-    #[error("Nothing was changed, because benchmate can't record changes for the review. {0}")]
+    #[error("Nothing was changed, because benchmate can't record changes for the review. {}", .0.of_the_store())]
     Unrecorded(Box<Error>),
     /// The operation doesn't fit the text as it is now; the message says why.
     #[error("{0}")]
@@ -88,6 +88,16 @@ impl Error {
                 Self::Refused(format!("{self} Copies of the files as they were are in {}.", copies.display()))
             }
             None => self,
+        }
+    }
+
+    /// For a write to the store, whose files mean nothing to the user.
+    pub(crate) fn of_the_store(&self) -> String {
+        match self {
+            Self::Write { path, cause } => {
+                format!("Can't write in {}: {cause}.", path.parent().unwrap_or(path).display())
+            }
+            other => other.to_string(),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! It is never held while waiting for a person or a program, and a job on many files lets others in between them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -30,8 +30,6 @@ pub(crate) struct IoState {
     pub undo: Vec<Undoable>,
     pub unsaved: UnsavedRecords,
     pub backlog: Backlog,
-    /// The tick that names this run's folder of earlier versions, and how many each file has had.
-    pub versions: Option<(u64, HashMap<PathBuf, usize>)>,
     /// Callbacks that wait for the lock to be released, since they may call the project.
     pub afterwards: Vec<Box<dyn FnOnce() + Send>>,
 }
@@ -49,6 +47,8 @@ pub(crate) struct Io<'a> {
     pub unsynced_folders: BTreeSet<PathBuf>,
     /// Files that were written and have no hunk left, but still a stored review.
     pub leaving_queue: Vec<File>,
+    /// The old paths of moved files, where hunks have stayed on a shelf.
+    pub left_shelves: Vec<PathBuf>,
     among_instances: Option<Lock>,
     taken: Instant,
 }
@@ -66,7 +66,7 @@ impl Project {
 
 impl<'a> Io<'a> {
     pub fn new(project: &'a Project, state: MutexGuard<'a, IoState>) -> Self {
-        let (head, suspects, unsynced_folders, leaving_queue, among_instances) = Default::default();
+        let (head, suspects, unsynced_folders, leaving_queue, left_shelves, among_instances) = Default::default();
         let taken = Instant::now();
         let mut io = Self {
             project,
@@ -76,6 +76,7 @@ impl<'a> Io<'a> {
             sweeping: false,
             unsynced_folders,
             leaving_queue,
+            left_shelves,
             among_instances,
             taken,
         };

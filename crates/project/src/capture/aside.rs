@@ -75,7 +75,14 @@ impl<'a> Aside<'a> {
             return;
         }
         let (store, name) = (&self.project.store, self.project.relative(path));
+        // A job rewrites its files all the time. Naming each of those versions would only be noise.
+        let is_jobs = by.uncertain && after.is_some() && !self.suspects.any_command();
+        let again = {
+            let rewritten = &mut self.project.captures.running.lock().rewritten;
+            if is_jobs { !rewritten.insert(path.clone()) } else { rewritten.contains(path) }
+        };
         let earlier = match before {
+            Some(old) if again && is_jobs && !old.has_copy() => Earlier::Nothing,
             None | Some(Entry { kind: Kind::Folder | Kind::Generated | Kind::Output | Kind::Link(_), .. }) => {
                 Earlier::Nothing
             }
@@ -83,16 +90,14 @@ impl<'a> Aside<'a> {
             Some(Entry { kind: Kind::Unfollowed, .. }) if after.is_some() => Earlier::Nothing,
             Some(old) => match old.bytes(rules, store) {
                 Some(bytes) if disk::read_bytes(path, old.stamp.size + 1).is_ok_and(|new| new == bytes) => return,
+                Some(bytes) if again && self.project.keep_version(path, &bytes).is_ok() => Earlier::Nothing,
                 Some(bytes) if store.keep_file(self.at, name, &mut bytes.as_slice()).is_ok() => Earlier::Kept,
                 _ if self.rescue(name, old) => Earlier::Kept,
                 _ => Earlier::Lost,
             },
         };
-        // A job's log is rewritten all the time. Once the user has heard that, more would only be noise.
-        let rewritten = earlier == Earlier::Lost && by.uncertain && after.is_some();
-        let heard = rewritten && self.project.captures.running.lock().named.contains(&top);
         self.paths.insert(path.clone());
-        self.name(top, if heard { Earlier::Nothing } else { earlier }, by);
+        self.name(top, earlier, by);
     }
 
     fn name(&mut self, top: PathBuf, earlier: Earlier, by: Author) {

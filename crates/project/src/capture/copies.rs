@@ -54,6 +54,7 @@ pub(super) fn secure<'a>(
         if let Some(old) = before.filter(still_right) {
             new.kind = old.kind.clone();
         }
+        new.racy &= new.stamp.size <= MAX_KEPT_BYTES || new.kind != Kind::Uncopied;
         new.kind == Kind::Uncopied && new.stamp.size <= MAX_KEPT_BYTES
     });
     files.sort_by_key(|(_, _, new)| (new.standing, new.stamp.size));
@@ -64,6 +65,7 @@ pub(super) fn secure<'a>(
         let left = &mut left[usize::from(new.standing == Standing::InIgnoredFolder)];
         let had_copy = before.is_some_and(|old| old.has_copy() && old.stamp.size >= new.stamp.size / 2);
         if new.stamp.size > *left && !had_copy && rules.indexed_blob(path).is_none() {
+            new.racy = false;
             continue;
         }
         let in_git = match before.map(|old| &old.kind) {

@@ -207,6 +207,11 @@ impl Inventory {
             && !above.any(|folder| self.opaque.contains(folder) || super::survey::is_unlisted(root, folder))
     }
 
+    /// The files that could have a copy, but have gone without while a job kept rewriting them.
+    pub fn copies_put_off(&self) -> Vec<PathBuf> {
+        self.uncopied.iter().filter(|path| self.entries.get(*path).is_some_and(|entry| entry.racy)).cloned().collect()
+    }
+
     pub fn blobs(&self) -> impl Iterator<Item = Blob> {
         self.entries.values().filter_map(|entry| if let Kind::Copied(blob) = entry.kind { Some(blob) } else { None })
     }

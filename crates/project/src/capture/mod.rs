@@ -108,6 +108,11 @@ impl Project {
         let id = self.store.next_in_sequence();
         let begin = || {
             self.take_stock_and_catch_up(Pace::Unhurried)?;
+            let put_off = self.captures.inventory.read().copies_put_off();
+            if !put_off.is_empty() {
+                self.watch.look_again(self.root(), put_off);
+                self.sweep_own(Pace::Unhurried)?;
+            }
             let (git, held) =
                 (GitState::read(repository(self.root()).as_ref()), aside::hold(&self.captures.inventory.read()));
             self.captures.running.lock().begin(Span::new(id, Actor::Command(agent), self.root(), command), git, held);
@@ -267,7 +272,9 @@ impl Project {
     fn inventory_of(&self, instance: &Path, since: u64) -> Result<SharedInventory> {
         let shared = self.stored_inventory_of(instance, since)?;
         let since = shared.read().followed_up_to;
-        for Followed { from, to, at, .. } in self.followed_by_others(instance, since) {
+        // This instance's own inventory has followed its own moves. Another's log may be older than any of them.
+        let except = Some(instance).filter(|it| *it == self.store.instance_folder());
+        for Followed { from, to, at, .. } in self.followed_moves(since, except) {
             let mut inventory = shared.write();
             if !inventory.entries.contains_key(&to) {
                 inventory.follow_move(&from, &to);

@@ -103,8 +103,9 @@ impl Suspects {
         self.spans.iter().any(|span| span.ended.is_some())
     }
 
-    pub fn any_drives_git(&self) -> bool {
-        self.spans.iter().any(|span| span.drives_git)
+    /// Whether git may be what has changed a file.
+    pub fn git_was_at_work(&self) -> bool {
+        self.spans.iter().any(|span| span.drives_git) || self.news().map(|news| &news.now) != self.seen_git()
     }
 
     pub fn is_named_by_a_command(&self, path: &Path) -> bool {

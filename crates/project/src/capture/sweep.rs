@@ -19,6 +19,9 @@ use crate::{Author, Error, Project, Result};
 /// The largest new ignored text file that becomes a hunk. Any other is a build product.
 const MAX_IGNORED_BYTES: u64 = 1 << 20;
 
+/// A build writes many files. Among so few there may be one that the user's other editor saved.
+const SAVED_BY_HAND: usize = 20;
+
 /// Whether a file that keeps growing may wait for a later sweep.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Pace {
@@ -64,12 +67,15 @@ impl Project {
         let (mut later, mut differences): (Vec<_>, Vec<_>) =
             survey.differences().into_iter().partition(|it| pace == Pace::Unhurried && is_growing(&it.path));
         let mut aside = Aside::new(self, &sweep.suspects, own || !peer.alive);
+        let few = differences.len() <= SAVED_BY_HAND;
         let mut reviewed = vec![false; differences.len()];
         for (difference, reviewed) in differences.iter_mut().zip(&mut reviewed) {
-            *reviewed = sweep.sort(difference, &mut aside);
+            *reviewed = sweep.sort(difference, few, &mut aside);
         }
         let copied = (!first).then(|| inventory.read().copied_bytes);
-        let to_copy = differences.iter_mut().filter(|difference| own && !aside.holds(&difference.path));
+        // What a job keeps rewriting is copied when a command is about to run, not each time.
+        let eager = sweep.suspects.any_command();
+        let to_copy = differences.iter_mut().filter(|difference| own && (eager || !aside.holds(&difference.path)));
         let mut outcome = copies::secure(to_copy, copied, &mut sweep.rules, &self.store);
 
         let (mut io, mut settled) = (sweep.io(), Vec::new());
@@ -134,8 +140,11 @@ impl<'a> Sweep<'a> {
     }
 
     /// Sets an agent's change aside if it can't or shouldn't be a hunk. Returns whether the review is to take it in.
-    fn sort(&mut self, difference: &mut Difference, aside: &mut Aside) -> bool {
+    fn sort(&mut self, difference: &mut Difference, few: bool, aside: &mut Aside) -> bool {
         if !self.suspects.any() || difference.incidental {
+            if difference.before.as_ref().zip(difference.after.as_ref()).is_some_and(|(old, new)| !old.has_data_of(new)) {
+                self.project.captures.running.lock().rewritten.remove(&difference.path);
+            }
             return false;
         }
         let Difference { path, before, after, .. } = &*difference;
@@ -189,8 +198,13 @@ impl<'a> Sweep<'a> {
             let only_the_agents =
                 !author.uncertain && file(&difference.before).is_none_or(|old| old.kind != Kind::Uncopied);
             if standing != Standing::Source && only_the_agents {
-                new.kind = Kind::Output;
+                if few && standing == Standing::InIgnoredFolder && new.stamp.size <= MAX_IGNORED_BYTES {
+                    self.project.captures.running.lock().rewritten.insert(difference.path.clone());
+                } else {
+                    new.kind = Kind::Output;
+                }
             }
+            new.racy |= new.kind == Kind::Uncopied && new.stamp.size <= MAX_KEPT_BYTES && !self.suspects.any_command();
         }
         false
     }

@@ -57,6 +57,8 @@ pub(crate) struct Running {
     pub(super) held: Vec<File>,
     /// What the user has been told is outside the review.
     pub named: HashSet<PathBuf>,
+    /// The files there that most likely hold a command's or a job's output.
+    pub(super) rewritten: HashSet<PathBuf>,
 }
 
 impl Running {

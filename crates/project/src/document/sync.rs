@@ -195,7 +195,7 @@ impl Io<'_> {
             let (started, earlier) = (tick(), texts.clone());
             let conflict = texts.reload(content, mark);
             if !matches!(doing, Doing::Recorded) {
-                let leaves = author.is_none_or(|author| author.uncertain || suspects.any_drives_git());
+                let leaves = author.is_none_or(|author| author.uncertain || suspects.git_was_at_work());
                 let in_git = |content: &Content| is_in_head(suspects.repository(), &path, content);
                 texts.follow_hunks(&earlier, author.is_some(), leaves, in_git);
             }

@@ -149,6 +149,11 @@ impl Texts {
         self.shape.is_some() && !self.gone
     }
 
+    /// Whether there is a file, or unsaved text for one.
+    pub fn has_content(&self) -> bool {
+        self.shape.is_some() || self.hub.len_bytes() > 0
+    }
+
     pub fn is_dirty(&self) -> bool {
         !self.disk.gaps.is_empty()
     }
@@ -273,8 +278,12 @@ impl Texts {
     }
 
     pub fn save(&mut self) {
+        let existed = self.exists();
         self.disk = Side::equal_to(&self.hub);
         self.become_text(Format::default(), None);
+        if !existed {
+            self.unshelve();
+        }
     }
 
     /// Makes the hub `text` on the way to the disk.

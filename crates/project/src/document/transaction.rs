@@ -1,6 +1,5 @@
 //! The one way in which anything but typing changes a file: in memory first, then in the store and on disk.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
@@ -16,9 +15,6 @@ use crate::{Author, Error, Event, Result, Source};
 
 /// How often a change is computed beside the typing user before it takes the document's lock to do so.
 const OPTIMISTIC_TRIES: usize = 3;
-
-/// How many versions of one file a run keeps in case they hold lines of the user's.
-const KEPT_VERSIONS: usize = 100;
 
 /// Why a file changes. A tick and an author in it say which rewinds take the change back: that author's, to a
 /// checkpoint before that tick.
@@ -172,23 +168,7 @@ impl Io<'_> {
             project
                 .notice(format!("The agent changed a hunk of {name} that you had edited. Your version is in {copy}."));
         } else if loses(|mark| mark.contestable) {
-            // This can happen at every save in another editor while a job runs, so it is named once and bounded.
-            let (at, counts) = self.state.versions.get_or_insert_with(|| (tick(), HashMap::new()));
-            let (is_first, count) = (counts.is_empty(), counts.get(path).copied().unwrap_or(0));
-            project.store.keep_copy(
-                *at,
-                &Path::new(&(count % KEPT_VERSIONS).to_string()).join(name),
-                &before.settled(),
-            )?;
-            counts.insert(path.to_owned(), count + 1);
-            if is_first {
-                project.notice(format!(
-                    "Lines of {} that appeared while a command ran have been replaced. In case such lines are yours, \
-                     earlier versions are kept in {}.",
-                    name.display(),
-                    project.store.copies_folder(*at).display()
-                ));
-            }
+            project.keep_version(path, &project.store.bytes_of(&before.settled())?)?;
         }
         Ok(())
     }

@@ -130,7 +130,7 @@ impl Project {
     pub(super) fn keep_copies_ahead(&self, at: u64, files: impl Iterator<Item = File>) -> Result<()> {
         let copy = |file: File| {
             let state = file.lock();
-            state.texts.shape.is_some().then(|| (self.relative(&state.path).to_owned(), state.texts.settled()))
+            state.texts.has_content().then(|| (self.relative(&state.path).to_owned(), state.texts.settled()))
         };
         self.store.keep_copies_ahead(at, &files.filter_map(copy).collect::<Vec<_>>())
     }
@@ -147,7 +147,7 @@ impl Io<'_> {
         if hunks.len() < ids.len() {
             return Err(self.project.has_just_changed(&path));
         }
-        if deciding.rejection().is_some() && texts.shape.is_some() && hunks.iter().any(may_hold_users_text) {
+        if deciding.rejection().is_some() && texts.has_content() && hunks.iter().any(may_hold_users_text) {
             self.keep_copy(deciding.at, &path, &texts.settled())?;
             deciding.decided.copies = Some(self.project.store.copies_folder(deciding.at));
         }

@@ -115,7 +115,8 @@ impl Io<'_> {
     /// Accepts the hunks that the user has brought into `HEAD` since the file was last compared with it.
     pub fn catch_up_with_head(&mut self, file: &File) {
         let head = self.head();
-        if file.lock().head == head {
+        let compared = file.lock().head.clone();
+        if compared == head || self.suspects().head_moved_by_agent() == Some(compared) {
             return;
         }
         // Another instance may know that the commit was an agent's.

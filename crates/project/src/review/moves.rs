@@ -96,9 +96,9 @@ impl Project {
         self.moves.lock().pending.get(to).filter(|it| !it.away).cloned()
     }
 
-    /// The moves that instances other than this one have dealt with since a tick, in order.
-    pub(crate) fn followed_by_others(&self, instance: &Path, since: u64) -> Vec<Followed> {
-        self.moves.lock().followed.iter().filter(|it| it.at > since && it.by != instance).cloned().collect()
+    /// The moves that have been dealt with since a tick, in order, apart from those of one instance.
+    pub(crate) fn followed_moves(&self, since: u64, except: Option<&Path>) -> Vec<Followed> {
+        self.moves.lock().followed.iter().filter(|it| it.at > since && except != Some(&it.by)).cloned().collect()
     }
 }
 
@@ -125,7 +125,7 @@ impl Io<'_> {
             moves.followed.extend(followed.into_iter().filter(|it| it.at > known));
             moves.stamp = stamp;
         });
-        for Followed { from, to, at, .. } in project.followed_by_others(project.store.instance_folder(), known) {
+        for Followed { from, to, at, .. } in project.followed_moves(known, Some(project.store.instance_folder())) {
             self.follow_loaded(&from, &to, Some(at));
         }
         true
@@ -185,7 +185,7 @@ impl Io<'_> {
         for (from, to, by) in &moves {
             for (old, ()) in take_under(&mut stored, from) {
                 let new = moved(&old, from, to).unwrap_or_default();
-                project.report(project.store.move_review(&old, &new));
+                self.move_review(&old, &new, false);
                 stored.insert(new, ());
             }
             self.follow_loaded(from, to, None);
@@ -209,6 +209,15 @@ impl Io<'_> {
                 }
             }
         });
+        for path in std::mem::take(&mut self.left_shelves) {
+            project.report(self.load(&path));
+        }
+    }
+
+    fn move_review(&mut self, old: &Path, new: &Path, is_current: bool) {
+        let moved = self.project.store.move_review(old, new, is_current);
+        self.left_shelves.extend(matches!(moved, Ok(true)).then(|| old.to_owned()));
+        moved.map(drop).unwrap_or_else(|error| _ = self.fail(error));
     }
 
     /// `at` is the tick at which another instance followed the move, and took the stored reviews along.
@@ -218,26 +227,42 @@ impl Io<'_> {
         for (old, file) in files.into_iter().filter(|(_, file)| at.is_none_or(|at| file.lock().known_at < at)) {
             let new = moved(&old, from, to).unwrap_or_default();
             let up_to_date = at.is_none() && project.store.review_stamp(&old) == file.lock().record_stamp;
-            if at.is_none() {
-                project.report(project.store.move_review(&old, &new));
+            if up_to_date && file.lock().texts.needs_record() {
+                self.store_review_or_owe(&file, false);
             }
-            {
+            if at.is_none() {
+                self.move_review(&old, &new, up_to_date);
+            }
+            let displaced = {
                 let mut files = project.files.lock();
                 files.remove(&old);
-                files.insert(new.clone(), file.clone());
+                files.insert(new.clone(), file.clone())
+            };
+            if let Some(texts) = displaced.map(|it| it.lock().texts.clone()).filter(|texts| texts.is_dirty()) {
+                let name = project.relative(&new).display();
+                let kept = self.keep_copy(tick(), &new, &texts.settled()).map(|copy| {
+                    project.notice(format!(
+                        "Another file has become {name}. Your unsaved text for it is in {}.",
+                        copy.display()
+                    ))
+                });
+                project.report(kept);
             }
             let mut state = file.lock();
             state.path = new.clone();
             if up_to_date {
                 state.record_stamp = project.store.review_stamp(&new);
             }
+            let is_dirty = state.texts.is_dirty();
             drop(state);
+            if is_dirty {
+                // Unsaved text is stored by path. A failure is reported, and tried again.
+                let _ = self.store_unsaved();
+            }
             project.feed.queue(Event::Moved { from: old.clone(), to: new.clone() });
             [old, new].into_iter().for_each(|path| project.feed.queue(Event::Review(path)));
         }
         project.feed.deliver();
-        // Unsaved text is stored by path.
-        project.wake_keeper();
     }
 
     /// Moves a file or folder, and never over anything. The caller holds `sweeping`, and has the move followed.

@@ -260,6 +260,7 @@ impl Project {
         let (at, author, mut outcome) = (self.store.next_in_sequence(), Author::of(rewind.agent), Ok(()));
         self.keep_copies_ahead(at, plans.iter().filter(|it| it.needs_copy()).filter_map(|it| self.loaded(&it.path)))?;
         let (mut io, mut undo) = (self.io(), Undoable { rewind: Some(conversation), ..Undoable::default() });
+        let mut copied = false;
         for plan in plans {
             io.let_others_in();
             let way = &ways[&plan.path];
@@ -268,6 +269,7 @@ impl Project {
                 let (path, to, agent) = (plan.path.clone(), rewind.to.0, Some(rewind.agent));
                 io.journal(Draft::Ready(Entry::Rewound { at: tick(), path, to, agent }));
             }
+            copied |= rewound.as_ref().is_ok_and(|file| plan.needs_copy() && file.before.has_content());
             outcome = outcome.and(rewound.map(|file| undo.files.push(file)));
         }
         drop(io);
@@ -281,7 +283,7 @@ impl Project {
             undo.moves.push(MoveUndo { taken: pending.unwrap_or(taken), moved_back: true, was_pending });
         }
         io.remember(undo);
-        preview.copies = Some(self.store.copies_folder(at)).filter(|copies| copies.exists());
+        preview.copies = copied.then(|| self.store.copies_folder(at));
         outcome.map_err(|error| error.with_copies(preview.copies.as_deref())).map(|()| preview)
     }
 
@@ -372,9 +374,9 @@ impl Io<'_> {
         work: impl Fn(&mut Texts),
     ) -> Result<FileUndo> {
         let file = self.load(&plan.path)?;
-        let now = file.lock().texts.settled();
-        if plan.needs_copy() && now.shape.is_some() {
-            self.keep_copy(at, &plan.path, &now)?;
+        let now = file.lock().texts.clone();
+        if plan.needs_copy() && now.has_content() {
+            self.keep_copy(at, &plan.path, &now.settled())?;
         }
         let done = self.transact(&file, Cause::Deciding(at, author), work)?;
         Ok(FileUndo { file, at, author, before: done.before, after: done.after, hunks: Vec::new() })

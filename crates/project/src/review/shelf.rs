@@ -99,6 +99,7 @@ impl Pending {
         let found = String::from(changes.text.byte_slice(region.clone()));
         let new = String::from(self.then.text.byte_slice(gap.hub.clone()));
         let (olds, news) = (telling_lines(&old), telling_lines(&new));
+        let has_context = region.len() < changes.text.len_bytes() || gap.hub.len() == self.then.text.len_bytes();
         let mut own = Vec::new();
         lines(&found).into_iter().fold(start, |at, line| {
             own.extend((news.contains(body(line)) && !olds.contains(body(line))).then(|| at..at + line.len()));
@@ -107,12 +108,8 @@ impl Pending {
         let range = match own.first().zip(own.last()) {
             Some((first, last)) => first.start..last.end,
             // A hunk that only removes lines is there for as long as they aren't.
-            None if news.is_subset(&olds) && !olds.is_subset(&telling_lines(&found)) => {
-                if news.is_empty() {
-                    region.end..region.end
-                } else {
-                    region
-                }
+            None if has_context && news.is_subset(&olds) && !olds.is_subset(&telling_lines(&found)) => {
+                if news.is_empty() { region.end..region.end } else { region }
             }
             None => return None,
         };
@@ -185,6 +182,11 @@ impl Texts {
     pub fn receive(&mut self, hunks: &Pending) {
         let rest = self.revive(hunks, hunks.traces_in(&self.present()));
         self.shelve(rest);
+    }
+
+    /// For a file that a save has brought back.
+    pub fn unshelve(&mut self) {
+        std::mem::take(&mut self.shelf).iter().rev().for_each(|it| self.receive(&it.hunks));
     }
 
     /// Returns the hunks that aren't back, or not with their old lines.

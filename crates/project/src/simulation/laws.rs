@@ -57,8 +57,7 @@ pub struct Model {
     pub messages: Vec<Message>,
     /// The folders of copies that the user has been told of.
     pub named_copies: BTreeSet<PathBuf>,
-    /// The steps are quicker than a killed command can be taken to have stopped.
-    pub has_just_killed_a_command: bool,
+    pub has_unfinished_command: bool,
     has_heard_of_failure: bool,
     in_commits: HashMap<Oid, Words>,
 }
@@ -184,7 +183,7 @@ impl World {
             return Ok(());
         }
         WORLD.with_borrow_mut(|world| world.as_mut().map(|world| world.has_failed = false));
-        self.model.has_just_killed_a_command = false;
+        self.model.has_unfinished_command = false;
         self.check_additions()?;
         self.check_removals()
     }

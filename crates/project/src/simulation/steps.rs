@@ -122,7 +122,7 @@ impl World {
     /// Mostly a file that exists.
     fn any_file(&self, number: usize, dice: usize) -> PathBuf {
         let new = self.root.join(NEW_NAMES[number % NEW_NAMES.len()]);
-        self.existing(number).filter(|_| dice % 7 > 0).unwrap_or(new)
+        self.existing(number).filter(|_| !dice.is_multiple_of(7)).unwrap_or(new)
     }
 
     fn text_file(&self, number: usize, dice: usize) -> Option<PathBuf> {

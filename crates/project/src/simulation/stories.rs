@@ -2,7 +2,7 @@
 
 use super::Story;
 
-const STORIES: &str = "";
+const STORIES: &str = include_str!("stories.txt");
 
 #[test]
 fn the_stories_that_once_broke_a_law_keep_both() {

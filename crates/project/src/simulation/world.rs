@@ -172,6 +172,12 @@ impl World {
         self.living().any(|instance| instance.command.is_some())
     }
 
+    /// Whether what the user writes from outside now can't be told from a command's work. The steps are quicker than
+    /// one that was killed, or couldn't be recorded, can be taken to have stopped.
+    pub fn may_be_a_commands(&self) -> bool {
+        self.has_command() || self.is_failing() || self.model.has_unfinished_command
+    }
+
     /// Passes an error on to the user, as the workbench would.
     pub fn told<T>(&self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.notices.lock().push(error.to_string())).ok()

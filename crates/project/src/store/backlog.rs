@@ -50,7 +50,10 @@ impl Io<'_> {
 
     /// Tells the user that the store can't be written, unless they know, and returns the words.
     pub fn fail(&mut self, error: Error) -> String {
-        let words = format!("Not every change is recorded for the review yet. {error} benchmate keeps trying.");
+        let words = format!(
+            "Not every change is recorded for the review yet. {} benchmate keeps trying.",
+            error.of_the_store()
+        );
         if !std::mem::replace(&mut self.state.backlog.failing, true) {
             self.project.note_unrecorded();
             self.project.notice(words.clone());
@@ -61,7 +64,7 @@ impl Io<'_> {
 
     /// Stores all that is owed.
     pub fn clear_backlog(&mut self) -> Result<()> {
-        self.write_backlog().inspect_err(|error| _ = self.fail(Error::Refused(error.to_string())))
+        self.write_backlog().inspect_err(|error| _ = self.fail(Error::Refused(error.of_the_store())))
     }
 
     fn write_backlog(&mut self) -> Result<()> {

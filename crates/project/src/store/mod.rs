@@ -116,6 +116,7 @@ pub(crate) struct Store {
     alive: Mutex<Option<File>>,
     /// Why the lock couldn't be had last time: the process that sat on it, or `None` for an error.
     lock_trouble: Mutex<Option<Option<u64>>>,
+    versions: Mutex<kept::Versions>,
     /// Bytes added since the store was last considered for pruning.
     growth: AtomicU64,
 }
@@ -218,7 +219,15 @@ impl Store {
     pub fn new(state_dir: PathBuf) -> Self {
         let folder = state_dir.join("review");
         let (instance, growth) = (Self::new_instance_folder(&folder), AtomicU64::new(0));
-        Self { folder, state_dir, instance, alive: Mutex::default(), lock_trouble: Mutex::default(), growth }
+        Self {
+            folder,
+            state_dir,
+            instance,
+            alive: Mutex::default(),
+            lock_trouble: Mutex::default(),
+            versions: Mutex::default(),
+            growth,
+        }
     }
 
     pub fn state_dir(&self) -> &Path {

@@ -38,7 +38,7 @@ impl StoredContent {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct PendingRecord {
     content: StoredContent,
     /// The edits of `content` that give the base.
@@ -129,7 +129,8 @@ impl Store {
 
     pub fn review(&self, path: &Path) -> Result<Option<StoredReview>> {
         let (record_path, stamp) = (self.review_path(path), self.review_stamp(path));
-        let Some(ReviewRecord { pending, head, at, disk, gone, shelf, overruled, .. }) = read_record(&record_path)? else {
+        let Some(ReviewRecord { pending, head, at, disk, gone, shelf, overruled, .. }) = read_record(&record_path)?
+        else {
             return Ok(None);
         };
         let read = || {
@@ -139,7 +140,7 @@ impl Store {
             let shelf =
                 shelf.map(|(at, hunks)| Some(Shelved { at, hunks: self.pending(hunks)? })).collect::<Option<_>>()?;
             let overruled = overruled.map_or(Some(None), |hunks| self.pending(hunks).map(Some))?;
-Some(StoredReview { pending, shelf, overruled, disk, gone, at, head, stamp })
+            Some(StoredReview { pending, shelf, overruled, disk, gone, at, head, stamp })
         };
         read().map(Some).ok_or_else(|| damaged(&record_path))
     }
@@ -155,16 +156,29 @@ Some(StoredReview { pending, shelf, overruled, disk, gone, at, head, stamp })
         }
         let shelf = texts.shelf.iter().map(|it| Ok((it.at, self.put_pending(&it.hunks)?))).collect::<Result<_>>()?;
         let overruled = texts.overruled().map(|hunks| self.put_pending(&hunks)).transpose()?;
-        let record = ReviewRecord { path: path.to_owned(), pending, overruled, head, at: tick(), disk, gone: texts.gone, shelf };
+        let record =
+            ReviewRecord { path: path.to_owned(), pending, overruled, head, at: tick(), disk, gone: texts.gone, shelf };
         write_record(&self.review_path(path), &record, durable)?;
         Ok(self.review_stamp(path))
     }
 
-    /// Has the stored review of a file, if there is one, follow it to another path.
-    pub fn move_review(&self, from: &Path, to: &Path) -> Result<()> {
-        let Some(record) = read_record(&self.review_path(from))? else { return Ok(()) };
+    /// Has the stored review of a file, if there is one, follow it to another path. Git still has shelved and committed
+    /// hunks under the old one, so those stay on a shelf there too; it returns whether any do. A record that isn't
+    /// known to be current may have such hunks among its pending ones.
+    pub fn move_review(&self, from: &Path, to: &Path, is_current: bool) -> Result<bool> {
+        let Some(record) = read_record::<ReviewRecord>(&self.review_path(from))? else { return Ok(false) };
+        let has_committed =
+            record.pending.whole.committed || record.pending.hunks.iter().any(|(_, mark)| mark.committed);
+        let committed = (has_committed || !is_current).then(|| (tick(), record.pending.clone()));
+        let shelf: Vec<_> = record.shelf.iter().cloned().chain(committed).collect();
         write_record(&self.review_path(to), &ReviewRecord { path: to.to_owned(), ..record }, false)?;
-        self.remove_review(from)
+        if shelf.is_empty() {
+            return self.remove_review(from).map(|()| false);
+        }
+        let (path, pending) = (from.to_owned(), self.put_pending(&Texts::new(Content::default()).pending())?);
+        let left =
+            ReviewRecord { path, pending, head: None, at: tick(), disk: None, gone: false, shelf, overruled: None };
+        write_record(&self.review_path(from), &left, false).map(|()| true)
     }
 
     /// It lies among the reviews so that the watcher tells of it, and isn't named like one.
@@ -201,7 +215,14 @@ Some(StoredReview { pending, shelf, overruled, disk, gone, at, head, stamp })
         let mut blobs = Vec::new();
         for path in records_in(&self.folder.join(QUEUE)) {
             if let Some(ReviewRecord { pending, disk, shelf, overruled, .. }) = read_record(&path)? {
-                blobs.extend(shelf.iter().map(|(_, hunks)| hunks).chain([&pending]).chain(&overruled).flat_map(PendingRecord::blobs));
+                blobs.extend(
+                    shelf
+                        .iter()
+                        .map(|(_, hunks)| hunks)
+                        .chain([&pending])
+                        .chain(&overruled)
+                        .flat_map(PendingRecord::blobs),
+                );
                 blobs.extend(disk.iter().flat_map(StoredContent::blobs));
             }
         }

@@ -83,7 +83,8 @@ impl Io<'_> {
         let _lock = other.lock();
         for old in paths {
             let (Some(stored), Some(new)) = (other.review(&old)?, here(&old)) else { continue };
-            let all: Vec<&Pending> = stored.shelf.iter().map(|it| &it.hunks).chain([&stored.pending]).chain(&stored.overruled).collect();
+            let all: Vec<&Pending> =
+                stored.shelf.iter().map(|it| &it.hunks).chain([&stored.pending]).chain(&stored.overruled).collect();
             let shapes = all.iter().flat_map(|it| [it.then.shape.as_ref(), it.base_shape.as_ref()]);
             for blob in shapes.filter_map(binary_blob) {
                 project.store.put(&other.get(&blob)?)?;

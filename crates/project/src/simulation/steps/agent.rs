@@ -34,14 +34,14 @@ impl World {
     fn prepare(&mut self, file: usize, line: usize) -> Option<Change> {
         let (path, project, seen) = (self.text_file(file, line)?, self.project(), Seen::by(self.agent(line)));
         let old = project.read_text(&path).inspect(|text| seen.note(&path, text)).unwrap_or_default();
-        let word = (line % 6 > 0).then(|| self.agents_word(Some(seen.agent())));
-        if line % 3 == 0 {
+        let word = (!line.is_multiple_of(6)).then(|| self.agents_word(Some(seen.agent())));
+        if line.is_multiple_of(3) {
             self.model.tangle();
         }
         let prepared = project.prepare_replace(
             &path,
             &old,
-            &with_line(&old.to_string(), line, word.as_deref(), line % 3 == 0),
+            &with_line(&old.to_string(), line, word.as_deref(), line.is_multiple_of(3)),
             &seen,
         );
         self.told(prepared).filter(|change| !change.is_empty())
@@ -102,7 +102,7 @@ impl World {
         if !is_script && self.project().irreplaceable(std::slice::from_ref(&path)).is_some() {
             return;
         }
-        if removes || line % 3 == 0 || path.extension().is_some_and(|it| it == "bin") {
+        if removes || line.is_multiple_of(3) || path.extension().is_some_and(|it| it == "bin") {
             self.model.tangle();
         }
         let word = self.agents_word(agent);
@@ -110,7 +110,7 @@ impl World {
             self.model.ignored.insert(word.clone());
             self.model.tangle();
         }
-        let text = with_line(&text_of(&path), line, Some(&word), line % 3 == 0);
+        let text = with_line(&text_of(&path), line, Some(&word), line.is_multiple_of(3));
         self.as_agent(|world| match removes {
             true => std::fs::remove_file(&path).unwrap(),
             false if in_place => world.put(&path, &text),

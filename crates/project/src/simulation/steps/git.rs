@@ -91,7 +91,7 @@ impl World {
         self.giving_up(|world| world.run_git(command, file, dice));
         self.model.tangle();
         self.note_ignored();
-        if self.has_command() || self.model.has_just_killed_a_command {
+        if self.may_be_a_commands() {
             self.model.contested.extend(&self.on_disk() - &before);
         }
         // What the user commits, or takes in from a commit, they have accepted; an agent's own commit doesn't count.

@@ -30,7 +30,7 @@ impl World {
 
     /// A kill, which takes the last moment's typing with it, and the news of any copy that was being made.
     pub fn die(&mut self) {
-        self.model.has_just_killed_a_command = true;
+        self.model.has_unfinished_command = true;
         self.kill();
         let unstored = &std::mem::take(&mut self.model.unstored[self.at]) - &self.on_disk();
         self.model.owed = &self.model.owed - &unstored;
@@ -60,6 +60,7 @@ impl World {
     }
 
     pub(super) fn make_room(&mut self, _: usize, _: usize) -> Outcome {
+        self.model.has_unfinished_command |= self.is_failing();
         self.fail_writes(None);
         Ok(())
     }

@@ -76,7 +76,7 @@ impl World {
 
     fn write_as_user(&mut self, path: &Path, line: usize) {
         let word = self.model.users_word();
-        if self.has_command() || self.model.has_just_killed_a_command {
+        if self.may_be_a_commands() {
             self.model.contested.insert(word.clone());
         }
         if line.is_multiple_of(5) {
