@@ -26,7 +26,8 @@ impl Project {
         // What couldn't be copied is then listed as having no copy.
         let _ = self.take_stock_and_catch_up(Pace::Unhurried);
         let inventory = self.captures.inventory.read();
-        let is_output = |file: &Path, entry: &Entry| entry.has_copy() && self.captures.running.lock().rewritten.contains(file);
+        let is_output =
+            |file: &Path, entry: &Entry| entry.has_copy() && self.captures.running.lock().rewritten.contains(file);
         paths.find_map(|path| {
             let around = |folder: &Path| inventory.entries.get(folder).filter(|entry| entry.is_opaque_folder());
             if path.ancestors().any(is_bytecode) {
@@ -35,7 +36,8 @@ impl Project {
             match path.ancestors().find_map(around) {
                 Some(folder) => is_irreplaceable(folder).then(|| path.clone()),
                 None => {
-                    let (file, _) = under(&inventory.entries, path).find(|(file, it)| is_irreplaceable(it) && !is_output(file, it))?;
+                    let (file, _) = under(&inventory.entries, path)
+                        .find(|(file, it)| is_irreplaceable(it) && !is_output(file, it))?;
                     let top = Rules::new(self).ignored_top(file);
                     Some(if top.starts_with(path) { top } else { path }.to_owned())
                 }

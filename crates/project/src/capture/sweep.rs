@@ -142,7 +142,8 @@ impl<'a> Sweep<'a> {
     /// Sets an agent's change aside if it can't or shouldn't be a hunk. Returns whether the review is to take it in.
     fn sort(&mut self, difference: &mut Difference, few: bool, aside: &mut Aside) -> bool {
         if !self.suspects.any() || difference.incidental {
-            if difference.before.as_ref().zip(difference.after.as_ref()).is_some_and(|(old, new)| !old.has_data_of(new)) {
+            if difference.before.as_ref().zip(difference.after.as_ref()).is_some_and(|(old, new)| !old.has_data_of(new))
+            {
                 self.project.captures.running.lock().rewritten.remove(&difference.path);
             }
             return false;
