@@ -115,7 +115,7 @@ fn check_growth(writes_during_commands: bool) {
     sandbox.headless(&["-y", "-p", "the task"]).success();
     let log = sandbox.read("server.log").len() as u64;
     let stored: u64 = sandbox.files_under(store(&sandbox)).iter().map(|path| path.metadata().unwrap().len()).sum();
-    assert!(log == STEPS as u64 * 50_000 && stored <= 4 * log, "a store of {stored} bytes for a log of {log}");
+    assert!(log == STEPS as u64 * 50_000 && stored <= 3 * log, "a store of {stored} bytes for a log of {log}");
     assert!(pending(&sandbox).len() <= 2);
     rewind_the_task(&sandbox);
     assert_eq!(sandbox.read("f.txt"), NINE);
