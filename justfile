@@ -51,3 +51,7 @@ eval *arguments:
 # Run the review's simulation on many seeds
 soak seeds="0..5000":
     SEEDS={{ quote(seeds) }} cargo test --locked --profile soak -p benchmate-project --lib both_laws -- --nocapture
+
+# Show that the simulation finds the fault when a safeguard is taken out
+mutants *names:
+    scripts/mutants {{ names }}

@@ -64,6 +64,9 @@ pub enum Error {
     /// A stored file has a format that this version doesn't know.
     #[error("{} was written by a newer benchmate, and is left as it is. Upgrade to use it.", .0.display())]
     NewerFormat(PathBuf),
+    /// Git has a file's earlier bytes, but the repository can't be opened.
+    #[error("The earlier text is in git, which can't be read: {0}. Mend that, and try again.")]
+    Repository(String),
     /// The store can't be written, so an agent may change nothing more.
     #[error("Nothing was changed, because benchmate can't record changes for the review. {}", .0.of_the_store())]
     Unrecorded(Box<Error>),

@@ -104,6 +104,9 @@ impl Entry {
             // It is about to be the only copy.
             store.make_durable(blob)?;
         }
+        if matches!(self.kind, Kind::InGit(_)) {
+            rules.check_repository()?;
+        }
         match &self.kind {
             Kind::Link(target) => Ok(Some(Content::link(target.clone()))),
             _ if self.is_folder() => Ok(Some(Content::default())),

@@ -8,9 +8,9 @@ use git2::{Index, IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, Oid, Repos
 use ignore::{IncrementalIgnore, WalkBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::Project;
 use crate::disk::{self, Stamp};
 use crate::review::repository;
+use crate::{Error, Project, Result};
 
 /// Files that mark their folder as a cache or a Python environment.
 const GENERATED_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
@@ -134,6 +134,15 @@ impl Rules {
 
     fn repository(&self) -> Option<&Repository> {
         self.objects.get_or_init(|| repository(&self.root)).as_ref()
+    }
+
+    /// Fails if there is a repository that can't be opened just now, as when git's config is broken.
+    pub(super) fn check_repository(&self) -> Result<()> {
+        let top = self.root.ancestors().find(|folder| folder.join(".git/objects").exists());
+        match top.filter(|_| self.repository().is_none()).map(Repository::open) {
+            Some(Err(error)) => Err(Error::Repository(error.message().to_owned())),
+            _ => Ok(()),
+        }
     }
 
     /// The files, other than `.gitignore`, whose change can change what is ignored.

@@ -9,8 +9,9 @@ use git2::Repository;
 
 use super::activity::{Activity, Actor, Span};
 use super::git_news::{GitNews, GitState};
+use super::inventory::Entry;
 use super::rules::Rules;
-use crate::disk::{Content, Stamp};
+use crate::disk::{self, Content, Stamp};
 use crate::review::repository;
 use crate::{Author, Project, Result};
 
@@ -156,6 +157,13 @@ impl Suspects {
             let inventory = inventory.read();
             (inventory.entries.get(path).cloned(), inventory.covers(self.project.root(), path))
         };
+        let is_as_it_was = |entry: &&Entry| entry.has_copy() && !entry.racy && Stamp::at(path) == Some(entry.stamp);
+        if let Some(entry) = entry.as_ref().filter(is_as_it_was) {
+            let content = disk::read(path, None, Some(&self.project.store));
+            if Stamp::at(path) == Some(entry.stamp) {
+                return content.map(Some);
+            }
+        }
         let rules = self.rules.get_or_init(|| Rules::new(&self.project));
         entry.map_or(Ok(covered.then(Content::default)), |entry| entry.content(rules, &self.project.store))
     }

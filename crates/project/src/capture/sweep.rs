@@ -239,7 +239,7 @@ impl<'a> Sweep<'a> {
         let has_baseline = || self.suspects.baseline(path, 0).map(|before| before.is_some());
         let lost = matches!(file(before), Some(Entry { kind: Kind::InGit(_) | Kind::Copied(_), .. })) && !knew_it;
         match io.load(path) {
-            Err(error @ (Error::Write { .. } | Error::NewerFormat(_))) => return Err(error),
+            Err(error @ (Error::Write { .. } | Error::NewerFormat(_) | Error::Repository(_))) => return Err(error),
             // The copy can be gone: a command may have removed git's objects.
             Ok(file) if !(lost && is_idle(&file)) || has_baseline()? => {}
             _ => {

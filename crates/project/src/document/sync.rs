@@ -296,7 +296,8 @@ impl Io<'_> {
             (state.path.clone(), state.head.clone(), state.record_stamp.is_some())
         };
         let store = &self.project.store;
-        let (stamp, head) = if texts.needs_record() || self.suspects().any() {
+        let is_news = self.suspects().any();
+        let (stamp, head) = if texts.needs_record() || is_news {
             let head = if stored && head.is_some() { head } else { self.head() };
             (
                 store.put_review(&path, texts, head.clone(), durable && texts.is_pending())?,
