@@ -78,7 +78,7 @@ pub(crate) fn react(project: &Project, batch: &Batch, behind: bool) -> bool {
     let suspects = project.io().suspects();
     // Another instance's spans are its own to account for, unless it is slow about it.
     let waits = suspects.any() && batch.is_news() && (suspects.any_command() || !capturing || suspects.git_is_busy());
-    let sweeps = due && !waits && (capturing || suspects.any_unfinished());
+    let sweeps = due && !waits && suspects.any();
     drop(suspects);
     let swept = if sweeps { project.take_in_agents_changes(Pace::Unhurried) } else { Ok(()) };
 

@@ -93,15 +93,21 @@ impl Io<'_> {
     }
 
     fn adopt(&mut self, file: &File, review: Option<StoredReview>) -> Result<()> {
-        if let Some(review) = &review {
-            self.take_in(file, &review.disk, Doing::Recorded)?;
-        }
+        let overrules =
+            review.as_ref().map(|it| self.take_in(file, &it.disk, Doing::Recorded)).transpose()? == Some(true);
         let unstored = self.state.backlog.has_review_of(file).then(|| file.lock().texts.pending());
         self.transact(file, Cause::Noting(Source::Disk), |texts| {
             match &review {
                 Some(review) => {
                     texts.adopt(&review.pending);
                     (texts.shelf, texts.gone) = (review.shelf.clone(), review.gone && texts.shape.is_some());
+                    for gap in review.pending.base.gaps.iter().filter(|_| overrules) {
+                        texts.mark_overruling(
+                            &review.pending.then.text,
+                            std::slice::from_ref(&gap.hub),
+                            gap.mark.author,
+                        );
+                    }
                     review.overruled.iter().for_each(|hunks| texts.receive(hunks));
                 }
                 None => {
@@ -169,13 +175,14 @@ impl Io<'_> {
         Ok(())
     }
 
-    fn take_in(&mut self, file: &File, content: &Content, doing: Doing) -> Result<()> {
+    /// Returns whether unsaved text keeps some of it out of the document.
+    fn take_in(&mut self, file: &File, content: &Content, doing: Doing) -> Result<bool> {
         let (path, earlier) = {
             let state = file.lock();
             (state.path.clone(), state.texts.clone())
         };
         if !earlier.differs_on_disk(content) {
-            return Ok(());
+            return Ok(false);
         }
         let size = earlier.hub.len_bytes().max(if earlier.exists() { 0 } else { content.text.len_bytes() });
         let author = match doing {
@@ -236,7 +243,7 @@ impl Io<'_> {
                 .notice(format!("{name} changed on disk in lines that you haven't saved. Your text stays; {other}"));
         }
         self.conclude_proposals(file);
-        Ok(())
+        Ok(done.value)
     }
 
     /// For an agent's change to a text that is too large for hunks.

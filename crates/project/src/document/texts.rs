@@ -251,11 +251,13 @@ impl Texts {
     }
 
     /// Marks the unsaved text that lies over `changed`: bytes that a command wrote when the file was `then`.
-    pub fn mark_overruling(&mut self, then: &Rope, changed: &[Range<usize>]) {
+    pub fn mark_overruling(&mut self, then: &Rope, changed: &[Range<usize>], author: Author) {
         let gaps = changed.iter().map(|bytes| Gap::new(bytes.clone(), bytes.clone(), Mark::default())).collect();
         let mut changed = Side { text: then.clone(), gaps };
         changed.follow(then, &self.disk.text, &diff::edits(then, &self.disk.text), QUIETLY);
-        self.disk.gaps.iter_mut().for_each(|gap| gap.mark.during_command |= changed.touches(&gap.side));
+        for gap in self.disk.gaps.iter_mut().filter(|gap| changed.touches(&gap.side)) {
+            (gap.mark.during_command, gap.mark.author) = (true, author);
+        }
     }
 
     /// The mark for the lines of a command's that unsaved text keeps out of the document, if there are any.

@@ -223,6 +223,8 @@ impl Io<'_> {
     /// `at` is the tick at which another instance followed the move, and took the stored reviews along.
     fn follow_loaded(&mut self, from: &Path, to: &Path, at: Option<u64>) {
         let project = self.project;
+        let has_stashes =
+            || super::repository(project.root()).is_some_and(|git| git.find_reference("refs/stash").is_ok());
         let files: Vec<_> = under(&project.files.lock(), from).map(|(old, file)| (old.clone(), file.clone())).collect();
         for (old, file) in files.into_iter().filter(|(_, file)| at.is_none_or(|at| file.lock().known_at < at)) {
             let new = moved(&old, from, to).unwrap_or_default();
@@ -231,7 +233,7 @@ impl Io<'_> {
                 self.store_review_or_owe(&file, false);
             }
             if at.is_none() {
-                self.move_review(&old, &new, up_to_date);
+                self.move_review(&old, &new, up_to_date && !has_stashes());
             }
             let displaced = {
                 let mut files = project.files.lock();

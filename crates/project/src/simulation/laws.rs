@@ -128,9 +128,11 @@ impl World {
             self.loaded().iter().filter(|(_, it)| is_unsaved(it)).flat_map(|(_, it)| words(&it.shown.text.to_string())),
         );
         let records = files_under(&self.state_dir().join("review/instances"));
-        found.extend(
-            records.iter().filter(|path| path.extension().is_some_and(|it| it == "json")).flat_map(|it| words_in(it)),
-        );
+        for record in records.iter().filter(|path| path.extension().is_some_and(|it| it == "json")) {
+            let record: serde_json::Value =
+                serde_json::from_slice(&std::fs::read(record).unwrap_or_default()).unwrap_or_default();
+            found.extend(words(&format!("{} {}", record["unsaved"], record["proposed"])));
+        }
         found
     }
 
@@ -215,6 +217,7 @@ impl World {
             }
         }
         // Whatever is pending is undecided, also after an undo.
+        settled.extend(project.all_loaded().iter().flat_map(|file| base_words(&file.lock().texts, &project.store)));
         self.model.undecided.extend(&shown - &settled);
         broken("an agent's words have escaped the review", hidden)?;
         let queue = project.queue();

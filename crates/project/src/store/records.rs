@@ -48,6 +48,10 @@ struct PendingRecord {
 }
 
 impl PendingRecord {
+    fn has_hunks(&self) -> bool {
+        !self.hunks.is_empty() || self.base_shape != self.content.shape
+    }
+
     fn blobs(&self) -> impl Iterator<Item = Blob> + use<> {
         self.content.blobs().chain(binary_blob(self.base_shape.as_ref()))
     }
@@ -169,7 +173,8 @@ impl Store {
         let Some(record) = read_record::<ReviewRecord>(&self.review_path(from))? else { return Ok(false) };
         let has_committed =
             record.pending.whole.committed || record.pending.hunks.iter().any(|(_, mark)| mark.committed);
-        let committed = (has_committed || !is_current).then(|| (tick(), record.pending.clone()));
+        let committed =
+            (has_committed || (!is_current && record.pending.has_hunks())).then(|| (tick(), record.pending.clone()));
         let shelf: Vec<_> = record.shelf.iter().cloned().chain(committed).collect();
         write_record(&self.review_path(to), &ReviewRecord { path: to.to_owned(), ..record }, false)?;
         if shelf.is_empty() {

@@ -170,7 +170,7 @@ impl Io<'_> {
             let loaded = texts.pending();
             let merged = merge(&disk, &settled, if texts.exists() || texts.is_dirty() { &texts.hub } else { &disk });
             texts.set_unsaved(&merged.text);
-            texts.mark_overruling(&disk, &overruled);
+            texts.mark_overruling(&disk, &overruled, Default::default());
             // The review was made of the unsaved text. The detour through the disk's has blurred whose lines are whose.
             review.iter().for_each(|review| texts.adopt(&review.pending));
             // The file may have been given hunks back since.

@@ -2,7 +2,7 @@
 
 use super::{Outcome, text_of, with_line};
 use crate::simulation::laws::Words;
-use crate::simulation::world::{IGNORED, Setting, World};
+use crate::simulation::world::{IGNORED, Setting, World, files_under, words_in};
 
 const COMMANDS: [&str; 15] = [
     "commit",
@@ -74,12 +74,8 @@ impl World {
 
     /// Before the rules change: what git ignored may stay out of the review, and so may what it ignores from now on.
     fn note_ignored(&mut self) {
-        for path in crate::simulation::world::files_under(&self.root)
-            .iter()
-            .filter(|path| self.is_ignored(path))
-            .collect::<Vec<_>>()
-        {
-            self.model.ignored.extend(crate::simulation::world::words_in(path));
+        for path in files_under(&self.root).iter().filter(|path| self.is_ignored(path)).collect::<Vec<_>>() {
+            self.model.ignored.extend(words_in(path));
         }
     }
 
@@ -101,6 +97,14 @@ impl World {
             let present = &self.in_project() | &self.in_git();
             self.model.owed = &self.model.owed & &present;
         }
+        // Git can bring a word back under a file's old name. It is the same word, and is decided once.
+        let mut seen = Words::new();
+        let twice = files_under(&self.root)
+            .iter()
+            .flat_map(|path| words_in(path))
+            .filter(|word| !seen.insert(word.clone()))
+            .collect();
+        self.model.undecided = &self.model.undecided - &twice;
         self.model.removed.clear();
         self.model.moved_to.clear();
         Ok(())

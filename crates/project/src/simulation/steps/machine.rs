@@ -31,6 +31,10 @@ impl World {
     /// A kill, which takes the last moment's typing with it, and the news of any copy that was being made.
     pub fn die(&mut self) {
         self.model.has_unfinished_command = true;
+        if self.is_failing() {
+            // A move that could be stored only in part shows as a removal.
+            self.model.moved_to.clear();
+        }
         self.kill();
         let unstored = &std::mem::take(&mut self.model.unstored[self.at]) - &self.on_disk();
         self.model.owed = &self.model.owed - &unstored;

@@ -113,6 +113,8 @@ impl World {
                 .or_else(|failure| if rewind.ticked.is_empty() { Err(failure) } else { Ok(()) });
         };
         self.model.tangle();
+        // A rewind to a later message would undo this one.
+        self.model.messages.truncate(index + 1);
         if !rewind.ticked.is_empty() {
             return Ok(());
         }
