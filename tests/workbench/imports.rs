@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-/// All but `project`, whose modules share one state, and `needs`, which has none.
-const CRATES: [&str; 11] =
-    ["agent", "ast", "cli", "host", "llm", "lsp", "protocol", "sys", "testkit", "ui", "workspace"];
+/// All but `needs`, which has no modules.
+const CRATES: [&str; 12] =
+    ["agent", "ast", "cli", "host", "llm", "lsp", "project", "protocol", "sys", "testkit", "ui", "workspace"];
 
 /// For each top-level module, the others that it names.
 type Graph = BTreeMap<String, BTreeSet<String>>;

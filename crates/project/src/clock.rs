@@ -17,7 +17,7 @@ pub(crate) fn now() -> u64 {
 /// never goes back when the clock does.
 pub(crate) fn tick() -> u64 {
     #[cfg(test)]
-    if let Some(tick) = crate::simulation::faults::tick(0) {
+    if let Some(tick) = crate::faults::tick(now(), 0) {
         return tick;
     }
     LAST.fetch_max(now(), Ordering::Relaxed);
@@ -27,7 +27,7 @@ pub(crate) fn tick() -> u64 {
 /// Makes every later tick follow one that another run has stored.
 pub(crate) fn witness(tick: u64) {
     #[cfg(test)]
-    if crate::simulation::faults::tick(tick).is_some() {
+    if crate::faults::tick(now(), tick).is_some() {
         return;
     }
     LAST.fetch_max(tick, Ordering::Relaxed);

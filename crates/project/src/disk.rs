@@ -1,33 +1,34 @@
-//! Reading files as they are, and replacing them so that a crash or a full disk leaves the old content whole.
+//! Files as they are on disk: their content, their stamps, and where their paths lead.
 
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use ropey::Rope;
-use rustix::fs::{Access, OFlags, XattrFlags};
+use rustix::fs::{Access, OFlags};
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Blob, Store, path_key};
+use crate::names::{Blob, path_key};
 use crate::text::encoding::{self, Format};
 use crate::text::{same, strays};
-use crate::{Error, Result};
+use crate::{Error, MAX_FILE_BYTES, Result};
 
-/// Larger files are not opened.
-pub const MAX_FILE_BYTES: u64 = 512 << 20;
 const PREVIEW_BYTES: u64 = 64 << 10;
 /// Linux gives up after as many.
 const MAX_LINKS: usize = 40;
-/// The most that Linux allows for an extended attribute, and for the list of their names.
-const ATTRIBUTE_BYTES: usize = 64 << 10;
 const REFILL_PATIENCE: Duration = Duration::from_millis(250);
 /// How many nanoseconds the times of files can be behind the clock: the kernel reads it once a timer tick.
 pub(crate) const FILE_CLOCK_LAG: u64 = 10_000_000;
 const TEMPORARY_SUFFIX: &str = ".benchmate-tmp";
+
+/// Where the bytes of binary files go.
+pub(crate) trait Blobs {
+    fn keep(&self, bytes: &[u8]) -> Result<Blob>;
+}
 
 /// What a file is, apart from its text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +36,7 @@ const TEMPORARY_SUFFIX: &str = ".benchmate-tmp";
 pub(crate) enum Body {
     Text(Format),
     Binary(Blob),
-    Link(#[serde(with = "crate::store::any_path")] PathBuf),
+    Link(#[serde(with = "crate::names::any_path")] PathBuf),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,7 +81,7 @@ pub(crate) struct Content {
 
 impl Content {
     /// `known` is what the file held before. Binary bytes are named by their hash; `store` keeps them, if there is one.
-    pub fn from_bytes(bytes: &[u8], mode: u32, known: Option<&Self>, store: Option<&Store>) -> Result<Self> {
+    pub fn from_bytes(bytes: &[u8], mode: u32, known: Option<&Self>, store: Option<&dyn Blobs>) -> Result<Self> {
         let earlier = known.and_then(|known| Some((&known.text, known.format()?)));
         // An edit can leave a legacy file, or stray bytes, such that they pass for UTF-8.
         let unchanged = earlier
@@ -95,7 +96,7 @@ impl Content {
         } else if let Some((text, format)) = decode() {
             (Rope::from_str(&text), Body::Text(format))
         } else {
-            (Rope::new(), Body::Binary(store.map_or_else(|| Ok(Blob::of(bytes)), |store| store.put(bytes))?))
+            (Rope::new(), Body::Binary(store.map_or_else(|| Ok(Blob::of(bytes)), |store| store.keep(bytes))?))
         };
         Ok(Self { text, shape: Some(Shape { body, mode }) })
     }
@@ -201,7 +202,7 @@ pub(crate) fn resolve(path: &Path) -> PathBuf {
 }
 
 /// The file's own metadata, or `None` if there is no file.
-fn metadata(path: &Path) -> Result<Option<Metadata>> {
+pub(crate) fn metadata(path: &Path) -> Result<Option<Metadata>> {
     match path.symlink_metadata() {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         other => other.map(Some).map_err(Error::reading(path)),
@@ -227,7 +228,7 @@ pub(crate) fn check_is_file(path: &Path) -> Result<()> {
 }
 
 /// Reads a file or a link, without following it.
-pub(crate) fn read(path: &Path, known: Option<&Content>, store: Option<&Store>) -> Result<Content> {
+pub(crate) fn read(path: &Path, known: Option<&Content>, store: Option<&dyn Blobs>) -> Result<Content> {
     let Some(metadata) = metadata(path)? else { return Ok(Content::default()) };
     let stamp = Stamp::of(&metadata);
     if metadata.is_symlink() {
@@ -296,11 +297,11 @@ pub(crate) fn is_temporary(path: &Path) -> bool {
 /// Fails where the simulation wants a write to.
 pub(crate) fn before_writing(_path: &Path) -> io::Result<()> {
     #[cfg(test)]
-    crate::simulation::faults::before_writing(_path)?;
+    crate::faults::before_writing(_path)?;
     Ok(())
 }
 
-fn check_folder(path: &Path) -> Result<()> {
+pub(crate) fn check_folder(path: &Path) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     if resolve(folder) != folder {
         let message = format!("{} has become a link, so nothing was written through it.", folder.display());
@@ -315,82 +316,6 @@ pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| fs::rename(from, to)).map_err(Error::writing(to))
 }
 
-/// Makes `path` hold `content`, which may mean removing it, unless it has changed since it had the stamp `expected`.
-/// Syncing its folder is the caller's job.
-pub(crate) fn write(path: &Path, content: &Content, expected: Option<Stamp>, store: &Store) -> Result<()> {
-    check_folder(path)?;
-    let unchanged = || match Stamp::of_file(path) == expected {
-        true => Ok(()),
-        false => Err(io::Error::other("another program is changing it")),
-    };
-    unchanged().map_err(Error::writing(path))?;
-    let mut existing = metadata(path)?;
-    let Some(shape) = &content.shape else {
-        if existing.is_some_and(|old| !old.is_dir()) {
-            fs::remove_file(path).map_err(Error::writing(path))?;
-            store.remove_made_folders(path);
-        }
-        return Ok(());
-    };
-    if existing.take_if(|old| old.is_dir()).is_some() {
-        fs::remove_dir(path).map_err(|_| Error::Folder(path.to_owned()))?;
-    }
-    let existing = existing.filter(Metadata::is_file);
-    if existing.as_ref().is_some_and(|old| Stamp::of(old).mode == shape.mode) {
-        check_writable(path)?;
-    }
-    let bytes = match &shape.body {
-        Body::Text(format) => encode(path, &content.text, *format)?,
-        Body::Binary(blob) => store.get(blob)?,
-        Body::Link(target) => {
-            return replace(path, |new| std::os::unix::fs::symlink(target, new)).map_err(Error::writing(path));
-        }
-    };
-    if existing.as_ref().is_some_and(|old| old.nlink() > 1) {
-        return overwrite(path, &bytes, shape.mode, store);
-    }
-    let replaced = replace(path, |new| {
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(new)?;
-        if let Some(old) = &existing {
-            std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()))?;
-            copy_attributes(path, &file);
-        }
-        file.write_all(&bytes)?;
-        file.set_permissions(Permissions::from_mode(shape.mode))?;
-        file.sync_all()?;
-        // The sync is the slow part, and whoever wrote meanwhile must not be overwritten.
-        unchanged()
-    });
-    match replaced {
-        // The folder is closed to us, the file has another owner, or it is a mount point of its own.
-        Err(error)
-            if existing.is_some() && matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy) =>
-        {
-            overwrite(path, &bytes, shape.mode, store)
-        }
-        other => other.map_err(Error::writing(path)),
-    }
-}
-
-/// Carries extended attributes over, and with them ACLs and security labels. Not every user or file system may set each.
-fn copy_attributes(from: &Path, to: &File) {
-    let (mut names, mut value) = (vec![0; ATTRIBUTE_BYTES], vec![0; ATTRIBUTE_BYTES]);
-    let length = rustix::fs::listxattr(from, names.as_mut_slice()).unwrap_or(0);
-    for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
-        if let Ok(length) = rustix::fs::getxattr(from, name, value.as_mut_slice()) {
-            let _ = rustix::fs::fsetxattr(to, name, &value[..length], XattrFlags::empty());
-        }
-    }
-}
-
-/// Has `create` make a file beside `path`, and renames it over `path`.
-fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
-    let (folder, new) = (path.parent().unwrap_or(path), temporary(path));
-    fs::create_dir_all(folder)?;
-    let _ = fs::remove_file(&new);
-    create(&new).and_then(|()| fs::rename(&new, path)).inspect_err(|_| drop(fs::remove_file(&new)))
-}
-
 /// Syncs a file or folder that is already in place. Some file systems can't, which is no failure.
 pub(crate) fn sync(path: &Path) -> Result<()> {
     let Ok(file) = File::open(path) else { return Ok(()) };
@@ -400,26 +325,4 @@ pub(crate) fn sync(path: &Path) -> Result<()> {
             Error::Refused(format!("{} may not outlast a power cut, as it can't be synced: {cause}.", path.display()))
         }),
     }
-}
-
-/// Writes into the file itself, for when a rename would part it from its other names or its owner.
-fn overwrite(path: &Path, bytes: &[u8], mode: u32, store: &Store) -> Result<()> {
-    let old = read_bytes(path, u64::MAX).map_err(Error::reading(path))?;
-    store.begin_overwrite(path, &old, bytes)?;
-    if Stamp::at(path).is_some_and(|stamp| stamp.mode != mode) {
-        fs::set_permissions(path, Permissions::from_mode(mode)).map_err(Error::writing(path))?;
-    }
-    let written = fill(path, bytes);
-    if written.is_ok() || fill(path, &old).is_ok() {
-        store.end_overwrite(path);
-    }
-    written.map_err(Error::writing(path))
-}
-
-/// Truncates last, so that the old bytes' room is still there if the new ones don't fit.
-pub(crate) fn fill(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let file = OpenOptions::new().write(true).open(path)?;
-    file.write_all_at(bytes, 0)?;
-    file.set_len(bytes.len() as u64)?;
-    file.sync_all()
 }

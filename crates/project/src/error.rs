@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::MAX_FILE_BYTES;
+/// Larger files are not opened.
+pub const MAX_FILE_BYTES: u64 = 512 << 20;
 
 /// The result of an operation on a project.
 pub type Result<T> = std::result::Result<T, Error>;

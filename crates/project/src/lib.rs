@@ -5,18 +5,15 @@
 //! belongs on a worker thread; the others only take short locks.
 
 mod author;
-mod capture;
-mod change;
 mod clock;
 mod disk;
-mod document;
 mod error;
 mod event;
+#[cfg(test)]
+mod faults;
 pub mod git;
-mod lock;
+mod names;
 mod project;
-mod react;
-mod review;
 pub mod search;
 mod seen;
 #[cfg(test)]
@@ -25,17 +22,17 @@ mod store;
 mod text;
 pub mod tree;
 mod undecided;
-mod watch;
+mod versions;
 
 pub use author::{AgentId, Author};
-pub use capture::{Capture, Captured, Earlier};
-pub use change::Change;
-pub use disk::{MAX_FILE_BYTES, follow_links, preview};
-pub use document::{Document, Snapshot};
-pub use error::{Error, Result};
+pub use disk::{follow_links, preview};
+pub use error::{Error, MAX_FILE_BYTES, Result};
 pub use event::{Event, Source, TextChange};
 pub use project::Project;
-pub use review::{
+pub use project::capture::{Capture, Captured, Earlier};
+pub use project::change::Change;
+pub use project::document::{Document, Snapshot};
+pub use project::review::{
     Badge, Checkpoint, Conversation, Decided, Decision, FileKind, Hunk, HunkId, Outcome, PendingFile, ProposalId,
     Rewind, RewindFile, RewindPreview, Target, Tone,
 };

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use benchmate_project::search::{Error, Found, Walk};
+use benchmate_project::search::{Error, Results, Walk};
 
 use crate::{Call, Scope};
 use benchmate_host::blocking;
@@ -22,7 +22,7 @@ pub(super) async fn rows<T>(
     call: &Call,
     glob: Option<String>,
     limit: usize,
-    search: impl FnOnce(&Scope, &Walk<'_>) -> Result<Found<T>, Error> + Send + 'static,
+    search: impl FnOnce(&Scope, &Walk<'_>) -> Result<Results<T>, Error> + Send + 'static,
     row: impl Fn(&Scope, &T) -> String + Send + 'static,
 ) -> Result<String, String> {
     let stop = StopOnDrop(Arc::default());

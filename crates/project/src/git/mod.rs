@@ -42,7 +42,7 @@ pub enum Error {
     Refused(String),
     /// A file operation failed.
     #[error(transparent)]
-    Io(#[from] io::Error),
+    Locked(#[from] io::Error),
 }
 
 impl Error {

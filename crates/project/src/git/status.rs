@@ -6,7 +6,7 @@ use git2::{Branch, Delta, DiffFile, DiffFindOptions, DiffOptions, FileMode, Oid,
 
 use super::{Git, Result, head_tree, lossy};
 
-/// Past this many changed paths, looking at the whole tree is as quick.
+/// StoredChange this many changed paths, looking at the whole tree is as quick.
 const MAX_LISTED_PATHS: usize = 500;
 
 /// Which two states a change lies between.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::Found;
+use super::Results;
 
 /// Bytes that sort as paths do, folder by folder, and compare much faster than a `Path`.
 fn sort_key(path: &Path) -> Vec<u8> {
@@ -56,12 +56,12 @@ impl<T> Firsts<T> {
         self.held.lock().skipped.push(path.to_owned());
     }
 
-    pub(super) fn finish(self) -> Found<T> {
+    pub(super) fn finish(self) -> Results<T> {
         let skipped = std::mem::take(&mut self.held.lock().skipped);
         // Which later paths were reached depends on the threads' timing.
         let skipped = skipped.iter().filter(|path| !self.is_too_late(path)).count();
         let held = self.held.into_inner();
         let items = held.by_file.into_values().flatten().take(self.limit).collect();
-        Found { items, truncated: held.count > self.limit, skipped }
+        Results { items, truncated: held.count > self.limit, skipped }
     }
 }

@@ -16,7 +16,7 @@ pub use walk::{Walk, glob};
 
 /// What a search found.
 #[derive(Debug)]
-pub struct Found<T> {
+pub struct Results<T> {
     /// In path order, and within a file in line order.
     pub items: Vec<T>,
     /// There was more than the limit.

@@ -21,7 +21,7 @@ fn query(pattern: &str) -> Query<'_> {
     Query { pattern, ..Query::default() }
 }
 
-fn places(root: &Path, found: &Found<Match>) -> Vec<String> {
+fn places(root: &Path, found: &Results<Match>) -> Vec<String> {
     let place = |m: &Match| format!("{}:{}:{}", m.path.strip_prefix(root).unwrap().display(), m.line, m.column);
     found.items.iter().map(place).collect()
 }

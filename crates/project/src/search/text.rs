@@ -13,7 +13,7 @@ use grep_searcher::sinks::Bytes;
 use grep_searcher::{BinaryDetection, SearcherBuilder};
 use ropey::Rope;
 
-use super::{Error, Found, Walk};
+use super::{Error, Results, Walk};
 
 /// The most bytes of a line that a match carries.
 const EXCERPT_BYTES: usize = 400;
@@ -64,7 +64,7 @@ pub struct Match {
 
 /// The lines that match. The texts in `unsaved` are searched instead of their files. Binary and unreadable files are
 /// passed over.
-pub fn grep(query: &Query, walk: &Walk, unsaved: &[(PathBuf, Rope)]) -> Result<Found<Match>, Error> {
+pub fn grep(query: &Query, walk: &Walk, unsaved: &[(PathBuf, Rope)]) -> Result<Results<Match>, Error> {
     let matcher = compile(query)?;
     let unsaved: &HashMap<&Path, &Rope> = &unsaved.iter().map(|(path, text)| (path.as_path(), text)).collect();
     let unwritten: Vec<&Path> = unsaved.keys().copied().filter(|path| !path.exists()).collect();

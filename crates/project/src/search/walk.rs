@@ -7,7 +7,7 @@ use ignore::overrides::{Override, OverrideBuilder};
 use ignore::{WalkBuilder, WalkState};
 
 use super::firsts::Firsts;
-use super::{Error, Found};
+use super::{Error, Results};
 
 /// Which files to look at. Ignore files apply, also without git. Hidden files are included, `.git` is not, and links
 /// are not followed.
@@ -51,7 +51,7 @@ impl<'a> Walk<'a> {
         &self,
         unwritten: &[&Path],
         visitor: impl Fn() -> V,
-    ) -> Result<Found<T>, Error> {
+    ) -> Result<Results<T>, Error> {
         let filter = self.filter()?;
         if !unwritten.iter().any(|path| path.starts_with(self.root)) {
             self.root.metadata().map_err(|source| Error::Root { path: self.root.to_owned(), source })?;
@@ -103,6 +103,6 @@ pub(crate) fn walker(root: &Path) -> WalkBuilder {
 }
 
 /// The files of a walk.
-pub fn glob(walk: &Walk) -> Result<Found<PathBuf>, Error> {
+pub fn glob(walk: &Walk) -> Result<Results<PathBuf>, Error> {
     walk.collect(&[], || |path: &Path| vec![path.to_owned()])
 }

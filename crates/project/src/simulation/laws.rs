@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use git2::{Oid, Repository, TreeWalkMode, TreeWalkResult};
 use ropey::Rope;
 
-use super::faults::WORLD;
 use super::world::{World, files_under, is_large, words_in};
 use crate::disk::{Body, Shape};
-use crate::document::texts::Texts;
+use crate::faults::WORLD;
 use crate::store::Store;
+use crate::versions::Texts;
 use crate::{AgentId, Checkpoint};
 
 pub type Words = BTreeSet<String>;
@@ -205,7 +205,7 @@ impl World {
             }
             let base = texts.as_ref().map_or_else(|| on_disk.clone(), |texts| base_words(texts, &project.store));
             let pending =
-                texts.iter().flat_map(|texts| &words_of(&texts.hub, texts.shape.as_ref(), &project.store) - &base);
+                texts.iter().flat_map(|texts| &words_of(&texts.primary, texts.shape.as_ref(), &project.store) - &base);
             shown.extend(pending.filter(|word| word.starts_with('a')));
             settled.extend(base.clone());
             for word in &base & &self.model.undecided {

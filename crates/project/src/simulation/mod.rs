@@ -4,7 +4,6 @@
 //! Every line is a unique word that says who wrote it, so the model needs no idea of merging: it only follows where
 //! each word is. `SEEDS=0..5000` runs other seeds, and `STORY='…'` a story that a failure printed.
 
-pub(crate) mod faults;
 mod laws;
 mod steps;
 mod stories;
@@ -17,6 +16,7 @@ use parking_lot::Mutex;
 
 use self::steps::Step;
 use self::world::{Setting, World};
+use crate::faults;
 
 const STEPS: usize = 30;
 const QUICK_SEEDS: u64 = 40;

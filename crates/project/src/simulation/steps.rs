@@ -52,6 +52,18 @@ const ACTIONS: &[(&str, u32, Action)] = &[
     ("jump_clock", 1, World::jump_clock),
 ];
 
+/// What people often do in a row, which single steps would seldom hit upon. A number is chosen anew where there is none.
+const HABITS: [&str; 8] = [
+    "edit_outside, user_git _ 2, message _ 0, agent_git _ 5, rewind",
+    "edit, user_git _ 2, user_git _ 5",
+    "edit, agent_git _ 0, user_git 1 7, user_git 0 7",
+    "message _ 0, edit _ 1, fill_disk 0 2, rewind 0 1, make_room, rewind 0 1",
+    "jump_clock 0, message _ 0, edit _ 1, jump_clock 1, message _ 0, edit _ 2, rewind 1 1",
+    "message, command_move, command, rewind",
+    "begin_command, type, save, write, end_command, reject_all",
+    "message _ 0, edit _ 1, reject, message, feedback _ 1",
+];
+
 const NEW_NAMES: [&str; 6] = ["new.txt", "src/new.txt", "lib/g.txt", "new.bin", "data/new.txt", "h.txt"];
 
 #[derive(Clone)]
@@ -63,26 +75,42 @@ pub struct Step {
     pub looks: bool,
 }
 
+fn action_named(name: &str) -> usize {
+    ACTIONS.iter().position(|(known, ..)| *known == name).unwrap()
+}
+
 impl Step {
     /// Each story leaves out some actions altogether, which lets the others go deeper.
     pub fn sequence(random: &mut Rng, length: usize) -> Vec<Self> {
         let chances = ACTIONS.iter().enumerate().filter(|_| random.u8(..4) > 0);
         let chances: Vec<_> = chances.flat_map(|(index, (_, weight, _))| vec![index; *weight as usize]).collect();
         let (second, files) = (random.u8(..4), random.usize(2..12));
-        let step = |_| Self {
-            action: *random.choice(&chances).unwrap(),
-            instance: usize::from(random.u8(..6) < second),
-            numbers: [random.usize(..files), random.usize(..60)],
-            looks: random.u8(..3) > 0,
-        };
-        (0..length).map(step).collect()
+        let mut steps = Vec::new();
+        while steps.len() < length {
+            let instance = usize::from(random.u8(..6) < second);
+            let is_habit = random.u8(..if steps.is_empty() { 3 } else { 20 }) == 0;
+            let phrase =
+                if is_habit { *random.choice(&HABITS).unwrap() } else { ACTIONS[*random.choice(&chances).unwrap()].0 };
+            for words in phrase.split(", ").map(|step| step.split(' ').collect::<Vec<_>>()) {
+                let mut number = |index: usize, limit| {
+                    words.get(index).and_then(|it| it.parse().ok()).unwrap_or(random.usize(..limit))
+                };
+                let numbers = [number(1, files), number(2, 60)];
+                steps.push(Self { action: action_named(words[0]), instance, numbers, looks: random.u8(..3) > 0 });
+            }
+        }
+        steps
     }
 
     pub fn parse(text: &str) -> Self {
         let parts: Vec<_> = text.split(' ').collect();
         let number = |index: usize| parts[index].parse().unwrap();
-        let action = ACTIONS.iter().position(|(name, ..)| *name == parts[0]).unwrap();
-        Self { action, instance: number(1), numbers: [number(2), number(3)], looks: parts[4] == "+" }
+        Self {
+            action: action_named(parts[0]),
+            instance: number(1),
+            numbers: [number(2), number(3)],
+            looks: parts[4] == "+",
+        }
     }
 
     pub fn name(&self) -> &str {

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::faults::{self, Clock, WORLD};
 use super::laws::{Model, Words, words};
 use super::steps::Step;
-use crate::capture::MAX_KEPT_BYTES;
-use crate::react::{Batch, react};
+use crate::faults::{self, Clock, WORLD};
+use crate::project::capture::MAX_KEPT_BYTES;
+use crate::project::react::{Batch, react};
 use crate::{Capture, Captured, Document, Event, Project, ProposalId, Result};
 
 pub const IGNORED: &str = ".env\ndata/\n*.big\n";
@@ -136,7 +136,7 @@ impl World {
     }
 
     pub fn repository(&self) -> Option<git2::Repository> {
-        crate::review::repository(&self.root)
+        crate::project::review::repository(&self.root)
     }
 
     /// The instance of the step at hand, started if need be. The first is a workbench; the second begins like a script.
@@ -280,11 +280,11 @@ impl World {
         {
             for file in instance.project.all_loaded() {
                 let state = file.lock();
-                let [hub, base] =
-                    [&state.texts.hub, &state.texts.base.text].map(|text| text.to_string().replace('\n', " "));
-                let (hunks, shelved) = (crate::review::hunks_of(&state.texts), state.texts.shelf.len());
+                let [primary, base] =
+                    [&state.texts.primary, &state.texts.base.text].map(|text| text.to_string().replace('\n', " "));
+                let (hunks, shelved) = (crate::project::review::hunks_of(&state.texts), state.texts.shelf.len());
                 let authors: BTreeSet<_> = hunks.iter().map(|hunk| hunk.author.name()).collect();
-                eprintln!("  {index} {}: {hub}<- {base}{authors:?}, {shelved} shelved", name(&state.path));
+                eprintln!("  {index} {}: {primary}<- {base}{authors:?}, {shelved} shelved", name(&state.path));
             }
             instance
                 .project

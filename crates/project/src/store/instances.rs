@@ -6,10 +6,11 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use benchmate_sys::files::in_folder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Store, children, in_folder, read_record, records_in, remove_file, write_record};
+use super::{Store, children, read_record, records_in, remove_file, write_record};
 use crate::clock::{tick, witness};
 use crate::{Error, Result};
 
@@ -120,12 +121,12 @@ impl Store {
         self.alive.lock().as_ref().map(|alive| alive.set_modified(SystemTime::now()));
     }
 
-    pub(super) fn all_instances(&self) -> Vec<PathBuf> {
+    pub fn all_instances(&self) -> Vec<PathBuf> {
         children(&self.folder.join(INSTANCES))
     }
 
     /// The folders of the other instances: those that still run, and those that have ended.
-    pub(super) fn other_instances(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    pub fn other_instances(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
         self.all_instances().into_iter().filter(|folder| *folder != self.instance).partition(|folder| is_alive(folder))
     }
 
@@ -144,7 +145,7 @@ impl Store {
         remove_file(&instance.join(ACTIVITY))
     }
 
-    pub(super) fn has_activity(instance: &Path) -> bool {
+    pub fn has_activity(instance: &Path) -> bool {
         instance.join(ACTIVITY).exists()
     }
 

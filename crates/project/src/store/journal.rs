@@ -3,11 +3,13 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use benchmate_sys::files;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT_VERSION, Store, StoredContent, Versioned, any_path, log, parse_record};
+use super::{FORMAT_VERSION, Store, StoredContent, log};
 use crate::disk::Content;
-use crate::document::texts::Texts;
+use crate::names::any_path;
+use crate::versions::Texts;
 use crate::{AgentId, Author, Error, Result};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,7 +29,7 @@ pub(crate) enum Origin {
 
 /// One change to one file.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Past {
+pub(crate) struct StoredChange {
     pub at: u64,
     #[serde(with = "any_path")]
     pub path: PathBuf,
@@ -45,7 +47,7 @@ pub(crate) struct Past {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Entry {
-    Change(Box<Past>),
+    Change(Box<StoredChange>),
     /// It changed outside the review.
     NotKept {
         at: u64,
@@ -142,7 +144,7 @@ impl Draft {
                     // rejection's is only ever compared.
                     before.blobs().try_for_each(|blob| store.make_durable(&blob))?;
                 }
-                let past = Past { at, path: change.path.clone(), origin, author, before, after, base, touched };
+                let past = StoredChange { at, path: change.path.clone(), origin, author, before, after, base, touched };
                 *self = Self::Ready(Entry::Change(Box::new(past)));
                 self.prepare(store)
             }
@@ -167,12 +169,12 @@ impl Store {
         log::write(&self.journal_path(), header, entries.iter(), !entries.is_empty())
     }
 
-    pub(super) fn append(&self, draft: &mut Draft) -> Result<()> {
+    pub fn append(&self, draft: &mut Draft) -> Result<()> {
         let (path, entry, mut header) = (self.journal_path(), draft.prepare(self)?, Vec::new());
         if let Ok(file) = std::fs::File::open(&path) {
             BufReader::new(file).read_until(b'\n', &mut header).map_err(Error::reading(&path))?;
         }
-        if header.is_empty() || parse_record::<Versioned<Header>>(&path, &header)?.version < FORMAT_VERSION {
+        if header.is_empty() || files::version_of(&header) != Some(FORMAT_VERSION.into()) {
             self.replace_journal(&self.journal()?)?;
         }
         Self::append_log(&path, [entry].into_iter())

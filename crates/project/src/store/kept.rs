@@ -1,47 +1,15 @@
 //! Plain copies for the user, made before text that may be theirs is replaced. Each may be the only one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use super::{KEPT, Store, read_file, write_and_rename};
-use crate::clock::tick;
+use crate::Result;
 use crate::disk::{self, Body, Content};
-use crate::{Project, Result};
 
 /// Syncs that wait at the same time share one flush of the device.
 const WRITERS: usize = 8;
-
-/// How many versions of one file a run keeps just in case, and about how many bytes of them.
-const VERSIONS: usize = 100;
-const VERSION_BYTES: usize = 32 << 20;
-
-/// The tick that names a run's folder of versions, and how many each file has had.
-pub(crate) type Versions = Option<(u64, HashMap<PathBuf, usize>)>;
-
-impl Project {
-    /// Keeps bytes that are most likely a program's, but that the user's other editor may have written. That can happen
-    /// at every save while a job runs, so their folder is named once, and only the latest versions stay.
-    pub(crate) fn keep_version(&self, path: &Path, mut bytes: &[u8]) -> Result<()> {
-        let (mut versions, name) = (self.store.versions.lock(), self.relative(path));
-        let (at, counts) = versions.get_or_insert_with(|| (tick(), HashMap::new()));
-        let (is_first, count) = (counts.is_empty(), counts.get(path).copied().unwrap_or(0));
-        let slot = count % (VERSION_BYTES / bytes.len().max(1)).clamp(2, VERSIONS);
-        self.store.keep_file(*at, &Path::new(&slot.to_string()).join(name), &mut bytes)?;
-        counts.insert(path.to_owned(), count + 1);
-        let folder = self.store.copies_folder(*at);
-        drop(versions);
-        if is_first {
-            self.notice(format!(
-                "What a command seemed to write in {} has been replaced. In case any such text is yours, earlier \
-                 versions are kept in {}.",
-                name.display(),
-                folder.display()
-            ));
-        }
-        Ok(())
-    }
-}
 
 impl Store {
     /// Writes `content` as an ordinary file, in a folder for the moment `at`, unless it is there already.

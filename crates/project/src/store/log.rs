@@ -47,7 +47,7 @@ pub(super) fn write<T: Serialize>(
     entries: impl Iterator<Item = T>,
     durable: bool,
 ) -> Result<()> {
-    let header = to_json(path, &Versioned { version: FORMAT_VERSION, value: header })?;
+    let header = to_json(path, &Versioned { version: FORMAT_VERSION, value: &header })?;
     write_file(path, &[header, lines(path, entries)?].concat(), durable)
 }
 

@@ -6,14 +6,11 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::records::binary_blob;
-use super::{BLOBS, Blob, Entry, FOLDERS, KEPT, Store, children};
+use super::{BLOBS, Entry, FOLDERS, KEPT, Store, children};
 use crate::Result;
 use crate::clock::{KEPT_FOR, has_expired, now};
-use crate::lock::Io;
+use crate::names::Blob;
 
-/// The most that one project's blobs take, unless more than that is pending.
-const CAP_BYTES: u64 = 512 << 20;
 /// Pruning reads the whole store's listing, so it waits until the store has grown by this much, or a day has passed.
 const GROWTH_BETWEEN_PRUNINGS: u64 = 32 << 20;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -44,7 +41,7 @@ fn blobs_of(entry: &Entry) -> Vec<Blob> {
 
 impl Store {
     /// Removes what has expired, and then, while over `cap`: spare copies, and the oldest rewind points.
-    fn prune(&self, mut needed: HashSet<Blob>, cap: u64) -> Result<()> {
+    pub fn prune(&self, mut needed: HashSet<Blob>, cap: u64) -> Result<()> {
         needed.extend(self.pending_blobs()?.into_iter().chain(self.unsaved_blobs()?));
         let mut journal = self.journal()?;
         let mut uses = HashMap::<Blob, usize>::new();
@@ -103,7 +100,7 @@ impl Store {
     }
 
     /// Adds this process's growth to the count that runs share, and says whether it is time to prune.
-    fn is_due(&self) -> bool {
+    pub fn is_due(&self) -> bool {
         let counter = self.folder.join("growth");
         let growth = self.growth.swap(0, Ordering::Relaxed);
         let earlier = fs::read_to_string(&counter).ok().and_then(|text| {
@@ -116,71 +113,5 @@ impl Store {
             let _ = fs::write(counter, if due { format!("{} 0", now()) } else { format!("{pruned} {bytes}") });
         }
         due
-    }
-}
-
-impl Io<'_> {
-    pub fn prune_if_due(&mut self) {
-        if self.project.store.is_due() {
-            self.prune();
-        }
-    }
-
-    pub fn prune(&mut self) {
-        self.project.report(self.prune_to(CAP_BYTES));
-    }
-
-    fn prune_to(&self, cap: u64) -> Result<()> {
-        let store = &self.project.store;
-        store.remove_ended_instances();
-        // Another instance, what a killed one left, or a sweep under way relies on blobs that no record names.
-        let (running, ended) = store.other_instances();
-        let alone = running.is_empty() && !ended.iter().any(|instance| Store::has_activity(instance));
-        let Some(_sweeping) = self.project.captures.sweeping.try_lock().filter(|_| alone) else {
-            return Ok(());
-        };
-        let loaded: Vec<_> = self.project.all_loaded().iter().map(|file| file.lock().texts.clone()).collect();
-        let in_memory = loaded.iter().chain(self.state.undo.iter().flat_map(|undoable| undoable.earlier_texts()));
-        let shapes = in_memory.flat_map(|texts| [texts.shape.as_ref(), texts.base_shape.as_ref()]);
-        store.prune(shapes.filter_map(binary_blob).chain(self.project.captures.blobs()).collect(), cap)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::{Decision, Project, Rewind, Seen, Target};
-
-    #[test]
-    fn pruning_drops_the_oldest_rewind_points_and_nothing_pending() {
-        let folder = tempfile::tempdir().unwrap();
-        let open = || Project::open(&folder.path().join("project"), &folder.path().join("state"));
-        std::fs::create_dir(folder.path().join("project")).unwrap();
-        let project = open();
-        let write = |name: &str, letter: &str| {
-            let checkpoint = Rewind::to(project.checkpoint(), Default::default());
-            let change = project.prepare_write(name.as_ref(), &letter.repeat(10_000), &Seen::default()).unwrap();
-            project.apply(&change).unwrap();
-            checkpoint
-        };
-        let first = write("accepted", "a");
-        write("accepted", "b");
-        write("accepted", "c");
-        write("pending", "p");
-        project.decide(&Target::all(&project.queue()), &Decision::Accept).unwrap();
-        let last = write("pending", "q");
-
-        project.io().prune_to(25_000).unwrap();
-        assert!(project.preview_rewind(&first).unwrap_err().to_string().contains("no longer"));
-        assert_eq!(project.preview_rewind(&last).unwrap().files.len(), 1);
-
-        project.io().prune_to(0).unwrap();
-        drop(project);
-        let project = open();
-        project.restore();
-        assert_eq!(
-            project.decide(&Target::all(&project.queue()), &Decision::Reject { comment: None }).unwrap().hunks,
-            1
-        );
-        assert_eq!(std::fs::read_to_string(project.root().join("pending")).unwrap(), "p".repeat(10_000));
     }
 }

@@ -1,4 +1,4 @@
-//! The stored queue, the notes for the agent, and the marks of writes in place.
+//! The stored queue, its moves, and the notes for the agents.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -6,17 +6,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Blob, FOLDERS, OVERWRITES, QUEUE, Store, any_path, damaged, path_key, read_record, record_path, records_in,
-    remove_file, write_file, write_record,
-};
+use super::{QUEUE, Store, damaged, read_record, record_path, records_in, remove_file, write_record};
 use crate::clock::{has_expired, tick};
-use crate::disk::{self, Body, Content, Shape, Stamp};
-use crate::document::texts::Texts;
-use crate::lock::Io;
-use crate::review::{MovesRecord, Note, Pending, Shelved};
+use crate::disk::{Body, Content, Shape, Stamp};
+use crate::names::{Blob, any_path};
 use crate::text::side::{Mark, Side};
-use crate::{Edit, Error, Result};
+use crate::versions::Texts;
+use crate::versions::{Pending, Shelved};
+use crate::{AgentId, Edit, Result};
 
 /// A [`Content`] whose text is a blob.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -25,7 +22,7 @@ pub(crate) struct StoredContent {
     shape: Option<Shape>,
 }
 
-pub(super) fn binary_blob(shape: Option<&Shape>) -> Option<Blob> {
+pub(crate) fn binary_blob(shape: Option<&Shape>) -> Option<Blob> {
     match shape?.body {
         Body::Binary(blob) => Some(blob),
         _ => None,
@@ -90,12 +87,54 @@ pub(crate) struct StoredReview {
     pub stamp: Option<Stamp>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct OverwriteRecord {
+/// An agent's move of a file or folder.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Move {
     #[serde(with = "any_path")]
-    path: PathBuf,
-    old: Blob,
-    new: Blob,
+    pub from: PathBuf,
+    #[serde(with = "any_path")]
+    pub to: PathBuf,
+    pub mark: Mark,
+    /// The commit that it was last compared with.
+    pub head: Option<String>,
+    /// Nothing is at `to` now, though git may bring it back.
+    #[serde(skip)]
+    pub away: bool,
+}
+
+/// A move that an instance has dealt with. The others' documents and inventories follow it, instead of finding it again.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Followed {
+    #[serde(with = "any_path")]
+    pub from: PathBuf,
+    #[serde(with = "any_path")]
+    pub to: PathBuf,
+    pub at: u64,
+    /// The instance's folder.
+    #[serde(with = "any_path")]
+    pub by: PathBuf,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct MovesRecord {
+    pub pending: Vec<Move>,
+    pub followed: Vec<Followed>,
+}
+
+/// One rejected hunk, in words for the agent.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Note {
+    pub hunk: u64,
+    /// Who is to be told. If that isn't known, it is whoever asks first.
+    #[serde(default)]
+    pub agent: Option<AgentId>,
+    /// Identifies the change, so that it is recognised if it is made again.
+    pub key: u64,
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
+    pub title: String,
+    pub diff: String,
+    pub comment: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -231,9 +270,7 @@ impl Store {
                 blobs.extend(disk.iter().flat_map(StoredContent::blobs));
             }
         }
-        for path in records_in(&self.folder.join(OVERWRITES)) {
-            blobs.extend(read_record(&path)?.into_iter().flat_map(|record: OverwriteRecord| [record.old, record.new]));
-        }
+        blobs.extend(self.overwritten_blobs()?);
         Ok(blobs)
     }
 
@@ -257,66 +294,5 @@ impl Store {
         }
         if notes.is_empty() { remove_file(&path) } else { write_record(&path, &NotesRecord { notes }, false) }?;
         Ok(value)
-    }
-
-    /// Notes a folder as made for the agent's files.
-    pub fn note_made(&self, folder: &Path) {
-        // Without the note an empty folder stays behind, which is no loss.
-        let _ = write_file(&self.folder.join(FOLDERS).join(path_key(folder)), b"", false);
-    }
-
-    /// Removes the empty folders above `path` that were made for the agent's files.
-    pub fn remove_made_folders(&self, path: &Path) {
-        for folder in path.ancestors().skip(1) {
-            let note = self.folder.join(FOLDERS).join(path_key(folder));
-            if !note.exists() || std::fs::remove_dir(folder).is_err() {
-                return;
-            }
-            let _ = remove_file(&note);
-        }
-    }
-
-    /// Keeps what it takes to repair a file if its write in place is cut short.
-    pub fn begin_overwrite(&self, path: &Path, old: &[u8], new: &[u8]) -> Result<()> {
-        let record = OverwriteRecord { path: path.to_owned(), old: self.put(old)?, new: self.put(new)? };
-        [record.old, record.new].iter().try_for_each(|blob| self.make_durable(blob))?;
-        write_record(&record_path(&self.folder.join(OVERWRITES), path), &record, true)
-    }
-
-    pub fn end_overwrite(&self, path: &Path) {
-        // If the record stays, the next start finds the file whole and removes it then.
-        let _ = remove_file(&record_path(&self.folder.join(OVERWRITES), path));
-    }
-}
-
-impl Io<'_> {
-    /// Puts the old bytes back in any file whose write in place was cut short.
-    pub fn repair_overwrites(&mut self) {
-        for record in records_in(&self.project.store.folder.join(OVERWRITES)) {
-            self.project.report(self.repair(&record));
-        }
-    }
-
-    fn repair(&self, record: &Path) -> Result<()> {
-        let Some(OverwriteRecord { path, old, new }) = read_record(record)? else { return Ok(()) };
-        let store = &self.project.store;
-        let (old, new) = (store.get(&old)?, store.get(&new)?);
-        // Anything but a mixture of the two is someone's later work.
-        let from_either = |(index, byte): (usize, &u8)| [&old, &new].iter().any(|bytes| bytes.get(index) == Some(byte));
-        if let Ok(found) = disk::read_bytes(&path, u64::MAX)
-            && found != old
-            && found != new
-            && found.len() >= old.len()
-            && found.iter().enumerate().all(from_either)
-        {
-            let copy = self.keep_copy(tick(), &path, &Content::from_bytes(&found, 0, None, Some(store))?)?;
-            disk::fill(&path, &old).map_err(Error::writing(&path))?;
-            let name = self.project.relative(&path).display();
-            self.project.notice(format!(
-                "A write to {name} was cut short, so its old content is back. What it held is in {}.",
-                copy.display()
-            ));
-        }
-        remove_file(record)
     }
 }

@@ -47,9 +47,9 @@ pub(crate) fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<Rep
 }
 
 /// The bytes that match, and what replaces them.
-type Found = Vec<(Range<usize>, String)>;
+type Current = Vec<(Range<usize>, String)>;
 
-fn exact_matches(file: &str, old: &str, new: &str, all: bool) -> Found {
+fn exact_matches(file: &str, old: &str, new: &str, all: bool) -> Current {
     let mut starts: Vec<_> = file.match_indices(old).map(|(start, _)| start).collect();
     if let (&[only], false) = (starts.as_slice(), all) {
         // A second match that overlaps the first makes the place just as uncertain.
@@ -67,7 +67,7 @@ fn unindented(line: &str) -> &str {
     line.trim_start_matches([' ', '\t'])
 }
 
-fn loose_matches(file: &str, old: &str, new: &str) -> Found {
+fn loose_matches(file: &str, old: &str, new: &str) -> Current {
     if old.trim().is_empty() {
         return Vec::new();
     }
@@ -129,7 +129,7 @@ fn reindented(new: &str, wanted: &[&str], actual: &[&str], file_unit: Option<&st
     text
 }
 
-fn ambiguity(file: &str, found: &Found) -> String {
+fn ambiguity(file: &str, found: &Current) -> String {
     let line = |(range, _): &(Range<usize>, String)| (file[..range.start].matches('\n').count() + 1).to_string();
     let lines = found.iter().take(LISTED_MATCHES).map(line).collect::<Vec<_>>().join(", ");
     let more = if found.len() > LISTED_MATCHES { ", …" } else { "" };

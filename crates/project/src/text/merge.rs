@@ -58,7 +58,8 @@ pub(crate) fn merge(ancestor: &Rope, ours: &Rope, theirs: &Rope) -> Merged {
     let mut side = Side::aligned(ancestor, ours.clone());
     side.follow(ancestor, theirs, &diff::edits(ancestor, theirs), Policy::Carry { touch: true });
     side.tidy(theirs);
-    let conflict = |gap: &Gap| Conflict { ours: gap.side.clone(), theirs: theirs.byte_slice(gap.hub.clone()).into() };
+    let conflict =
+        |gap: &Gap| Conflict { ours: gap.side.clone(), theirs: theirs.byte_slice(gap.primary.clone()).into() };
     let conflicts = side.gaps.iter().filter(|gap| gap.mark.touched).map(conflict).collect();
     Merged { text: side.text, conflicts }
 }

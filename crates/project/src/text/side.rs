@@ -1,6 +1,6 @@
 //! A second version of a text, kept aligned with the first as either is edited.
 //!
-//! The first version is the *hub*, the second a *side*. Between their *gaps* the two are equal byte for byte. An edit
+//! The first version is the *primary*, the second a *side*. Between their *gaps* the two are equal byte for byte. An edit
 //! moves the gaps instead of causing a diff, so typing costs the same in a file of any size.
 
 use std::ops::Range;
@@ -75,20 +75,20 @@ impl Mark {
 /// One of the two texts.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum End {
-    Hub,
+    Primary,
     Side,
 }
 
 impl End {
     fn other(self) -> Self {
-        if self == Self::Hub { Self::Side } else { Self::Hub }
+        if self == Self::Primary { Self::Side } else { Self::Primary }
     }
 }
 
 /// Whole lines that differ between the two texts.
 #[derive(Clone, Debug)]
 pub(crate) struct Gap {
-    pub hub: Range<usize>,
+    pub primary: Range<usize>,
     pub side: Range<usize>,
     pub mark: Mark,
     /// It was edited since its two halves were last compared line by line.
@@ -96,12 +96,12 @@ pub(crate) struct Gap {
 }
 
 impl Gap {
-    pub fn new(hub: Range<usize>, side: Range<usize>, mark: Mark) -> Self {
-        Self { hub, side, mark, rough: false }
+    pub fn new(primary: Range<usize>, side: Range<usize>, mark: Mark) -> Self {
+        Self { primary, side, mark, rough: false }
     }
 
     fn at(&self, end: End) -> &Range<usize> {
-        if end == End::Hub { &self.hub } else { &self.side }
+        if end == End::Primary { &self.primary } else { &self.side }
     }
 }
 
@@ -125,28 +125,28 @@ pub(crate) struct Side {
 }
 
 impl Side {
-    pub fn equal_to(hub: &Rope) -> Self {
-        Self { text: hub.clone(), gaps: Vec::new() }
+    pub fn equal_to(primary: &Rope) -> Self {
+        Self { text: primary.clone(), gaps: Vec::new() }
     }
 
     /// Aligns two texts by a diff.
-    pub fn aligned(hub: &Rope, text: Rope) -> Self {
-        let gap = Gap { rough: true, ..Gap::new(0..hub.len_bytes(), 0..text.len_bytes(), Mark::new()) };
-        let mut side = Self { gaps: if hub.is_instance(&text) { Vec::new() } else { vec![gap] }, text };
-        side.refine(hub);
+    pub fn aligned(primary: &Rope, text: Rope) -> Self {
+        let gap = Gap { rough: true, ..Gap::new(0..primary.len_bytes(), 0..text.len_bytes(), Mark::new()) };
+        let mut side = Self { gaps: if primary.is_instance(&text) { Vec::new() } else { vec![gap] }, text };
+        side.refine(primary);
         side
     }
 
-    /// The side that `edits` make of `hub`, with a gap for each. `None` if they don't fit it.
-    pub fn rebuilt(hub: &Rope, edits: Vec<(Edit, Mark)>) -> Option<Self> {
+    /// The side that `edits` make of `primary`, with a gap for each. `None` if they don't fit it.
+    pub fn rebuilt(primary: &Rope, edits: Vec<(Edit, Mark)>) -> Option<Self> {
         let (edits, marks): (Vec<_>, Vec<_>) = edits.into_iter().unzip();
-        if super::edit::fit(hub, edits.clone()) != edits {
+        if super::edit::fit(primary, edits.clone()) != edits {
             return None;
         }
-        let sides = super::edit::inverse(hub, &edits).into_iter().map(|edit| edit.range);
+        let sides = super::edit::inverse(primary, &edits).into_iter().map(|edit| edit.range);
         let gaps = edits.iter().zip(sides).zip(marks);
         let gaps = gaps.map(|((edit, side), mark)| Gap::new(edit.range.clone(), side, mark)).collect();
-        Some(Self { text: super::edit::applied(hub, &edits), gaps })
+        Some(Self { text: super::edit::applied(primary, &edits), gaps })
     }
 
     /// What [`Side::rebuilt`] takes.
@@ -154,30 +154,30 @@ impl Side {
         self.gaps.iter().map(|gap| (self.edit_of(gap), gap.mark)).collect()
     }
 
-    /// The edit of the hub that closes a gap.
+    /// The edit of the primary that closes a gap.
     pub fn edit_of(&self, gap: &Gap) -> Edit {
-        Edit { range: gap.hub.clone(), text: self.text.byte_slice(gap.side.clone()).into() }
+        Edit { range: gap.primary.clone(), text: self.text.byte_slice(gap.side.clone()).into() }
     }
 
-    /// Follows a batch that turns the hub from `before` into `after`. Returns the edits of the side, which are a batch
+    /// Follows a batch that turns the primary from `before` into `after`. Returns the edits of the side, which are a batch
     /// as well unless the policy is [`Policy::Force`].
     pub fn follow(&mut self, before: &Rope, after: &Rope, edits: &[Edit], policy: Policy) -> Vec<Edit> {
         if self.gaps.is_empty() && !matches!(policy, Policy::Record(_)) {
             self.text = after.clone();
             return edits.to_vec();
         }
-        pass(&mut self.gaps, End::Hub, &mut before.clone(), &mut self.text, edits, policy)
+        pass(&mut self.gaps, End::Primary, &mut before.clone(), &mut self.text, edits, policy)
     }
 
-    /// Applies a batch to the side. Returns the batch that the hub has to get.
-    pub fn edit(&mut self, hub: &Rope, edits: &[Edit], policy: Policy) -> Vec<Edit> {
-        pass(&mut self.gaps, End::Side, &mut self.text, &mut hub.clone(), edits, policy)
+    /// Applies a batch to the side. Returns the batch that the primary has to get.
+    pub fn edit(&mut self, primary: &Rope, edits: &[Edit], policy: Policy) -> Vec<Edit> {
+        pass(&mut self.gaps, End::Side, &mut self.text, &mut primary.clone(), edits, policy)
     }
 
-    /// Closes the chosen gaps with the text of `winner`. Returns the batch for the other text; if that is the hub, the
+    /// Closes the chosen gaps with the text of `winner`. Returns the batch for the other text; if that is the primary, the
     /// caller applies it.
-    pub fn close(&mut self, hub: &Rope, winner: End, chosen: impl Fn(&Gap) -> bool) -> Vec<Edit> {
-        let source = if winner == End::Hub { hub } else { &self.text };
+    pub fn close(&mut self, primary: &Rope, winner: End, chosen: impl Fn(&Gap) -> bool) -> Vec<Edit> {
+        let source = if winner == End::Primary { primary } else { &self.text };
         let mut edits = Vec::new();
         let mut growth = 0;
         self.gaps.retain_mut(|gap| {
@@ -191,27 +191,27 @@ impl Side {
             edits.push(edit);
             false
         });
-        if winner == End::Hub {
+        if winner == End::Primary {
             self.text = super::edit::applied(&self.text, &edits);
         }
         edits
     }
 
     /// Drops the gaps whose halves have become equal. Cheap enough for every keystroke.
-    pub fn tidy(&mut self, hub: &Rope) {
+    pub fn tidy(&mut self, primary: &Rope) {
         let text = &self.text;
         let equal = |from: Range<usize>, to: Range<usize>| {
-            from.len() == to.len() && hub.byte_slice(from) == text.byte_slice(to)
+            from.len() == to.len() && primary.byte_slice(from) == text.byte_slice(to)
         };
-        self.gaps.retain(|gap| !gap.rough || !equal(gap.hub.clone(), gap.side.clone()));
+        self.gaps.retain(|gap| !gap.rough || !equal(gap.primary.clone(), gap.side.clone()));
         if let [first, .., last] = self.gaps.as_slice()
-            && last.hub.end - first.hub.start <= CANCELLING_REACH
-            && equal(first.hub.start..last.hub.end, first.side.start..last.side.end)
+            && last.primary.end - first.primary.start <= CANCELLING_REACH
+            && equal(first.primary.start..last.primary.end, first.side.start..last.side.end)
         {
             self.gaps.clear();
         }
         if self.gaps.is_empty() {
-            self.text = hub.clone();
+            self.text = primary.clone();
         }
     }
 
@@ -221,53 +221,53 @@ impl Side {
     }
 
     /// Narrows every edited gap to the lines that differ.
-    pub fn refine(&mut self, hub: &Rope) {
+    pub fn refine(&mut self, primary: &Rope) {
         for gap in std::mem::take(&mut self.gaps) {
             if !gap.rough {
                 self.gaps.push(gap);
                 continue;
             }
-            let ours = String::from(hub.byte_slice(gap.hub.clone()));
+            let ours = String::from(primary.byte_slice(gap.primary.clone()));
             let theirs = String::from(self.text.byte_slice(gap.side.clone()));
             let within = |part: Range<usize>, whole: &Range<usize>| whole.start + part.start..whole.start + part.end;
             self.gaps.extend(diff::byte_changes(&ours, &theirs).into_iter().map(|(ours, theirs)| {
-                Gap::new(within(ours, &gap.hub), within(theirs, &gap.side), Mark { id: tick(), ..gap.mark })
+                Gap::new(within(ours, &gap.primary), within(theirs, &gap.side), Mark { id: tick(), ..gap.mark })
             }));
         }
-        self.tidy(hub);
+        self.tidy(primary);
     }
 
     /// Makes one gap of each run of adjoining ones that `belong` together.
     pub fn coalesce(&mut self, belong: impl Fn(&Mark, &Mark) -> bool) {
         self.gaps.dedup_by(|later, earlier| {
-            let joins = earlier.hub.end == later.hub.start && belong(&earlier.mark, &later.mark);
+            let joins = earlier.primary.end == later.primary.start && belong(&earlier.mark, &later.mark);
             if joins {
                 let mark = Mark { id: tick(), ..earlier.mark.joined(later.mark) };
-                *earlier = Gap::new(earlier.hub.start..later.hub.end, earlier.side.start..later.side.end, mark);
+                *earlier = Gap::new(earlier.primary.start..later.primary.end, earlier.side.start..later.side.end, mark);
             }
             joins
         });
     }
 
-    /// The gaps that a range of the hub overlaps, or, where either is empty, adjoins.
+    /// The gaps that a range of the primary overlaps, or, where either is empty, adjoins.
     pub fn touching(&self, range: &Range<usize>) -> impl Iterator<Item = &Gap> {
-        let near = self.gaps[self.gaps.partition_point(|gap| gap.hub.end < range.start)..].iter();
-        let adjoins = |gap: &Gap| gap.hub.end == range.start || gap.hub.start == range.end;
-        near.take_while(|gap| gap.hub.start <= range.end)
-            .filter(move |gap| !adjoins(gap) || gap.hub.is_empty() || range.is_empty())
+        let near = self.gaps[self.gaps.partition_point(|gap| gap.primary.end < range.start)..].iter();
+        let adjoins = |gap: &Gap| gap.primary.end == range.start || gap.primary.start == range.end;
+        near.take_while(|gap| gap.primary.start <= range.end)
+            .filter(move |gap| !adjoins(gap) || gap.primary.is_empty() || range.is_empty())
     }
 
     pub fn touches(&self, range: &Range<usize>) -> bool {
         self.touching(range).next().is_some()
     }
 
-    /// Where a range of the hub lies in the side, unless it meets a gap.
+    /// Where a range of the primary lies in the side, unless it meets a gap.
     pub fn locate(&self, range: &Range<usize>) -> Option<Range<usize>> {
-        let before = self.gaps.partition_point(|gap| gap.hub.end <= range.start);
-        if self.gaps.get(before).is_some_and(|gap| gap.hub.start < range.end) {
+        let before = self.gaps.partition_point(|gap| gap.primary.end <= range.start);
+        if self.gaps.get(before).is_some_and(|gap| gap.primary.start < range.end) {
             return None;
         }
-        let start = across(&self.gaps[..before], End::Hub, range.start);
+        let start = across(&self.gaps[..before], End::Primary, range.start);
         Some(start..start + range.len())
     }
 }
@@ -279,7 +279,7 @@ fn across(earlier: &[Gap], from: End, offset: usize) -> usize {
 
 fn shift(gaps: &mut [Gap], end: End, by: isize) {
     for gap in gaps {
-        let range = if end == End::Hub { &mut gap.hub } else { &mut gap.side };
+        let range = if end == End::Primary { &mut gap.primary } else { &mut gap.side };
         *range = range.start.saturating_add_signed(by)..range.end.saturating_add_signed(by);
     }
 }
@@ -340,8 +340,8 @@ fn pass(
                 passed.push(forced);
                 continue;
             };
-            let (hub, side) = if from == End::Hub { (near, far) } else { (far, near) };
-            gaps.splice(met, [Gap { hub, side, mark, rough: true }]);
+            let (primary, side) = if from == End::Primary { (near, far) } else { (far, near) };
+            gaps.splice(met, [Gap { primary, side, mark, rough: true }]);
             continue;
         };
         shift(&mut gaps[met.end..], from.other(), carried.growth());

@@ -38,7 +38,7 @@ pub enum Error {
     IntoItself(PathBuf),
     /// The system refused.
     #[error("Cannot {verb} {}: {source}.", name(path))]
-    Io {
+    Locked {
         /// What was tried.
         verb: &'static str,
         /// On what.
@@ -74,7 +74,7 @@ pub fn apply(operation: &Operation, trash: &Path) -> Result<Operation, Error> {
 
 fn failed(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
     let path = path.to_owned();
-    move |source| Error::Io { verb, path, source }
+    move |source| Error::Locked { verb, path, source }
 }
 
 fn is_taken(path: &Path) -> bool {

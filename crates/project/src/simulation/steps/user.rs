@@ -41,11 +41,15 @@ impl World {
         for texts in files.iter().map(|file| file.lock().texts.clone()) {
             if texts.whole.touched && texts.format().is_none() && texts.is_pending() {
                 let store = &self.living().next().unwrap().project.store;
-                let inside = words_of(&texts.hub, texts.shape.as_ref(), store);
+                let inside = words_of(&texts.primary, texts.shape.as_ref(), store);
                 self.model.contested.extend(inside);
             }
-            let pending =
-                texts.base.gaps.iter().filter(|gap| gap.mark.touched).map(|gap| texts.hub.byte_slice(gap.hub.clone()));
+            let pending = texts
+                .base
+                .gaps
+                .iter()
+                .filter(|gap| gap.mark.touched)
+                .map(|gap| texts.primary.byte_slice(gap.primary.clone()));
             let proposed = texts.shown.gaps.iter().map(|gap| texts.shown.text.byte_slice(gap.side.clone()));
             self.model.contested.extend(pending.chain(proposed).flat_map(|text| words(&text.to_string())));
         }

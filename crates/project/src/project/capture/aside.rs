@@ -1,0 +1,158 @@
+//! An agent's changes that don't become hunks: in ignored folders, and of files too large to copy. They are named, and
+//! what they replaced is kept wherever it can still be had.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::inventory::{Entry, Inventory, Kind};
+use super::rules::Rules;
+use super::survey::Difference;
+use super::suspects::Suspects;
+use crate::clock::tick;
+use crate::disk::{self, Stamp};
+use crate::project::lock::Locked;
+use crate::store::{Draft, Entry as Journalled};
+use crate::{Author, Project};
+
+/// How many files without a copy are held open during a command, which keeps their bytes if they are removed.
+const MOST_HELD: usize = 100;
+/// The most that one sweep copies out of those.
+const RESCUED_BYTES: u64 = 2 << 30;
+const MOST_NAMED: usize = 6;
+
+/// What became of the earlier bytes, the worst last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Earlier {
+    /// There were none, or none of the user's.
+    Nothing,
+    /// They are among the kept copies.
+    Kept,
+    /// They are gone.
+    Lost,
+}
+
+pub(super) struct Aside<'a> {
+    project: &'a Project,
+    suspects: Rc<Suspects>,
+    /// False for the inventory of a living instance, which sees to these changes itself.
+    responsible: bool,
+    at: u64,
+    paths: HashSet<PathBuf>,
+    /// By the name under which the user hears of them.
+    tops: BTreeMap<PathBuf, (Earlier, Author)>,
+    rescued_bytes: u64,
+}
+
+/// Opens the files without a copy that are hardest to replace.
+pub(super) fn hold(inventory: &Inventory) -> Vec<File> {
+    let mut files: Vec<_> =
+        inventory.uncopied.iter().filter_map(|path| inventory.entries.get_key_value(path)).collect();
+    files.sort_by_key(|(_, entry)| entry.standing);
+    files.into_iter().take(MOST_HELD).filter_map(|(path, _)| disk::open(path).ok()).collect()
+}
+
+impl<'a> Aside<'a> {
+    pub fn new(project: &'a Project, suspects: &Rc<Suspects>, responsible: bool) -> Self {
+        let (paths, tops) = Default::default();
+        Self { project, suspects: suspects.clone(), responsible, at: tick(), paths, tops, rescued_bytes: 0 }
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        self.paths.contains(path)
+    }
+
+    pub fn add(
+        &mut self,
+        Difference { path, before, after, .. }: &Difference,
+        top: PathBuf,
+        by: Author,
+        rules: &Rules,
+    ) {
+        if !self.responsible {
+            return;
+        }
+        let (store, name) = (&self.project.store, self.project.relative(path));
+        // A job rewrites its files all the time. Naming each of those versions would only be noise.
+        let is_jobs = by.uncertain && after.is_some() && !self.suspects.any_command();
+        let again = {
+            let rewritten = &mut self.project.captures.running.lock().rewritten;
+            if is_jobs { !rewritten.insert(path.clone()) } else { rewritten.contains(path) }
+        };
+        let earlier = match before {
+            Some(old) if again && is_jobs && !old.has_copy() => Earlier::Nothing,
+            None | Some(Entry { kind: Kind::Folder | Kind::Generated | Kind::Output | Kind::Link(_), .. }) => {
+                Earlier::Nothing
+            }
+            Some(Entry { kind: Kind::Unfollowed, .. }) if after.is_some() && path.ends_with(".git") => return,
+            Some(Entry { kind: Kind::Unfollowed, .. }) if after.is_some() => Earlier::Nothing,
+            Some(old) => match old.bytes(rules, store) {
+                Some(bytes) if disk::read_bytes(path, old.stamp.size + 1).is_ok_and(|new| new == bytes) => return,
+                Some(bytes) if again && self.project.keep_version(path, &bytes).is_ok() => Earlier::Nothing,
+                Some(bytes) if store.keep_file(self.at, name, &mut bytes.as_slice()).is_ok() => Earlier::Kept,
+                _ if self.rescue(name, old) => Earlier::Kept,
+                _ => Earlier::Lost,
+            },
+        };
+        self.paths.insert(path.clone());
+        self.name(top, earlier, by);
+    }
+
+    fn name(&mut self, top: PathBuf, earlier: Earlier, by: Author) {
+        let worst = &mut self.tops.entry(top).or_insert((earlier, by)).0;
+        *worst = earlier.max(*worst);
+    }
+
+    /// Copies a file that is gone from its place, if it is still held open and unchanged.
+    fn rescue(&mut self, name: &Path, old: &Entry) -> bool {
+        let is_it = |file: &mut File| {
+            file.metadata()
+                .is_ok_and(|now| now.ino() == old.stamp.inode && Stamp::of(&now).modified == old.stamp.modified)
+        };
+        let held = self.project.captures.running.lock().held.extract_if(.., is_it).next();
+        held.is_some_and(|mut file| {
+            self.rescued_bytes += old.stamp.size;
+            self.rescued_bytes <= RESCUED_BYTES && self.project.store.keep_file(self.at, name, &mut file).is_ok()
+        })
+    }
+
+    /// Nothing watches those folders, but a command that patches a file in one mostly names it.
+    pub fn name_written_in_opaque_folders(&mut self, inventory: &Inventory) {
+        let (suspects, responsible) = (self.suspects.clone(), self.responsible);
+        for span in suspects.spans().iter().filter(|span| span.agent().is_some() && responsible) {
+            let inside = span.named().filter(|path| path.ancestors().skip(1).any(|it| inventory.opaque.contains(it)));
+            for path in inside.filter(|path| Stamp::at(path).is_some_and(|it| it.may_have_changed_since(span.began))) {
+                self.name(path.to_owned(), Earlier::Nothing, Author { agent: span.agent(), uncertain: false });
+            }
+        }
+    }
+
+    /// A command's result names them all. The user is told besides of what was theirs, and of what no result will name.
+    pub fn announce(self, locked: &mut Locked) {
+        let project = self.project;
+        let copies = project.store.copies_folder(self.at);
+        let mut news = BTreeMap::<Earlier, BTreeSet<&Path>>::new();
+        for (top, (earlier, author)) in &self.tops {
+            let is_new = project.captures.running.lock().note_aside(top, *earlier, &copies);
+            if *earlier != Earlier::Nothing {
+                locked.journal(Draft::Ready(Journalled::NotKept { at: tick(), path: top.clone(), author: *author }));
+            }
+            if *earlier != Earlier::Nothing || (is_new && !self.suspects.any_command()) {
+                news.entry(*earlier).or_default().insert(project.relative(top));
+            }
+        }
+        for (earlier, paths) in news {
+            let mut names: Vec<_> = paths.iter().take(MOST_NAMED).map(|path| path.display().to_string()).collect();
+            names.extend((paths.len() > MOST_NAMED).then(|| format!("and {} more", paths.len() - MOST_NAMED)));
+            let fate = match earlier {
+                Earlier::Nothing => String::new(),
+                Earlier::Kept => format!(" What was there before is in {}.", copies.display()),
+                Earlier::Lost => " Not all that was there before could be kept.".to_owned(),
+            };
+            project
+                .notice(format!("Changed outside the review, being ignored or too large: {}.{fate}", names.join(", ")));
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Taking in what the watcher reports, a batch at a time.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use crate::project::WeakProject;
+use crate::project::capture::Pace;
+use crate::{Event, Project, disk};
+
+/// A batch ends after this much quiet, so that a file isn't read half written, but never later than `LONGEST_BATCH`.
+const QUIET: Duration = Duration::from_millis(25);
+const LONGEST_BATCH: Duration = Duration::from_millis(250);
+/// A command may be halfway through a file, so its changes wait for its end, or for this much quiet.
+const LULL: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub paths: BTreeSet<PathBuf>,
+    /// Something changed that only a capture cares about.
+    pub hidden: bool,
+    pub git: bool,
+    pub queue: bool,
+}
+
+impl Batch {
+    pub fn everything(project: &Project) -> Self {
+        Self { paths: BTreeSet::from([project.root().to_owned()]), hidden: false, git: true, queue: true }
+    }
+
+    pub fn is_news(&self) -> bool {
+        self.concerns_files() || self.queue
+    }
+
+    fn concerns_files(&self) -> bool {
+        !self.paths.is_empty() || self.hidden || self.git
+    }
+
+    fn add(&mut self, other: Self) {
+        self.paths.extend(other.paths);
+        (self.hidden, self.git, self.queue) =
+            (self.hidden | other.hidden, self.git | other.git, self.queue | other.queue);
+    }
+}
+
+pub(crate) fn start(project: &Project) -> Sender<Batch> {
+    let ((sender, batches), project) = (mpsc::channel(), project.downgrade());
+    std::thread::spawn(move || run(&project, &batches));
+    sender
+}
+
+fn run(weak: &WeakProject, batches: &Receiver<Batch>) -> Option<()> {
+    let mut behind = false;
+    loop {
+        let mut next = if behind { batches.recv_timeout(LULL).ok() } else { Some(batches.recv().ok()?) };
+        let (mut batch, started) = (Batch::default(), Instant::now());
+        while let Some(more) = next {
+            batch.add(more);
+            next = (started.elapsed() < LONGEST_BATCH).then(|| batches.recv_timeout(QUIET).ok()).flatten();
+        }
+        behind = react(&weak.upgrade()?, &batch, behind);
+    }
+}
+
+/// An empty batch stands for a lull. Returns whether changes are left to take in, as `behind` says of earlier ones.
+pub(crate) fn react(project: &Project, batch: &Batch, behind: bool) -> bool {
+    let due = batch.concerns_files() || behind;
+    let capturing = project.captures.running.lock().is_capturing();
+    if !capturing {
+        // Before the lock is taken.
+        batch
+            .paths
+            .iter()
+            .filter(|path| project.loaded(path).is_some())
+            .for_each(|path| _ = disk::wait_while_empty(path));
+    }
+    let suspects = project.locked().suspects();
+    // Another instance's spans are its own to account for, unless it is slow about it.
+    let waits = suspects.any() && batch.is_news() && (suspects.any_command() || !capturing || suspects.git_is_busy());
+    let sweeps = due && !waits && suspects.any();
+    drop(suspects);
+    let swept = if sweeps { project.take_in_agents_changes(Pace::Unhurried) } else { Ok(()) };
+
+    let mut locked = project.locked();
+    let spans_run = locked.suspects().any();
+    let synced = locked.sync_loaded(|state| {
+        let reported = || behind || state.path.ancestors().any(|path| batch.paths.contains(path));
+        (batch.queue && project.store.review_stamp(&state.path) != state.record_stamp)
+            || (!waits && reported() && !(spans_run && state.is_growing()))
+    });
+    if batch.queue && locked.state.restored {
+        locked.load_queue();
+    }
+    if (batch.git || behind) && !waits {
+        locked.follow_head();
+    }
+    swept.and(synced).unwrap_or_else(|error| _ = locked.fail(error));
+    drop(locked);
+    if !batch.paths.is_empty() {
+        project.feed.emit(Event::Disk(batch.paths.iter().cloned().collect()));
+    }
+    if batch.git {
+        project.feed.emit(Event::Git);
+    }
+    waits && due
+}

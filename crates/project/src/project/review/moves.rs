@@ -1,0 +1,275 @@
+//! A move is one change. It needs no copy, and is undone by moving back.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::hunk::Hunk;
+use crate::clock::{has_expired, tick};
+use crate::disk::{self, Stamp};
+use crate::project::capture::{moved, take_under, under};
+use crate::project::lock::Locked;
+use crate::store::{Draft, Entry, Followed, Move, MovesRecord};
+use crate::text::side::Mark;
+use crate::{Author, Error, Event, Project, Result};
+
+/// How many moves are remembered for other instances.
+const MOST_FOLLOWED: usize = 10_000;
+
+/// A move that was made on disk: from where, to where, and, if it can be rewound, at what tick and by whom.
+pub(crate) type Made = (PathBuf, PathBuf, Option<(u64, Author)>);
+
+#[derive(Default)]
+pub(crate) struct Moves {
+    pending: BTreeMap<PathBuf, Move>,
+    followed: Vec<Followed>,
+    stamp: Option<Stamp>,
+}
+
+/// Has `moves`, by where each leads, follow a later move. Returns whether that carried on one of them.
+pub(super) fn carry(moves: &mut BTreeMap<PathBuf, Move>, from: &Path, to: &Path) -> bool {
+    let carried_on = moves.contains_key(from);
+    for (end, mut earlier) in take_under(moves, from) {
+        earlier.to = moved(&end, from, to).unwrap_or(end);
+        moves.insert(earlier.to.clone(), earlier);
+    }
+    // What came out of a folder goes back into it, wherever that is now.
+    let inside = |start: &Path| start.as_os_str().len() > from.as_os_str().len() && start.starts_with(from);
+    moves.retain(|_, earlier| {
+        if inside(&earlier.from) {
+            earlier.from = moved(&earlier.from, from, to).unwrap_or_default();
+        }
+        earlier.from != earlier.to
+    });
+    carried_on
+}
+
+impl Project {
+    /// The hunks of a file, with the pending move that leads to it in front.
+    pub(crate) fn with_move(&self, path: &Path, hunks: Arc<[Hunk]>) -> Arc<[Hunk]> {
+        let Some(Move { from, mark, .. }) = self.pending_move(path) else { return hunks };
+        let moved = Hunk::of_whole(mark, format!("moved from {}", self.relative(&from).display()));
+        [moved].into_iter().chain(hunks.iter().cloned()).collect()
+    }
+
+    pub(crate) fn pending_moves(&self) -> Vec<Move> {
+        self.moves.lock().pending.values().filter(|it| !it.away).cloned().collect()
+    }
+
+    pub(crate) fn pending_move(&self, to: &Path) -> Option<Move> {
+        self.moves.lock().pending.get(to).filter(|it| !it.away).cloned()
+    }
+
+    /// The moves that have been dealt with since a tick, in order, apart from those of one instance.
+    pub(crate) fn followed_moves(&self, since: u64, except: Option<&Path>) -> Vec<Followed> {
+        self.moves.lock().followed.iter().filter(|it| it.at > since && except != Some(&it.by)).cloned().collect()
+    }
+}
+
+impl Locked<'_> {
+    /// Takes in what other instances have done to the moves, and what has become of their ends on disk.
+    pub fn sync_moves(&mut self) {
+        if !self.sync_stored_moves() {
+            self.update_moves(|_| {});
+        }
+    }
+
+    /// The first of the two, which costs next to nothing. Returns whether there was news.
+    pub fn sync_stored_moves(&mut self) -> bool {
+        let (project, stamp) = (self.project, self.project.store.moves_stamp());
+        if project.moves.lock().stamp == stamp {
+            return false;
+        }
+        let stored = project.store.moves().map_err(|error| project.notice(error.to_string()));
+        let MovesRecord { pending, followed } = stored.unwrap_or_default();
+        let (unstored, known) = (self.state.backlog.moves, project.moves.lock().followed.last().map_or(0, |it| it.at));
+        self.update_moves(|moves| {
+            let earlier = std::mem::take(&mut moves.pending).into_iter().filter(|_| unstored);
+            moves.pending = pending.into_iter().map(|it| (it.to.clone(), it)).chain(earlier).collect();
+            moves.followed.extend(followed.into_iter().filter(|it| it.at > known));
+            moves.stamp = stamp;
+        });
+        for Followed { from, to, at, .. } in project.followed_moves(known, Some(project.store.instance_folder())) {
+            self.follow_loaded(&from, &to, Some(at));
+        }
+        true
+    }
+
+    fn update_moves(&self, change: impl FnOnce(&mut Moves)) {
+        let shown = |moves: &Moves| -> BTreeMap<_, _> {
+            moves.pending.values().filter(|it| !it.away).map(|it| (it.to.clone(), it.mark.id)).collect()
+        };
+        let mut moves = self.project.moves.lock();
+        let before = shown(&moves);
+        change(&mut moves);
+        moves.pending.retain(|to, it| {
+            it.away = to.symlink_metadata().is_err();
+            !(it.away && has_expired(it.mark.since))
+        });
+        let after = shown(&moves);
+        drop(moves);
+        let changed = before.keys().chain(after.keys()).filter(|to| before.get(*to) != after.get(*to));
+        changed.for_each(|to| self.project.feed.queue(Event::Review(to.clone())));
+        self.project.feed.deliver();
+    }
+
+    /// Changes the pending moves, by where each leads, and stores them.
+    pub fn change_moves(&mut self, change: impl FnOnce(&mut BTreeMap<PathBuf, Move>)) {
+        self.sync_moves();
+        self.update_moves(|moves| change(&mut moves.pending));
+        self.state.backlog.moves = true;
+        let _ = self.clear_backlog();
+    }
+
+    pub fn store_moves(&mut self) -> Result<()> {
+        self.sync_stored_moves();
+        let is_news = self.suspects().any() || self.project.store.has_company();
+        let mut moves = self.project.moves.lock();
+        let stale = if is_news { moves.followed.len().saturating_sub(MOST_FOLLOWED) } else { moves.followed.len() };
+        moves.followed.drain(..stale);
+        let record =
+            MovesRecord { pending: moves.pending.values().cloned().collect(), followed: moves.followed.clone() };
+        let empty = record.pending.is_empty() && record.followed.is_empty();
+        self.project.store.put_moves((!empty).then_some(&record))?;
+        moves.stamp = self.project.store.moves_stamp();
+        Ok(())
+    }
+
+    /// Has documents, hunks, pending moves and the journal follow moves that were made on disk. With `pending`, those
+    /// that have an author join the queue.
+    pub fn follow_moves(&mut self, moves: Vec<Made>, pending: bool) {
+        if moves.is_empty() {
+            return;
+        }
+        self.sync_stored_moves();
+        let (project, head) = (self.project, self.head());
+        let loaded: Vec<_> = project.files.lock().keys().cloned().collect();
+        let mut stored: BTreeMap<_, _> =
+            project.store.reviewed_paths(&loaded).into_iter().flatten().map(|it| (it, ())).collect();
+        for (from, to, by) in &moves {
+            for (old, ()) in take_under(&mut stored, from) {
+                let new = moved(&old, from, to).unwrap_or_default();
+                self.move_review(&old, &new, false);
+                stored.insert(new, ());
+            }
+            self.follow_loaded(from, to, None);
+            let (at, author) = (by.map_or_else(tick, |(at, _)| at), by.map(|(_, author)| author));
+            self.journal(Draft::Ready(Entry::Move { at, from: from.clone(), to: to.clone(), author }));
+            author.filter(|_| pending).inspect(|author| project.captures.running.lock().note_moved(from, to, *author));
+        }
+        let by = project.store.instance_folder();
+        let followed =
+            |(from, to, _): &Made| Followed { from: from.clone(), to: to.clone(), at: tick(), by: by.to_owned() };
+        project.moves.lock().followed.extend(moves.iter().map(followed));
+        self.change_moves(|queue| {
+            for (from, to, by) in moves {
+                let carried_on = carry(queue, &from, &to);
+                let Some((at, author)) = by.filter(|_| pending) else { continue };
+                let mark = Mark { since: at, during_command: true, ..Mark::by(author) };
+                match queue.get_mut(&to) {
+                    Some(earlier) if carried_on => earlier.mark = Mark { id: mark.id, ..earlier.mark.joined(mark) },
+                    None if carried_on => {}
+                    _ => _ = queue.insert(to.clone(), Move { from, to, mark, head: head.clone(), away: false }),
+                }
+            }
+        });
+        for path in std::mem::take(&mut self.left_shelves) {
+            project.report(self.load(&path));
+        }
+    }
+
+    fn move_review(&mut self, old: &Path, new: &Path, is_current: bool) {
+        let moved = self.project.store.move_review(old, new, is_current);
+        self.left_shelves.extend(matches!(moved, Ok(true)).then(|| old.to_owned()));
+        moved.map(drop).unwrap_or_else(|error| _ = self.fail(error));
+    }
+
+    /// `at` is the tick at which another instance followed the move, and took the stored reviews along.
+    fn follow_loaded(&mut self, from: &Path, to: &Path, at: Option<u64>) {
+        let project = self.project;
+        let has_stashes =
+            || super::repository(project.root()).is_some_and(|git| git.find_reference("refs/stash").is_ok());
+        let files: Vec<_> = under(&project.files.lock(), from).map(|(old, file)| (old.clone(), file.clone())).collect();
+        for (old, file) in files.into_iter().filter(|(_, file)| at.is_none_or(|at| file.lock().known_at < at)) {
+            let new = moved(&old, from, to).unwrap_or_default();
+            let up_to_date = at.is_none() && project.store.review_stamp(&old) == file.lock().record_stamp;
+            if up_to_date && file.lock().texts.needs_record() {
+                self.store_review_or_owe(&file, false);
+            }
+            if at.is_none() {
+                self.move_review(&old, &new, up_to_date && !has_stashes());
+            }
+            let displaced = {
+                let mut files = project.files.lock();
+                files.remove(&old);
+                files.insert(new.clone(), file.clone())
+            };
+            if let Some(texts) = displaced.map(|it| it.lock().texts.clone()).filter(|texts| texts.is_dirty()) {
+                let name = project.relative(&new).display();
+                let kept = self.keep_copy(tick(), &new, &texts.settled()).map(|copy| {
+                    project.notice(format!(
+                        "Another file has become {name}. Your unsaved text for it is in {}.",
+                        copy.display()
+                    ))
+                });
+                project.report(kept);
+            }
+            let mut state = file.lock();
+            state.path = new.clone();
+            if up_to_date {
+                state.record_stamp = project.store.review_stamp(&new);
+            }
+            let is_dirty = state.texts.is_dirty();
+            drop(state);
+            if is_dirty {
+                // Unsaved text is stored by path. A failure is reported, and tried again.
+                let _ = self.store_unsaved();
+            }
+            project.feed.queue(Event::Moved { from: old.clone(), to: new.clone() });
+            [old, new].into_iter().for_each(|path| project.feed.queue(Event::Review(path)));
+        }
+        project.feed.deliver();
+    }
+
+    /// Moves a file or folder, and never over anything. The caller holds `sweeping`, and has the move followed.
+    pub fn rename(&mut self, from: &Path, to: &Path) -> Result<()> {
+        let project = self.project;
+        // A command that moves a folder away often makes an empty one in its place.
+        if to.symlink_metadata().is_ok() && std::fs::remove_dir(to).is_err() {
+            let (from, to) = (project.relative(from).display(), project.relative(to).display());
+            return Err(Error::Refused(format!(
+                "{from} can't be moved back, because {to} is in the way. Move that first."
+            )));
+        }
+        disk::rename(from, to)?;
+        project.store.remove_made_folders(from);
+        self.unsynced_folders.extend(
+            [from, to].iter().filter_map(|path| path.ancestors().skip(1).find(|it| it.exists())).map(Path::to_owned),
+        );
+        project.captures.follow_move(from, to);
+        project.feed.queue(Event::Disk(vec![from.to_owned(), to.to_owned()]));
+        Ok(())
+    }
+
+    /// Takes moves back, the latest first, and returns those for which that worked, as they then were.
+    pub fn move_back(&mut self, moves: Vec<Move>, outcome: &mut Result<()>) -> Vec<Move> {
+        let mut waiting: BTreeMap<_, _> = moves.into_iter().map(|it| (it.to.clone(), it)).collect();
+        let mut order: Vec<_> = waiting.values().map(|it| (it.mark.id, it.to.clone())).collect();
+        order.sort();
+        let mut done = Vec::new();
+        while let Some((id, to)) = order.pop() {
+            let to = Some(to).filter(|to| waiting.get(to).is_some_and(|it| it.mark.id == id));
+            let to = to.or_else(|| waiting.values().find(|it| it.mark.id == id).map(|it| it.to.clone()));
+            let Some(latest) = to.and_then(|to| waiting.remove(&to)) else { continue };
+            match self.rename(&latest.to, &latest.from) {
+                Ok(()) => {
+                    carry(&mut waiting, &latest.to, &latest.from);
+                    done.push(latest);
+                }
+                Err(error) => *outcome = Err(error),
+            }
+        }
+        self.follow_moves(done.iter().map(|it| (it.to.clone(), it.from.clone(), None)).collect(), false);
+        done
+    }
+}

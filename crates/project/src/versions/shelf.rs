@@ -1,0 +1,277 @@
+//! Hunks follow their text. Those that git or a removal takes out of a file are shelved, and are pending again when
+//! their lines come back: after a `stash pop`, on the way back to a branch, or under another name.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ropey::Rope;
+
+use crate::Edit;
+use crate::clock::{has_expired, tick};
+use crate::disk::{Content, Shape};
+use crate::text::diff::{body, lines};
+use crate::text::side::{End, Gap, Mark, Side};
+use crate::versions::Texts;
+
+/// How many sets of hunks one file has on its shelf.
+const MOST_SHELVED: usize = 16;
+
+/// The pending hunks of one version of a file.
+#[derive(Clone)]
+pub(crate) struct Pending {
+    pub then: Content,
+    pub base: Side,
+    pub base_shape: Option<Shape>,
+    pub whole: Mark,
+}
+
+#[derive(Clone)]
+pub(crate) struct Shelved {
+    pub at: u64,
+    pub hunks: Pending,
+}
+
+/// Which of some hunks a text holds.
+struct Traces {
+    /// For each gap, the edit of that text that would reject it.
+    gaps: Vec<Option<(Edit, Mark)>>,
+    /// The change to the file as a whole, if there was one.
+    whole: Option<bool>,
+}
+
+impl Traces {
+    fn is_complete(&self) -> bool {
+        self.gaps.iter().all(Option::is_some) && self.whole != Some(false)
+    }
+}
+
+fn telling_lines(text: &str) -> HashSet<&str> {
+    lines(text).into_iter().map(body).filter(|line| !line.trim().is_empty()).collect()
+}
+
+impl Pending {
+    fn is_empty(&self) -> bool {
+        self.base.gaps.is_empty() && self.base_shape == self.then.shape
+    }
+
+    /// The same, for a file of which it isn't sure that they are its.
+    pub fn doubted(mut self) -> Self {
+        let marks = self.base.gaps.iter_mut().map(|gap| &mut gap.mark).chain([&mut self.whole]);
+        marks.for_each(|mark| (mark.author.uncertain, mark.during_command) = (true, true));
+        self
+    }
+
+    fn traces_in(&self, now: &Content) -> Traces {
+        let same_file = Shape::is_same_to_git(now.shape.as_ref(), self.then.shape.as_ref());
+        let changed_whole = self.base_shape != self.then.shape;
+        if self.then.format().is_none() && self.then.text.len_bytes() == 0 {
+            let same_file = same_file && now.text.len_bytes() == 0;
+            let gap = |gap: &Gap| same_file.then(|| (self.base.edit_of(gap), gap.mark));
+            return Traces {
+                gaps: self.base.gaps.iter().map(gap).collect(),
+                whole: changed_whole.then_some(same_file),
+            };
+        }
+        if now.format().is_none() && now.text.len_bytes() == 0 {
+            return Traces { gaps: vec![None; self.base.gaps.len()], whole: changed_whole.then_some(false) };
+        }
+        let changes = Side::aligned(&self.then.text, now.text.clone());
+        let gaps: Vec<_> = self.base.gaps.iter().map(|gap| self.trace(gap, &changes)).collect();
+        let has_whole = match Shape::format(self.base_shape.as_ref()) {
+            _ if self.then.format().is_none() => same_file,
+            Some(_) => same_file,
+            None if gaps.is_empty() => now.text.len_bytes() == 0,
+            None => gaps.iter().any(Option::is_some),
+        };
+        Traces { gaps, whole: changed_whole.then_some(has_whole) }
+    }
+
+    /// `changes` leads from `then` to the text to look in.
+    fn trace(&self, gap: &Gap, changes: &Side) -> Option<(Edit, Mark)> {
+        let mut old = self.base.edit_of(gap).text;
+        let met: Vec<_> = changes.touching(&gap.primary).collect();
+        let (Some(first), Some(last)) = (met.first(), met.last()) else {
+            return Some((Edit { range: changes.locate(&gap.primary)?, text: old }, gap.mark));
+        };
+        let start = first.side.start - first.primary.start.saturating_sub(gap.primary.start);
+        let region = start..last.side.end + gap.primary.end.saturating_sub(last.primary.end);
+        let found = String::from(changes.text.byte_slice(region.clone()));
+        let new = String::from(self.then.text.byte_slice(gap.primary.clone()));
+        let (olds, news) = (telling_lines(&old), telling_lines(&new));
+        let has_context = region.len() < changes.text.len_bytes() || gap.primary.len() == self.then.text.len_bytes();
+        let mut own = Vec::new();
+        lines(&found).into_iter().fold(start, |at, line| {
+            own.extend((news.contains(body(line)) && !olds.contains(body(line))).then(|| at..at + line.len()));
+            at + line.len()
+        });
+        let range = match own.first().zip(own.last()) {
+            Some((first, last)) => first.start..last.end,
+            // A hunk that only removes lines is there for as long as they aren't.
+            None if has_context && news.is_subset(&olds) && !olds.is_subset(&telling_lines(&found)) => {
+                if news.is_empty() { region.end..region.end } else { region }
+            }
+            None => return None,
+        };
+        if range.end < changes.text.len_bytes() && !old.is_empty() && body(&old).len() == old.len() {
+            old.push('\n');
+        }
+        let touched = gap.mark.touched || changes.text.byte_slice(range.clone()) != new;
+        Some((Edit { range, text: old }, Mark { id: if touched { tick() } else { gap.mark.id }, touched, ..gap.mark }))
+    }
+
+    /// Those of the hunks that `traces` lacks.
+    fn missing(&self, traces: &Traces) -> Self {
+        let mut rest = self.clone();
+        let found = self.base.gaps.iter().zip(&traces.gaps).filter(|(_, trace)| trace.is_some());
+        let found: HashSet<_> = found.map(|(gap, _)| gap.primary.clone()).collect();
+        rest.base.close(&self.then.text, End::Primary, |gap| found.contains(&gap.primary));
+        if traces.whole == Some(true) {
+            rest.base_shape = rest.then.shape.clone();
+        }
+        rest
+    }
+}
+
+/// The parts of `range` that no gap of `base` covers.
+fn uncovered(range: &Range<usize>, base: &Side) -> Vec<Range<usize>> {
+    if range.is_empty() {
+        return if base.touches(range) { Vec::new() } else { vec![range.clone()] };
+    }
+    let (mut parts, mut start) = (Vec::new(), range.start);
+    for gap in base.touching(range) {
+        parts.extend((start < gap.primary.start).then_some(start..gap.primary.start));
+        start = start.max(gap.primary.end);
+    }
+    parts.extend((start < range.end).then_some(start..range.end));
+    parts
+}
+
+impl Texts {
+    pub fn pending(&self) -> Pending {
+        Pending {
+            then: self.settled(),
+            base: self.base.clone(),
+            base_shape: self.base_shape.clone(),
+            whole: self.whole,
+        }
+    }
+
+    /// The hunks of the file on disk, if unsaved text keeps some lines of a command's out of the document. To whoever
+    /// doesn't have that text, those are hunks like any other.
+    pub fn overruled(&self) -> Option<Pending> {
+        let mark = self.overruled_mark()?;
+        let mut texts = self.clone();
+        texts.admit_overruled(mark);
+        texts.discard();
+        Some(texts.pending())
+    }
+
+    fn present(&self) -> Content {
+        if self.gone { Content::default() } else { self.settled() }
+    }
+
+    pub fn shelve(&mut self, hunks: Pending) {
+        if !hunks.is_empty() {
+            let earlier = self.shelf.iter().rev().take(MOST_SHELVED - 1).rev().filter(|it| !has_expired(it.at));
+            self.shelf = earlier.cloned().chain([Shelved { at: tick(), hunks }]).collect();
+        }
+    }
+
+    /// Makes those of another version's hunks pending that this one holds, and shelves the others.
+    pub fn receive(&mut self, hunks: &Pending) {
+        let rest = self.revive(hunks, hunks.traces_in(&self.present()));
+        self.shelve(rest);
+    }
+
+    /// For a file that a save has brought back.
+    pub fn unshelve(&mut self) {
+        std::mem::take(&mut self.shelf).iter().rev().for_each(|it| self.receive(&it.hunks));
+    }
+
+    /// Returns the hunks that aren't back, or not with their old lines.
+    fn revive(&mut self, hunks: &Pending, mut traces: Traces) -> Pending {
+        if self.gone && traces.whole == Some(true) {
+            self.forget_if_gone();
+        }
+        if self.gone {
+            return hunks.clone();
+        }
+        let (mut edits, live) = (self.base.marked_edits(), self.base.gaps.len());
+        for trace in &mut traces.gaps {
+            let Some((Edit { range, text }, mark)) = trace.clone() else { continue };
+            let ends = |range: &Range<usize>| (range.start, range.end);
+            let twin = edits[..live].binary_search_by_key(&ends(&range), |(edit, _)| ends(&edit.range));
+            if let Some((_, twin)) = twin.ok().map(|twin| &mut edits[twin]).filter(|(edit, _)| edit.text == text) {
+                // A change that came while a job ran, or out of a stash, turns out to have a known author.
+                twin.author = if twin.author.uncertain { mark.author } else { twin.author };
+                continue;
+            }
+            let parts = uncovered(&range, &self.base);
+            if parts.first() == Some(&range) && self.base.locate(&range).is_some() {
+                edits.push((Edit { range, text }, mark));
+            } else {
+                edits.extend(
+                    parts.into_iter().map(|range| (Edit { range, text: String::new() }, Mark { id: tick(), ..mark })),
+                );
+                *trace = None;
+            }
+        }
+        self.base = rebuilt(&self.primary, edits).unwrap_or_else(|| self.base.clone());
+        if traces.whole == Some(true) && self.base_shape == self.shape {
+            (self.base_shape, self.whole) = (hunks.base_shape.clone(), hunks.whole);
+        }
+        traces.whole = traces.whole.map(|whole| whole && self.base_shape == hunks.base_shape);
+        hunks.missing(&traces)
+    }
+
+    /// After the file has changed on disk from `earlier`. `leaves` says whether hunks that this took out may come back.
+    /// `in_git` tells what `HEAD` has: a file that git has replaced is nobody's edit of a hunk.
+    pub fn follow_hunks(&mut self, earlier: &Self, blamed: bool, leaves: bool, in_git: impl Fn(&Content) -> bool) {
+        let (shelf, now) = (std::mem::take(&mut self.shelf), self.present());
+        let mut left = None;
+        if earlier.is_pending() && !self.gone && leaves {
+            let hunks = earlier.pending();
+            let traces = hunks.traces_in(&now);
+            let replaced = !traces.is_complete() && (earlier.gone || now.shape.is_none() || in_git(&self.on_disk()));
+            if replaced && !blamed {
+                (self.base, self.base_shape) = (Side::equal_to(&self.primary), self.shape.clone());
+                left = Some(self.revive(&hunks, traces));
+            } else if replaced || self.base.gaps.len() < hunks.base.gaps.len() || !self.is_pending() {
+                left = Some(hunks.missing(&traces));
+            }
+        }
+        let mut kept = Vec::new();
+        for Shelved { at, hunks } in shelf.iter().rev().filter(|it| !has_expired(it.at)) {
+            let (was, mut is) = (hunks.traces_in(&earlier.present()), hunks.traces_in(&now));
+            // A deletion that an agent brings back from a stash is of the file that went into it, not of the commit's.
+            if blamed
+                && now.shape.is_none()
+                && hunks.then.shape.is_none()
+                && !earlier.is_pending()
+                && in_git(&earlier.present())
+            {
+                (self.base, self.base_shape) = (Side::equal_to(&self.primary), None);
+            }
+            // What was in the file already has been decided, is pending, or is the user's own.
+            is.gaps.iter_mut().zip(&was.gaps).for_each(|(is, was)| _ = is.take_if(|_| was.is_some()));
+            is.whole = is.whole.map(|is| is && was.whole != Some(true));
+            kept.push(Shelved { at: *at, hunks: self.revive(hunks, is) });
+        }
+        let kept = kept.into_iter().rev().filter(|it| !it.hunks.is_empty());
+        self.shelf = std::mem::take(&mut self.shelf).iter().cloned().chain(kept).collect::<Arc<_>>();
+        left.into_iter().for_each(|hunks| self.shelve(hunks));
+    }
+}
+
+/// As [`Side::rebuilt`], for edits in any order. Of those that overlap, the later gives way.
+fn rebuilt(primary: &Rope, mut edits: Vec<(Edit, Mark)>) -> Option<Side> {
+    edits.sort_by_key(|(edit, _)| (edit.range.start, edit.range.end));
+    let mut reached = 0;
+    edits.retain_mut(|(Edit { range, text }, _)| {
+        *range = range.start.max(reached)..range.end.max(reached);
+        reached = range.end;
+        primary.byte_slice(range.clone()) != *text
+    });
+    Side::rebuilt(primary, edits)
+}
