@@ -300,3 +300,18 @@ fn a_lock_that_cannot_be_opened_is_reported() {
     assert!(run.stderr.contains("review/lock"), "{run:?}");
     assert_eq!(pending(&sandbox).is_empty(), sandbox.read("f.txt") == NINE);
 }
+
+#[test]
+fn a_start_that_cannot_read_git_leaves_a_killed_runs_changes_for_the_next() {
+    let (model, sandbox) = committed();
+    let running = agent_waits(&model, &sandbox, "echo ten >> f.txt; sleep 600");
+    running.signal(Signal::STOP);
+    sandbox.write("../go", "");
+    sandbox.wait_for_file("f.txt", &format!("{NINE}ten\n"));
+    running.signal(Signal::KILL);
+    running.wait();
+    let config = sandbox.write(sandbox.home().join(".gitconfig"), "[broken\n");
+    sandbox.run(&["review", "--json"]);
+    fs::remove_file(config).unwrap();
+    assert_eq!(pending(&sandbox), ["f.txt"]);
+}

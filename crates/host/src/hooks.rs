@@ -88,7 +88,7 @@ impl Hooks {
     ) -> (Vec<String>, Vec<String>) {
         let (mut failures, mut changes) = (Vec::new(), Vec::new());
         for hook in hooks {
-            match ChangeCapture::begin(project, self.agent, &hook.command).await {
+            match ChangeCapture::begin(project, self.agent, hook.command.as_str().into()).await {
                 Ok(capture) => {
                     failures.extend(self.run(hook, occasion, cancel).await.err());
                     changes

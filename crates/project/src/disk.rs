@@ -170,6 +170,18 @@ impl Stamp {
     }
 }
 
+/// When an inode was made, in nanoseconds since 1970, where the file system says.
+pub(crate) fn born(metadata: &Metadata) -> Option<u64> {
+    Some(metadata.created().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos() as u64)
+}
+
+/// What a file or folder is known by, wherever it is moved: its inode, and when that was made.
+pub(crate) type Identity = (u64, Option<u64>);
+
+pub(crate) fn identity(path: &Path) -> Option<Identity> {
+    path.symlink_metadata().ok().map(|metadata| (metadata.ino(), born(&metadata)))
+}
+
 /// Where an absolute path leads, with `..` and links resolved as the kernel would, even past where it stops existing.
 /// `None` if it takes too many links.
 pub fn follow_links(path: &Path) -> Option<PathBuf> {

@@ -29,7 +29,7 @@ pub use disk::{follow_links, preview};
 pub use error::{Error, MAX_FILE_BYTES, Result};
 pub use event::{Event, Source, TextChange};
 pub use project::Project;
-pub use project::capture::{Capture, Captured, Earlier};
+pub use project::capture::{Capture, Captured, Earlier, Program};
 pub use project::change::Change;
 pub use project::document::{Document, Snapshot};
 pub use project::review::{

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use benchmate_project::Program;
 use benchmate_protocol::Mode;
 use serde_json::Value;
 use tracing::{Instrument, debug_span};
 
 use super::{Access, Refusal};
 use crate::gate::Permit;
-use crate::sandbox::Confinement;
+use crate::sandbox::{Confinement, Status};
 use crate::shell::{ChangeCapture, Changes, Outcome, Request};
 
 impl Access {
@@ -30,13 +31,17 @@ impl Access {
         on_output: impl FnMut(String) + Send,
     ) -> (Result<Outcome, String>, Changes) {
         permit.secret_files.iter().for_each(|file| self.host.secrets.approve(file));
-        let (shell, command) = (&self.host.shell, request.command.clone());
+        let shell = &self.host.shell;
+        let keeps_from_git =
+            request.confinement == Confinement::Project && self.host.gate.sandbox_status() == Status::Full;
+        let writes_git = if keeps_from_git { Some(false) } else { permit.writes_git.then_some(true) };
+        let program = Program { line: request.command.clone(), files: permit.named_files.clone(), writes_git };
         let only_reads = request.confinement == Confinement::ReadOnly;
         let run = async { shell.run(request, &self.cancel, on_output).instrument(debug_span!("command")).await };
         if only_reads {
             return (run.await, Changes::default());
         }
-        let capture = match self.cancel.run_until_cancelled(self.begin_capture(&command)).await {
+        let capture = match self.cancel.run_until_cancelled(self.begin_capture(program)).await {
             Some(Ok(capture)) => capture,
             Some(Err(error)) => return (Err(error), Changes::default()),
             None => return (Err("The user stopped the command before it started.".into()), Changes::default()),
@@ -66,12 +71,12 @@ impl Access {
 
     /// Captures what another program changes while `work` waits for it. After an error `work` was not begun.
     pub async fn capture<T>(&self, label: &str, work: impl Future<Output = T>) -> Result<(T, Changes), String> {
-        let capture = self.begin_capture(label).await?;
+        let capture = self.begin_capture(label.into()).await?;
         Ok((work.await, capture.finish().instrument(debug_span!("capture")).await))
     }
 
-    async fn begin_capture(&self, label: &str) -> Result<ChangeCapture, String> {
-        ChangeCapture::begin(&self.host.project, self.seen.agent(), label).instrument(debug_span!("capture")).await
+    async fn begin_capture(&self, program: Program) -> Result<ChangeCapture, String> {
+        ChangeCapture::begin(&self.host.project, self.seen.agent(), program).instrument(debug_span!("capture")).await
     }
 
     /// Runs the user's `before_tool` hooks, which may name a tool by one of `aliases`: another name, and its own.

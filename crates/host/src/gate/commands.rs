@@ -32,7 +32,12 @@ impl Gate {
             Cause::Secret(file) => Some(file.clone()),
             _ => None,
         });
-        let mut permit = Permit { secret_files: secret_files.collect(), ..Permit::default() };
+        let mut permit = Permit {
+            secret_files: secret_files.collect(),
+            named_files: findings.named_files,
+            writes_git: findings.writes_git,
+            ..Permit::default()
+        };
         if mode == Mode::Yolo {
             return Verdict::Run(permit);
         }

@@ -14,6 +14,7 @@ use super::words::Word;
 use super::{Gate, git};
 
 const MOST_SHELLS_DEEP: usize = 4;
+const MOST_NAMED: usize = 200;
 const MOST_FOLDERS: usize = 32;
 /// A runner's command is looked for among so many of its first words.
 const MOST_RUNNER_WORDS: usize = 64;
@@ -63,6 +64,8 @@ pub(super) struct Findings {
     pub runs_git: bool,
     /// Whether it, or a shell script that it names, runs a command that may write in `.git`.
     pub writes_git: bool,
+    /// The first of the files that it names.
+    pub named_files: Vec<PathBuf>,
 }
 
 pub(super) fn find(gate: &Gate, command: &str, rules: &Rules) -> Findings {
@@ -330,6 +333,7 @@ impl Finder<'_> {
                 self.note(Cause::Closed(path));
             } else if is_path || named.symlink_metadata().is_ok() {
                 self.deny(self.gate.denial(self.rules, "read", &path));
+                self.findings.named_files.extend((self.findings.named_files.len() < MOST_NAMED).then(|| path.clone()));
                 if reads == Reads::Contents && self.gate.is_unapproved_secret(&named, &path, zone) {
                     self.note(Cause::Secret(path));
                 } else if zone == Zone::Outside {

@@ -55,6 +55,9 @@ pub struct Permit {
     pub confinement: Confinement,
     /// The secret files that the call may show.
     pub(crate) secret_files: Vec<PathBuf>,
+    /// What the capture can learn from a command line: the files that it names, and whether it writes with git.
+    pub(crate) named_files: Vec<PathBuf>,
+    pub(crate) writes_git: bool,
 }
 
 /// What the user is asked.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use benchmate_project::{AgentId, Capture, Captured, Earlier, FileKind, Project};
+use benchmate_project::{AgentId, Capture, Captured, Earlier, FileKind, Program, Project};
 use benchmate_sys::text::shown_path;
 use tokio::task::{JoinError, spawn_blocking};
 
@@ -29,9 +29,9 @@ fn crashed(error: JoinError) -> String {
 
 impl ChangeCapture {
     /// After an error the command must not run.
-    pub async fn begin(project: &Project, agent: AgentId, command: &str) -> Result<Self, String> {
-        let (shared, command) = (project.clone(), command.to_owned());
-        let begun = spawn_blocking(move || shared.begin_capture(agent, &command)).await.map_err(crashed);
+    pub async fn begin(project: &Project, agent: AgentId, program: Program) -> Result<Self, String> {
+        let shared = project.clone();
+        let begun = spawn_blocking(move || shared.begin_capture(agent, program)).await.map_err(crashed);
         let capture = begun.and_then(|begun| begun.map_err(|error| error.to_string()));
         Ok(Self { project: project.clone(), capture: capture.inspect_err(|error| project.notice(error.clone()))? })
     }
@@ -83,7 +83,7 @@ fn describe(project: &Project, captured: Result<Captured, JoinError>) -> Changes
     notes.extend(note("Changed or deleted for good, being too large or in an ignored folder", of_fate(Earlier::Lost)));
     notes.extend(failure);
     let wrote = !notes.is_empty();
-    notes.extend(note("Written outside the review, being ignored or too large", of_fate(Earlier::Nothing)));
+    notes.extend(note("Changed outside the review, being ignored or too large", of_fate(Earlier::Nothing)));
     Changes { notes, wrote }
 }
 

@@ -9,7 +9,7 @@ pub(crate) mod review;
 mod upkeep;
 mod watch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -53,6 +53,8 @@ pub struct Shared {
     pub(crate) captures: Captures,
     earlier_versions: Mutex<upkeep::EarlierVersions>,
     pub(crate) moves: Mutex<Moves>,
+    /// The pending moves that were looked for when neither end was there.
+    searched_moves: Mutex<HashSet<u64>>,
     pub(crate) vanished: Mutex<Vec<Vanished>>,
     pub(crate) warming: Once,
     /// The user has edited a document since unsaved text was last stored.
@@ -100,6 +102,7 @@ impl Project {
             captures: Captures::default(),
             earlier_versions: Mutex::default(),
             moves: Mutex::default(),
+            searched_moves: Mutex::default(),
             vanished: Mutex::default(),
             warming: Once::new(),
             typed: AtomicBool::new(false),

@@ -97,6 +97,9 @@ pub(crate) fn react(project: &Project, batch: &Batch, behind: bool) -> bool {
     }
     swept.and(synced).unwrap_or_else(|error| _ = locked.fail(error));
     drop(locked);
+    if project.has_lost_moves() {
+        project.wake_keeper();
+    }
     if !batch.paths.is_empty() {
         project.feed.emit(Event::Disk(batch.paths.iter().cloned().collect()));
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use notify::{Config, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::{Condvar, Mutex};
@@ -19,10 +19,12 @@ use crate::project::review::repository;
 use crate::{Project, disk};
 
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
-/// While files change, the instance shows this often that it is alive.
-const PULSE: Duration = Duration::from_millis(25);
 /// More changed paths than this are remembered as "anything".
 const MAX_REMEMBERED: usize = 50_000;
+
+/// Of a huge ignored folder, so many folders are watched, found among so many entries.
+const MOST_OPAQUE: usize = 1000;
+const MOST_LISTED: usize = 100_000;
 
 enum Message {
     Changed(notify::Result<notify::Event>),
@@ -41,6 +43,8 @@ pub(crate) struct Watch {
     root: Mutex<Option<u64>>,
     /// Folders that the inventory follows, and that may not be watched yet.
     wanted: Mutex<Vec<PathBuf>>,
+    /// The same for those that it knows only from the outside.
+    opaque: Mutex<Vec<PathBuf>>,
     /// What the inventory hasn't looked at yet.
     changes: Mutex<BTreeSet<PathBuf>>,
     /// The newest cookie whose event has arrived.
@@ -89,6 +93,24 @@ impl Watch {
         }
     }
 
+    /// Has the folders under a huge ignored one watched, so that a change in it can at least be named.
+    pub fn extend_under(&self, top: &Path) {
+        let mut folders = vec![top.to_owned()];
+        let (mut listed, mut entries_left) = (0, MOST_LISTED);
+        while let Some(folder) = folders.get(listed).filter(|_| folders.len() < MOST_OPAQUE) {
+            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().take(entries_left);
+            let entries: Vec<_> = entries
+                .inspect(|_| entries_left -= 1)
+                .filter(|it| it.file_type().is_ok_and(|it| it.is_dir()))
+                .collect();
+            folders.extend(entries.iter().map(|entry| entry.path()));
+            listed += 1;
+        }
+        folders.truncate(MOST_OPAQUE);
+        self.opaque.lock().extend(folders);
+        self.send(Message::Extend);
+    }
+
     /// Waits until every change so far has been reported, and returns false if that can't be had. Events arrive in
     /// order, so it makes one of its own, a cookie, and waits for that.
     pub fn flush(&self, project: &Project) -> bool {
@@ -134,7 +156,6 @@ struct Watcher {
     quiet: HashSet<PathBuf>,
     /// False for good once a folder couldn't be watched.
     healthy: bool,
-    pulse: Instant,
 }
 
 impl Watcher {
@@ -164,7 +185,7 @@ impl Watcher {
         let store_folders = [&queue_folder, project.store.instance_folder()];
         let healthy = store_folders.iter().all(|folder| watcher.watch(folder, RecursiveMode::NonRecursive).is_ok());
         let (batches, (git_folders, quiet)) = (react::start(project), Default::default());
-        let mut this = Self { watcher, batches, git_folders, queue_folder, quiet, healthy, pulse: Instant::now() };
+        let mut this = Self { watcher, batches, git_folders, queue_folder, quiet, healthy };
         this.watch_project(project);
         project.watch.complete.store(this.healthy, Ordering::Release);
         // A command may be running already, and have made its changes before any folder was watched.
@@ -190,7 +211,8 @@ impl Watcher {
             *batch = Batch::everything(project);
         }
         let (wanted, mut rules) = (std::mem::take(&mut *watch.wanted.lock()), Rules::new(project));
-        for folder in &wanted {
+        let opaque = std::mem::take(&mut *watch.opaque.lock());
+        for folder in wanted.iter().chain(&opaque) {
             self.watch_folder(project, folder);
             if rules.ignores_folder(folder) {
                 self.quiet.insert(folder.clone());
@@ -275,10 +297,6 @@ impl Watcher {
                     self.watch_tree(project, &changed);
                 }
                 watch.look_again(root, [path.clone()]);
-                if self.pulse.elapsed() > PULSE && project.captures.running.lock().has_command() {
-                    self.pulse = Instant::now();
-                    project.store.show_life();
-                }
                 let is_quiet = path.parent().is_some_and(|folder| self.quiet.contains(folder));
                 batch.hidden |= is_quiet;
                 batch.paths.extend((!is_quiet || project.loaded(&path).is_some()).then_some(path));

@@ -149,13 +149,13 @@ impl Store {
         instance.join(ACTIVITY).exists()
     }
 
-    /// What the other instances have published, each with its folder and, if it has ended, its last sign of life.
-    pub fn other_activities<T: DeserializeOwned>(&self) -> Vec<(PathBuf, T, Option<u64>)> {
+    /// What the other instances have published, each with its folder, whether it lives, and its last sign of that.
+    pub fn other_activities<T: DeserializeOwned>(&self) -> Vec<(PathBuf, T, bool, u64)> {
         let read = |folder: PathBuf| {
             let activity = read_record(&folder.join(ACTIVITY)).ok()??;
             let last_sign = || folder.join(ALIVE).metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok();
-            let died = (!is_alive(&folder)).then(|| last_sign().map_or(0, |time| time.as_nanos() as u64));
-            Some((folder, activity, died))
+            let (alive, last_sign) = (is_alive(&folder), last_sign().map_or(0, |time| time.as_nanos() as u64));
+            Some((folder, activity, alive, last_sign))
         };
         self.all_instances().into_iter().filter(|folder| *folder != self.instance).filter_map(read).collect()
     }

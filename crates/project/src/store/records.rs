@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{QUEUE, Store, damaged, read_record, record_path, records_in, remove_file, write_record};
 use crate::clock::{has_expired, tick};
-use crate::disk::{Body, Content, Shape, Stamp};
+use crate::disk::{Body, Content, Identity, Shape, Stamp};
 use crate::names::{Blob, any_path};
 use crate::text::side::{Mark, Side};
 use crate::versions::Texts;
@@ -97,7 +97,8 @@ pub(crate) struct Move {
     pub mark: Mark,
     /// The commit that it was last compared with.
     pub head: Option<String>,
-    /// Nothing is at `to` now, though git may bring it back.
+    pub identity: Option<Identity>,
+    /// What is at `to` now, if anything, isn't what was moved, though git may bring that back.
     #[serde(skip)]
     pub away: bool,
 }

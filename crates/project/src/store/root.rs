@@ -1,12 +1,11 @@
 //! Which folder a store is for, so that it is found when that is renamed.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Store, children, read_record, write_record};
+use crate::disk::{self, Identity};
 use crate::names::any_path;
 
 /// `root.json`: the folder that a store is for.
@@ -14,17 +13,12 @@ use crate::names::any_path;
 pub(crate) struct Root {
     #[serde(with = "any_path")]
     pub path: PathBuf,
-    /// Its inode, and when that was made.
-    pub identity: Option<(u64, Option<u64>)>,
+    pub identity: Option<Identity>,
 }
 
 impl Root {
     pub fn at(path: &Path) -> Self {
-        let identity = path.metadata().ok().map(|metadata| {
-            let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-            (metadata.ino(), born.map(|time| time.as_nanos() as u64))
-        });
-        Self { path: path.to_owned(), identity }
+        Self { path: path.to_owned(), identity: disk::identity(path) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Line diffs. Lines end at LF, CRLF or a lone CR, as they do in a rope.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -117,6 +118,14 @@ pub(crate) fn edits(old: &Rope, new: &Rope) -> Vec<Edit> {
         Edit { range: from.start + head..from.end - tail, text: now[..now.len() - tail].to_owned() }
     };
     byte_changes(&old, &new).into_iter().map(narrowed).collect()
+}
+
+/// Whether two texts share at least half of their lines, whatever their spacing.
+pub(crate) fn are_similar(old: &str, new: &str) -> bool {
+    let squeezed = |line: &str| line.split_whitespace().collect::<String>();
+    let [old, new] = [old, new].map(|text| HashSet::<_>::from_iter(lines(text).into_iter().map(squeezed)));
+    let shared = old.intersection(&new).count();
+    shared > 0 && 2 * shared >= old.len().max(new.len())
 }
 
 /// How many lines were added, and how many removed.

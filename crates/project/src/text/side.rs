@@ -28,7 +28,7 @@ pub(crate) struct Mark {
     /// Of the latest change in it.
     #[serde(default)]
     pub author: Author,
-    /// It appeared in a file that no running command named, so the user's other editor may have written some of it.
+    /// It appeared while a command had been running for a while, so the user's other editor may have written some of it.
     #[serde(default)]
     pub contestable: bool,
     /// Several agents have changed it.

@@ -225,6 +225,15 @@ impl Texts {
         hunks.missing(&traces)
     }
 
+    /// A hunk that another program has written in may now be mostly the user's, or a colleague's.
+    fn doubt_what_changed_since(&mut self, earlier: &Self) {
+        let known: HashSet<_> =
+            earlier.base.gaps.iter().map(|gap| &gap.mark).chain([&earlier.whole]).map(|it| it.id).collect();
+        for mark in self.base.gaps.iter_mut().map(|gap| &mut gap.mark).chain([&mut self.whole]) {
+            mark.author.uncertain |= mark.touched && !known.contains(&mark.id);
+        }
+    }
+
     /// After the file has changed on disk from `earlier`. `leaves` says whether hunks that this took out may come back.
     /// `in_git` tells what `HEAD` has: a file that git has replaced is nobody's edit of a hunk.
     pub fn follow_hunks(&mut self, earlier: &Self, blamed: bool, leaves: bool, in_git: impl Fn(&Content) -> bool) {
@@ -240,6 +249,9 @@ impl Texts {
             } else if replaced || self.base.gaps.len() < hunks.base.gaps.len() || !self.is_pending() {
                 left = Some(hunks.missing(&traces));
             }
+        }
+        if !blamed && earlier.is_pending() {
+            self.doubt_what_changed_since(earlier);
         }
         let mut kept = Vec::new();
         for Shelved { at, hunks } in shelf.iter().rev().filter(|it| !has_expired(it.at)) {

@@ -7,6 +7,7 @@ mod decisions;
 mod documents;
 mod edits;
 mod fixture;
+mod neighbours;
 mod random;
 mod rewind;
 mod store;

@@ -8,12 +8,50 @@ use serde::{Deserialize, Serialize};
 
 use super::git_news::GitState;
 use crate::AgentId;
+use crate::clock::now;
 use crate::names::AnyPath;
 
 /// Only so many words of a command are taken for names of files.
 const MOST_NAMED: usize = 200;
 /// The subcommands of git that change neither `HEAD`, the stash nor a file.
 const GIT_READS: &str = "status diff log show grep blame ls-files ls-tree rev-parse describe shortlog add";
+
+/// A job is taken to be past the git commands that it began with after this many nanoseconds.
+const GIT_GRACE: u64 = 20_000_000_000;
+/// Nobody saves a file by hand within so many nanoseconds of a command's start, as far as copies go.
+pub(super) const QUICKER_THAN_A_PERSON: u64 = 1_000_000_000;
+
+/// What is known of a command before it runs.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    /// Its command line, or its name.
+    pub line: String,
+    /// The files that it names, beyond those that its words do as they stand.
+    pub files: Vec<PathBuf>,
+    /// Whether it writes with git, if that is known better than its words tell: it runs a script that does, or a
+    /// sandbox keeps it from `.git`.
+    pub writes_git: Option<bool>,
+}
+
+impl From<&str> for Program {
+    fn from(line: &str) -> Self {
+        Self { line: line.to_owned(), ..Self::default() }
+    }
+}
+
+fn words(line: &str) -> Vec<String> {
+    let is_gap = |c: char| c.is_whitespace() || ";|&()<`,".contains(c);
+    let spaced = line.replace('>', " > ");
+    let words = spaced.split(is_gap).map(|word| word.trim_matches(['"', '\''])).filter(|word| !word.is_empty());
+    words.map(String::from).collect()
+}
+
+fn drives_git(words: &[String]) -> bool {
+    words.iter().enumerate().any(|(index, word)| match word.rsplit('/').next() {
+        Some("git") => !words.get(index + 1).is_some_and(|verb| GIT_READS.split(' ').any(|read| read == verb)),
+        name => matches!(name, Some("gh" | "jj")),
+    })
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,37 +75,34 @@ pub(super) struct Span {
     /// By the wall clock. One that has ended stays until its changes are stored.
     pub began: u64,
     pub ended: Option<u64>,
-    pub drives_git: bool,
+    /// Whether it writes with git, if that is known; and whether its last part, which lives on as a job, does.
+    pub writes_git: Option<bool>,
+    ends_with_git: bool,
     /// The paths that its words may stand for, and those of them that it sends output to.
     named: Vec<AnyPath>,
     outputs: Vec<AnyPath>,
 }
 
 impl Span {
-    pub fn new(id: u64, actor: Actor, root: &Path, command: &str) -> Self {
-        let spaced = command.replace('>', " > ");
-        let is_gap = |c: char| c.is_whitespace() || ";|&()<`".contains(c);
-        let words = spaced.split(is_gap).map(|word| word.trim_matches(['"', '\''])).filter(|word| !word.is_empty());
-        let words: Vec<_> = words.collect();
-        let path = |word: &str| AnyPath(root.join(word).components().collect());
-        let drives_git = words.iter().enumerate().any(|(index, word)| match word.rsplit('/').next() {
-            Some("git") => !words.get(index + 1).is_some_and(|verb| GIT_READS.split(' ').any(|read| read == *verb)),
-            name => matches!(name, Some("gh" | "jj")),
-        });
-        let outputs = words.windows(2).filter(|pair| matches!(pair[0], ">" | "tee")).map(|pair| path(pair[1]));
+    pub fn new(id: u64, actor: Actor, root: &Path, Program { line, files, writes_git }: &Program) -> Self {
+        let (all, path) = (words(line), |word: &String| AnyPath(root.join(word).components().collect()));
+        let last_part = line.trim().rsplit(['\n', ';']).flat_map(|part| part.rsplit("&&")).next().unwrap_or_default();
+        let outputs = all.windows(2).filter(|pair| pair[0] == ">" || pair[0] == "tee").map(|pair| path(&pair[1]));
         Self {
             id,
             actor,
-            began: crate::clock::now(),
+            began: now(),
             ended: None,
-            drives_git,
-            named: words.iter().take(MOST_NAMED).map(|word| path(word)).collect(),
+            writes_git: writes_git.or(drives_git(&all).then_some(true)),
+            ends_with_git: drives_git(&words(last_part)),
+            named: all.iter().take(MOST_NAMED).map(path).chain(files.iter().cloned().map(AnyPath)).collect(),
             outputs: outputs.take(MOST_NAMED).collect(),
         }
     }
 
-    pub fn naming(self, paths: &[PathBuf]) -> Self {
-        Self { named: paths.iter().cloned().map(AnyPath).collect(), ..self }
+    pub fn drives_git(&self) -> bool {
+        let is_past_it = matches!(self.actor, Actor::Job(_)) && !self.ends_with_git && now() > self.began + GIT_GRACE;
+        self.writes_git == Some(true) && !is_past_it
     }
 
     pub fn agent(&self) -> Option<AgentId> {

@@ -40,7 +40,7 @@ pub(super) struct Aside<'a> {
     /// False for the inventory of a living instance, which sees to these changes itself.
     responsible: bool,
     at: u64,
-    paths: HashSet<PathBuf>,
+    caches: HashSet<PathBuf>,
     /// By the name under which the user hears of them.
     tops: BTreeMap<PathBuf, (Earlier, Author)>,
     rescued_bytes: u64,
@@ -54,50 +54,58 @@ pub(super) fn hold(inventory: &Inventory) -> Vec<File> {
     files.into_iter().take(MOST_HELD).filter_map(|(path, _)| disk::open(path).ok()).collect()
 }
 
+/// The first few, and how many more there are.
+pub(crate) fn list_names<'a>(paths: impl IntoIterator<Item = &'a Path>) -> String {
+    let paths = BTreeSet::from_iter(paths);
+    let mut names: Vec<_> = paths.iter().take(MOST_NAMED).map(|path| path.display().to_string()).collect();
+    names.extend((paths.len() > MOST_NAMED).then(|| format!("and {} more", paths.len() - MOST_NAMED)));
+    names.join(", ")
+}
+
 impl<'a> Aside<'a> {
     pub fn new(project: &'a Project, suspects: &Rc<Suspects>, responsible: bool) -> Self {
-        let (paths, tops) = Default::default();
-        Self { project, suspects: suspects.clone(), responsible, at: tick(), paths, tops, rescued_bytes: 0 }
+        let (caches, tops) = Default::default();
+        Self { project, suspects: suspects.clone(), responsible, at: tick(), caches, tops, rescued_bytes: 0 }
     }
 
-    pub fn holds(&self, path: &Path) -> bool {
-        self.paths.contains(path)
-    }
-
+    /// Returns false if nothing has changed after all, or another instance sees to it.
     pub fn add(
         &mut self,
         Difference { path, before, after, .. }: &Difference,
         top: PathBuf,
         by: Author,
         rules: &Rules,
-    ) {
+    ) -> bool {
         if !self.responsible {
-            return;
+            return false;
         }
         let (store, name) = (&self.project.store, self.project.relative(path));
-        // A job rewrites its files all the time. Naming each of those versions would only be noise.
-        let is_jobs = by.uncertain && after.is_some() && !self.suspects.any_command();
-        let again = {
-            let rewritten = &mut self.project.captures.running.lock().rewritten;
-            if is_jobs { !rewritten.insert(path.clone()) } else { rewritten.contains(path) }
-        };
         let earlier = match before {
-            Some(old) if again && is_jobs && !old.has_copy() => Earlier::Nothing,
             None | Some(Entry { kind: Kind::Folder | Kind::Generated | Kind::Output | Kind::Link(_), .. }) => {
                 Earlier::Nothing
             }
-            Some(Entry { kind: Kind::Unfollowed, .. }) if after.is_some() && path.ends_with(".git") => return,
+            Some(Entry { kind: Kind::Unfollowed, .. }) if after.is_some() && path.ends_with(".git") => return false,
             Some(Entry { kind: Kind::Unfollowed, .. }) if after.is_some() => Earlier::Nothing,
+            // The user's version was kept and named when it was first rewritten.
+            Some(Entry { kind: Kind::Uncopied, rewritten: true, .. }) if after.is_some() => Earlier::Nothing,
             Some(old) => match old.bytes(rules, store) {
-                Some(bytes) if disk::read_bytes(path, old.stamp.size + 1).is_ok_and(|new| new == bytes) => return,
-                Some(bytes) if again && self.project.keep_version(path, &bytes).is_ok() => Earlier::Nothing,
+                Some(bytes) if disk::read_bytes(path, old.stamp.size + 1).is_ok_and(|new| new == bytes) => {
+                    return false;
+                }
+                Some(bytes) if old.rewritten && self.project.keep_version(path, &bytes).is_ok() => Earlier::Nothing,
                 Some(bytes) if store.keep_file(self.at, name, &mut bytes.as_slice()).is_ok() => Earlier::Kept,
                 _ if self.rescue(name, old) => Earlier::Kept,
                 _ => Earlier::Lost,
             },
         };
-        self.paths.insert(path.clone());
+        // A cache that git ignores, or that ignores itself, changes with every test run.
+        let is_cache =
+            |it: &Entry| it.kind == Kind::Generated && (before.is_some() || path.join(".gitignore").exists());
+        if after.as_ref().or(before.as_ref()).is_some_and(is_cache) {
+            self.caches.insert(top.clone());
+        }
         self.name(top, earlier, by);
+        true
     }
 
     fn name(&mut self, top: PathBuf, earlier: Earlier, by: Author) {
@@ -129,7 +137,7 @@ impl<'a> Aside<'a> {
         }
     }
 
-    /// A command's result names them all. The user is told besides of what was theirs, and of what no result will name.
+    /// A command's result names them all. The user is told besides: of what was theirs, and once of anything but a cache.
     pub fn announce(self, locked: &mut Locked) {
         let project = self.project;
         let copies = project.store.copies_folder(self.at);
@@ -139,20 +147,20 @@ impl<'a> Aside<'a> {
             if *earlier != Earlier::Nothing {
                 locked.journal(Draft::Ready(Journalled::NotKept { at: tick(), path: top.clone(), author: *author }));
             }
-            if *earlier != Earlier::Nothing || (is_new && !self.suspects.any_command()) {
+            if *earlier != Earlier::Nothing || (is_new && !self.caches.contains(top)) {
                 news.entry(*earlier).or_default().insert(project.relative(top));
             }
         }
         for (earlier, paths) in news {
-            let mut names: Vec<_> = paths.iter().take(MOST_NAMED).map(|path| path.display().to_string()).collect();
-            names.extend((paths.len() > MOST_NAMED).then(|| format!("and {} more", paths.len() - MOST_NAMED)));
             let fate = match earlier {
                 Earlier::Nothing => String::new(),
                 Earlier::Kept => format!(" What was there before is in {}.", copies.display()),
                 Earlier::Lost => " Not all that was there before could be kept.".to_owned(),
             };
-            project
-                .notice(format!("Changed outside the review, being ignored or too large: {}.{fate}", names.join(", ")));
+            project.notice(format!(
+                "Changed outside the review, being ignored or too large: {}.{fate}",
+                list_names(paths)
+            ));
         }
     }
 }

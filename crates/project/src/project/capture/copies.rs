@@ -6,7 +6,7 @@ use std::path::Path;
 use git2::{ObjectType, Oid};
 
 use super::MAX_KEPT_BYTES;
-use super::inventory::{Entry, Kind};
+use super::inventory::{Entry, Inventory, Kind};
 use super::rules::{Rules, Standing};
 use super::survey::Difference;
 use crate::Result;
@@ -17,6 +17,8 @@ use crate::store::Store;
 const BUDGETS: [u64; 2] = [256 << 20, 64 << 20];
 /// However much data has used up the first budget, each sweep has this much for what was written since.
 const RESERVE: u64 = 16 << 20;
+/// And each command this much for the files that it names.
+const NAMED_BYTES: u64 = 128 << 20;
 /// Copying a few small files is quicker than reading a large index to learn that git has them.
 const COPIES_BEFORE_ASKING_GIT: usize = 32;
 const BYTES_BEFORE_ASKING_GIT: u64 = 1 << 20;
@@ -47,12 +49,13 @@ pub(super) fn secure<'a>(
             return false;
         }
         new.standing = rules.standing(path);
-        let still_right = |old: &&Entry| match old.kind {
-            Kind::Output => old.has_data_of(new) && new.standing != Standing::Source,
-            _ => old.has_copy() && !old.racy && old.stamp == new.stamp,
-        };
-        if let Some(old) = before.filter(still_right) {
-            new.kind = old.kind.clone();
+        if let Some(old) = before.filter(|old| old.has_data_of(new)) {
+            new.rewritten = old.rewritten && new.standing != Standing::Source;
+            let stays_uncopied = new.rewritten && (old.kind == Kind::Output || (!old.has_copy() && !old.racy));
+            if stays_uncopied || (old.has_copy() && !old.racy && old.stamp == new.stamp && !old.rewritten) {
+                (new.kind, new.racy) = (old.kind.clone(), new.racy && !stays_uncopied);
+                return false;
+            }
         }
         new.racy &= new.stamp.size <= MAX_KEPT_BYTES || new.kind != Kind::Uncopied;
         new.kind == Kind::Uncopied && new.stamp.size <= MAX_KEPT_BYTES
@@ -75,6 +78,8 @@ pub(super) fn secure<'a>(
         };
         match copy(path, in_git, store) {
             Ok(kind) => new.kind = kind,
+            // It is then listed as having no copy, which is no reason to stop the work on the source.
+            Err(_) if new.standing == Standing::InIgnoredFolder => new.racy = false,
             Err(error) => (new.racy, outcome) = (true, Err(error)),
         }
         *left = left.saturating_sub(if matches!(new.kind, Kind::Copied(_)) { new.stamp.size } else { 0 });
@@ -88,4 +93,18 @@ fn copy(path: &Path, in_git: Option<Oid>, store: &Store) -> Result<Kind> {
     in_git
         .filter(|id| hashes_to(&bytes, *id))
         .map_or_else(|| store.put(&bytes).map(Kind::Copied), |id| Ok(Kind::InGit(id)))
+}
+
+/// Copies the larger files that a command names, since a script may write into them, which leaves nothing to rescue.
+pub(super) fn secure_named<'a>(inventory: &mut Inventory, named: impl Iterator<Item = &'a Path>, store: &Store) {
+    let mut left = NAMED_BYTES;
+    for path in named {
+        let wanted = |entry: &&Entry| entry.kind == Kind::Uncopied && !entry.rewritten && entry.stamp.size <= left;
+        let Some(entry) = inventory.entries.get(path).filter(wanted).cloned() else { continue };
+        left -= entry.stamp.size;
+        // Without a copy it is as it was: the gate asks if it can tell, and the loss is named.
+        if let Some(blob) = disk::read_bytes(path, entry.stamp.size).ok().and_then(|bytes| store.put(&bytes).ok()) {
+            inventory.set(path.to_owned(), Some(Entry { kind: Kind::Copied(blob), ..entry }));
+        }
+    }
 }

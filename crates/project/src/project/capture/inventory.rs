@@ -7,14 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use git2::Oid;
 use serde::{Deserialize, Serialize};
 
 use super::rules::{Rules, Standing};
 use crate::Result;
-use crate::disk::{Content, Stamp};
+use crate::disk::{self, Content, Stamp};
 use crate::names::{AnyPath, Blob};
 use crate::store::Store;
 
@@ -53,18 +52,20 @@ pub(super) struct Entry {
     pub kind: Kind,
     pub stamp: Stamp,
     /// When the inode was made, where the file system says. Its number alone is reused at once.
-    born: Option<u64>,
+    pub born: Option<u64>,
     /// The stamp can't vouch for the content.
     pub racy: bool,
     pub standing: Standing,
+    /// A command or a job was the last to write it, outside the review.
+    #[serde(default, rename = "output", skip_serializing_if = "std::ops::Not::not")]
+    pub rewritten: bool,
 }
 
 impl Entry {
     pub fn new(kind: Kind, metadata: &Metadata) -> Self {
         let stamp = Stamp::of(metadata);
-        let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        let born = born.map(|time| time.as_nanos() as u64);
-        Self { kind, stamp, born, racy: stamp.is_racy(), standing: Standing::Source }
+        let born = disk::born(metadata);
+        Self { kind, stamp, born, racy: stamp.is_racy(), standing: Standing::Source, rewritten: false }
     }
 
     pub fn is_folder(&self) -> bool {
@@ -77,6 +78,11 @@ impl Entry {
 
     pub fn has_copy(&self) -> bool {
         matches!(self.kind, Kind::Link(_) | Kind::InGit(_) | Kind::Copied(_))
+    }
+
+    /// Whether it holds nothing that the user would miss, or nothing of which there is no copy.
+    pub fn is_output(&self) -> bool {
+        self.kind == Kind::Output || (self.rewritten && self.has_copy())
     }
 
     /// What stays the same when a file or folder is moved.
@@ -166,7 +172,7 @@ impl Inventory {
     pub fn with_outputs_of(log: &Path) -> Self {
         let earlier = Self::read(log, "\"output\"").unwrap_or_default().entries.into_iter();
         let mut inventory = Self::default();
-        for (path, entry) in earlier.filter(|(_, entry)| entry.kind == Kind::Output) {
+        for (path, entry) in earlier.filter(|(_, entry)| entry.rewritten) {
             inventory.set(path, Some(entry));
         }
         inventory

@@ -11,11 +11,22 @@ fn is_irreplaceable(entry: &Entry) -> bool {
     match entry.kind {
         Kind::Folder | Kind::Generated | Kind::Output | Kind::Link(_) => false,
         Kind::Unfollowed | Kind::Uncopied => true,
-        Kind::InGit(_) | Kind::Copied(_) => entry.standing == Standing::InIgnoredFolder,
+        Kind::InGit(_) | Kind::Copied(_) => entry.standing == Standing::InIgnoredFolder && !entry.is_output(),
     }
 }
 
 impl Project {
+    /// Whether all that is at or under `path` is what agents' commands have left outside the review. The caller holds
+    /// `sweeping`.
+    pub(crate) fn holds_only_output(&self, path: &Path) -> bool {
+        let is_current = self.take_stock_and_catch_up(Pace::Final).is_ok();
+        let inventory = self.captures.inventory.read();
+        let mut entries = under(&inventory.entries, path).map(|(_, entry)| entry).peekable();
+        is_current
+            && entries.peek().is_some()
+            && entries.all(|it| matches!(it.kind, Kind::Folder | Kind::Generated) || it.is_output())
+    }
+
     /// The first thing at or under these resolved paths that neither a reject nor a tool would bring back: the user's
     /// files in an ignored folder, a repository, or a file without a copy. Blocks.
     pub fn irreplaceable(&self, paths: &[PathBuf]) -> Option<PathBuf> {
@@ -26,8 +37,6 @@ impl Project {
         // What couldn't be copied is then listed as having no copy.
         let _ = self.take_stock_and_catch_up(Pace::Unhurried);
         let inventory = self.captures.inventory.read();
-        let is_output =
-            |file: &Path, entry: &Entry| entry.has_copy() && self.captures.running.lock().rewritten.contains(file);
         paths.find_map(|path| {
             let around = |folder: &Path| inventory.entries.get(folder).filter(|entry| entry.is_opaque_folder());
             if path.ancestors().any(is_bytecode) {
@@ -36,8 +45,7 @@ impl Project {
             match path.ancestors().find_map(around) {
                 Some(folder) => is_irreplaceable(folder).then(|| path.clone()),
                 None => {
-                    let (file, _) = under(&inventory.entries, path)
-                        .find(|(file, it)| is_irreplaceable(it) && !is_output(file, it))?;
+                    let (file, _) = under(&inventory.entries, path).find(|(_, it)| is_irreplaceable(it))?;
                     let top = Rules::new(self).ignored_top(file);
                     Some(if top.starts_with(path) { top } else { path }.to_owned())
                 }

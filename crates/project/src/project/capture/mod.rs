@@ -10,7 +10,9 @@ mod copies;
 mod git_news;
 mod inventory;
 mod loss;
+mod pulse;
 mod rules;
+mod sorting;
 mod survey;
 mod suspects;
 mod sweep;
@@ -22,8 +24,10 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
 
+pub use self::activity::Program;
 use self::activity::{Actor, Span};
 pub use self::aside::Earlier;
+pub(crate) use self::aside::list_names;
 use self::git_news::GitState;
 pub(crate) use self::git_news::tree_of;
 use self::inventory::Inventory;
@@ -63,6 +67,13 @@ impl Captures {
         self.inventory.read().blobs().collect()
     }
 
+    /// For what benchmate itself has removed.
+    pub fn forget(&self, top: &Path) {
+        let mut inventory = self.inventory.write();
+        let paths: Vec<_> = under(&inventory.entries, top).map(|(path, _)| path.clone()).collect();
+        paths.into_iter().for_each(|path| inventory.set(path, None));
+    }
+
     /// For a move that benchmate itself has made.
     pub fn follow_move(&self, from: &Path, to: &Path) {
         self.inventory.write().follow_move(from, to);
@@ -88,6 +99,15 @@ impl Capture {
         self.id.map(|id| self.project.end_span(id, true)).unwrap_or_default()
     }
 
+    /// Has it begin long enough ago for the user to have worked meanwhile.
+    #[cfg(test)]
+    pub(crate) fn age(&self) {
+        let mut running = self.project.captures.running.lock();
+        running.activity.spans.iter_mut().for_each(|span| span.began -= 2 * activity::QUICKER_THAN_A_PERSON);
+        drop(running);
+        let _ = self.project.locked().publish_activity();
+    }
+
     /// What a kill does to it.
     #[cfg(test)]
     pub(crate) fn abandon(mut self) {
@@ -104,7 +124,8 @@ impl Drop for Capture {
 impl Project {
     /// Begins capturing for an agent's command, hook or outside tool. Captures may overlap. If this fails, changes
     /// couldn't be recorded, and the command must not run. Blocks.
-    pub fn begin_capture(&self, agent: AgentId, command: &str) -> Result<Capture> {
+    pub fn begin_capture(&self, agent: AgentId, program: impl Into<Program>) -> Result<Capture> {
+        let program = program.into();
         let _sweeping = self.captures.sweeping.lock();
         let id = self.store.next_in_sequence();
         let begin = || {
@@ -114,9 +135,13 @@ impl Project {
                 self.watch.look_again(self.root(), put_off);
                 self.sweep_own(Pace::Unhurried)?;
             }
+            let mut span = Span::new(id, Actor::Command(agent), self.root(), &program);
+            copies::secure_named(&mut self.captures.inventory.write(), span.named(), &self.store);
             let (git, held) =
                 (GitState::read(repository(self.root()).as_ref()), aside::hold(&self.captures.inventory.read()));
-            self.captures.running.lock().begin(Span::new(id, Actor::Command(agent), self.root(), command), git, held);
+            span.began = now();
+            self.captures.running.lock().begin(span, git, held);
+            pulse::start(self);
             self.publish().inspect_err(|_| self.captures.running.lock().remove(|span| span.id == id))
         };
         begin().inspect_err(|_| self.note_unrecorded()).map_err(|error| Error::Unrecorded(Box::new(error)))?;
@@ -126,13 +151,13 @@ impl Project {
 
     /// Begins a span for a program that the user runs, so that what it changes isn't taken for an agent's. Blocks.
     pub fn begin_user_command(&self, command: &str, files: &[PathBuf]) -> Capture {
-        let span = Span::new(0, Actor::UserCommand, self.root(), command);
-        let named: Vec<_> = span.named().map(Path::to_owned).chain(files.iter().cloned()).collect();
-        self.begin_user_span(span.naming(&named))
+        let program = Program { files: files.to_vec(), ..command.into() };
+        self.begin_user_span(Span::new(0, Actor::UserCommand, self.root(), &program))
     }
 
     pub(crate) fn begin_user_change(&self, paths: &[PathBuf]) -> Capture {
-        self.begin_user_span(Span::new(0, Actor::UserChange, self.root(), "").naming(paths))
+        let program = Program { files: paths.to_vec(), ..Program::default() };
+        self.begin_user_span(Span::new(0, Actor::UserChange, self.root(), &program))
     }
 
     fn begin_user_span(&self, mut span: Span) -> Capture {

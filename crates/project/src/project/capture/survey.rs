@@ -10,6 +10,8 @@ use crate::disk::{self, Stamp};
 
 /// No further folder is entered once this many files are known.
 pub(super) const MAX_FILES: usize = 300_000;
+/// How many pairs of a removed and a new file are read, to see whether one was renamed and changed.
+const MOST_COMPARED: usize = 100;
 const MAX_DEPTH: usize = 100;
 
 /// Whether a folder changes so often, and means so little, that the inventory doesn't even list it.
@@ -60,6 +62,19 @@ impl Survey {
         for top in outermost(tops.collect()) {
             walk.tree(&top);
         }
+        // What was reported from inside a folder that isn't followed is all that is known of it.
+        for path in paths {
+            let top = walk.top_of(path).filter(|top| top != path && !top.ends_with(".git"));
+            if let Some((top, old)) = top.and_then(|top| inventory.entries.get_key_value(&top))
+                && old.kind == Kind::Unfollowed
+                && !walk.survey.then.contains_key(top)
+            {
+                walk.survey.now.insert(top.clone(), old.clone());
+                walk.survey
+                    .then
+                    .insert(top.clone(), Entry { stamp: Stamp { size: u64::MAX, ..old.stamp }, ..old.clone() });
+            }
+        }
         let is_ignore_file = |path: &PathBuf| path.ends_with(".gitignore");
         if walk.survey.then.keys().chain(walk.survey.now.keys()).any(is_ignore_file)
             || !inventory.is_taken()
@@ -71,11 +86,11 @@ impl Survey {
     }
 
     /// The files and folders that are gone from one place and found in another, in an order in which they can have
-    /// been moved. `same_bytes` is asked about pairs of files that differ in nothing else but their inode.
+    /// been moved. `resembles` is asked about pairs of a removed and a new file: of the same size, or of any if there are few.
     pub fn find_moves(
         &mut self,
         allowed: impl Fn(&Path, &Path) -> bool,
-        same_bytes: impl Fn(&Entry, &Path) -> bool,
+        resembles: impl Fn(&Entry, &Path) -> bool,
     ) -> Vec<(PathBuf, PathBuf)> {
         let mut moves = Vec::new();
         if self.then.is_empty() {
@@ -105,11 +120,15 @@ impl Survey {
             new_by_size.entry((entry.stamp.size, entry.stamp.mode)).or_default().push(path.clone());
         }
         let gone = self.then.iter().filter(|(path, old)| old.stamp.size > 0 && !self.now.contains_key(*path));
-        for (from, entry) in gone.map(|(path, entry)| (path.clone(), entry.clone())).collect::<Vec<_>>() {
-            if let Some([to]) = new_by_size.get(&(entry.stamp.size, entry.stamp.mode)).map(Vec::as_slice)
-                && !self.then.contains_key(to)
-                && allowed(&from, to)
-                && same_bytes(&entry, to)
+        let gone: Vec<_> = gone.map(|(path, entry)| (path.clone(), entry.clone())).collect();
+        let all_new: Vec<_> = new_by_size.values().flatten().cloned().collect();
+        let are_few = gone.len() * all_new.len() <= MOST_COMPARED;
+        for (from, entry) in gone {
+            let same_size =
+                new_by_size.get(&(entry.stamp.size, entry.stamp.mode)).filter(|it| are_few || it.len() == 1);
+            let mut candidates = same_size.into_iter().flatten().chain(all_new.iter().filter(|_| are_few));
+            if let Some(to) =
+                candidates.find(|to| !self.then.contains_key(*to) && allowed(&from, to) && resembles(&entry, to))
             {
                 self.follow(from, to.clone(), &mut moves);
             }

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use git2::Repository;
 
-use super::activity::{Activity, Actor, Span};
+use super::activity::{Activity, Actor, QUICKER_THAN_A_PERSON, Span};
 use super::git_news::{GitNews, GitState};
 use super::inventory::Entry;
+use super::pulse;
 use super::rules::Rules;
 use crate::disk::{self, Content, Stamp};
 use crate::project::review::repository;
@@ -27,14 +28,16 @@ pub(super) struct Peer {
 
 impl Project {
     pub(super) fn peers(&self) -> Vec<Peer> {
-        let peer = |(folder, mut activity, died): (PathBuf, Activity, Option<u64>)| {
-            if let Some(died) = died {
-                activity.spans.retain(|span| span.agent().is_some());
-                for span in &mut activity.spans {
-                    span.ended.get_or_insert(died.max(span.began) + LAST_WRITES_NANOS);
+        let peer = |(folder, mut activity, alive, last_sign): (PathBuf, Activity, bool, u64)| {
+            activity.spans.retain(|span| alive || span.agent().is_some());
+            for span in &mut activity.spans {
+                let last_sign = last_sign.max(span.began);
+                let is_stopped = matches!(span.actor, Actor::Command(_)) && pulse::is_overdue(last_sign);
+                if !alive || is_stopped {
+                    span.ended.get_or_insert(last_sign + LAST_WRITES_NANOS);
                 }
             }
-            Peer { folder, activity, alive: died.is_none() }
+            Peer { folder, activity, alive }
         };
         self.store.other_activities().into_iter().map(peer).collect()
     }
@@ -69,6 +72,7 @@ fn changed_at(path: &Path) -> u64 {
 impl Suspects {
     /// `witness` is the folder of the instance whose inventory is to be believed; by default this one's, if it captures.
     pub fn gather(project: &Project, witness: Option<&Path>) -> Self {
+        project.captures.running.lock().note_pulse();
         let own = project.captures.running.lock().activity.clone();
         let mut all = vec![Peer { folder: project.store.instance_folder().to_owned(), activity: own, alive: true }];
         all.extend(project.peers());
@@ -106,11 +110,13 @@ impl Suspects {
 
     /// Whether git may be what has changed a file.
     pub fn git_was_at_work(&self) -> bool {
-        self.spans.iter().any(|span| span.drives_git) || self.news().map(|news| &news.now) != self.seen_git()
+        self.spans.iter().any(Span::drives_git) || self.news().map(|news| &news.now) != self.seen_git()
     }
 
-    pub fn is_named_by_a_command(&self, path: &Path) -> bool {
-        self.spans.iter().any(|span| matches!(span.actor, Actor::Command(_)) && span.names(path))
+    /// Whether the user has had the time to save a file in another program since the spans began.
+    pub fn leaves_time_for_the_user(&self, path: &Path) -> bool {
+        let began = self.spans.iter().filter(|span| span.agent().is_some()).map(|span| span.began).min();
+        began.is_some_and(|began| changed_at(path) > began + QUICKER_THAN_A_PERSON)
     }
 
     /// Whether git is halfway through changing files.
@@ -185,7 +191,7 @@ impl Suspects {
         let named_by_user = users().any(|span| span.names(path));
         let user_may_write = users().any(|span| span.actor == Actor::UserCommand)
             || self.user_times.iter().any(|time| time.contains(&at));
-        let doubted = named_by_user || self.news().is_some_and(|news| news.unstashed.contains(path));
+        let doubted = named_by_user || self.news().is_some_and(|news| news.has_unstashed(path));
         let (likeliest, uncertain) = match (&redirecting[..], &naming[..], &commands[..]) {
             ([_, ..], ..) => (redirecting, doubted),
             (_, [_, ..], _) => (naming, doubted),

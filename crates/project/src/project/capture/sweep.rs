@@ -3,24 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::aside::Aside;
-use super::git_news::{has, tree_of};
+use super::aside::{Aside, list_names};
+use super::copies;
 use super::inventory::{Entry, Kind, under};
-use super::rules::{Rules, Standing};
+use super::rules::Rules;
+use super::sorting::Fate;
 use super::survey::{Difference, MAX_FILES, Survey};
 use super::suspects::{Peer, Suspects};
-use super::{MAX_KEPT_BYTES, copies};
 use crate::clock::tick;
 use crate::disk;
 use crate::project::document::is_idle;
 use crate::project::lock::Locked;
+use crate::text::diff;
 use crate::{Author, Error, Project, Result};
-
-/// The largest new ignored text file that becomes a hunk. Any other is a build product.
-const MAX_IGNORED_BYTES: u64 = 1 << 20;
-
-/// A build writes many files. Among so few there may be one that the user's other editor saved.
-const SAVED_BY_HAND: usize = 20;
 
 /// Whether a file that keeps growing may wait for a later sweep.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,16 +24,16 @@ pub(crate) enum Pace {
     Final,
 }
 
-fn file(entry: &Option<Entry>) -> Option<&Entry> {
+pub(super) fn file(entry: &Option<Entry>) -> Option<&Entry> {
     entry.as_ref().filter(|entry| !entry.is_folder())
 }
 
-struct Sweep<'a> {
-    project: &'a Project,
-    rules: Rules,
-    suspects: Rc<Suspects>,
+pub(super) struct Sweep<'a> {
+    pub project: &'a Project,
+    pub rules: Rules,
+    pub suspects: Rc<Suspects>,
     /// The inventory is this instance's own.
-    own: bool,
+    pub own: bool,
 }
 
 impl Project {
@@ -67,19 +62,19 @@ impl Project {
         let (mut later, mut differences): (Vec<_>, Vec<_>) =
             survey.differences().into_iter().partition(|it| pace == Pace::Unhurried && is_growing(&it.path));
         let mut aside = Aside::new(self, &sweep.suspects, own || !peer.alive);
-        let few = differences.len() <= SAVED_BY_HAND;
-        let mut reviewed = vec![false; differences.len()];
-        for (difference, reviewed) in differences.iter_mut().zip(&mut reviewed) {
-            *reviewed = sweep.sort(difference, few, &mut aside);
+        let fates = sweep.sort(&mut differences, &mut aside);
+        for (difference, _) in differences.iter_mut().zip(&fates).filter(|(_, fate)| **fate == Fate::Uncovered) {
+            difference.before = None;
+            inventory.write().set(difference.path.clone(), None);
         }
         let copied = (!first).then(|| inventory.read().copied_bytes);
-        // What a job keeps rewriting is copied when a command is about to run, not each time.
-        let eager = sweep.suspects.any_command();
-        let to_copy = differences.iter_mut().filter(|difference| own && (eager || !aside.holds(&difference.path)));
+        let to_copy =
+            differences.iter_mut().zip(&fates).filter(|(_, fate)| own && **fate != Fate::Uncopied).map(|(it, _)| it);
         let mut outcome = copies::secure(to_copy, copied, &mut sweep.rules, &self.store);
 
         let (mut locked, mut settled) = (sweep.locked(), Vec::new());
-        for (difference, reviewed) in differences.into_iter().zip(reviewed) {
+        for (difference, fate) in differences.into_iter().zip(fates) {
+            let reviewed = matches!(fate, Fate::Reviewed | Fate::Uncovered);
             match if reviewed { sweep.review(&mut locked, &difference, &mut aside) } else { Ok(()) } {
                 Ok(()) => settled.push(difference),
                 Err(error) => {
@@ -95,6 +90,9 @@ impl Project {
         aside.name_written_in_opaque_folders(&inventory.read());
         aside.announce(&mut locked);
         drop(locked);
+        if own || !peer.alive {
+            outcome = outcome.and(sweep.keep_dropped_stashes());
+        }
 
         let failed = settled.iter().filter(|_| outcome.is_err());
         self.watch.look_again(self.root(), later.iter().chain(failed).map(|it| it.path.clone()).filter(|_| own));
@@ -128,102 +126,22 @@ impl<'a> Sweep<'a> {
             in_use.iter().all(|file| is_idle(file) && !file.lock().texts.exists())
                 && project.loaded(from).is_none_or(|file| file.lock().texts.shape.is_some())
                 // An instance may have been killed when it had moved the review already.
-&& (!alive || project.store.review_stamp(to).is_none())
+                && (!alive || project.store.review_stamp(to).is_none())
         };
-        let same_bytes = |old: &Entry, to: &Path| {
-            suspects.news().is_some_and(|news| !news.user_moved_head)
-                && old
-                    .bytes(&self.rules, &project.store)
-                    .is_some_and(|old| disk::read_bytes(to, old.len() as u64 + 1).is_ok_and(|new| new == old))
+        let resembles = |old: &Entry, to: &Path| {
+            let [old, new] = [
+                suspects
+                    .news()
+                    .filter(|news| !news.user_moved_head)
+                    .and_then(|_| old.bytes(&self.rules, &project.store)),
+                disk::read_bytes(to, 2 * old.stamp.size + 1).ok(),
+            ];
+            old.zip(new).is_some_and(|(old, new)| match (str::from_utf8(&old), str::from_utf8(&new)) {
+                (Ok(old), Ok(new)) if old != new => diff::are_similar(old, new),
+                _ => old == new,
+            })
         };
-        survey.find_moves(allowed, same_bytes)
-    }
-
-    /// Sets an agent's change aside if it can't or shouldn't be a hunk. Returns whether the review is to take it in.
-    fn sort(&mut self, difference: &mut Difference, few: bool, aside: &mut Aside) -> bool {
-        if !self.suspects.any() || difference.incidental {
-            if difference.before.as_ref().zip(difference.after.as_ref()).is_some_and(|(old, new)| !old.has_data_of(new))
-            {
-                self.project.captures.running.lock().rewritten.remove(&difference.path);
-            }
-            return false;
-        }
-        let Difference { path, before, after, .. } = &*difference;
-        if after.as_ref().is_some_and(|new| new.kind == Kind::Folder) && before.is_none() {
-            if self.suspects.blame(path).is_some() && !self.rules.ignores_folder(path) {
-                self.project.store.note_made(path);
-            }
-            return false;
-        }
-        let untouched = match (before, after) {
-            (Some(old), Some(new)) if old.has_copy() => !old.racy && old.stamp == new.stamp,
-            (Some(old), Some(new)) => old.is_folder() == new.is_folder() && old.has_data_of(new),
-            _ => false,
-        };
-        let is_opaque = |entry: &Option<Entry>| entry.as_ref().is_some_and(Entry::is_opaque_folder);
-        let is_file = file(before).or(file(after)).is_some();
-        if untouched || !(is_file || is_opaque(before) || is_opaque(after)) {
-            return false;
-        }
-        if is_file && self.was_brought(difference) {
-            self.suspects.brought.borrow_mut().insert(path.clone());
-        }
-        let standing = self.rules.standing(path);
-        let fits = match (file(before), file(after)) {
-            (Some(old), _) => old.has_copy() && old.standing.min(standing) != Standing::InIgnoredFolder,
-            (None, Some(new)) => match standing {
-                Standing::Source => new.stamp.size <= MAX_KEPT_BYTES,
-                Standing::Ignored => {
-                    new.stamp.size <= MAX_IGNORED_BYTES
-                        && disk::read(path, None, None).is_ok_and(|new| new.format().is_some())
-                }
-                Standing::InIgnoredFolder => false,
-            },
-            (None, None) => false,
-        };
-        let is_followed = self.project.loaded(path).is_some() || self.project.store.review_stamp(path).is_some();
-        let Some(author) = self.suspects.blame(path) else {
-            // Whoever else captures has to learn that this was the user's.
-            return is_file && (is_followed || (fits && !(self.own && self.suspects.alone)));
-        };
-        let has_baseline = is_file && file(before).is_none_or(Entry::has_copy);
-        if fits || (is_followed && has_baseline) {
-            return true;
-        }
-        let top = self.rules.ignored_top(path).to_owned();
-        aside.add(difference, top, author, &self.rules);
-        if let Some(new) =
-            difference.after.as_mut().filter(|new| new.kind == Kind::Uncopied && aside.holds(&difference.path))
-        {
-            new.standing = standing;
-            let only_the_agents =
-                !author.uncertain && file(&difference.before).is_none_or(|old| old.kind != Kind::Uncopied);
-            if standing != Standing::Source && only_the_agents {
-                if few && standing == Standing::InIgnoredFolder && new.stamp.size <= MAX_IGNORED_BYTES {
-                    self.project.captures.running.lock().rewritten.insert(difference.path.clone());
-                } else {
-                    new.kind = Kind::Output;
-                }
-            }
-            new.racy |= new.kind == Kind::Uncopied && new.stamp.size <= MAX_KEPT_BYTES && !self.suspects.any_command();
-        }
-        false
-    }
-
-    /// Whether the user's move of `HEAD` explains all of a difference.
-    fn was_brought(&self, Difference { path, before, after, .. }: &Difference) -> bool {
-        let (suspects, store) = (&self.suspects, &self.project.store);
-        let explains = || {
-            let (news, git) = (suspects.news().filter(|news| news.user_moved_head)?, suspects.repository()?);
-            let old = match file(before) {
-                Some(old) => Some(old.bytes(&self.rules, store)?),
-                None => None,
-            };
-            let new = file(after).map(|_| disk::read_bytes(path, crate::MAX_FILE_BYTES)).transpose().ok()?;
-            let trees = [suspects.seen_git()?, &news.now].map(|state| tree_of(git, state.head.as_deref()));
-            Some(has(git, trees[0].as_ref(), path, old.as_deref()) && has(git, trees[1].as_ref(), path, new.as_deref()))
-        };
-        explains().unwrap_or(false)
+        survey.find_moves(allowed, resembles)
     }
 
     fn review(&self, locked: &mut Locked, difference: &Difference, aside: &mut Aside) -> Result<()> {
@@ -255,18 +173,45 @@ impl<'a> Sweep<'a> {
         let folders = settled.iter().filter(|it| it.after.as_ref().is_some_and(|new| new.kind == Kind::Folder));
         let wanted = folders.filter(|it| !first || self.rules.ignores_folder(&it.path)).map(|it| it.path.clone());
         self.project.watch.extend(wanted.collect());
+        let is_huge = |it: &&Difference| {
+            let same = it
+                .before
+                .as_ref()
+                .zip(it.after.as_ref())
+                .is_some_and(|(old, new)| old.stamp.changed == new.stamp.changed);
+            it.after.as_ref().is_some_and(|new| new.kind == Kind::Unfollowed) && !it.path.ends_with(".git") && !same
+        };
+        settled.iter().filter(is_huge).for_each(|it| self.project.watch.extend_under(&it.path));
+    }
+
+    /// A stash that is gone is out of reach, and the command may have gone on to change what it put in the files.
+    fn keep_dropped_stashes(&self) -> Result<()> {
+        let (project, at, mut kept) = (self.project, tick(), false);
+        for (path, blob) in self.suspects.news().iter().flat_map(|news| &news.unstashed) {
+            let is_gone = |old: &Vec<u8>| !disk::read_bytes(path, old.len() as u64 + 1).is_ok_and(|now| now == *old);
+            if let Some(bytes) = self.rules.blob_bytes(*blob).filter(is_gone) {
+                project.store.keep_file(at, project.relative(path), &mut bytes.as_slice())?;
+                kept = true;
+            }
+        }
+        if kept {
+            let copies = project.store.copies_folder(at);
+            project.notice(format!("A stash was dropped while a command ran. Its files are in {}.", copies.display()));
+        }
+        Ok(())
     }
 
     fn note_git(&self) {
         let Some((seen, news)) = self.suspects.seen_git().zip(self.suspects.news()) else { return };
         if news.user_moved_head && self.suspects.any_command() && !self.suspects.brought.borrow().is_empty() {
-            self.project.notice(
-                "A checkout or a pull happened while the agent's command ran. It counts as yours, so it made no hunks."
-                    .to_owned(),
-            );
+            let brought = self.suspects.brought.borrow();
+            let names = list_names(brought.iter().map(|path| self.project.relative(path)));
+            self.project.notice(format!(
+                "A checkout or a pull happened while the agent's command ran. It counts as yours, so these have no hunks: {names}."
+            ));
         }
         let mut running = self.project.captures.running.lock();
-        if self.suspects.spans().iter().any(|span| span.drives_git && span.agent().is_some()) {
+        if self.suspects.spans().iter().any(|span| span.drives_git() && span.agent().is_some()) {
             running.own_stashes.extend(news.now.stashes.iter().filter(|it| !seen.stashes.contains(it)).cloned());
         }
         running.activity.git = news.now.clone();

@@ -57,8 +57,8 @@ pub(crate) struct Running {
     pub(super) held: Vec<File>,
     /// What the user has been told is outside the review.
     pub named: HashSet<PathBuf>,
-    /// The files there that most likely hold a command's or a job's output.
-    pub(super) rewritten: HashSet<PathBuf>,
+    /// When this instance last showed life, by the wall clock, if a command runs.
+    pub(super) pulse: Option<u64>,
 }
 
 impl Running {
@@ -102,6 +102,14 @@ impl Running {
 
     pub fn has_command(&self) -> bool {
         self.activity.has(|actor| matches!(actor, Actor::Command(_)))
+    }
+
+    /// Time in which this instance has stood still is the user's.
+    pub(super) fn note_pulse(&mut self) {
+        let Some(last) = self.pulse.as_mut().map(|last| std::mem::replace(last, now())) else { return };
+        if super::pulse::is_overdue(last) {
+            self.add_user_time(last..now());
+        }
     }
 
     /// For a move of `HEAD` that is known to be the user's.

@@ -152,6 +152,8 @@ impl Locked<'_> {
         };
         if !is_current {
             let suspects = self.suspects();
+            // A commit holds the hunks as they were before this change.
+            self.accept_committed_as_it_is(file);
             if had_text && !suspects.any() {
                 found = disk::wait_while_empty(&path);
             }
@@ -194,7 +196,7 @@ impl Locked<'_> {
             Doing::Users | Doing::Recorded => None,
         };
         let (rejected, suspects) = (self.state.rejected.clone(), self.suspects());
-        let contestable = |author: Author| author.uncertain || !suspects.is_named_by_a_command(&path);
+        let contestable = |author: Author| author.uncertain || suspects.leaves_time_for_the_user(&path);
         let mark =
             author.map(|author| Mark { during_command: true, contestable: contestable(author), ..Mark::by(author) });
         let cause = mark.map_or(Cause::Noting(Source::Disk), |mark| Cause::Command(mark.since, mark.author));
@@ -222,8 +224,17 @@ impl Locked<'_> {
                 file.lock().note_growth(&earlier.disk.text, &content.text);
             }
             (None, Doing::Users) => {
-                if done.after.gone && !done.before.gone {
-                    let lost = Vanished { file: file.clone(), content: earlier.on_disk(), seen: file.lock().seen };
+                let is_another_file = || {
+                    let [old, new] = [&earlier.disk.text, &content.text].map(String::from);
+                    earlier.is_pending() && earlier.exists() && !crate::text::diff::are_similar(&old, &new)
+                };
+                if (done.after.gone && !done.before.gone) || is_another_file() {
+                    let lost = Vanished {
+                        file: file.clone(),
+                        replaced: (!done.after.gone).then(|| earlier.pending()),
+                        content: earlier.on_disk(),
+                        seen: file.lock().seen,
+                    };
                     self.project.vanished.lock().push(lost);
                     self.project.wake_keeper();
                 }

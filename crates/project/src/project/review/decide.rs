@@ -115,10 +115,18 @@ impl Project {
         }
         drop(locked);
         let _sweeping = (!moves.is_empty()).then(|| self.captures.sweeping.lock());
+        if deciding.rejection().is_some() {
+            outcome = outcome.and(
+                self.clear_the_way(&moves, at)
+                    .map(|copies| deciding.decided.copies = copies.or(deciding.decided.copies.take())),
+            );
+        }
         let mut locked = self.locked();
         locked.decide_moves(moves, &mut deciding, &mut outcome);
         locked.tell_agents(deciding.notes);
-        locked.remember(deciding.undo);
+        drop(locked);
+        self.warn_if_staged(&deciding.undo);
+        self.locked().remember(deciding.undo);
         outcome.map_err(|error| error.with_copies(deciding.decided.copies.as_deref())).map(|()| deciding.decided)
     }
 

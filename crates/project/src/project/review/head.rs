@@ -7,9 +7,10 @@ use git2::{Repository, RepositoryOpenFlags, Tree, TreeEntry};
 use ropey::Rope;
 
 use super::hunk::lines_of;
+use super::undo::{FileUndo, Undoable};
 use crate::clock::tick;
 use crate::disk::{Content, Shape};
-use crate::project::capture::tree_of;
+use crate::project::capture::{list_names, tree_of};
 use crate::project::document::File;
 use crate::project::document::transaction::Cause;
 use crate::project::lock::Locked;
@@ -17,6 +18,9 @@ use crate::text::diff::line_changes;
 use crate::text::endings::with_lf;
 use crate::versions::Texts;
 use crate::{Author, Project, Source};
+
+/// How many of the commits since a file was last compared are searched for its hunks.
+const MOST_COMMITS: usize = 30;
 
 /// The repository that `root` lies in. It is only read, by a library that takes no lock and runs no program.
 pub(crate) fn repository(root: &Path) -> Option<Repository> {
@@ -39,6 +43,17 @@ fn committed(repository: &Repository, tree: Option<&Tree>, path: &Path, known: &
 
 fn entry_at(repository: &Repository, tree: Option<&Tree>, path: &Path) -> Option<TreeEntry<'static>> {
     tree?.get_path(path.strip_prefix(repository.workdir()?).ok()?).ok()
+}
+
+/// The trees of the latest commits that `to` has and `from` hasn't, and always that of `to`.
+fn trees_on_the_way<'a>(repository: &'a Repository, from: Option<&str>, to: Option<&str>) -> Vec<Tree<'a>> {
+    let between = || {
+        let mut walk = repository.revwalk().ok()?;
+        walk.push(to?.parse().ok()?).and_then(|()| walk.simplify_first_parent()).ok()?;
+        from.and_then(|from| from.parse().ok()).map(|from| walk.hide(from));
+        Some(walk.flatten().take(MOST_COMMITS).filter_map(|id| repository.find_commit(id).ok()?.tree().ok()))
+    };
+    tree_of(repository, to).into_iter().chain(between().into_iter().flatten()).collect()
 }
 
 /// Line endings are left out of comparisons with git, since it may convert them.
@@ -74,6 +89,40 @@ fn contained(version: &Content, texts: &Texts) -> HashSet<u64> {
 }
 
 impl Project {
+    /// Tells the user if git's index still has what was just taken out of these files, since their next commit would.
+    pub(super) fn warn_if_staged(&self, undoable: &Undoable) {
+        let was_written = |it: &&FileUndo| it.before.on_disk().differs_from(&it.after.on_disk());
+        if undoable.moves.is_empty() && !undoable.files.iter().any(|it| was_written(&it)) {
+            return;
+        }
+        let Some(repository) = repository(self.root()) else { return };
+        let (Ok(index), Some(top)) = (repository.index(), repository.workdir()) else { return };
+        let head = tree_of(&repository, Some("HEAD"));
+        let is_staged = |path: &Path, was: &Content| {
+            let staged = path.strip_prefix(top).ok().and_then(|name| index.get_path(name, 0)).map(|entry| entry.id);
+            let read = |id| Content::from_bytes(repository.find_blob(id).ok()?.content(), 0, Some(was), None).ok();
+            staged != entry_at(&repository, head.as_ref(), path).map(|entry| entry.id())
+                && staged.and_then(read).is_none_or(|staged| was.shape.is_some() && staged.text == was.text)
+                && staged.is_some() == was.shape.is_some()
+        };
+        let files = undoable.files.iter().filter(was_written);
+        let files = files
+            .map(|it| (it.file.lock().path.clone(), it.before.on_disk()))
+            .filter(|(path, was)| is_staged(path, was));
+        let moves = undoable.moves.iter().filter(|it| it.moved_back).map(|it| it.taken.to.clone()).filter(|to| {
+            to.strip_prefix(top)
+                .is_ok_and(|name| index.get_path(name, 0).is_some() || index.find_prefix(name.join("")).is_ok())
+                && entry_at(&repository, head.as_ref(), to).is_none()
+        });
+        let staged: Vec<_> = files.map(|(path, _)| path).chain(moves).collect();
+        if !staged.is_empty() {
+            let names = list_names(staged.iter().map(|path| self.relative(path)));
+            self.notice(format!(
+                "Git's index still has the change to {names}. Unstage it, or your next commit includes it."
+            ));
+        }
+    }
+
     /// After the user's own commit or checkout: accepts the pending hunks that it brought into `HEAD`. Blocks.
     pub fn user_moved_head(&self) {
         let mut locked = self.locked();
@@ -113,28 +162,59 @@ impl Locked<'_> {
         self.catch_up_moves_with_head(by_agent);
     }
 
+    /// The commits that a file was last compared with and is to be now, if the user has moved `HEAD` between them.
+    fn users_move_of_head(&mut self, file: &File) -> Option<[Option<String>; 2]> {
+        let (head, compared) = (self.head(), file.lock().head.clone());
+        let is_agents = self.suspects().head_moved_by_agent().as_ref() == Some(&compared);
+        (compared != head && !is_agents).then_some([compared, head])
+    }
+
     /// Accepts the hunks that the user has brought into `HEAD` since the file was last compared with it.
     pub fn catch_up_with_head(&mut self, file: &File) {
-        let head = self.head();
-        let compared = file.lock().head.clone();
-        if compared == head || self.suspects().head_moved_by_agent() == Some(compared) {
+        if self.users_move_of_head(file).is_none() {
             return;
         }
         // Another instance may know that the commit was an agent's.
         let synced = self.sync(file);
         self.project.report(synced);
-        let (suspects, earlier) = (self.suspects(), std::mem::replace(&mut file.lock().head, head.clone()));
+        if let Some([earlier, head]) = self.users_move_of_head(file) {
+            file.lock().head.clone_from(&head);
+            self.accept_committed(
+                file,
+                earlier.as_deref(),
+                head.as_deref(),
+                Cause::Deciding(tick(), Author::default()),
+            );
+        }
+    }
+
+    /// The same before a change on disk is taken in, which may be the user's next edit of the lines that they committed.
+    pub fn accept_committed_as_it_is(&mut self, file: &File) {
+        if file.lock().texts.is_pending()
+            && let Some([earlier, head]) = self.users_move_of_head(file)
+        {
+            self.accept_committed(file, earlier.as_deref(), head.as_deref(), Cause::Noting(Source::Review));
+        }
+    }
+
+    /// Accepts the hunks that aren't in the commit `from`, but are in `to` or in one on the way there.
+    fn accept_committed(&mut self, file: &File, from: Option<&str>, to: Option<&str>, cause: Cause) {
+        let suspects = self.suspects();
         let Some(repository) = suspects.repository() else { return };
         let (path, settled) = {
             let state = file.lock();
             (state.path.clone(), state.texts.settled())
         };
-        let [from, to] = [earlier, head]
-            .map(|it| committed(repository, tree_of(repository, it.as_deref()).as_ref(), &path, &settled));
-        let accepted = self.transact(file, Cause::Deciding(tick(), Author::default()), |texts| {
+        let mut trees = trees_on_the_way(repository, from, to);
+        trees.dedup_by_key(|tree| entry_at(repository, Some(tree), &path).map(|entry| (entry.id(), entry.filemode())));
+        let version = |tree: Option<&Tree>| committed(repository, tree, &path, &settled);
+        let (from, later) =
+            (version(tree_of(repository, from).as_ref()), Vec::from_iter(trees.iter().map(Some).map(version)));
+        let accepted = self.transact(file, cause, |texts| {
             let marks = texts.base.gaps.iter().map(|gap| &gap.mark).chain([&texts.whole]);
             let agents: HashSet<_> = marks.filter(|mark| mark.committed).map(|mark| mark.id).collect();
-            texts.accept_pending(&(&(&contained(&to, texts) - &contained(&from, texts)) - &agents));
+            let committed: HashSet<_> = later.iter().flat_map(|version| contained(version, texts)).collect();
+            texts.accept_pending(&(&(&committed - &contained(&from, texts)) - &agents));
         });
         self.project.report(accepted);
     }

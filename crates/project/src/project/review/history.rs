@@ -35,7 +35,9 @@ impl History {
                     let carried_on = carry(&mut history.moves, &from, &to);
                     if let Some(author) = author.filter(|author| at > since && author.may_be(agent) && !carried_on) {
                         let mark = Mark { id: line as u64, since: at, author, ..Mark::default() };
-                        history.moves.insert(to.clone(), Move { from, to, mark, head: None, away: false });
+                        history
+                            .moves
+                            .insert(to.clone(), Move { from, to, mark, head: None, identity: None, away: false });
                     }
                 }
                 entry if entry.at() <= since => {}

@@ -1,8 +1,10 @@
 //! A move is one change. It needs no copy, and is undone by moving back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use parking_lot::MutexGuard;
 
 use super::hunk::Hunk;
 use crate::clock::{has_expired, tick};
@@ -50,6 +52,53 @@ impl Project {
         let Some(Move { from, mark, .. }) = self.pending_move(path) else { return hunks };
         let moved = Hunk::of_whole(mark, format!("moved from {}", self.relative(&from).display()));
         [moved].into_iter().chain(hunks.iter().cloned()).collect()
+    }
+
+    /// Whether the disk shows a move, or would if the hunks were rejected that have since removed what was moved.
+    fn is_still_so(&self, Move { from, to, mark, .. }: &Move) -> bool {
+        let files: Vec<_> = under(&self.files.lock(), to).map(|(_, file)| file.clone()).collect();
+        let is_in_hunks =
+            || files.iter().map(|file| file.lock()).any(|it| it.texts.is_pending() && it.texts.base_shape.is_some());
+        match disk::identity(to) {
+            // With the old name in use again, a newer file under the new one is no sign of the move.
+            Some((_, born)) => {
+                from.symlink_metadata().is_err() || born.is_none_or(|born| born <= mark.since) || is_in_hunks()
+            }
+            None => is_in_hunks(),
+        }
+    }
+
+    pub(crate) fn has_lost_moves(&self) -> bool {
+        !self.lost_moves().is_empty()
+    }
+
+    /// The moves of which neither end is there.
+    pub(super) fn lost_moves(&self) -> Vec<Move> {
+        let is_lost = |it: &&Move| it.away && [&it.from, &it.to].iter().all(|end| end.symlink_metadata().is_err());
+        self.moves.lock().pending.values().filter(is_lost).cloned().collect()
+    }
+
+    /// Before moves are taken back: puts what agents' commands have since written under the old names among the kept
+    /// copies, and gives their folder if there was any. The caller holds `sweeping`.
+    pub(super) fn clear_the_way(&self, moves: &[Move], at: u64) -> Result<Option<PathBuf>> {
+        let mut copies = None;
+        for Move { from, .. } in
+            moves.iter().filter(|it| it.from.symlink_metadata().is_ok() && self.holds_only_output(&it.from))
+        {
+            for file in ignore::WalkBuilder::new(from)
+                .standard_filters(false)
+                .build()
+                .flatten()
+                .filter(|it| it.path().is_file())
+            {
+                let mut bytes = disk::open(file.path()).map_err(Error::reading(file.path()))?;
+                self.store.keep_file(at, self.relative(file.path()), &mut bytes)?;
+                copies = Some(self.store.copies_folder(at));
+            }
+            std::fs::remove_dir_all(from).or_else(|_| std::fs::remove_file(from)).map_err(Error::writing(from))?;
+            self.captures.forget(from);
+        }
+        Ok(copies)
     }
 
     pub(crate) fn pending_moves(&self) -> Vec<Move> {
@@ -102,8 +151,13 @@ impl Locked<'_> {
         let mut moves = self.project.moves.lock();
         let before = shown(&moves);
         change(&mut moves);
-        moves.pending.retain(|to, it| {
-            it.away = to.symlink_metadata().is_err();
+        let all: Vec<_> = moves.pending.values().cloned().collect();
+        // Files are locked before the moves are.
+        let away: HashSet<_> = MutexGuard::unlocked(&mut moves, || {
+            all.into_iter().filter(|it| !self.project.is_still_so(it)).map(|it| it.mark.id).collect()
+        });
+        moves.pending.retain(|_, it| {
+            it.away = away.contains(&it.mark.id);
             !(it.away && has_expired(it.mark.since))
         });
         let after = shown(&moves);
@@ -165,11 +219,14 @@ impl Locked<'_> {
             for (from, to, by) in moves {
                 let carried_on = carry(queue, &from, &to);
                 let Some((at, author)) = by.filter(|_| pending) else { continue };
+                let identity = disk::identity(&to);
                 let mark = Mark { since: at, during_command: true, ..Mark::by(author) };
                 match queue.get_mut(&to) {
                     Some(earlier) if carried_on => earlier.mark = Mark { id: mark.id, ..earlier.mark.joined(mark) },
                     None if carried_on => {}
-                    _ => _ = queue.insert(to.clone(), Move { from, to, mark, head: head.clone(), away: false }),
+                    _ => {
+                        _ = queue.insert(to.clone(), Move { from, to, mark, head: head.clone(), identity, away: false })
+                    }
                 }
             }
         });

@@ -278,6 +278,7 @@ impl Project {
         }
         drop(locked);
         let _sweeping = self.captures.sweeping.lock();
+        outcome = outcome.and(self.clear_the_way(&moves, at).map(|copies| copied |= copies.is_some()));
         let mut locked = self.locked();
         locked.sync_moves();
         let mut pending: BTreeMap<_, _> = self.pending_moves().into_iter().map(|it| (it.from.clone(), it)).collect();
@@ -286,7 +287,9 @@ impl Project {
             let was_pending = pending.is_some();
             undo.moves.push(MoveUndo { taken: pending.unwrap_or(taken), moved_back: true, was_pending });
         }
-        locked.remember(undo);
+        drop(locked);
+        self.warn_if_staged(&undo);
+        self.locked().remember(undo);
         preview.copies = copied.then(|| self.store.copies_folder(at));
         outcome.map_err(|error| error.with_copies(preview.copies.as_deref())).map(|()| preview)
     }
@@ -321,7 +324,10 @@ impl Project {
             )?);
             plan.runs_by_file.insert(path, history);
         }
-        for (to, taken) in moves.into_iter().filter(|(to, _)| to.symlink_metadata().is_ok()) {
+        let returning = plan.preview.files.iter().filter(|it| it.kind == FileKind::Created);
+        let returning: Vec<_> = returning.map(|it| it.path.clone()).collect();
+        let will_exist = |to: &Path| to.symlink_metadata().is_ok() || returning.iter().any(|path| path.starts_with(to));
+        for (to, taken) in moves.into_iter().filter(|(to, _)| will_exist(to)) {
             plan.preview.uncertain.extend(taken.mark.author.uncertain.then(|| to.clone()));
             if !taken.mark.author.uncertain || ticked.contains(&to) {
                 plan.preview.moves.push((to, taken.from.clone()));

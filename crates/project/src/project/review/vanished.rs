@@ -1,16 +1,20 @@
 //! Finding where the user has moved a file with hunks, unsaved text or a tab, when no sweep saw it go.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::moves::Made;
 use crate::disk::{self, Content, Stamp};
 use crate::project::capture::{Rules, tree_of};
 use crate::project::document::transaction::Cause;
 use crate::project::document::{File, is_idle};
 use crate::project::lock::Locked;
-use crate::text::diff::lines;
+use crate::text::diff::are_similar;
 use crate::text::side::Side;
-use crate::versions::Texts;
+use crate::versions::{Pending, Texts};
 use crate::{Project, Result, Source};
 
 /// At most so many files are read in the search for each that was renamed and changed at once.
@@ -20,51 +24,79 @@ const MOST_COMPARED: usize = 200;
 pub(crate) struct Vanished {
     pub file: File,
     pub content: Content,
+    /// Its hunks then, if another file has taken its place.
+    pub replaced: Option<Pending>,
     /// When it was last known to be there, by the wall clock.
     pub seen: u64,
 }
 
+#[derive(Clone)]
 struct Candidate {
     path: PathBuf,
     stamp: Stamp,
 }
 
-fn is_similar(old: &Content, new: &Content) -> bool {
-    let [old, new] = [old, new].map(|content| String::from(&content.text));
-    let [old, new] = [&old, &new].map(|text| HashSet::<_>::from_iter(lines(text)));
-    let shared = old.intersection(&new).count();
-    shared > 0 && 2 * shared >= old.len().max(new.len())
+/// The project's files, for finding one among them.
+struct Candidates {
+    /// Those that have changed since the earliest of the files was last seen.
+    recent: Vec<Candidate>,
+    by_name: HashMap<OsString, Vec<Candidate>>,
+    taken: HashSet<PathBuf>,
+    repository: Option<git2::Repository>,
 }
 
 impl Project {
     /// Has the files that have vanished since the last call followed to their new names. Blocks.
     pub(crate) fn follow_vanished(&self) {
         let mut vanished = std::mem::take(&mut *self.vanished.lock());
-        vanished.retain(|it| it.file.lock().path.clone().symlink_metadata().is_err());
-        if vanished.is_empty() {
+        vanished.retain(|it| it.replaced.is_some() || it.file.lock().path.clone().symlink_metadata().is_err());
+        let lost_moves = self.lost_moves();
+        if vanished.is_empty() && lost_moves.iter().all(|it| !self.searched_moves.lock().insert(it.mark.id)) {
             return;
         }
-        let files = Rules::new(self).walker().build().flatten().filter_map(|entry| {
-            let metadata = entry.metadata().ok().filter(|it| it.is_file())?;
-            Some(Candidate { stamp: Stamp::of(&metadata), path: entry.into_path() })
-        });
-        let (candidates, mut taken) = (files.collect::<Vec<_>>(), HashSet::new());
+        let entries: Vec<_> = Rules::new(self).walker().build().flatten().map(|entry| entry.into_path()).collect();
+        if !lost_moves.is_empty() {
+            let places: HashMap<_, _> = entries.iter().filter_map(|path| Some((disk::identity(path)?, path))).collect();
+            let found =
+                lost_moves.into_iter().filter_map(|it| Some((it.to, places.get(&it.identity?)?.to_path_buf(), None)));
+            self.follow_users_moves(found.collect());
+            vanished.retain(|it| it.replaced.is_some() || it.file.lock().path.clone().symlink_metadata().is_err());
+        }
+        let since = vanished.iter().map(|it| it.seen).min().unwrap_or(u64::MAX);
+        let (recent, by_name, taken) = Default::default();
+        let mut candidates = Candidates { recent, by_name, taken, repository: super::repository(self.root()) };
+        for it in entries.into_iter().filter_map(|path| Some(Candidate { stamp: Stamp::of_file(&path)?, path })) {
+            candidates.recent.extend(it.stamp.may_have_changed_since(since).then(|| it.clone()));
+            candidates.by_name.entry(it.path.file_name().unwrap_or_default().to_owned()).or_default().push(it);
+        }
+        let mut moves = Vec::new();
         for lost in &vanished {
-            if let Some((found, surely)) = self.find_among(lost, &candidates, &taken) {
-                taken.insert(found);
-                self.report(self.locked().follow_to(&lost.file, found, surely));
+            let Some((new, surely)) = self.find_among(lost, &candidates) else { continue };
+            candidates.taken.insert(new.clone());
+            let (old, mut locked) = (lost.file.lock().path.clone(), self.locked());
+            let is_free = self.store.review_stamp(&new).is_none() && self.loaded(&new).is_none_or(|it| is_idle(&it));
+            if self.loaded(&old).is_none_or(|loaded| !Arc::ptr_eq(&loaded, &lost.file)) {
+                continue;
+            } else if surely && is_free && lost.replaced.is_none() && !locked.suspects().any() {
+                moves.push((old, new, None));
+            } else {
+                self.report(locked.hand_over_hunks(lost, &new, surely));
             }
         }
+        self.follow_users_moves(moves);
+    }
+
+    fn follow_users_moves(&self, moves: Vec<Made>) {
+        let (mut locked, ends) = (self.locked(), Vec::from_iter(moves.iter().map(|(_, to, _)| to.clone())));
+        locked.follow_moves(moves, false);
+        let ends: HashSet<_> = ends.into_iter().collect();
+        let synced = locked.sync_loaded(|state| state.path.ancestors().any(|path| ends.contains(path)));
+        self.report(synced);
     }
 
     /// The file that it has become, and whether that is sure. One of another name that was written since may only be
     /// like it.
-    fn find_among<'a>(
-        &self,
-        lost: &Vanished,
-        all: &'a [Candidate],
-        taken: &HashSet<&Path>,
-    ) -> Option<(&'a Path, bool)> {
+    fn find_among(&self, lost: &Vanished, all: &Candidates) -> Option<(PathBuf, bool)> {
         let (old, head) = {
             let state = lost.file.lock();
             (state.path.clone(), state.head.clone())
@@ -72,53 +104,61 @@ impl Project {
         // A rename leaves its time on what was renamed, which may be a folder above the file.
         let is_recent = |path: &Path| Stamp::at(path).is_some_and(|it| it.may_have_changed_since(lost.seen));
         let has_name = |it: &Candidate| it.path.file_name() == old.file_name();
-        let may_be_it = |it: &&Candidate| {
+        let has_moved = |it: &&Candidate| {
             let mut above = it.path.ancestors().skip(1).take_while(|folder| !old.starts_with(folder));
-            (it.stamp.may_have_changed_since(lost.seen) || (has_name(it) && above.any(is_recent)))
-                && !taken.contains(it.path.as_path())
-                && (has_name(it) || self.store.review_stamp(&it.path).is_none())
+            it.stamp.may_have_changed_since(lost.seen) || above.any(is_recent)
         };
-        let mut candidates: Vec<_> = all.iter().filter(may_be_it).collect();
-        let size = lost.content.text.len_bytes() as u64;
-        candidates.sort_by_key(|it| (!has_name(it), it.stamp.size.abs_diff(size)));
-        let repository = super::repository(self.root());
+        let (size, is_free) =
+            (lost.content.text.len_bytes() as u64, |it: &&Candidate| it.path != old && !all.taken.contains(&it.path));
+        let shared_ending =
+            |it: &Candidate| it.path.iter().rev().zip(old.iter().rev()).take_while(|(a, b)| a == b).count();
+        let mut namesakes: Vec<_> =
+            old.file_name().and_then(|name| all.by_name.get(name)).into_iter().flatten().filter(is_free).collect();
+        namesakes.sort_by_cached_key(|it| (Reverse(shared_ending(it)), it.stamp.size.abs_diff(size)));
+        let others = || {
+            let is_other = |it: &&Candidate| !has_name(it) && it.stamp.may_have_changed_since(lost.seen);
+            let mut others: Vec<_> = all.recent.iter().filter(is_other).filter(is_free).collect();
+            others.sort_by_key(|it| it.stamp.size.abs_diff(size));
+            others.into_iter().take(MOST_COMPARED).filter(|it| self.store.review_stamp(&it.path).is_none())
+        };
         let was_tracked = |path: &Path| {
-            let git = repository.as_ref()?;
+            let git = all.repository.as_ref()?;
             tree_of(git, head.as_deref().or(Some("HEAD")))?.get_path(path.strip_prefix(git.workdir()?).ok()?).ok()
         };
-        let is_it = |it: &&&Candidate| {
+        let is_it = |it: &&Candidate| {
             let found = (it.stamp.size <= crate::project::capture::MAX_KEPT_BYTES)
                 .then(|| disk::read(&it.path, Some(&lost.content), None));
             found.and_then(Result::ok).is_some_and(|found| match found.differs_from(&lost.content) {
                 false => has_name(it) || it.stamp.size > 0,
-                true => is_similar(&lost.content, &found) && was_tracked(&it.path).is_none(),
+                true => {
+                    are_similar(&String::from(&lost.content.text), &String::from(&found.text))
+                        && was_tracked(&it.path).is_none()
+                }
             })
         };
-        candidates.iter().take(MOST_COMPARED).find(is_it).map(|it| {
-            let written = Stamp { changed: it.stamp.modified, ..it.stamp }.changed_at();
-            (it.path.as_path(), has_name(it) || written <= lost.seen)
-        })
+        namesakes.into_iter().filter(has_moved).take(MOST_COMPARED).find(is_it).or_else(|| others().find(is_it)).map(
+            |it| {
+                let written = Stamp { changed: it.stamp.modified, ..it.stamp }.changed_at();
+                (it.path.clone(), has_name(it) || written <= lost.seen)
+            },
+        )
     }
 }
 
 impl Locked<'_> {
-    fn follow_to(&mut self, file: &File, new: &Path, surely: bool) -> Result<()> {
-        let (project, old) = (self.project, file.lock().path.clone());
-        if project.loaded(&old).is_none_or(|loaded| !std::sync::Arc::ptr_eq(&loaded, file)) {
-            return Ok(());
-        }
-        let is_free = project.store.review_stamp(new).is_none() && project.loaded(new).is_none_or(|it| is_idle(&it));
-        if surely && is_free && !self.suspects().any() {
-            self.follow_moves(vec![(old, new.to_owned(), None)], false);
-            return self.sync(file);
-        }
+    /// For a new name that has a history of its own, or an old one that has.
+    fn hand_over_hunks(&mut self, Vanished { file, replaced, .. }: &Vanished, new: &Path, surely: bool) -> Result<()> {
         if !file.lock().texts.needs_record() {
             return Ok(());
         }
-        // The new name has a history of its own, so only the hunks go there.
         let (texts, target) = (file.lock().texts.clone(), self.load(new)?);
         self.transact(&target, Cause::Noting(Source::Disk), |there| {
-            for hunks in texts.shelf.iter().map(|it| it.hunks.clone()).chain([texts.pending()]) {
+            for hunks in texts
+                .shelf
+                .iter()
+                .map(|it| it.hunks.clone())
+                .chain([replaced.clone().unwrap_or_else(|| texts.pending())])
+            {
                 there.receive(&if surely { hunks } else { hunks.doubted() });
             }
         })?;
@@ -127,7 +167,9 @@ impl Locked<'_> {
             return Ok(());
         }
         self.transact(file, Cause::Noting(Source::Disk), |here: &mut Texts| {
-            (here.base, here.base_shape, here.shelf) = (Side::equal_to(&here.primary), here.shape.clone(), [].into());
+            // Git may still have them under this name.
+            here.shelve(replaced.clone().unwrap_or_else(|| here.pending()));
+            (here.base, here.base_shape) = (Side::equal_to(&here.primary), here.shape.clone());
         })?;
         self.store_review_or_owe(file, true);
         Ok(())

@@ -9,6 +9,7 @@ use ropey::Rope;
 use crate::clock::tick;
 use crate::disk::Content;
 use crate::names::Blob;
+use crate::project::capture::moved;
 use crate::project::document::transaction::Cause;
 use crate::project::lock::Locked;
 use crate::store::{Store, UnsavedRecord};
@@ -99,6 +100,12 @@ impl Locked<'_> {
     fn recover(&mut self, record: &Path) -> Result<()> {
         let Some((disk, record)) = self.project.store.read_left(record)? else { return Ok(()) };
         let UnsavedRecord { path, unsaved, proposed, overruled, hunks, review: stamp, .. } = record;
+        // A command may have moved the file just before a kill.
+        let moves = self.project.pending_moves().into_iter().filter(|_| !path.exists());
+        let path = moves
+            .filter_map(|it| moved(&path, &it.from, &it.to))
+            .find(|new| new.exists())
+            .unwrap_or_else(|| path.clone());
         let settled = applied(&disk, &fit(&disk, unsaved));
         let shown = applied(&settled, &fit(&settled, proposed));
         let name = self.project.relative(&path).display().to_string();

@@ -156,7 +156,7 @@ impl World {
         if self.instance().command.is_none() {
             let agent = self.agent(dice);
             let begun = self.project().begin_capture(agent, "make watch");
-            self.instance().command = self.told(begun);
+            self.instance().command = self.told(begun).inspect(crate::Capture::age);
             self.model.tangle();
         }
         Ok(())

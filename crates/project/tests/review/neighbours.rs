@@ -1,0 +1,112 @@
+//! What the user does in other programs to files that have hunks, and what commands do around ignored folders.
+
+use benchmate_project::Earlier;
+
+use crate::fixture::{Fixture, NINE};
+
+fn committed() -> Fixture {
+    Fixture::in_git(&[("a", NINE), ("b", "b\n"), ("src/x", "x\n"), (".gitignore", "data/\n*.db\nnode_modules/\n")])
+}
+
+/// The user runs `script` while no instance does.
+fn while_closed(fixture: Fixture, script: &str) -> Fixture {
+    fixture.project.flush().unwrap();
+    fixture.sh(script);
+    fixture.restart()
+}
+
+fn uncertain(fixture: &Fixture, name: &str) -> Vec<bool> {
+    fixture.project.hunks(&fixture.path(name)).iter().map(|hunk| hunk.author.uncertain).collect()
+}
+
+#[test]
+fn a_hunk_that_was_committed_and_then_edited_is_accepted() {
+    let fixture = committed();
+    fixture.write("new", "1\n2\n3\n4\n");
+    let fixture = while_closed(fixture, "git add -A; git commit -qm mine; printf '1\\nmine\\n3\\n4\\n' > new");
+    assert_eq!(fixture.reject_all(), 0);
+    assert_eq!(fixture.disk("new"), "1\nmine\n3\n4\n");
+}
+
+#[test]
+fn a_hunk_that_another_program_changed_is_uncertain() {
+    let fixture = committed();
+    fixture.run("echo agent > new; echo agent >> b");
+    let fixture = while_closed(fixture, "echo mine > new");
+    assert_eq!([uncertain(&fixture, "new"), uncertain(&fixture, "b")], [[true], [false]]);
+}
+
+#[test]
+fn hunks_follow_a_rename_whose_old_name_is_used_again() {
+    let fixture = committed();
+    fixture.run("echo agent >> a");
+    let fixture = while_closed(fixture, "git mv a z; cp b a");
+    assert_eq!(fixture.queue(), ["z +1 -0"]);
+}
+
+#[test]
+fn a_pending_move_follows_the_users_rename_of_its_target() {
+    let fixture = committed();
+    fixture.run("mv src lib");
+    let fixture = while_closed(fixture, "mv lib pkg");
+    fixture.reject_all();
+    assert_eq!(fixture.sh("git status --short"), "");
+}
+
+#[test]
+fn a_stash_that_a_command_drops_is_kept() {
+    let fixture = committed();
+    fixture.sh("echo mine >> b; git stash -q");
+    fixture.run("git stash pop -q; git checkout -q b");
+    assert_eq!(fixture.kept(), ["b\nmine\n"]);
+}
+
+#[test]
+fn rejecting_a_staged_change_says_that_the_index_has_it() {
+    let fixture = committed();
+    fixture.run("echo agent >> b; git add b");
+    fixture.reject_all();
+    assert!(fixture.notices().iter().any(|it| it.contains("index still has the change to b")));
+}
+
+#[test]
+fn a_chain_of_moves_over_another_file_goes_back() {
+    let fixture = committed();
+    fixture.sh("echo mine >> a; echo mine >> b");
+    for command in ["mv a z", "echo agent >> z", "mv z b", "mv b src/"] {
+        fixture.run(command);
+    }
+    fixture.reject_all();
+    assert_eq!([fixture.disk("a"), fixture.disk("b")], [format!("{NINE}mine\n"), "b\nmine\n".into()]);
+    assert!(!fixture.exists("src/b"));
+}
+
+#[test]
+fn output_in_the_old_place_of_a_moved_folder_makes_way() {
+    let fixture = committed();
+    fixture.put("data/rows", "mine\n");
+    fixture.run("mv data old");
+    fixture.run("mkdir data; echo generated > data/rows");
+    fixture.reject_all();
+    assert_eq!(fixture.disk("data/rows"), "mine\n");
+    assert_eq!(fixture.kept(), ["generated\n"]);
+}
+
+#[test]
+fn a_file_made_while_it_was_ignored_is_a_hunk_once_it_is_not() {
+    let fixture = committed();
+    for command in ["echo lib/ >> .gitignore", "mkdir lib; echo agent > lib/new", "git checkout -q .gitignore"] {
+        fixture.run(command);
+    }
+    assert_eq!(fixture.queue(), ["lib/new +1 -0"]);
+}
+
+#[test]
+fn a_large_file_that_the_command_names_is_copied_first() {
+    let fixture = committed();
+    std::fs::File::create(fixture.path("app.db")).unwrap().set_len(17 << 20).unwrap();
+    let captured = fixture.run("echo short > app.db");
+    assert!(captured.aside.iter().all(|(_, earlier)| *earlier != Earlier::Lost));
+    fixture.reject_all();
+    assert_eq!(fixture.bytes("app.db").len(), 17 << 20);
+}
