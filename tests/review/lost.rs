@@ -171,7 +171,7 @@ fn an_only_copy_is_named_and_outlasts_a_store_over_its_cap() {
     let (model, sandbox) = with_ignored_data();
     lengthen(&sandbox.path("app.db"), 17 << 20);
     let database = sandbox.read_bytes("app.db");
-    let run = agent_runs(&model, &sandbox, "rm app.db; mv data datasets");
+    let run = agent_runs(&model, &sandbox, "name=app; rm $name.db; mv data datasets");
     let copies = sandbox.files_under(store(&sandbox).join("kept"));
     let copy = copies.iter().find(|path| path.ends_with("app.db")).expect("a copy");
 

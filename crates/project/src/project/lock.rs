@@ -2,7 +2,7 @@
 //!
 //! It is never held while waiting for a person or a program, and a job on many files lets others in between them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use crate::Project;
 use crate::project::capture::Suspects;
 use crate::project::document::File;
 use crate::project::review::{OpenProposal, Rejected, Undoable};
-use crate::store::Lock;
+use crate::store::{LeftBehind, Lock};
 
 /// How long a job keeps the lock at a time, and how long it then leaves it to another instance, which has to poll.
 const SLICE: Duration = Duration::from_millis(40);
@@ -48,6 +48,8 @@ pub(crate) struct Locked<'a> {
     pub unsynced_folders: BTreeSet<PathBuf>,
     /// Files that were written and have no hunk left, but still a stored review.
     pub leaving_queue: Vec<File>,
+    /// The old paths of moved files whose reviews are still stored there too.
+    pub leaving_paths: BTreeMap<PathBuf, LeftBehind>,
     /// The old paths of moved files, where hunks have stayed on a shelf.
     pub left_shelves: Vec<PathBuf>,
     among_instances: Option<Lock>,
@@ -67,7 +69,8 @@ impl Project {
 
 impl<'a> Locked<'a> {
     pub fn new(project: &'a Project, state: MutexGuard<'a, LockedState>) -> Self {
-        let (head, suspects, unsynced_folders, leaving_queue, left_shelves, among_instances) = Default::default();
+        let (head, suspects, unsynced_folders, leaving_queue, leaving_paths, left_shelves, among_instances) =
+            Default::default();
         let taken = Instant::now();
         let mut locked = Self {
             project,
@@ -77,6 +80,7 @@ impl<'a> Locked<'a> {
             sweeping: false,
             unsynced_folders,
             leaving_queue,
+            leaving_paths,
             left_shelves,
             among_instances,
             taken,

@@ -23,7 +23,9 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use self::instances::Lock;
 pub(crate) use self::journal::{Draft, Entry, Journal, Origin, StoredChange};
-pub(crate) use self::records::{Followed, Move, MovesRecord, Note, StoredContent, StoredReview, binary_blob};
+pub(crate) use self::records::{
+    Followed, LeftBehind, Move, MovesRecord, Note, StoredContent, StoredReview, binary_blob,
+};
 pub(crate) use self::root::Root;
 pub(crate) use self::unsaved::UnsavedRecord;
 pub(crate) use self::writing::write;

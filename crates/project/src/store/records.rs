@@ -143,6 +143,9 @@ struct NotesRecord {
     notes: Vec<Note>,
 }
 
+/// The hunks that stay under the old path of a moved file.
+pub(crate) struct LeftBehind(Vec<(u64, PendingRecord)>);
+
 impl Store {
     pub(super) fn put_content(&self, content: &Content) -> Result<StoredContent> {
         Ok(StoredContent { text: self.put_text(&content.text)?, shape: content.shape.clone() })
@@ -206,17 +209,22 @@ impl Store {
         Ok(self.review_stamp(path))
     }
 
-    /// Has the stored review of a file, if there is one, follow it to another path. Git still has shelved and committed
-    /// hunks under the old one, so those stay on a shelf there too; it returns whether any do. A record that isn't
-    /// known to be current may have such hunks among its pending ones.
-    pub fn move_review(&self, from: &Path, to: &Path, is_current: bool) -> Result<bool> {
-        let Some(record) = read_record::<ReviewRecord>(&self.review_path(from))? else { return Ok(false) };
+    /// Stores the review of a file, if there is one, under the path that it has moved to. Git still has shelved and
+    /// committed hunks under the old one, so those are to stay on a shelf there. A record that isn't known to be
+    /// current may have such hunks among its pending ones.
+    pub fn copy_review(&self, from: &Path, to: &Path, is_current: bool) -> Result<Option<LeftBehind>> {
+        let Some(record) = read_record::<ReviewRecord>(&self.review_path(from))? else { return Ok(None) };
         let has_committed =
             record.pending.whole.committed || record.pending.hunks.iter().any(|(_, mark)| mark.committed);
         let committed =
             (has_committed || (!is_current && record.pending.has_hunks())).then(|| (tick(), record.pending.clone()));
         let shelf: Vec<_> = record.shelf.iter().cloned().chain(committed).collect();
         write_record(&self.review_path(to), &ReviewRecord { path: to.to_owned(), ..record }, false)?;
+        Ok(Some(LeftBehind(shelf)))
+    }
+
+    /// Ends what `copy_review` began. Returns whether any hunks stay under the old path.
+    pub fn leave_review(&self, from: &Path, LeftBehind(shelf): LeftBehind) -> Result<bool> {
         if shelf.is_empty() {
             return self.remove_review(from).map(|()| false);
         }

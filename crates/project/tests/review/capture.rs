@@ -118,7 +118,7 @@ fn what_was_too_large_to_keep_is_named() {
     let fixture = Fixture::new(&[]);
     std::fs::File::create(fixture.path("large")).unwrap().set_len(17 << 20).unwrap();
     let checkpoint = fixture.project.checkpoint();
-    let captured = fixture.run("echo more >> large");
+    let captured = fixture.run("name=lar; echo more >> ${name}ge");
     assert_eq!(captured.aside, [(fixture.path("large"), Earlier::Lost)]);
     assert_eq!(
         fixture.project.preview_rewind(&Rewind::to(checkpoint, agent())).unwrap().not_kept,

@@ -116,6 +116,9 @@ impl Sweep<'_> {
                 None => None,
             };
             let new = file(after).map(|_| disk::read_bytes(path, crate::MAX_FILE_BYTES)).transpose().ok()?;
+            if old == new {
+                return Some(false);
+            }
             let trees = [suspects.seen_git()?, &news.now].map(|state| tree_of(git, state.head.as_deref()));
             Some(has(git, trees[0].as_ref(), path, old.as_deref()) && has(git, trees[1].as_ref(), path, new.as_deref()))
         };

@@ -230,15 +230,28 @@ impl Locked<'_> {
                 }
             }
         });
+        // Only now: after a kill, a file without its review and without a move would seem to have had no hunks.
+        Vec::from_iter(self.leaving_paths.keys().cloned()).iter().for_each(|old| self.leave(old));
         for path in std::mem::take(&mut self.left_shelves) {
             project.report(self.load(&path));
         }
     }
 
     fn move_review(&mut self, old: &Path, new: &Path, is_current: bool) {
-        let moved = self.project.store.move_review(old, new, is_current);
-        self.left_shelves.extend(matches!(moved, Ok(true)).then(|| old.to_owned()));
-        moved.map(drop).unwrap_or_else(|error| _ = self.fail(error));
+        self.leave(old);
+        self.leave(new);
+        match self.project.store.copy_review(old, new, is_current) {
+            Ok(left) => self.leaving_paths.extend(left.map(|left| (old.to_owned(), left))),
+            Err(error) => _ = self.fail(error),
+        }
+    }
+
+    fn leave(&mut self, old: &Path) {
+        match self.leaving_paths.remove(old).map(|left| self.project.store.leave_review(old, left)) {
+            Some(Ok(true)) => self.left_shelves.push(old.to_owned()),
+            Some(Err(error)) => _ = self.fail(error),
+            Some(Ok(false)) | None => {}
+        }
     }
 
     /// `at` is the tick at which another instance followed the move, and took the stored reviews along.
