@@ -47,7 +47,7 @@ pub struct Model {
     pub removed: BTreeMap<String, PathBuf>,
     /// Who wrote each word of an agent's, if that could be told.
     pub authors: HashMap<String, AgentId>,
-    /// The words that an agent wrote into a file that git ignores.
+    /// The words that an agent wrote into a file that git ignores, or that the user was told are rejected but staged.
     pub ignored: Words,
     pub committed_by_agent: Words,
     /// Where an agent has moved something, since the last look.
@@ -147,6 +147,12 @@ impl World {
         walk.flatten().flat_map(|id| self.model.in_commit(&git, id).clone()).collect()
     }
 
+    fn in_index(&self) -> Words {
+        let git = self.repository().unwrap();
+        let blobs = Vec::from_iter(git.index().unwrap().iter().filter_map(|entry| git.find_blob(entry.id).ok()));
+        blobs.iter().flat_map(|it| words(&String::from_utf8_lossy(&it.content()[..it.size().min(999)]))).collect()
+    }
+
     /// Everywhere that the user can get a word back from. Unless they have `looked`, a hunk may be stored but not shown.
     pub fn within_reach(&mut self, looked: bool) -> Words {
         let mut found = &self.in_project() | &self.in_git();
@@ -164,6 +170,10 @@ impl World {
     fn hear_notices(&mut self) {
         for notice in std::mem::take(&mut *self.notices.lock()) {
             self.model.has_heard_of_failure |= notice.contains("no storage space");
+            if notice.contains("index still has") {
+                let staged = &self.in_index() - &self.on_disk();
+                self.model.ignored.extend(staged);
+            }
             for rest in notice.split("/kept/").skip(1) {
                 let name: String = rest.chars().take_while(char::is_ascii_digit).collect();
                 self.model.named_copies.insert(self.state_dir().join("review/kept").join(name));

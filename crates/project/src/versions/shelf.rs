@@ -40,6 +40,11 @@ struct Traces {
     whole: Option<bool>,
 }
 
+/// Whether fewer lines were found of a hunk than it has.
+fn is_partial(trace: &Option<(Edit, Mark)>, gap: &Gap) -> bool {
+    trace.as_ref().is_some_and(|(edit, _)| edit.range.len() < gap.primary.len())
+}
+
 impl Traces {
     fn is_complete(&self) -> bool {
         self.gaps.iter().all(Option::is_some) && self.whole != Some(false)
@@ -184,6 +189,15 @@ impl Texts {
         self.shelve(rest);
     }
 
+    /// Makes those of its earlier hunks pending again that have left the disk but live on in unsaved text.
+    pub fn receive_unsaved(&mut self, hunks: &Pending) {
+        let mut traces = Traces { whole: None, ..hunks.traces_in(&self.present()) };
+        for trace in &mut traces.gaps {
+            trace.take_if(|(edit, _)| edit.range.is_empty() || !uncovered(&edit.range, &self.disk).is_empty());
+        }
+        self.revive(hunks, traces);
+    }
+
     /// For a file that a save has brought back.
     pub fn unshelve(&mut self) {
         std::mem::take(&mut self.shelf).iter().rev().for_each(|it| self.receive(&it.hunks));
@@ -203,8 +217,8 @@ impl Texts {
             let ends = |range: &Range<usize>| (range.start, range.end);
             let twin = edits[..live].binary_search_by_key(&ends(&range), |(edit, _)| ends(&edit.range));
             if let Some((_, twin)) = twin.ok().map(|twin| &mut edits[twin]).filter(|(edit, _)| edit.text == text) {
-                // A change that came while a job ran, or out of a stash, turns out to have a known author.
-                twin.author = if twin.author.uncertain { mark.author } else { twin.author };
+                // A change that came while a job ran, or out of a stash, has the author that it had before.
+                twin.author = if twin.author.uncertain || mark.author.uncertain { mark.author } else { twin.author };
                 continue;
             }
             let parts = uncovered(&range, &self.base);
@@ -238,11 +252,14 @@ impl Texts {
     /// `in_git` tells what `HEAD` has: a file that git has replaced is nobody's edit of a hunk.
     pub fn follow_hunks(&mut self, earlier: &Self, blamed: bool, leaves: bool, in_git: impl Fn(&Content) -> bool) {
         let (shelf, now) = (std::mem::take(&mut self.shelf), self.present());
-        let mut left = None;
+        let (mut left, mut cut_short) = (None, None);
         if earlier.is_pending() && !self.gone && leaves {
             let hunks = earlier.pending();
             let traces = hunks.traces_in(&now);
             let replaced = !traces.is_complete() && (earlier.gone || now.shape.is_none() || in_git(&self.on_disk()));
+            let is_cut_short = traces.gaps.iter().zip(&hunks.base.gaps).any(|(trace, gap)| is_partial(trace, gap));
+            // An agent has committed a part of a hunk, and a stash has taken the rest.
+            cut_short = (is_cut_short && in_git(&self.on_disk())).then(|| hunks.clone());
             if replaced && !blamed {
                 (self.base, self.base_shape) = (Side::equal_to(&self.primary), self.shape.clone());
                 left = Some(self.revive(&hunks, traces));
@@ -266,13 +283,16 @@ impl Texts {
                 (self.base, self.base_shape) = (Side::equal_to(&self.primary), None);
             }
             // What was in the file already has been decided, is pending, or is the user's own.
-            is.gaps.iter_mut().zip(&was.gaps).for_each(|(is, was)| _ = is.take_if(|_| was.is_some()));
+            for ((is, was), gap) in is.gaps.iter_mut().zip(&was.gaps).zip(&hunks.base.gaps) {
+                let is_whole_again = is_partial(was, gap) && !is_partial(is, gap);
+                is.take_if(|_| was.is_some() && !is_whole_again);
+            }
             is.whole = is.whole.map(|is| is && was.whole != Some(true));
             kept.push(Shelved { at: *at, hunks: self.revive(hunks, is) });
         }
         let kept = kept.into_iter().rev().filter(|it| !it.hunks.is_empty());
         self.shelf = std::mem::take(&mut self.shelf).iter().cloned().chain(kept).collect::<Arc<_>>();
-        left.into_iter().for_each(|hunks| self.shelve(hunks));
+        cut_short.or(left).into_iter().for_each(|hunks| self.shelve(hunks));
     }
 }
 

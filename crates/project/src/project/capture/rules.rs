@@ -204,8 +204,12 @@ impl Rules {
 
     /// Whether a folder holds nothing that git cares for.
     pub fn ignores_folder(&mut self, folder: &Path) -> bool {
-        self.is_private(folder)
-            || ((is_generated(folder) || self.matches_ignore_file(folder, true)) && !self.tracks_in(folder))
+        self.is_private(folder) || (self.would_ignore_folder(folder) && !self.tracks_in(folder))
+    }
+
+    /// Whether it would if git tracked nothing there, as during a checkout, which writes the index last.
+    pub(super) fn would_ignore_folder(&mut self, folder: &Path) -> bool {
+        is_generated(folder) || self.matches_ignore_file(folder, true)
     }
 
     /// Whether a capture knows a folder only from the outside.

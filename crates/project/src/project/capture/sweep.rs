@@ -171,7 +171,7 @@ impl<'a> Sweep<'a> {
     /// By itself the watcher keeps out of ignored folders, and can't know of those that have ceased to be.
     fn watch_new_folders(&mut self, settled: &[Difference], first: bool) {
         let folders = settled.iter().filter(|it| it.after.as_ref().is_some_and(|new| new.kind == Kind::Folder));
-        let wanted = folders.filter(|it| !first || self.rules.ignores_folder(&it.path)).map(|it| it.path.clone());
+        let wanted = folders.filter(|it| !first || self.rules.would_ignore_folder(&it.path)).map(|it| it.path.clone());
         self.project.watch.extend(wanted.collect());
         let is_huge = |it: &&Difference| {
             let same = it

@@ -139,8 +139,18 @@ impl Locked<'_> {
 
     /// Takes in what has changed on disk. What an agent may have changed becomes a hunk.
     pub fn sync(&mut self, file: &File) -> Result<()> {
+        let earlier = {
+            let state = file.lock();
+            (state.texts.is_dirty() && state.texts.is_pending()).then(|| (state.texts.clone(), state.record_stamp))
+        };
         self.sync_record(file)?;
-        self.reload(file)
+        let earlier = earlier.filter(|(_, stamp)| *stamp != file.lock().record_stamp).map(|(texts, _)| texts);
+        self.reload(file)?;
+        // Another instance has rejected or rewound lines that unsaved text holds on to.
+        if let Some(earlier) = earlier.filter(|it| !crate::text::same(&it.disk.text, &file.lock().texts.disk.text)) {
+            self.transact(file, Cause::Noting(Source::Disk), |texts| texts.receive_unsaved(&earlier.pending()))?;
+        }
+        Ok(())
     }
 
     fn reload(&mut self, file: &File) -> Result<()> {

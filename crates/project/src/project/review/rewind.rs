@@ -129,6 +129,8 @@ struct ChangeRuns {
     touched: bool,
     /// No uncertain change is left out.
     complete: bool,
+    /// Some are among them.
+    uncertain: bool,
 }
 
 #[derive(Default)]
@@ -148,7 +150,8 @@ impl ChangeRuns {
         let touched = runs.first().is_some_and(|run| run[0].touched);
         let runs =
             runs.iter().map(|run| Ok((store.content(&run[0].before)?, store.content(&run[run.len() - 1].after)?)));
-        Ok(Self { runs: runs.collect::<Result<_>>()?, base: base.transpose()?, touched, complete })
+        let uncertain = past.iter().any(|past| past.author.uncertain);
+        Ok(Self { uncertain, runs: runs.collect::<Result<_>>()?, base: base.transpose()?, touched, complete })
     }
 }
 
@@ -274,7 +277,9 @@ impl Project {
                 locked.journal(Draft::Ready(Entry::Rewound { at: tick(), path, to, agent }));
             }
             copied |= rewound.as_ref().is_ok_and(|file| plan.needs_copy() && file.before.has_content());
-            outcome = outcome.and(rewound.map(|file| undo.files.push(file)));
+            // What an undo brings back is as doubtful as it was.
+            let author = Author { uncertain: history.uncertain, ..author };
+            outcome = outcome.and(rewound.map(|file| undo.files.push(FileUndo { author, ..file })));
         }
         drop(locked);
         let _sweeping = self.captures.sweeping.lock();
