@@ -55,7 +55,7 @@ fn with_both_waiting_the_review_opens_on_the_hunks_and_a_comment_is_about_them()
     tui.press("ctrl+r ctrl+r c");
     tui.submit("not this line");
     tui.wait_for("hunk 1 of 1");
-    assert_eq!(sandbox.read("a.txt"), changed(&numbered(12), &[12]));
+    sandbox.wait_for_file("a.txt", &changed(&numbered(12), &[12]));
     // Going to the question and back, or out, leaves it waiting.
     tui.press("alt+q esc ctrl+r alt+q ctrl+r Y");
     tui.wait_for("a question waits");

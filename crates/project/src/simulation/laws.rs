@@ -50,6 +50,8 @@ pub struct Model {
     /// The words that an agent wrote into a file that git ignores, or that the user was told are rejected but staged.
     pub ignored: Words,
     pub committed_by_agent: Words,
+    /// What an agent has fetched out of git, and so may remove again without a trace.
+    pub checked_out_by_agent: Words,
     /// Where an agent has moved something, since the last look.
     pub moved_to: Vec<PathBuf>,
     /// The words that a rewind has brought back after their removal was accepted.
@@ -218,8 +220,10 @@ impl World {
                 texts.iter().flat_map(|texts| &words_of(&texts.primary, texts.shape.as_ref(), &project.store) - &base);
             shown.extend(pending.filter(|word| word.starts_with('a')));
             settled.extend(base.clone());
+            // What commands rewrote while it was ignored has no copy, even once it has moved.
+            let is_named_output = self.is_named(&path) && !on_disk.is_disjoint(&self.model.ignored);
             for word in &base & &self.model.undecided {
-                if self.model.ignored.contains(&word) || is_large(&path) {
+                if self.model.ignored.contains(&word) || is_large(&path) || is_named_output {
                     self.model.undecided.remove(&word);
                 } else {
                     hidden.insert(word);
@@ -245,7 +249,10 @@ impl World {
         let shown: Words = pending.flat_map(|texts| base_words(&texts, &project.store)).collect();
         let copies = self.model.named_copies.iter().flat_map(|folder| files_under(folder));
         let (named, present) = (copies.flat_map(|path| words_in(&path)).collect::<Words>(), self.in_project());
-        self.model.removed.retain(|word, _| !present.contains(word) && !named.contains(word));
+        let fetched = &self.in_git() & &self.model.checked_out_by_agent;
+        self.model
+            .removed
+            .retain(|word, _| !present.contains(word) && !named.contains(word) && !fetched.contains(word));
         broken(
             "an agent's removal has escaped the review",
             self.model.removed.keys().filter(|it| !shown.contains(*it)).cloned().collect(),

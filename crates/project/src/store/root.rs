@@ -1,4 +1,4 @@
-//! Which folder a store is for, so that it is found when that is renamed.
+//! Which folder a store is for, so that it is found when that is renamed, or from another in the same repository.
 
 use std::path::{Path, PathBuf};
 
@@ -16,6 +16,14 @@ pub(crate) struct Root {
     pub identity: Option<Identity>,
 }
 
+/// `commits.json`: the latest commits that agents have made from other folders of the same repository.
+#[derive(Default, Serialize, Deserialize)]
+struct Commits {
+    by_agents: Vec<String>,
+}
+
+const MOST_COMMITS: usize = 20;
+
 impl Root {
     pub fn at(path: &Path) -> Self {
         Self { path: path.to_owned(), identity: disk::identity(path) }
@@ -30,6 +38,22 @@ impl Store {
 
     pub fn root(&self) -> Option<Root> {
         read_record(&self.folder.join("root.json")).ok()?
+    }
+
+    /// Keeps the other projects in the repository at `top` from taking an agent's commit for the user's.
+    pub fn tell_relatives_of_commit(&self, top: &Path, commit: &str) {
+        for other in self.siblings().filter(|other| other.root().is_some_and(|root| root.path.starts_with(top))) {
+            let mut by_agents = other.commits_of_relatives();
+            by_agents.retain(|it| it != commit);
+            by_agents.insert(0, commit.to_owned());
+            by_agents.truncate(MOST_COMMITS);
+            // This project's own writes report a store that can't be written.
+            let _ = write_record(&other.folder.join("commits.json"), &Commits { by_agents }, false);
+        }
+    }
+
+    pub fn commits_of_relatives(&self) -> Vec<String> {
+        read_record::<Commits>(&self.folder.join("commits.json")).ok().flatten().unwrap_or_default().by_agents
     }
 
     pub fn note_root(&self, path: &Path) {

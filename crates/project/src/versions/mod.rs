@@ -11,6 +11,7 @@
 //! | `known_to_agent` | the file as the agent believes it to be | hand edits that it hasn't heard of |
 
 mod shelf;
+mod typed_out;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -80,6 +81,8 @@ pub(crate) struct Texts {
     pub informed: Option<AgentId>,
     /// Hunks that have left the file undecided, and may come back.
     pub shelf: Arc<[Shelved]>,
+    /// Hunks that unsaved typing has taken out.
+    pub typed_out: Arc<[Pending]>,
     /// The mark of the hunk that stands for a change of shape, when there are no changed lines to do so.
     pub whole: Mark,
     /// A proposal to create the file empty, which has no lines either.
@@ -103,6 +106,7 @@ impl Texts {
             known_to_agent: None,
             informed: None,
             shelf: [].into(),
+            typed_out: [].into(),
             whole: Mark::new(),
             proposed_empty: None,
             gone: false,
@@ -178,7 +182,10 @@ impl Texts {
 
     /// Whether there is anything that has to be stored for the review.
     pub fn needs_record(&self) -> bool {
-        self.is_pending() || !self.shelf.is_empty() || self.disk.gaps.iter().any(|gap| gap.mark.during_command)
+        self.is_pending()
+            || !self.shelf.is_empty()
+            || !self.typed_out.is_empty()
+            || self.disk.gaps.iter().any(|gap| gap.mark.during_command)
     }
 
     /// Starts noting hand edits, for this author alone.
@@ -235,7 +242,7 @@ impl Texts {
 
     /// The user's batch on the shown text. Computes no diff.
     pub fn typed(&mut self, edits: Vec<Edit>) {
-        let before = self.shown.text.clone();
+        let (before, earlier) = (self.shown.text.clone(), (!self.base.gaps.is_empty()).then(|| self.clone()));
         let settled = self.shown.edit(&self.primary, &edits, Policy::Typed);
         self.note_step(before, edits);
         self.spread(
@@ -247,6 +254,10 @@ impl Texts {
         }
         self.shown.freeze();
         self.base.freeze();
+        earlier.inspect(|earlier| self.note_typed_out(earlier, &settled));
+        if !self.is_dirty() {
+            self.revive_typed_out();
+        }
     }
 
     /// Makes the primary `text`, as unsaved work of the user's.
@@ -282,12 +293,14 @@ impl Texts {
     pub fn discard(&mut self) {
         let edits = self.disk.close(&self.primary, End::Side, |_| true);
         self.change(&edits, Propagation { disk: None, ..Propagation::written(QUIETLY).untold() });
+        self.revive_typed_out();
     }
 
     pub fn save(&mut self) {
         let existed = self.exists();
         self.disk = Side::equal_to(&self.primary);
         self.become_text(Format::default(), None);
+        self.revive_typed_out();
         if !existed {
             self.unshelve();
         }
@@ -431,6 +444,7 @@ impl Texts {
     }
 
     pub fn accept_pending(&mut self, ids: &HashSet<u64>) {
+        self.forget_typed_out(among(ids));
         let closed = !self.base.close(&self.primary, End::Primary, among(ids)).is_empty();
         let has_old_lines = Shape::format(self.base_shape.as_ref()).is_some();
         let with_lines = closed && (self.base.gaps.is_empty() || !has_old_lines) && !self.only_mode_differs();
@@ -440,6 +454,7 @@ impl Texts {
     }
 
     pub fn reject_pending(&mut self, ids: &HashSet<u64>) {
+        self.forget_typed_out(among(ids));
         self.disk.refine(&self.primary);
         let edits = self.base.close(&self.primary, End::Side, among(ids));
         if edits.is_empty() && !ids.contains(&self.whole.id) {

@@ -11,6 +11,7 @@ use crate::Edit;
 use crate::clock::{has_expired, tick};
 use crate::disk::{Content, Shape};
 use crate::text::diff::{body, lines};
+use crate::text::same;
 use crate::text::side::{End, Gap, Mark, Side};
 use crate::versions::Texts;
 
@@ -162,12 +163,15 @@ impl Texts {
         }
     }
 
-    /// The hunks of the file on disk, if unsaved text keeps some lines of a command's out of the document. To whoever
+    /// The hunks of the file on disk, if unsaved text keeps some lines of an agent's out of the document. To whoever
     /// doesn't have that text, those are hunks like any other.
     pub fn overruled(&self) -> Option<Pending> {
-        let mark = self.overruled_mark()?;
+        let mark = self.overruled_mark();
+        if mark.is_none() && self.typed_out.is_empty() {
+            return None;
+        }
         let mut texts = self.clone();
-        texts.admit_overruled(mark);
+        mark.inspect(|mark| texts.admit_overruled(*mark));
         texts.discard();
         Some(texts.pending())
     }
@@ -185,17 +189,38 @@ impl Texts {
 
     /// Makes those of another version's hunks pending that this one holds, and shelves the others.
     pub fn receive(&mut self, hunks: &Pending) {
-        let rest = self.revive(hunks, hunks.traces_in(&self.present()));
+        let rest = self.revive_found(hunks);
         self.shelve(rest);
     }
 
-    /// Makes those of its earlier hunks pending again that have left the disk but live on in unsaved text.
-    pub fn receive_unsaved(&mut self, hunks: &Pending) {
-        let mut traces = Traces { whole: None, ..hunks.traces_in(&self.present()) };
-        for trace in &mut traces.gaps {
-            trace.take_if(|(edit, _)| edit.range.is_empty() || !uncovered(&edit.range, &self.disk).is_empty());
+    /// The same for the hunks of the file on disk, once unsaved text has been put over it.
+    pub fn receive_from_disk(&mut self, hunks: &Pending) {
+        let rest = self.revive_found(hunks);
+        if !rest.is_empty() {
+            self.remember_typed_out(rest.clone());
         }
-        self.revive(hunks, traces);
+        self.shelve(rest);
+    }
+
+    pub(super) fn revive_found(&mut self, hunks: &Pending) -> Pending {
+        self.revive(hunks, hunks.traces_in(&self.present()))
+    }
+
+    /// Makes those of its earlier hunks pending again that have left the disk but live on in unsaved text.
+    pub fn receive_unsaved(&mut self, earlier: &Self) {
+        let (hunks, disk_has_changed) = (earlier.pending(), !same(&earlier.disk.text, &self.disk.text));
+        let mut traces = Traces { whole: None, ..hunks.traces_in(&self.present()) };
+        let is_only_unsaved = |range: &Range<usize>| {
+            let on_disk = self.disk.touching(range).map(|gap| self.disk.edit_of(gap).text).collect::<String>();
+            let here = String::from(self.primary.byte_slice(range.clone()));
+            !range.is_empty()
+                && uncovered(range, &self.disk).is_empty()
+                && telling_lines(&here).is_disjoint(&telling_lines(&on_disk))
+        };
+        for trace in &mut traces.gaps {
+            trace.take_if(|(edit, mark)| (mark.touched && !disk_has_changed) || !is_only_unsaved(&edit.range));
+        }
+        self.revive(&hunks, traces);
     }
 
     /// For a file that a save has brought back.
@@ -263,7 +288,7 @@ impl Texts {
             if replaced && !blamed {
                 (self.base, self.base_shape) = (Side::equal_to(&self.primary), self.shape.clone());
                 left = Some(self.revive(&hunks, traces));
-            } else if replaced || self.base.gaps.len() < hunks.base.gaps.len() || !self.is_pending() {
+            } else {
                 left = Some(hunks.missing(&traces));
             }
         }

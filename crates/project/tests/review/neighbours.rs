@@ -1,8 +1,8 @@
 //! What the user does in other programs to files that have hunks, and what commands do around ignored folders.
 
-use benchmate_project::Earlier;
+use benchmate_project::{Document, Earlier};
 
-use crate::fixture::{Fixture, NINE};
+use crate::fixture::{Fixture, NINE, text, type_over};
 
 fn committed() -> Fixture {
     Fixture::in_git(&[("a", NINE), ("b", "b\n"), ("src/x", "x\n"), (".gitignore", "data/\n*.db\nnode_modules/\n")])
@@ -109,4 +109,90 @@ fn a_large_file_that_the_command_names_is_copied_first() {
     assert!(captured.aside.iter().all(|(_, earlier)| *earlier != Earlier::Lost));
     fixture.reject_all();
     assert_eq!(fixture.bytes("app.db").len(), 17 << 20);
+}
+
+#[test]
+fn a_hunk_that_typing_took_out_is_back_with_its_lines() {
+    let ways: [fn(&Document); 3] = [
+        |document| document.discard(),
+        |document| _ = document.redo(),
+        |document| {
+            type_over(document, "9", "nine");
+            document.discard();
+        },
+    ];
+    for way_back in ways {
+        let fixture = committed();
+        let document = fixture.document("a");
+        fixture.run("echo one >> a");
+        fixture.run("echo two >> a");
+        for left in [vec!["a +1 -0"], vec![]] {
+            document.undo();
+            assert_eq!(fixture.queue(), left);
+        }
+        way_back(&document);
+        document.redo();
+        document.discard();
+        assert_eq!(fixture.queue(), ["a +2 -0"]);
+        fixture.reject_all();
+        assert_eq!(text(&document), NINE);
+    }
+}
+
+#[test]
+fn a_hunk_that_typing_took_out_outlasts_a_restart_but_not_a_save() {
+    for (saves, expected) in [(false, vec!["a +1 -0"]), (true, vec![])] {
+        let fixture = committed();
+        fixture.run("echo agent >> a");
+        type_over(&fixture.document("a"), "agent\n", "");
+        let fixture = fixture.restart();
+        let document = fixture.document("a");
+        assert_eq!(text(&document), NINE);
+        if saves {
+            document.save().unwrap()
+        } else {
+            document.discard()
+        }
+        assert_eq!(fixture.queue(), expected);
+    }
+}
+
+#[test]
+fn files_are_copied_once_git_no_longer_has_them() {
+    for script in ["rm -rf .git", "rm -rf .git; git init -q"] {
+        let fixture = committed();
+        fixture.sh("touch -t 202001010000 a; git update-index -q --refresh");
+        fixture.run("true");
+        fixture.sh(script);
+        fixture.run("rm a");
+        fixture.reject_all();
+        assert_eq!(fixture.disk("a"), NINE);
+    }
+}
+
+#[test]
+fn deciding_one_stash_leaves_the_hunks_of_another() {
+    let mut fixture = committed();
+    fixture.run("echo first >> b");
+    fixture = while_closed(fixture, "git stash -q");
+    fixture.run("echo second >> b");
+    fixture = while_closed(fixture, "git stash -q; git stash pop -q stash@{1}");
+    fixture.reject_all();
+    assert_eq!(fixture.disk("b"), "b\n");
+    assert_eq!(while_closed(fixture, "git stash pop -q").queue(), ["b +1 -0"]);
+}
+
+#[test]
+fn what_one_command_writes_and_puts_away_is_pending_when_it_comes_back() {
+    for (away, back) in [
+        ("git stash -uq", "git stash pop -q"),
+        ("git switch -qc fix; git add -A; git commit -qm fix; git switch -q main", "git switch -q fix"),
+    ] {
+        let fixture = committed();
+        fixture.sh("echo mine >> a");
+        fixture.run(&format!("echo agent >> b; echo agent > new; {away}"));
+        fixture.accept_all();
+        let fixture = while_closed(fixture, back);
+        assert_eq!(fixture.queue(), ["b +1 -0", "new +1 -0"], "{away}");
+    }
 }

@@ -105,6 +105,10 @@ impl Span {
         self.writes_git == Some(true) && !is_past_it
     }
 
+    pub fn is_command(&self) -> bool {
+        matches!(self.actor, Actor::Command(_))
+    }
+
     pub fn agent(&self) -> Option<AgentId> {
         match self.actor {
             Actor::Command(agent) | Actor::Job(agent) => Some(agent),

@@ -1,8 +1,9 @@
 //! An agent's changes that don't become hunks: in ignored folders, and of files too large to copy. They are named, and
 //! what they replaced is kept wherever it can still be had.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::File;
+use std::io::Seek;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -15,7 +16,7 @@ use crate::clock::tick;
 use crate::disk::{self, Stamp};
 use crate::project::lock::Locked;
 use crate::store::{Draft, Entry as Journalled};
-use crate::{Author, Project};
+use crate::{Author, Error, Project, Result};
 
 /// How many files without a copy are held open during a command, which keeps their bytes if they are removed.
 const MOST_HELD: usize = 100;
@@ -44,6 +45,8 @@ pub(super) struct Aside<'a> {
     /// By the name under which the user hears of them.
     tops: BTreeMap<PathBuf, (Earlier, Author)>,
     rescued_bytes: u64,
+    /// The files whose earlier bytes couldn't be written among the kept copies. They are tried again.
+    pub unwritten: HashMap<PathBuf, Error>,
 }
 
 /// Opens the files without a copy that are hardest to replace.
@@ -64,8 +67,8 @@ pub(crate) fn list_names<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Strin
 
 impl<'a> Aside<'a> {
     pub fn new(project: &'a Project, suspects: &Rc<Suspects>, responsible: bool) -> Self {
-        let (caches, tops) = Default::default();
-        Self { project, suspects: suspects.clone(), responsible, at: tick(), caches, tops, rescued_bytes: 0 }
+        let (caches, tops, unwritten) = Default::default();
+        Self { project, suspects: suspects.clone(), responsible, at: tick(), caches, tops, unwritten, rescued_bytes: 0 }
     }
 
     /// Returns false if nothing has changed after all, or another instance sees to it.
@@ -93,9 +96,21 @@ impl<'a> Aside<'a> {
                     return false;
                 }
                 Some(bytes) if old.rewritten && self.project.keep_version(path, &bytes).is_ok() => Earlier::Nothing,
-                Some(bytes) if store.keep_file(self.at, name, &mut bytes.as_slice()).is_ok() => Earlier::Kept,
-                _ if self.rescue(name, old) => Earlier::Kept,
-                _ => Earlier::Lost,
+                bytes => {
+                    let kept = match bytes {
+                        Some(bytes) => Some(store.keep_file(self.at, name, &mut bytes.as_slice()).map(drop)),
+                        None => self.rescue(name, old),
+                    };
+                    match kept {
+                        Some(Ok(())) => Earlier::Kept,
+                        // A disk that is merely too small for a large file must not stop the work for good.
+                        Some(Err(error)) if old.stamp.size <= super::MAX_KEPT_BYTES => {
+                            self.unwritten.insert(path.clone(), error);
+                            return false;
+                        }
+                        _ => Earlier::Lost,
+                    }
+                }
             },
         };
         // A cache that git ignores, or that ignores itself, changes with every test run.
@@ -114,16 +129,20 @@ impl<'a> Aside<'a> {
     }
 
     /// Copies a file that is gone from its place, if it is still held open and unchanged.
-    fn rescue(&mut self, name: &Path, old: &Entry) -> bool {
+    fn rescue(&mut self, name: &Path, old: &Entry) -> Option<Result<()>> {
         let is_it = |file: &mut File| {
             file.metadata()
                 .is_ok_and(|now| now.ino() == old.stamp.inode && Stamp::of(&now).modified == old.stamp.modified)
         };
-        let held = self.project.captures.running.lock().held.extract_if(.., is_it).next();
-        held.is_some_and(|mut file| {
-            self.rescued_bytes += old.stamp.size;
-            self.rescued_bytes <= RESCUED_BYTES && self.project.store.keep_file(self.at, name, &mut file).is_ok()
-        })
+        let mut file = self.project.captures.running.lock().held.extract_if(.., is_it).next()?;
+        self.rescued_bytes += old.stamp.size;
+        if self.rescued_bytes > RESCUED_BYTES {
+            return None;
+        }
+        file.rewind().ok()?;
+        let kept = self.project.store.keep_file(self.at, name, &mut file).map(drop);
+        self.project.captures.running.lock().held.extend(kept.is_err().then_some(file));
+        Some(kept)
     }
 
     /// Nothing watches those folders, but a command that patches a file in one mostly names it.

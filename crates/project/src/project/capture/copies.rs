@@ -73,7 +73,7 @@ pub(super) fn secure<'a>(
         }
         let in_git = match before.map(|old| &old.kind) {
             _ if ask_git => rules.indexed_blob(path),
-            Some(Kind::InGit(id)) => Some(*id),
+            Some(Kind::InGit(id)) if rules.has_blob(*id) => Some(*id),
             _ => None,
         };
         match copy(path, in_git, store) {

@@ -1,6 +1,7 @@
 //! What git has done while an agent's command ran, and who had it done.
 
 use std::collections::HashSet;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use git2::{Oid, Repository, Tree};
@@ -9,10 +10,14 @@ use serde::{Deserialize, Serialize};
 use super::activity::{Actor, Span};
 use super::copies::hashes_to;
 
+const HEAD_LOG: &str = "logs/HEAD";
+
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct GitState {
     pub head: Option<String>,
     pub stashes: Vec<String>,
+    /// The length of `HEAD`'s log.
+    pub logged: u64,
 }
 
 impl GitState {
@@ -23,6 +28,7 @@ impl GitState {
         let stashes = stashes.into_iter().flatten();
         Self {
             head: repository.refname_to_id("HEAD").ok().map(|id| id.to_string()),
+            logged: repository.path().join(HEAD_LOG).metadata().map_or(0, |it| it.len()),
             stashes: stashes.flat_map(|log| Vec::from_iter(log.iter().map(|it| it.id_new().to_string()))).collect(),
         }
     }
@@ -43,7 +49,7 @@ pub(crate) fn tree_of<'a>(repository: &'a Repository, commit: Option<&str>) -> O
 
 /// Whether a commit is among the moves that have led away from `earlier`.
 fn has_committed_since(repository: &Repository, earlier: Option<&str>) -> bool {
-    let log = repository.path().join("logs/HEAD").exists().then(|| repository.reflog("HEAD").ok()).flatten();
+    let log = repository.path().join(HEAD_LOG).exists().then(|| repository.reflog("HEAD").ok()).flatten();
     let Some(log) = log else { return true };
     for entry in log.iter() {
         if entry.message_bytes().is_some_and(|message| message.starts_with(b"commit")) {
@@ -56,8 +62,21 @@ fn has_committed_since(repository: &Repository, earlier: Option<&str>) -> bool {
     false
 }
 
+/// The commits that were made since, on whatever branch. A line of the log is `old new author\tmessage`.
+pub(super) fn commits_since(repository: &Repository, seen: &GitState) -> Vec<Oid> {
+    let mut added = Vec::new();
+    let _ = std::fs::File::open(repository.path().join(HEAD_LOG))
+        .and_then(|mut log| log.seek(SeekFrom::Start(seen.logged)).and_then(|_| log.read_to_end(&mut added)));
+    let added = String::from_utf8_lossy(&added);
+    added
+        .lines()
+        .filter(|line| line.contains("\tcommit"))
+        .filter_map(|line| line.split(' ').nth(1)?.parse().ok())
+        .collect()
+}
+
 /// The files that a stash changes, each with its blob there.
-fn files_of_stash(repository: &Repository, stash: &str) -> Option<Vec<(PathBuf, Oid)>> {
+pub(super) fn files_of_stash(repository: &Repository, stash: &str) -> Option<Vec<(PathBuf, Oid)>> {
     let (tree, top) = (|suffix: &str| tree_of(repository, Some(&format!("{stash}{suffix}"))), repository.workdir()?);
     let mut files = Vec::new();
     // Its third parent holds the untracked files.

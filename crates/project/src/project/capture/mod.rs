@@ -11,6 +11,7 @@ mod git_news;
 mod inventory;
 mod loss;
 mod pulse;
+mod put_away;
 mod rules;
 mod sorting;
 mod survey;

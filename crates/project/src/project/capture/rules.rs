@@ -17,6 +17,9 @@ const GENERATED_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 /// An ignored folder with more entries than this is not followed file by file.
 const MAX_IGNORED_ENTRIES: usize = 10_000;
 
+/// It changes when git drops objects, and when the repository is replaced.
+pub(super) const PACKS: &str = "objects/pack";
+
 /// Python writes these beside every module that it runs, so they aren't even named.
 pub(super) fn is_bytecode(folder: &Path) -> bool {
     folder.ends_with("__pycache__")
@@ -147,7 +150,9 @@ impl Rules {
 
     /// The files, other than `.gitignore`, whose change can change what is ignored.
     pub(super) fn files(&self) -> Vec<PathBuf> {
-        let of = |git: &Repository| vec![git.path().join("index"), git.commondir().join("info/exclude")];
+        let of = |git: &Repository| {
+            vec![git.path().join("index"), git.commondir().join("info/exclude"), git.commondir().join(PACKS)]
+        };
         self.repository().map_or_else(|| vec![self.root.join(".git/HEAD")], of)
     }
 
@@ -246,5 +251,9 @@ impl Rules {
 
     pub fn blob_bytes(&self, id: Oid) -> Option<Vec<u8>> {
         Some(self.repository()?.find_blob(id).ok()?.content().to_vec())
+    }
+
+    pub(super) fn has_blob(&self, id: Oid) -> bool {
+        self.repository().and_then(|git| git.odb().ok()).is_some_and(|objects| objects.exists(id))
     }
 }

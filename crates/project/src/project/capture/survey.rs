@@ -5,7 +5,7 @@ use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
 use super::inventory::{Entry, Inventory, Kind, moved, take_under, under};
-use super::rules::{Rules, is_bytecode, is_generated};
+use super::rules::{PACKS, Rules, is_bytecode, is_generated};
 use crate::disk::{self, Stamp};
 
 /// No further folder is entered once this many files are known.
@@ -243,9 +243,12 @@ impl Walk<'_> {
     fn reconsider(&mut self) {
         self.survey.rule_files =
             Some(self.rules.files().into_iter().map(|path| (path.clone(), Stamp::at(&path))).collect());
+        let was_repacked =
+            self.inventory.rule_files.iter().any(|(path, stamp)| path.ends_with(PACKS) && Stamp::at(path) != *stamp);
         for (path, old) in &self.inventory.entries {
             let outdated = match old.kind {
-                Kind::Folder | Kind::InGit(_) => false,
+                Kind::Folder => false,
+                Kind::InGit(id) => was_repacked && !self.survey.then.contains_key(path) && !self.rules.has_blob(id),
                 Kind::Generated | Kind::Unfollowed => !self.rules.ignores_folder(path),
                 _ => !self.survey.then.contains_key(path) && self.rules.standing(path) != old.standing,
             };
@@ -257,7 +260,8 @@ impl Walk<'_> {
                 self.survey.now.insert(path.clone(), Entry::new(kind, &metadata));
             }
             if self.survey.now.contains_key(path) {
-                self.survey.then.insert(path.clone(), old.clone());
+                let kind = if matches!(old.kind, Kind::InGit(_)) { Kind::Uncopied } else { old.kind.clone() };
+                self.survey.then.insert(path.clone(), Entry { kind, ..old.clone() });
             }
         }
     }

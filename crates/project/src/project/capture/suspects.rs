@@ -32,7 +32,7 @@ impl Project {
             activity.spans.retain(|span| alive || span.agent().is_some());
             for span in &mut activity.spans {
                 let last_sign = last_sign.max(span.began);
-                let is_stopped = matches!(span.actor, Actor::Command(_)) && pulse::is_overdue(last_sign);
+                let is_stopped = span.is_command() && pulse::is_overdue(last_sign);
                 if !alive || is_stopped {
                     span.ended.get_or_insert(last_sign + LAST_WRITES_NANOS);
                 }
@@ -100,7 +100,7 @@ impl Suspects {
 
     /// Whether an agent waits for a command, which may be halfway through a file.
     pub fn any_command(&self) -> bool {
-        self.spans.iter().any(|span| matches!(span.actor, Actor::Command(_)) && span.ended.is_none())
+        self.spans.iter().any(|span| span.is_command() && span.ended.is_none())
     }
 
     /// Whether a span has ended without its changes being stored.
@@ -185,7 +185,7 @@ impl Suspects {
         if users().any(|span| span.actor == Actor::UserChange && span.names(path)) {
             return None;
         }
-        let commands: Vec<_> = running().filter(|span| matches!(span.actor, Actor::Command(_))).collect();
+        let commands: Vec<_> = running().filter(|span| span.is_command()).collect();
         let redirecting: Vec<_> = running().filter(|span| span.agent().is_some() && span.writes_to(path)).collect();
         let naming: Vec<_> = commands.iter().copied().filter(|span| span.names(path)).collect();
         let named_by_user = users().any(|span| span.names(path));

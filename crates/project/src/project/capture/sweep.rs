@@ -75,7 +75,8 @@ impl Project {
         let (mut locked, mut settled) = (sweep.locked(), Vec::new());
         for (difference, fate) in differences.into_iter().zip(fates) {
             let reviewed = matches!(fate, Fate::Reviewed | Fate::Uncovered);
-            match if reviewed { sweep.review(&mut locked, &difference, &mut aside) } else { Ok(()) } {
+            let taken_in = if reviewed { sweep.review(&mut locked, &difference, &mut aside) } else { Ok(()) };
+            match aside.unwritten.remove(&difference.path).map_or(taken_in, Err) {
                 Ok(()) => settled.push(difference),
                 Err(error) => {
                     outcome = Err(error);
@@ -86,6 +87,9 @@ impl Project {
         if sweep.suspects.any() {
             outcome = outcome.and(locked.sync_loaded(|state| pace == Pace::Final || !state.is_growing()));
             locked.follow_head();
+            if own || !peer.alive {
+                outcome = outcome.and(sweep.shelve_what_was_put_away(&mut locked));
+            }
         }
         aside.name_written_in_opaque_folders(&inventory.read());
         aside.announce(&mut locked);

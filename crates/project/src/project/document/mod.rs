@@ -236,6 +236,7 @@ impl Document {
                 cursor = edits.first().map(|edit| edit.range.start + edit.text.len());
                 texts.typed(edits);
             }
+            texts.revive_typed_out();
             cursor
         };
         self.change(direction, work).0

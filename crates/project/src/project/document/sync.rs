@@ -72,6 +72,13 @@ impl Locked<'_> {
         Ok(file)
     }
 
+    /// Loads a file as its stored review has it, whatever is on disk.
+    pub fn load_as_stored(&mut self, path: &Path) -> Result<()> {
+        let Some(review) = self.project.store.review(path)? else { return Ok(()) };
+        let file = self.register(path, review.disk.clone());
+        self.adopt(&file, Some(review))
+    }
+
     /// The text file at a resolved path, up to date. It may be missing.
     pub fn load_text(&mut self, path: &Path) -> Result<File> {
         let file = self.load(path)?;
@@ -93,13 +100,18 @@ impl Locked<'_> {
     }
 
     fn adopt(&mut self, file: &File, review: Option<StoredReview>) -> Result<()> {
+        // The other instance has judged the same bytes without knowing what this one couldn't store, such as a save.
+        let knows_better = self.state.backlog.has_review_of(file)
+            && review.as_ref().is_some_and(|it| !file.lock().texts.differs_on_disk(&it.disk));
         let overrules =
             review.as_ref().map(|it| self.take_in(file, &it.disk, Doing::Recorded)).transpose()? == Some(true);
         let unstored = self.state.backlog.has_review_of(file).then(|| file.lock().texts.pending());
         self.transact(file, Cause::Noting(Source::Disk), |texts| {
             match &review {
                 Some(review) => {
-                    texts.adopt(&review.pending);
+                    if !knows_better {
+                        texts.adopt(&review.pending);
+                    }
                     (texts.shelf, texts.gone) = (review.shelf.clone(), review.gone && texts.shape.is_some());
                     for gap in review.pending.base.gaps.iter().filter(|_| overrules) {
                         texts.mark_overruling(
@@ -147,8 +159,8 @@ impl Locked<'_> {
         let earlier = earlier.filter(|(_, stamp)| *stamp != file.lock().record_stamp).map(|(texts, _)| texts);
         self.reload(file)?;
         // Another instance has rejected or rewound lines that unsaved text holds on to.
-        if let Some(earlier) = earlier.filter(|it| !crate::text::same(&it.disk.text, &file.lock().texts.disk.text)) {
-            self.transact(file, Cause::Noting(Source::Disk), |texts| texts.receive_unsaved(&earlier.pending()))?;
+        if let Some(earlier) = earlier {
+            self.transact(file, Cause::Noting(Source::Disk), |texts| texts.receive_unsaved(&earlier))?;
         }
         Ok(())
     }
@@ -205,6 +217,10 @@ impl Locked<'_> {
             Doing::Agents(author) => Some(author),
             Doing::Users | Doing::Recorded => None,
         };
+        if author.is_some() && earlier.gone {
+            // By itself, or a file that comes back as it was would seem unchanged, and stay out of the journal.
+            self.transact(file, Cause::Noting(Source::Disk), Texts::forget_if_gone)?;
+        }
         let (rejected, suspects) = (self.state.rejected.clone(), self.suspects());
         let contestable = |author: Author| author.uncertain || suspects.leaves_time_for_the_user(&path);
         let mark =
@@ -238,10 +254,14 @@ impl Locked<'_> {
                     let [old, new] = [&earlier.disk.text, &content.text].map(String::from);
                     earlier.is_pending() && earlier.exists() && !crate::text::diff::are_similar(&old, &new)
                 };
-                if (done.after.gone && !done.before.gone) || is_another_file() {
+                // Git may have put the file back after the user moved it.
+                let was_reset =
+                    earlier.is_pending() && !done.after.is_pending() && done.after.exists() && earlier.exists();
+                if (done.after.gone && !done.before.gone) || was_reset || is_another_file() {
                     let lost = Vanished {
                         file: file.clone(),
                         replaced: (!done.after.gone).then(|| earlier.pending()),
+                        was_reset,
                         content: earlier.on_disk(),
                         seen: file.lock().seen,
                     };

@@ -29,7 +29,7 @@ pub(crate) fn repository(root: &Path) -> Option<Repository> {
 }
 
 /// The content of a file in a tree. `known` is what it holds now.
-fn committed(repository: &Repository, tree: Option<&Tree>, path: &Path, known: &Content) -> Content {
+pub(crate) fn committed(repository: &Repository, tree: Option<&Tree>, path: &Path, known: &Content) -> Content {
     let find = || {
         let entry = entry_at(repository, tree, path)?;
         let blob = repository.find_blob(entry.id()).ok()?;
@@ -149,8 +149,10 @@ impl Locked<'_> {
     pub fn follow_head(&mut self) {
         let suspects = self.suspects();
         let by_agent = suspects.head_moved_by_agent();
-        if by_agent.is_some() {
+        if let Some(head) = &by_agent {
             self.load_queue();
+            let top = suspects.repository().and_then(Repository::workdir);
+            top.zip(head.as_ref()).inspect(|(top, head)| self.project.store.tell_relatives_of_commit(top, head));
         }
         for file in self.project.all_loaded().into_iter().filter(|file| file.lock().texts.is_pending()) {
             self.let_others_in();
@@ -205,6 +207,16 @@ impl Locked<'_> {
             let state = file.lock();
             (state.path.clone(), state.texts.settled())
         };
+        let is_on_the_way = |commit: &String| {
+            let has = |tip: Option<&str>| {
+                let ids = tip.and_then(|tip| tip.parse().ok()).zip(commit.parse().ok());
+                ids.is_some_and(|(tip, id)| tip == id || repository.graph_descendant_of(tip, id) == Ok(true))
+            };
+            has(to) && !has(from)
+        };
+        for commit in self.project.store.commits_of_relatives().into_iter().filter(is_on_the_way) {
+            self.mark_committed(file, repository, Some(&commit));
+        }
         let mut trees = trees_on_the_way(repository, from, to);
         trees.dedup_by_key(|tree| entry_at(repository, Some(tree), &path).map(|entry| (entry.id(), entry.filemode())));
         let version = |tree: Option<&Tree>| committed(repository, tree, &path, &settled);
@@ -220,16 +232,21 @@ impl Locked<'_> {
     }
 
     fn pass_over(&mut self, file: &File, repository: &Repository, head: &Option<String>) {
+        self.mark_committed(file, repository, head.as_deref());
+        file.lock().head.clone_from(head);
+        self.store_review_or_owe(file, true);
+    }
+
+    /// Marks the hunks that are in an agent's commit.
+    fn mark_committed(&mut self, file: &File, repository: &Repository, commit: Option<&str>) {
         let path = file.lock().path.clone();
-        let tree = tree_of(repository, head.as_deref());
+        let tree = tree_of(repository, commit);
         let marked = self.transact(file, Cause::Noting(Source::Disk), |texts| {
             let ids = contained(&committed(repository, tree.as_ref(), &path, &texts.settled()), texts);
             let marks = texts.base.gaps.iter_mut().map(|gap| &mut gap.mark).chain([&mut texts.whole]);
             marks.for_each(|mark| mark.committed |= ids.contains(&mark.id));
         });
         self.project.report(marked);
-        file.lock().head.clone_from(head);
-        self.store_review_or_owe(file, true);
     }
 
     fn catch_up_moves_with_head(&mut self, by_agent: Option<Option<String>>) {

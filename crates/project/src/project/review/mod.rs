@@ -14,7 +14,7 @@ mod vanished;
 
 pub use decide::{Decided, Decision, Target};
 pub(crate) use feedback::Rejected;
-pub(crate) use head::{is_in_head, repository};
+pub(crate) use head::{committed, is_in_head, repository};
 pub(crate) use hunk::hunks_of;
 pub use hunk::{Badge, FileKind, Hunk, HunkId, PendingFile, Tone};
 pub(crate) use moves::Moves;

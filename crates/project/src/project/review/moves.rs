@@ -11,7 +11,7 @@ use crate::clock::{has_expired, tick};
 use crate::disk::{self, Stamp};
 use crate::project::capture::{moved, take_under, under};
 use crate::project::lock::Locked;
-use crate::store::{Draft, Entry, Followed, Move, MovesRecord};
+use crate::store::{Draft, Entry, Followed, Move, MovesRecord, StoredReview};
 use crate::text::side::Mark;
 use crate::{Author, Error, Event, Project, Result};
 
@@ -81,9 +81,13 @@ impl Project {
     /// Before moves are taken back: puts what agents' commands have since written under the old names among the kept
     /// copies, and gives their folder if there was any. The caller holds `sweeping`.
     pub(super) fn clear_the_way(&self, moves: &[Move], at: u64) -> Result<Option<PathBuf>> {
-        let mut copies = None;
-        for Move { from, .. } in
-            moves.iter().filter(|it| it.from.symlink_metadata().is_ok() && self.holds_only_output(&it.from))
+        let (mut copies, is_open) = (None, |top: &Path| {
+            let files: Vec<_> = under(&self.files.lock(), top).map(|(_, file)| file.clone()).collect();
+            files.iter().any(|file| file.lock().texts.exists())
+        });
+        for Move { from, .. } in moves
+            .iter()
+            .filter(|it| it.from.symlink_metadata().is_ok() && !is_open(&it.from) && self.holds_only_output(&it.from))
         {
             for file in ignore::WalkBuilder::new(from)
                 .standard_filters(false)
@@ -202,9 +206,19 @@ impl Locked<'_> {
             project.store.reviewed_paths(&loaded).into_iter().flatten().map(|it| (it, ())).collect();
         for (from, to, by) in &moves {
             for (old, ()) in take_under(&mut stored, from) {
+                let is_on_disk = |review: StoredReview| {
+                    disk::read(&old, Some(&review.disk), None).is_ok_and(|it| !it.differs_from(&review.disk))
+                };
+                if by.is_none() && old.is_file() && project.store.review(&old).ok().flatten().is_some_and(is_on_disk) {
+                    continue;
+                }
                 let new = moved(&old, from, to).unwrap_or_default();
-                self.move_review(&old, &new, false);
-                stored.insert(new, ());
+                if self.move_review(&old, &new, false) {
+                    stored.insert(new, ());
+                } else {
+                    // In memory it can follow all the same, and is stored when there is room.
+                    project.report(self.load_as_stored(&old));
+                }
             }
             self.follow_loaded(from, to, None);
             let (at, author) = (by.map_or_else(tick, |(at, _)| at), by.map(|(_, author)| author));
@@ -237,13 +251,12 @@ impl Locked<'_> {
         }
     }
 
-    fn move_review(&mut self, old: &Path, new: &Path, is_current: bool) {
+    /// Returns false if it couldn't be stored.
+    fn move_review(&mut self, old: &Path, new: &Path, is_current: bool) -> bool {
         self.leave(old);
         self.leave(new);
-        match self.project.store.copy_review(old, new, is_current) {
-            Ok(left) => self.leaving_paths.extend(left.map(|left| (old.to_owned(), left))),
-            Err(error) => _ = self.fail(error),
-        }
+        let left = self.project.store.copy_review(old, new, is_current).map_err(|error| self.fail(error));
+        left.map(|left| self.leaving_paths.extend(left.map(|left| (old.to_owned(), left)))).is_ok()
     }
 
     fn leave(&mut self, old: &Path) {
@@ -261,6 +274,10 @@ impl Locked<'_> {
             || super::repository(project.root()).is_some_and(|git| git.find_reference("refs/stash").is_ok());
         let files: Vec<_> = under(&project.files.lock(), from).map(|(old, file)| (old.clone(), file.clone())).collect();
         for (old, file) in files.into_iter().filter(|(_, file)| at.is_none_or(|at| file.lock().known_at < at)) {
+            // The move may have been noticed only after an agent made a new file under the old name.
+            if Stamp::of_file(&old).is_some_and(|now| file.lock().stamp == Some(now)) {
+                continue;
+            }
             let new = moved(&old, from, to).unwrap_or_default();
             let up_to_date = at.is_none() && project.store.review_stamp(&old) == file.lock().record_stamp;
             if up_to_date && file.lock().texts.needs_record() {
@@ -290,7 +307,11 @@ impl Locked<'_> {
                 state.record_stamp = project.store.review_stamp(&new);
             }
             let is_dirty = state.texts.is_dirty();
+            let is_unstored = up_to_date && state.record_stamp.is_none() && state.texts.needs_record();
             drop(state);
+            if is_unstored {
+                self.store_review_or_owe(&file, true);
+            }
             if is_dirty {
                 // Unsaved text is stored by path. A failure is reported, and tried again.
                 let _ = self.store_unsaved();

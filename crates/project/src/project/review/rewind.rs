@@ -200,7 +200,9 @@ fn rewind_texts(texts: &mut Texts, history: &ChangeRuns, Rewind { to, agent, .. 
     };
     let rewound_whole = |mark: &Mark| mark.id > started && is_agents(mark) && !mark.touched && conflicts.is_empty();
     texts.base.close(&texts.primary, End::Primary, |gap| rewound_whole(&gap.mark));
-    texts.restore_shape(target.shape);
+    if target.shape != earlier.shape || earlier.shape.is_some() {
+        texts.restore_shape(target.shape);
+    }
     if texts.shape != earlier.shape
         && (texts.base_shape == earlier.shape || (texts.base.gaps.is_empty() && is_agents(&texts.whole)))
     {

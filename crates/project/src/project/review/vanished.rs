@@ -26,6 +26,8 @@ pub(crate) struct Vanished {
     pub content: Content,
     /// Its hunks then, if another file has taken its place.
     pub replaced: Option<Pending>,
+    /// That file has none of them.
+    pub was_reset: bool,
     /// When it was last known to be there, by the wall clock.
     pub seen: u64,
 }
@@ -131,7 +133,8 @@ impl Project {
             found.and_then(Result::ok).is_some_and(|found| match found.differs_from(&lost.content) {
                 false => has_name(it) || it.stamp.size > 0,
                 true => {
-                    are_similar(&String::from(&lost.content.text), &String::from(&found.text))
+                    !lost.was_reset
+                        && are_similar(&String::from(&lost.content.text), &String::from(&found.text))
                         && was_tracked(&it.path).is_none()
                 }
             })
@@ -147,8 +150,13 @@ impl Project {
 
 impl Locked<'_> {
     /// For a new name that has a history of its own, or an old one that has.
-    fn hand_over_hunks(&mut self, Vanished { file, replaced, .. }: &Vanished, new: &Path, surely: bool) -> Result<()> {
-        if !file.lock().texts.needs_record() {
+    fn hand_over_hunks(
+        &mut self,
+        Vanished { file, replaced, was_reset, .. }: &Vanished,
+        new: &Path,
+        surely: bool,
+    ) -> Result<()> {
+        if !was_reset && !file.lock().texts.needs_record() {
             return Ok(());
         }
         let (texts, target) = (file.lock().texts.clone(), self.load(new)?);
@@ -163,7 +171,7 @@ impl Locked<'_> {
             }
         })?;
         self.store_review_or_owe(&target, true);
-        if !surely {
+        if !surely || *was_reset {
             return Ok(());
         }
         self.transact(file, Cause::Noting(Source::Disk), |here: &mut Texts| {

@@ -132,7 +132,7 @@ impl Locked<'_> {
             // The review was made of the unsaved text. The detour through the disk's has blurred whose lines are whose.
             review.iter().for_each(|review| texts.adopt(&review.pending));
             // The file may have been given hunks back since.
-            texts.receive(&loaded);
+            texts.receive_from_disk(&loaded);
             if !same(&settled, &shown) {
                 texts.propose(&merge(&settled, &shown, &texts.primary).text, Mark { touched: true, ..Mark::new() });
             }

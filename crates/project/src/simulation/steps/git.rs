@@ -28,6 +28,14 @@ impl World {
         self.model.in_commit(&git, git.refname_to_id("HEAD").unwrap()).clone()
     }
 
+    /// What the user commits, or takes in from a commit, they have accepted; an agent's own commit doesn't count.
+    pub(super) fn note_committed(&mut self) {
+        if self.setting != Setting::WithoutGit {
+            let accepted = &self.in_head() - &self.model.committed_by_agent;
+            self.model.undecided = &self.model.undecided - &accepted;
+        }
+    }
+
     /// A colleague's commit, on the branch that is pulled from.
     fn commit_upstream(&mut self, line: usize) {
         let git = self.repository().unwrap();
@@ -90,9 +98,7 @@ impl World {
         if self.may_be_a_commands() {
             self.model.contested.extend(&self.on_disk() - &before);
         }
-        // What the user commits, or takes in from a commit, they have accepted; an agent's own commit doesn't count.
-        let accepted = &self.in_head() - &self.model.committed_by_agent;
-        self.model.undecided = &self.model.undecided - &accepted;
+        self.note_committed();
         if matches!(command, "commit" | "rebase" | "pull") {
             let present = &self.in_project() | &self.in_git();
             self.model.owed = &self.model.owed & &present;
@@ -117,8 +123,9 @@ impl World {
         let command = COMMANDS[dice % COMMANDS.len()];
         self.model.tangle();
         self.run(&format!("git {command}"), 0, |world, _| {
-            let (in_head, in_git) = (world.in_head(), world.in_git());
+            let (in_head, in_git, on_disk) = (world.in_head(), world.in_git(), world.on_disk());
             world.as_agent(|world| world.run_git(command, file, dice));
+            world.model.checked_out_by_agent.extend(&world.on_disk() - &on_disk);
             world.note_ignored();
             let committed = &world.in_head() - &in_head;
             world.model.committed_by_agent.extend(committed);

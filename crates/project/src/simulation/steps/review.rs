@@ -9,12 +9,13 @@ const REJECT: Decision = Decision::Reject { comment: None };
 
 /// The words that hunks add, and those that they remove.
 fn in_hunks(project: &Project) -> (Words, Words) {
-    let (mut shown, mut base) = (Words::new(), Words::new());
+    let (mut shown, mut base, mut settled) = (Words::new(), Words::new(), Words::new());
     for texts in project.all_loaded().into_iter().map(|file| file.lock().texts.clone()) {
         shown.extend(words_of(&texts.shown.text, texts.shape.as_ref(), &project.store));
         base.extend(base_words(&texts, &project.store));
+        settled.extend(words_of(&texts.primary, texts.shape.as_ref(), &project.store));
     }
-    (&shown - &base, &base - &shown)
+    (&shown - &base, &(&base | &settled) - &shown)
 }
 
 impl World {
@@ -78,6 +79,7 @@ impl World {
         // What the undone rewind had taken back is as decided as it was before that.
         let returned = &self.in_project() - &before;
         self.model.undecided = &self.model.undecided - &returned;
+        self.note_committed();
         let taken = &before - &self.in_project();
         let reach = self.within_reach(true);
         self.model.owed = &self.model.owed - &(&(&taken & &self.model.given_back) - &reach);

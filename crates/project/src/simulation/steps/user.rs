@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Outcome, rename, text_of, with_line};
 use crate::simulation::laws::{words, words_of};
-use crate::simulation::world::{World, words_in};
+use crate::simulation::world::{World, files_under, words_in};
 use crate::{Document, Edit};
 
 impl World {
@@ -117,10 +117,18 @@ impl World {
         Ok(())
     }
 
+    /// Hunks don't follow a file that the user moves to where git ignores it.
+    fn note_ignored_under(&mut self, top: &Path) {
+        let files = files_under(&self.root).into_iter().filter(|path| path.starts_with(top) && self.is_ignored(path));
+        let ignored: Vec<_> = files.flat_map(|path| words_in(&path)).collect();
+        self.model.ignored.extend(ignored);
+    }
+
     pub(super) fn move_outside(&mut self, file: usize, dice: usize) -> Outcome {
         let Some((from, to)) = self.a_move(file, dice) else { return Ok(()) };
         self.forget_under(&from);
         rename(&from, &to).unwrap();
+        self.note_ignored_under(&to);
         Ok(())
     }
 

@@ -1,0 +1,64 @@
+//! Hunks whose lines unsaved typing has taken out, as Ctrl+Z after an agent's edit does. The disk still has those lines,
+//! so they are pending again if the typing is redone or dropped. A save makes their removal final.
+
+use std::sync::Arc;
+
+use super::{Pending, Texts};
+use crate::Edit;
+use crate::text::side::{End, Gap};
+
+/// So many of the earliest are remembered, which have most of what is on disk, and so many of the latest.
+const MOST_AT_EACH_END: usize = 16;
+
+impl Texts {
+    /// The hunks of which `edits` may leave less.
+    fn hunks_at_stake(&self, edits: &[Edit]) -> Option<Pending> {
+        let meets = |gap: &Gap| {
+            let first = edits.partition_point(|edit| edit.range.end < gap.primary.start);
+            edits.get(first).is_some_and(|edit| edit.range.start <= gap.primary.end)
+        };
+        self.base.gaps.iter().any(meets).then(|| {
+            let mut hunks = Pending { base_shape: self.shape.clone(), ..self.pending() };
+            hunks.base.close(&self.primary, End::Primary, |gap| !meets(gap));
+            hunks
+        })
+    }
+
+    /// After the user's `edits` of the primary of `earlier`.
+    pub(super) fn note_typed_out(&mut self, earlier: &Self, edits: &[Edit]) {
+        let takes_a_line = |edit: &Edit| earlier.primary.byte_slice(edit.range.clone()).len_lines() > 1;
+        if self.base.gaps.len() < earlier.base.gaps.len() || edits.iter().any(takes_a_line) {
+            earlier.hunks_at_stake(edits).into_iter().for_each(|hunks| self.remember_typed_out(hunks));
+        }
+    }
+
+    pub(super) fn remember_typed_out(&mut self, hunks: Pending) {
+        let mut all = self.typed_out.to_vec();
+        if all.len() == 2 * MOST_AT_EACH_END {
+            all.remove(MOST_AT_EACH_END);
+        }
+        all.push(hunks);
+        self.typed_out = all.into();
+    }
+
+    /// Makes those pending again whose lines are back.
+    pub fn revive_typed_out(&mut self) {
+        for hunks in Arc::clone(&self.typed_out).iter().rev() {
+            self.revive_found(hunks);
+        }
+        if !self.is_dirty() {
+            self.typed_out = [].into();
+        }
+    }
+
+    /// Before a decision on the hunks that `chosen` picks: no part of those may come back.
+    pub(super) fn forget_typed_out(&mut self, chosen: impl Fn(&Gap) -> bool) {
+        let decided: Vec<_> = self.base.gaps.iter().filter(|gap| chosen(gap)).map(|gap| gap.mark.since).collect();
+        let without_decided = |hunks: &Pending| {
+            let mut hunks = hunks.clone();
+            hunks.base.close(&hunks.then.text, End::Primary, |gap| decided.contains(&gap.mark.since));
+            hunks
+        };
+        self.typed_out = self.typed_out.iter().map(without_decided).collect();
+    }
+}
