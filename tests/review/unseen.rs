@@ -315,3 +315,26 @@ fn a_start_that_cannot_read_git_leaves_a_killed_runs_changes_for_the_next() {
     fs::remove_file(config).unwrap();
     assert_eq!(pending(&sandbox), ["f.txt"]);
 }
+
+#[test]
+fn an_agents_commit_from_a_subfolder_accepts_nothing_at_the_top() {
+    let (model, sandbox) = scripted();
+    sandbox.write("sub/other.txt", "");
+    sandbox.write("f.txt", NINE);
+    sandbox.commit_all("First");
+    agent_runs(&model, &sandbox, CHANGE_FIVE);
+    model.push(bash("git commit -qam Second"));
+    sandbox.headless(&["--mode", "yolo", "-p", "go", "sub"]).success();
+    assert_eq!((sandbox.git(&["status", "--short"]).as_str(), pending(&sandbox)), ("", vec!["f.txt".to_owned()]));
+}
+
+#[test]
+fn hunks_of_a_run_in_a_subfolder_follow_a_file_out_of_it() {
+    let (model, sandbox) = scripted();
+    sandbox.write("sub/f.txt", NINE);
+    sandbox.commit_all("First");
+    model.push(bash(CHANGE_FIVE));
+    sandbox.headless(&["-y", "-p", "go", "sub"]).success();
+    sandbox.git(&["mv", "sub/f.txt", "f.txt"]);
+    assert_eq!(pending(&sandbox), ["f.txt"]);
+}

@@ -220,6 +220,11 @@ impl Side {
         self.gaps.iter_mut().for_each(|gap| gap.rough = false);
     }
 
+    /// Lets [`Side::refine`] split these gaps again.
+    pub fn thaw(&mut self, chosen: impl Fn(&Mark) -> bool) {
+        self.gaps.iter_mut().for_each(|gap| gap.rough |= chosen(&gap.mark));
+    }
+
     /// Narrows every edited gap to the lines that differ.
     pub fn refine(&mut self, primary: &Rope) {
         for gap in std::mem::take(&mut self.gaps) {

@@ -126,6 +126,13 @@ impl Pending {
         Some((Edit { range, text: old }, Mark { id: if touched { tick() } else { gap.mark.id }, touched, ..gap.mark }))
     }
 
+    /// Those of the hunks that `now` doesn't hold at any of the gaps of `places`.
+    pub(super) fn without_those_at(&self, places: &Side, now: &Content) -> Self {
+        let mut traces = Traces { whole: None, ..self.traces_in(now) };
+        traces.gaps.iter_mut().for_each(|trace| _ = trace.take_if(|(edit, _)| !places.touches(&edit.range)));
+        self.missing(&traces)
+    }
+
     /// Those of the hunks that `traces` lacks.
     fn missing(&self, traces: &Traces) -> Self {
         let mut rest = self.clone();
@@ -317,6 +324,12 @@ impl Texts {
         }
         let kept = kept.into_iter().rev().filter(|it| !it.hunks.is_empty());
         self.shelf = std::mem::take(&mut self.shelf).iter().cloned().chain(kept).collect::<Arc<_>>();
+        // The disk had these, and may get them back.
+        let typed_out = Arc::clone(&self.typed_out);
+        for hunks in typed_out.iter().rev().take(MOST_SHELVED / 2).filter(|_| leaves) {
+            let on_disk = if self.gone { Content::default() } else { self.on_disk() };
+            self.shelve(hunks.missing(&hunks.traces_in(&on_disk)));
+        }
         cut_short.or(left).into_iter().for_each(|hunks| self.shelve(hunks));
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Pending, Texts};
 use crate::Edit;
-use crate::text::side::{End, Gap};
+use crate::text::side::{End, Gap, Side};
 
 /// So many of the earliest are remembered, which have most of what is on disk, and so many of the latest.
 const MOST_AT_EACH_END: usize = 16;
@@ -43,22 +43,34 @@ impl Texts {
 
     /// Makes those pending again whose lines are back.
     pub fn revive_typed_out(&mut self) {
+        // The hunks of a file that is gone wait in its texts until it is found.
+        let gone = std::mem::take(&mut self.gone);
         for hunks in Arc::clone(&self.typed_out).iter().rev() {
             self.revive_found(hunks);
         }
+        self.gone = gone;
         if !self.is_dirty() {
             self.typed_out = [].into();
         }
     }
 
+    /// After an undo or a redo, which may have put back most of what typing had drawn into a hunk.
+    pub fn settle_after_travel(&mut self) {
+        self.base.thaw(|mark| mark.touched);
+        self.base.refine(&self.primary);
+        self.revive_typed_out();
+    }
+
     /// Before a decision on the hunks that `chosen` picks: no part of those may come back.
     pub(super) fn forget_typed_out(&mut self, chosen: impl Fn(&Gap) -> bool) {
-        let decided: Vec<_> = self.base.gaps.iter().filter(|gap| chosen(gap)).map(|gap| gap.mark.since).collect();
-        let without_decided = |hunks: &Pending| {
-            let mut hunks = hunks.clone();
-            hunks.base.close(&hunks.then.text, End::Primary, |gap| decided.contains(&gap.mark.since));
-            hunks
+        if self.typed_out.is_empty() {
+            return;
+        }
+        let decided = Side {
+            text: self.base.text.clone(),
+            gaps: self.base.gaps.iter().filter(|it| chosen(it)).cloned().collect(),
         };
+        let without_decided = |hunks: &Pending| hunks.without_those_at(&decided, &self.settled());
         self.typed_out = self.typed_out.iter().map(without_decided).collect();
     }
 }

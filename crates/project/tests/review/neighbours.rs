@@ -187,6 +187,10 @@ fn what_one_command_writes_and_puts_away_is_pending_when_it_comes_back() {
     for (away, back) in [
         ("git stash -uq", "git stash pop -q"),
         ("git switch -qc fix; git add -A; git commit -qm fix; git switch -q main", "git switch -q fix"),
+        (
+            "git stash -uq; git worktree add -qb fix ../w; cd ../w; git stash pop -q; git add -A; git commit -qm fix",
+            "git merge -q fix",
+        ),
     ] {
         let fixture = committed();
         fixture.sh("echo mine >> a");
@@ -195,4 +199,43 @@ fn what_one_command_writes_and_puts_away_is_pending_when_it_comes_back() {
         let fixture = while_closed(fixture, back);
         assert_eq!(fixture.queue(), ["b +1 -0", "new +1 -0"], "{away}");
     }
+}
+
+#[test]
+fn a_mode_that_one_command_changes_and_stashes_is_pending_when_it_comes_back() {
+    let fixture = committed();
+    fixture.run("chmod +x b; git stash -q");
+    assert_eq!(while_closed(fixture, "git stash pop -q").queue(), ["b +0 -0"]);
+}
+
+#[test]
+fn deciding_one_hunk_leaves_another_that_typing_took_out() {
+    let fixture = committed();
+    fixture.run("(echo first; cat a; echo last) > ../a; cat ../a > a");
+    let document = fixture.document("a");
+    type_over(&document, "first\n", "");
+    assert_eq!(fixture.accept_all(), 1);
+    document.discard();
+    fixture.reject_all();
+    assert_eq!(fixture.disk("a"), format!("{NINE}last\n"));
+}
+
+#[test]
+fn undoing_what_was_typed_over_a_whole_file_leaves_its_hunk_as_small_as_it_was() {
+    let fixture = committed();
+    fixture.run("echo agent >> a");
+    let document = fixture.document("a");
+    type_over(&document, &text(&document), "x");
+    document.undo();
+    assert_eq!(fixture.queue(), ["a +1 -0"]);
+}
+
+#[test]
+fn uncommitted_work_that_an_agent_moved_outlasts_a_clean() {
+    let fixture = committed();
+    fixture.sh("echo mine >> b");
+    fixture.run("mv b z");
+    let fixture = while_closed(fixture, "git clean -fdq");
+    assert_eq!(fixture.kept(), ["b\nmine\n"]);
+    assert!(fixture.notices().iter().any(|it| it.contains("moved b to z, which is now gone")));
 }

@@ -1,34 +1,31 @@
 //! What git has done while an agent's command ran, and who had it done.
 
 use std::collections::HashSet;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use git2::{Oid, Repository, Tree};
+use git2::{Oid, Repository, Sort, Tree};
 use serde::{Deserialize, Serialize};
 
 use super::activity::{Actor, Span};
 use super::copies::hashes_to;
 
-const HEAD_LOG: &str = "logs/HEAD";
-
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct GitState {
     pub head: Option<String>,
     pub stashes: Vec<String>,
-    /// The length of `HEAD`'s log.
-    pub logged: u64,
+    /// The tips of the branches. They are read only while an agent drives git.
+    pub tips: Option<Vec<String>>,
 }
 
 impl GitState {
-    pub fn read(repository: Option<&Repository>) -> Self {
+    pub fn read(repository: Option<&Repository>, with_tips: bool) -> Self {
         let Some(repository) = repository else { return Self::default() };
         // Asking libgit2 for a reflog that doesn't exist would create it.
         let stashes = repository.commondir().join("logs/refs/stash").exists().then(|| repository.reflog("refs/stash"));
         let stashes = stashes.into_iter().flatten();
         Self {
             head: repository.refname_to_id("HEAD").ok().map(|id| id.to_string()),
-            logged: repository.path().join(HEAD_LOG).metadata().map_or(0, |it| it.len()),
+            tips: with_tips.then(|| tips(repository)),
             stashes: stashes.flat_map(|log| Vec::from_iter(log.iter().map(|it| it.id_new().to_string()))).collect(),
         }
     }
@@ -49,7 +46,7 @@ pub(crate) fn tree_of<'a>(repository: &'a Repository, commit: Option<&str>) -> O
 
 /// Whether a commit is among the moves that have led away from `earlier`.
 fn has_committed_since(repository: &Repository, earlier: Option<&str>) -> bool {
-    let log = repository.path().join(HEAD_LOG).exists().then(|| repository.reflog("HEAD").ok()).flatten();
+    let log = repository.path().join("logs/HEAD").exists().then(|| repository.reflog("HEAD").ok()).flatten();
     let Some(log) = log else { return true };
     for entry in log.iter() {
         if entry.message_bytes().is_some_and(|message| message.starts_with(b"commit")) {
@@ -62,17 +59,24 @@ fn has_committed_since(repository: &Repository, earlier: Option<&str>) -> bool {
     false
 }
 
-/// The commits that were made since, on whatever branch. A line of the log is `old new author\tmessage`.
-pub(super) fn commits_since(repository: &Repository, seen: &GitState) -> Vec<Oid> {
-    let mut added = Vec::new();
-    let _ = std::fs::File::open(repository.path().join(HEAD_LOG))
-        .and_then(|mut log| log.seek(SeekFrom::Start(seen.logged)).and_then(|_| log.read_to_end(&mut added)));
-    let added = String::from_utf8_lossy(&added);
-    added
-        .lines()
-        .filter(|line| line.contains("\tcommit"))
-        .filter_map(|line| line.split(' ').nth(1)?.parse().ok())
-        .collect()
+fn tips(repository: &Repository) -> Vec<String> {
+    let branches = repository.references_glob("refs/heads/*").into_iter().flatten().flatten();
+    branches.filter_map(|branch| Some(branch.target()?.to_string())).collect()
+}
+
+/// The commits that were made here between two states, and that only other branches have. The oldest comes first.
+pub(super) fn commits_on_other_branches(repository: &Repository, seen: &GitState, now: &GitState) -> Option<Vec<Oid>> {
+    let (earlier, tips) = seen.tips.as_ref().zip(now.tips.as_ref()).filter(|(earlier, tips)| earlier != tips)?;
+    let mut walk = repository.revwalk().ok()?;
+    tips.iter().filter_map(|tip| tip.parse().ok()).for_each(|tip| _ = walk.push(tip));
+    earlier
+        .iter()
+        .chain(&seen.head)
+        .chain(&now.head)
+        .filter_map(|tip| tip.parse().ok())
+        .for_each(|tip| _ = walk.hide(tip));
+    walk.hide_glob("refs/remotes/*").and_then(|()| walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)).ok()?;
+    Some(walk.flatten().collect())
 }
 
 /// The files that a stash changes, each with its blob there.
@@ -91,7 +95,7 @@ impl GitNews {
     /// Nothing records who moved `HEAD`. It is taken for the agent if one of its commands drives git, or if there was a
     /// commit during a command that the agent waits for, which may have run a script that the sandbox didn't stop.
     pub fn since(seen: &GitState, repository: Option<&Repository>, spans: &[Span], own: &HashSet<String>) -> Self {
-        let now = GitState::read(repository);
+        let now = GitState::read(repository, spans.iter().any(|span| span.agent().is_some() && span.drives_git()));
         let moved = now.head != seen.head;
         let committed = || repository.is_some_and(|git| has_committed_since(git, seen.head.as_deref()));
         let by_agent = |span: &Span| match span.actor {

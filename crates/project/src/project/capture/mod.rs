@@ -138,8 +138,10 @@ impl Project {
             }
             let mut span = Span::new(id, Actor::Command(agent), self.root(), &program);
             copies::secure_named(&mut self.captures.inventory.write(), span.named(), &self.store);
-            let (git, held) =
-                (GitState::read(repository(self.root()).as_ref()), aside::hold(&self.captures.inventory.read()));
+            let (git, held) = (
+                GitState::read(repository(self.root()).as_ref(), span.drives_git()),
+                aside::hold(&self.captures.inventory.read()),
+            );
             span.began = now();
             self.captures.running.lock().begin(span, git, held);
             pulse::start(self);

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::aside::{Aside, list_names};
-use super::copies;
 use super::inventory::{Entry, Kind, under};
 use super::rules::Rules;
 use super::sorting::Fate;
 use super::survey::{Difference, MAX_FILES, Survey};
 use super::suspects::{Peer, Suspects};
+use super::{copies, put_away};
 use crate::clock::tick;
 use crate::disk;
 use crate::project::document::is_idle;
@@ -48,6 +48,7 @@ impl Project {
         let mut sweep = Sweep { project: self, rules, suspects: Rc::new(Suspects::gather(self, Some(instance))), own };
         let (first, rule_files) = (own && !inventory.read().is_taken(), survey.rule_files.take());
 
+        let put_away = (own || !peer.alive).then(|| sweep.hunks_put_away()).flatten().unwrap_or_default();
         let moves = if first { Vec::new() } else { sweep.find_moves(&mut survey, peer.alive) };
         moves.iter().for_each(|(from, to)| inventory.write().follow_move(from, to));
         if !moves.is_empty() {
@@ -87,9 +88,8 @@ impl Project {
         if sweep.suspects.any() {
             outcome = outcome.and(locked.sync_loaded(|state| pace == Pace::Final || !state.is_growing()));
             locked.follow_head();
-            if own || !peer.alive {
-                outcome = outcome.and(sweep.shelve_what_was_put_away(&mut locked));
-            }
+            outcome =
+                outcome.and(put_away.iter().try_for_each(|(path, hunks)| put_away::shelve(&mut locked, path, hunks)));
         }
         aside.name_written_in_opaque_folders(&inventory.read());
         aside.announce(&mut locked);
@@ -211,11 +211,14 @@ impl<'a> Sweep<'a> {
             let brought = self.suspects.brought.borrow();
             let names = list_names(brought.iter().map(|path| self.project.relative(path)));
             self.project.notice(format!(
-                "A checkout or a pull happened while the agent's command ran. It counts as yours, so these have no hunks: {names}."
+                "A commit, checkout or pull happened while the agent's command ran. It counts as yours, so these have no hunks: {names}."
             ));
         }
         let mut running = self.project.captures.running.lock();
-        if self.suspects.spans().iter().any(|span| span.drives_git() && span.agent().is_some()) {
+        running.has_unstashed |= !news.unstashed.is_empty();
+        if !running.has_unstashed
+            && self.suspects.spans().iter().any(|span| span.drives_git() && span.agent().is_some())
+        {
             running.own_stashes.extend(news.now.stashes.iter().filter(|it| !seen.stashes.contains(it)).cloned());
         }
         running.activity.git = news.now.clone();

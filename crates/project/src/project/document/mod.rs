@@ -236,7 +236,7 @@ impl Document {
                 cursor = edits.first().map(|edit| edit.range.start + edit.text.len());
                 texts.typed(edits);
             }
-            texts.revive_typed_out();
+            texts.settle_after_travel();
             cursor
         };
         self.change(direction, work).0

@@ -12,6 +12,7 @@ use crate::project::capture::{Rules, tree_of};
 use crate::project::document::transaction::Cause;
 use crate::project::document::{File, is_idle};
 use crate::project::lock::Locked;
+use crate::store::Move;
 use crate::text::diff::are_similar;
 use crate::text::side::Side;
 use crate::versions::{Pending, Texts};
@@ -59,8 +60,9 @@ impl Project {
         let entries: Vec<_> = Rules::new(self).walker().build().flatten().map(|entry| entry.into_path()).collect();
         if !lost_moves.is_empty() {
             let places: HashMap<_, _> = entries.iter().filter_map(|path| Some((disk::identity(path)?, path))).collect();
-            let found =
-                lost_moves.into_iter().filter_map(|it| Some((it.to, places.get(&it.identity?)?.to_path_buf(), None)));
+            let place = |it: &Move| places.get(&it.identity?);
+            lost_moves.iter().filter(|it| place(it).is_none()).for_each(|it| self.keep_files_of_lost_move(it));
+            let found = lost_moves.iter().filter_map(|it| Some((it.to.clone(), place(it)?.to_path_buf(), None)));
             self.follow_users_moves(found.collect());
             vanished.retain(|it| it.replaced.is_some() || it.file.lock().path.clone().symlink_metadata().is_err());
         }

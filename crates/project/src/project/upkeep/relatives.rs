@@ -6,6 +6,7 @@ use std::path::Path;
 use crate::project::capture::moved;
 use crate::project::document::transaction::Cause;
 use crate::project::lock::Locked;
+use crate::project::review::Vanished;
 use crate::store::{Move, Root, Store, binary_blob};
 use crate::versions::Pending;
 use crate::{Result, Source};
@@ -44,6 +45,11 @@ impl Locked<'_> {
         let _lock = other.lock();
         for old in paths {
             let (Some(stored), Some(new)) = (other.review(&old)?, here(&old)) else { continue };
+            let is_missing = stored.disk.shape.is_some() && new.symlink_metadata().is_err();
+            // It may have moved to where only the project around this one can find it.
+            if is_missing && other.root().is_some_and(|it| it.path != root && root.starts_with(&it.path)) {
+                continue;
+            }
             let all: Vec<&Pending> =
                 stored.shelf.iter().map(|it| &it.hunks).chain([&stored.pending]).chain(&stored.overruled).collect();
             let shapes = all.iter().flat_map(|it| [it.then.shape.as_ref(), it.base_shape.as_ref()]);
@@ -57,6 +63,12 @@ impl Locked<'_> {
             file.lock().head = stored.head;
             self.catch_up_with_head(&file);
             other.remove_review(&old)?;
+            if is_missing {
+                let seen = stored.stamp.map_or(0, |stamp| stamp.changed_at());
+                let lost =
+                    Vanished { file, content: stored.disk, replaced: Some(stored.pending), was_reset: false, seen };
+                project.vanished.lock().push(lost);
+            }
         }
         let taken: Vec<_> = moves.pending.extract_if(.., |it| is_here(it)).collect();
         if !taken.is_empty() {
