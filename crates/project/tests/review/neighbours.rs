@@ -1,8 +1,8 @@
 //! What the user does in other programs to files that have hunks, and what commands do around ignored folders.
 
-use benchmate_project::{Document, Earlier};
+use benchmate_project::{Document, Earlier, Target};
 
-use crate::fixture::{Fixture, NINE, text, type_over};
+use crate::fixture::{Fixture, NINE, REJECT, text, type_over};
 
 fn committed() -> Fixture {
     Fixture::in_git(&[("a", NINE), ("b", "b\n"), ("src/x", "x\n"), (".gitignore", "data/\n*.db\nnode_modules/\n")])
@@ -232,10 +232,30 @@ fn undoing_what_was_typed_over_a_whole_file_leaves_its_hunk_as_small_as_it_was()
 
 #[test]
 fn uncommitted_work_that_an_agent_moved_outlasts_a_clean() {
+    for script in ["git clean -fdq", "git restore b; git clean -fdq"] {
+        let fixture = committed();
+        fixture.sh("echo mine >> b");
+        fixture.run("mv b z");
+        let fixture = while_closed(fixture, script);
+        assert_eq!(fixture.kept(), ["b\nmine\n"]);
+        assert!(fixture.notices().iter().any(|it| it.contains("moved b to z, which is now gone")));
+    }
+}
+
+#[test]
+fn a_commit_of_one_file_in_a_moved_folder_leaves_the_move_pending() {
     let fixture = committed();
-    fixture.sh("echo mine >> b");
-    fixture.run("mv b z");
-    let fixture = while_closed(fixture, "git clean -fdq");
-    assert_eq!(fixture.kept(), ["b\nmine\n"]);
-    assert!(fixture.notices().iter().any(|it| it.contains("moved b to z, which is now gone")));
+    fixture.run("mv src lib");
+    let fixture = while_closed(fixture, "echo mine > lib/new; git add lib/new; git commit -qm one");
+    assert_eq!(fixture.queue(), ["lib +0 -0"]);
+    assert!(while_closed(fixture, "git add -A; git commit -qm all").queue().is_empty());
+}
+
+#[test]
+fn a_move_that_is_blocked_on_its_way_back_stays_pending() {
+    let fixture = committed();
+    fixture.run("mv a z; echo agent >> z");
+    let fixture = while_closed(fixture, "git restore a");
+    assert!(fixture.project.decide(&Target::all(&fixture.project.queue()), &REJECT).is_err());
+    assert_eq!(fixture.restart().queue(), ["z +0 -0"]);
 }

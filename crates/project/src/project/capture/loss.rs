@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::inventory::{Entry, Inventory, Kind, moved, under};
 use super::rules::{Rules, Standing, is_bytecode};
 use super::sweep::Pace;
-use crate::Project;
 use crate::names::Blob;
 use crate::store::Move;
+use crate::{Project, disk};
 
 fn is_irreplaceable(entry: &Entry) -> bool {
     match entry.kind {
@@ -44,7 +44,13 @@ impl Project {
         if blobs.is_empty() {
             blobs = Inventory::read(&self.store.last_inventory(), "").map(|it| blobs_in(&it)).unwrap_or_default();
         }
-        blobs.retain(|(path, _)| !copies.join(self.relative(path)).exists());
+        let rules = Rules::new(self);
+        let is_elsewhere = |path: &Path, bytes: Vec<u8>| {
+            disk::read_bytes(path, bytes.len() as u64 + 1).is_ok_and(|there| there == bytes) || rules.has_bytes(&bytes)
+        };
+        blobs.retain(|(path, blob)| {
+            !copies.join(self.relative(path)).exists() && self.store.get(blob).is_ok_and(|it| !is_elsewhere(path, it))
+        });
         let keep = |(path, blob): &(PathBuf, Blob)| {
             self.store.keep_file(mark.since, self.relative(path), &mut self.store.get(blob)?.as_slice()).map(drop)
         };

@@ -253,6 +253,11 @@ impl Rules {
         Some(self.repository()?.find_blob(id).ok()?.content().to_vec())
     }
 
+    pub(super) fn has_bytes(&self, bytes: &[u8]) -> bool {
+        let id = |git: &Repository| Oid::hash_object_ext(git2::ObjectType::Blob, bytes, git.object_format()).ok();
+        self.repository().and_then(id).is_some_and(|id| self.has_blob(id))
+    }
+
     pub(super) fn has_blob(&self, id: Oid) -> bool {
         self.repository().and_then(|git| git.odb().ok()).is_some_and(|objects| objects.exists(id))
     }

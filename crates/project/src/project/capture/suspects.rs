@@ -14,6 +14,7 @@ use super::pulse;
 use super::rules::Rules;
 use crate::disk::{self, Content, Stamp};
 use crate::project::review::repository;
+use crate::text::side::Mark;
 use crate::{Author, Project, Result};
 
 /// How long after an instance's last sign of life its commands can still have written.
@@ -117,6 +118,12 @@ impl Suspects {
     pub fn leaves_time_for_the_user(&self, path: &Path) -> bool {
         let began = self.spans.iter().filter(|span| span.agent().is_some()).map(|span| span.began).min();
         began.is_some_and(|began| changed_at(path) > began + QUICKER_THAN_A_PERSON)
+    }
+
+    /// Whether a hunk came while the spans ran, and a while ago. A program that writes a file twice is quicker.
+    pub fn came_earlier_in_them(&self, mark: &Mark) -> bool {
+        let is_in_them = self.witness.as_ref().is_some_and(|witness| witness.since < mark.since);
+        mark.during_command && is_in_them && crate::clock::tick() > mark.since + QUICKER_THAN_A_PERSON
     }
 
     /// Whether git is halfway through changing files.

@@ -158,17 +158,18 @@ impl Locked<'_> {
 
     /// Before an agent's change replaces the new lines of a hunk, which no reject would bring back.
     fn keep_what_may_be_the_users<T>(&mut self, path: &Path, Done { before, after, .. }: &Done<T>) -> Result<()> {
-        let (project, name) = (self.project, self.project.relative(path));
+        let (project, name, suspects) = (self.project, self.project.relative(path), self.suspects());
         let replaces_bytes =
             before.format().is_none() && before.exists() && before.is_pending() && before.shape != after.shape;
-        let loses =
-            |of: fn(&Mark) -> bool| before.loses_lines(&after.primary, of) || (replaces_bytes && of(&before.whole));
-        if loses(|mark| mark.touched) {
+        let loses = |of: &dyn Fn(&Mark) -> bool| {
+            before.loses_lines(&after.primary, of) || (replaces_bytes && of(&before.whole))
+        };
+        if loses(&|mark| mark.touched) {
             let copy = self.keep_copy(tick(), path, &before.settled())?;
             let (name, copy) = (name.display(), copy.display());
             project
                 .notice(format!("The agent changed a hunk of {name} that you had edited. Your version is in {copy}."));
-        } else if loses(|mark| mark.contestable) {
+        } else if loses(&|mark| mark.contestable || suspects.came_earlier_in_them(mark)) {
             project.keep_version(path, &project.store.bytes_of(&before.settled())?)?;
         }
         Ok(())

@@ -262,7 +262,10 @@ impl Locked<'_> {
             pending.retain(|_, it| {
                 let is_in = |commit: &Option<String>| {
                     let tree = tree_of(repository, commit.as_deref());
-                    entry_at(repository, tree.as_ref(), &it.to).is_some()
+                    let entry = |path| entry_at(repository, tree.as_ref(), path);
+                    // A commit of some files in a moved folder isn't one of the move.
+                    let lacks_removal = entry(&it.from).is_some_and(|old| old.kind() == Some(git2::ObjectType::Tree));
+                    entry(&it.to).is_some() && (!lacks_removal || it.from.exists())
                 };
                 let accepted = !it.mark.committed && is_in(&users) && !is_in(&it.head);
                 let committed = it.mark.committed || is_in(&now);

@@ -55,14 +55,14 @@ impl Project {
     }
 
     /// Whether the disk shows a move, or would if the hunks were rejected that have since removed what was moved.
-    fn is_still_so(&self, Move { from, to, mark, .. }: &Move) -> bool {
+    fn is_still_so(&self, Move { from, to, mark, away, .. }: &Move) -> bool {
         let files: Vec<_> = under(&self.files.lock(), to).map(|(_, file)| file.clone()).collect();
         let is_in_hunks =
             || files.iter().map(|file| file.lock()).any(|it| it.texts.is_pending() && it.texts.base_shape.is_some());
         match disk::identity(to) {
-            // With the old name in use again, a newer file under the new one is no sign of the move.
+            // Once it was undone, and with the old name in use, a newer file under the new one is no sign of the move.
             Some((_, born)) => {
-                from.symlink_metadata().is_err() || born.is_none_or(|born| born <= mark.since) || is_in_hunks()
+                !away || from.symlink_metadata().is_err() || born.is_none_or(|born| born <= mark.since) || is_in_hunks()
             }
             None => is_in_hunks(),
         }
@@ -72,9 +72,9 @@ impl Project {
         !self.lost_moves().is_empty()
     }
 
-    /// The moves of which neither end is there.
+    /// The moves whose new name is gone.
     pub(super) fn lost_moves(&self) -> Vec<Move> {
-        let is_lost = |it: &&Move| it.away && [&it.from, &it.to].iter().all(|end| end.symlink_metadata().is_err());
+        let is_lost = |it: &&Move| it.away && it.to.symlink_metadata().is_err();
         self.moves.lock().pending.values().filter(is_lost).cloned().collect()
     }
 

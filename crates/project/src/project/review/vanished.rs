@@ -54,13 +54,15 @@ impl Project {
         let mut vanished = std::mem::take(&mut *self.vanished.lock());
         vanished.retain(|it| it.replaced.is_some() || it.file.lock().path.clone().symlink_metadata().is_err());
         let lost_moves = self.lost_moves();
-        if vanished.is_empty() && lost_moves.iter().all(|it| !self.searched_moves.lock().insert(it.mark.id)) {
+        let ids: HashSet<_> = lost_moves.iter().map(|it| it.mark.id).collect();
+        let searched = std::mem::replace(&mut *self.searched_moves.lock(), ids.clone());
+        if vanished.is_empty() && ids.is_subset(&searched) {
             return;
         }
         let entries: Vec<_> = Rules::new(self).walker().build().flatten().map(|entry| entry.into_path()).collect();
         if !lost_moves.is_empty() {
             let places: HashMap<_, _> = entries.iter().filter_map(|path| Some((disk::identity(path)?, path))).collect();
-            let place = |it: &Move| places.get(&it.identity?);
+            let place = |it: &Move| places.get(&it.identity?).filter(|_| it.from.symlink_metadata().is_err());
             lost_moves.iter().filter(|it| place(it).is_none()).for_each(|it| self.keep_files_of_lost_move(it));
             let found = lost_moves.iter().filter_map(|it| Some((it.to.clone(), place(it)?.to_path_buf(), None)));
             self.follow_users_moves(found.collect());
