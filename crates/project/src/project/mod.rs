@@ -168,6 +168,7 @@ impl Project {
         taken_in.and(synced).unwrap_or_else(|error| _ = locked.fail(error));
         drop(locked);
         self.follow_vanished();
+        self.keep_strays_of_folders();
         self.locked().follow_head();
     }
 

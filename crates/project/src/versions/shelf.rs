@@ -61,6 +61,10 @@ impl Pending {
         self.base.gaps.is_empty() && self.base_shape == self.then.shape
     }
 
+    pub fn are_all_in(&self, content: &Content) -> bool {
+        self.traces_in(content).is_complete()
+    }
+
     /// The same, for a file of which it isn't sure that they are its.
     pub fn doubted(mut self) -> Self {
         let marks = self.base.gaps.iter_mut().map(|gap| &mut gap.mark).chain([&mut self.whole]);
@@ -185,6 +189,12 @@ impl Texts {
 
     fn present(&self) -> Content {
         if self.gone { Content::default() } else { self.settled() }
+    }
+
+    /// Whether any hunk, pending or shelved, may be the user's.
+    pub fn has_uncertain_hunks(&self) -> bool {
+        let mut sides = self.shelf.iter().map(|it| &it.hunks.base).chain([&self.base]);
+        sides.any(|side| side.gaps.iter().any(|gap| gap.mark.author.uncertain))
     }
 
     pub fn shelve(&mut self, hunks: Pending) {

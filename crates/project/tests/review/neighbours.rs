@@ -238,7 +238,7 @@ fn uncommitted_work_that_an_agent_moved_outlasts_a_clean() {
         fixture.run("mv b z");
         let fixture = while_closed(fixture, script);
         assert_eq!(fixture.kept(), ["b\nmine\n"]);
-        assert!(fixture.notices().iter().any(|it| it.contains("moved b to z, which is now gone")));
+        assert!(fixture.notices().iter().any(|it| it.contains("moved b to z, where files are now gone")));
     }
 }
 
@@ -258,4 +258,15 @@ fn a_move_that_is_blocked_on_its_way_back_stays_pending() {
     let fixture = while_closed(fixture, "git restore a");
     assert!(fixture.project.decide(&Target::all(&fixture.project.queue()), &REJECT).is_err());
     assert_eq!(fixture.restart().queue(), ["z +0 -0"]);
+}
+
+#[test]
+fn what_a_clean_takes_from_a_moved_folder_is_kept_or_named() {
+    let fixture = committed();
+    fixture.sh("echo mine >> src/x; echo stays > src/small.db");
+    std::fs::File::create(fixture.path("src/large")).unwrap().set_len(17 << 20).unwrap();
+    fixture.run("mv src lib");
+    let fixture = while_closed(fixture, "git clean -fdq");
+    assert_eq!(fixture.kept(), ["x\nmine\n"]);
+    assert!(fixture.notices().iter().any(|it| it.contains("no copy of src/large")));
 }

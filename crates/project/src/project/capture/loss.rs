@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::inventory::{Entry, Inventory, Kind, moved, under};
+use super::inventory::{Entry, Kind, under};
 use super::rules::{Rules, Standing, is_bytecode};
 use super::sweep::Pace;
-use crate::names::Blob;
-use crate::store::Move;
-use crate::{Project, disk};
+use crate::Project;
 
 fn is_irreplaceable(entry: &Entry) -> bool {
     match entry.kind {
@@ -27,39 +25,6 @@ impl Project {
         is_current
             && entries.peek().is_some()
             && entries.all(|it| matches!(it.kind, Kind::Folder | Kind::Generated) || it.is_output())
-    }
-
-    /// For a pending move whose files have been removed under their new name. `git clean` does that to uncommitted work
-    /// that it would have spared under the old one.
-    pub(crate) fn keep_files_of_lost_move(&self, Move { from, to, mark, .. }: &Move) {
-        let copies = self.store.copies_folder(mark.since);
-        let blobs_in = |inventory: &Inventory| -> Vec<_> {
-            let blob = |(path, entry): (&PathBuf, &Entry)| match entry.kind {
-                Kind::Copied(blob) => Some((moved(path, to, from)?, blob)),
-                _ => None,
-            };
-            under(&inventory.entries, to).filter_map(blob).collect()
-        };
-        let mut blobs = blobs_in(&self.captures.inventory.read());
-        if blobs.is_empty() {
-            blobs = Inventory::read(&self.store.last_inventory(), "").map(|it| blobs_in(&it)).unwrap_or_default();
-        }
-        let rules = Rules::new(self);
-        let is_elsewhere = |path: &Path, bytes: Vec<u8>| {
-            disk::read_bytes(path, bytes.len() as u64 + 1).is_ok_and(|there| there == bytes) || rules.has_bytes(&bytes)
-        };
-        blobs.retain(|(path, blob)| {
-            !copies.join(self.relative(path)).exists() && self.store.get(blob).is_ok_and(|it| !is_elsewhere(path, it))
-        });
-        let keep = |(path, blob): &(PathBuf, Blob)| {
-            self.store.keep_file(mark.since, self.relative(path), &mut self.store.get(blob)?.as_slice()).map(drop)
-        };
-        if !blobs.is_empty() {
-            let (from, to) = (self.relative(from).display(), self.relative(to).display());
-            let kept = blobs.iter().try_for_each(keep);
-            let words = format!("An agent moved {from} to {to}, which is now gone. A copy is in {}.", copies.display());
-            self.report(kept.map(|()| self.notice(words)));
-        }
     }
 
     /// The first thing at or under these resolved paths that neither a reject nor a tool would bring back: the user's

@@ -14,6 +14,7 @@ mod pulse;
 mod put_away;
 mod rules;
 mod sorting;
+mod strays;
 mod survey;
 mod suspects;
 mod sweep;
@@ -238,6 +239,12 @@ impl Project {
         if self.captures.running.lock().activity.since().is_some() {
             return Ok(());
         }
+        // The sweep forgets what is gone.
+        self.locked().sync_moves();
+        if self.has_lost_moves() {
+            self.follow_vanished();
+        }
+        self.keep_strays_of_folders();
         if !self.captures.inventory.read().is_taken() {
             drop(self.locked());
             *self.captures.inventory.write() = Inventory::with_outputs_of(&self.store.last_inventory());

@@ -38,6 +38,12 @@ fn in_stash(git: &Repository, stash: &str) -> Vec<PutAway> {
     files.map(|(path, _)| PutAway { path, after: after.clone(), parent: None }).collect()
 }
 
+fn between(before: Content, after: &Content, mark: Mark) -> Texts {
+    let mut texts = Texts::new(before);
+    texts.reload(after, Some(mark));
+    texts
+}
+
 impl Sweep<'_> {
     /// It goes by the inventory as it was, so it comes before that follows any move.
     pub(super) fn hunks_put_away(&self) -> Option<Vec<(PathBuf, Pending)>> {
@@ -54,17 +60,20 @@ impl Sweep<'_> {
             let version = |name: Option<&str>| committed(git, tree_of(git, name).as_ref(), &path, &began);
             let mut after =
                 after.iter().map(|name| version(Some(name))).find(|it| it.shape.is_some()).unwrap_or_default();
-            // Work that was in the file before the command isn't the agent's, though the commit has it too.
-            let parent = parent.map(|name| version(Some(&name)));
-            let is_own_start = |it: &Content| it.differs_from(&version(seen.head.as_deref()));
-            let (is_commit, before) = (parent.is_some(), parent.filter(is_own_start).unwrap_or_else(|| began.clone()));
+            // Work that was in the file before the command isn't the agent's, if the commit has that too.
+            let (is_commit, parent) = (parent.is_some(), parent.map(|name| version(Some(&name))));
+            let has_earlier_work = |parent: &Content| {
+                !parent.differs_from(&version(seen.head.as_deref()))
+                    && between(parent.clone(), &began, Mark::new()).pending().are_all_in(&after)
+            };
+            let before = parent.filter(|parent| !has_earlier_work(parent)).unwrap_or_else(|| began.clone());
             if Shape::is_same_to_git(before.shape.as_ref(), after.shape.as_ref()) {
                 after.shape.clone_from(&before.shape);
             }
             // The user may have saved the file before it was put away.
             let author = Author { agent: Some(agent), uncertain: true };
-            let mut texts = Texts::new(before);
-            texts.reload(&after, Some(Mark { during_command: true, committed: is_commit, ..Mark::by(author) }));
+            let texts =
+                between(before, &after, Mark { during_command: true, committed: is_commit, ..Mark::by(author) });
             texts.is_pending().then(|| (path, texts.pending()))
         };
         Some(files.filter(|it| it.path.starts_with(self.project.root())).take(MOST_FILES).filter_map(hunks).collect())

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::aside::{Aside, list_names};
+use super::git_news::files_of_stash;
 use super::inventory::{Entry, Kind, under};
 use super::rules::Rules;
 use super::sorting::Fate;
@@ -214,13 +215,19 @@ impl<'a> Sweep<'a> {
                 "A commit, checkout or pull happened while the agent's command ran. It counts as yours, so these have no hunks: {names}."
             ));
         }
+        // A stash of hunks that may be the user's is no more the agent's than they are.
+        let is_doubtful = |(path, _): &(PathBuf, _)| {
+            self.project.loaded(path).is_some_and(|it| it.lock().texts.has_uncertain_hunks())
+        };
+        let is_agents = |stash: &&String| {
+            let files = || files_of_stash(self.suspects.repository()?, stash);
+            !seen.stashes.contains(stash)
+                && self.suspects.spans().iter().any(|span| span.drives_git() && span.agent().is_some())
+                && files().is_some_and(|files| !files.iter().any(is_doubtful))
+        };
+        let own_stashes: Vec<_> = news.now.stashes.iter().filter(is_agents).cloned().collect();
         let mut running = self.project.captures.running.lock();
-        running.has_unstashed |= !news.unstashed.is_empty();
-        if !running.has_unstashed
-            && self.suspects.spans().iter().any(|span| span.drives_git() && span.agent().is_some())
-        {
-            running.own_stashes.extend(news.now.stashes.iter().filter(|it| !seen.stashes.contains(it)).cloned());
-        }
+        running.own_stashes.extend(own_stashes);
         running.activity.git = news.now.clone();
     }
 }

@@ -55,8 +55,6 @@ pub(crate) struct Running {
     pub own_stashes: HashSet<String>,
     /// Files without a copy, kept open while an agent's span runs.
     pub(super) held: Vec<File>,
-    /// Whether one of the user's stashes was popped in this turn, so that any later one may hold their work.
-    pub has_unstashed: bool,
     /// What the user has been told is outside the review.
     pub named: HashSet<PathBuf>,
     /// When this instance last showed life, by the wall clock, if a command runs.

@@ -249,7 +249,6 @@ impl Project {
     pub fn checkpoint(&self) -> Checkpoint {
         // A rewind to here wouldn't bring those stashes back.
         self.captures.running.lock().own_stashes.clear();
-        self.captures.running.lock().has_unstashed = false;
         Checkpoint(self.store.next_in_sequence())
     }
 

@@ -63,7 +63,7 @@ impl Project {
         if !lost_moves.is_empty() {
             let places: HashMap<_, _> = entries.iter().filter_map(|path| Some((disk::identity(path)?, path))).collect();
             let place = |it: &Move| places.get(&it.identity?).filter(|_| it.from.symlink_metadata().is_err());
-            lost_moves.iter().filter(|it| place(it).is_none()).for_each(|it| self.keep_files_of_lost_move(it));
+            self.keep_strays(&Vec::from_iter(lost_moves.iter().filter(|it| place(it).is_none()).cloned()));
             let found = lost_moves.iter().filter_map(|it| Some((it.to.clone(), place(it)?.to_path_buf(), None)));
             self.follow_users_moves(found.collect());
             vanished.retain(|it| it.replaced.is_some() || it.file.lock().path.clone().symlink_metadata().is_err());
