@@ -163,6 +163,11 @@ impl Host {
         Hooks { settings: self.settings(), shell: self.shell.clone(), agent }
     }
 
+    /// What an agent should know of the sandbox beforehand, if there is one. It doesn't change with the mode.
+    pub fn sandbox_brief(&self) -> Option<&'static str> {
+        crate::sandbox::check(&self.settings().sandbox).ok().map(|()| crate::sandbox::brief(&self.settings().sandbox))
+    }
+
     /// A path as the user and the agent see it.
     pub fn shown(&self, path: &Path) -> String {
         shown_path(&self.root, path)

@@ -70,6 +70,16 @@ pub(crate) fn check(settings: &SandboxSettings) -> Result<(), String> {
     if settings.enabled { platform::check() } else { Err("sandbox.enabled is false".into()) }
 }
 
+/// For a system prompt, where every byte costs.
+pub(crate) fn brief(settings: &SandboxSettings) -> &'static str {
+    if settings.network {
+        "Commands may be sandboxed: they write only in the project and $TMPDIR, and .env and key files are hidden."
+    } else {
+        "Commands may be sandboxed: no network, writes only in the project and $TMPDIR, .env and key files hidden. \
+         To install packages or reach the user's own server, call bash with network: true."
+    }
+}
+
 /// Whether a command's output reads like a refusal by the sandbox. The kernel doesn't report those to us.
 pub fn looks_blocked(output: &str, has_failed: bool, confinement: Confinement) -> bool {
     /// These count even after exit code 0, which `| tail` gives to any command.
