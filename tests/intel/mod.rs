@@ -5,9 +5,11 @@ mod install;
 mod mock;
 mod protocol;
 mod real;
+mod rename;
 mod search;
 mod syntax;
 mod trust;
+mod users;
 
 use benchmate_testkit::{Model, Reply, Sandbox, Value, json, sandbox};
 

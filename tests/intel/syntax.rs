@@ -86,3 +86,13 @@ fn a_mistake_in_the_settings_is_named() {
     has(&results(&sandbox, [edit("a.py", "1", "2")])[0], "[language_servers.mine]: unknown field `comand`");
     has(&sandbox.run(&["lsp"]).expect_code(2).stderr, "unknown field `comand`");
 }
+
+#[test]
+fn a_long_outline_is_paged() {
+    let sandbox = without_servers();
+    sandbox.write("a.py", (1..=150).map(|n| format!("def f{n}():\n    pass\n")).collect::<String>());
+    let from = |line: u64| lsp(json!({"operation": "symbols", "path": "a.py", "line": line}));
+    let [first, second] = results(&sandbox, [from(1), from(201)]);
+    has(&first, "a.py:199: function f100\n[50 more. Go on with line 201.]");
+    assert!(second.starts_with("a.py:201: function f101\n") && second.contains("function f150\nFrom"), "{second}");
+}

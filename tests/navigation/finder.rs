@@ -53,3 +53,23 @@ fn an_ignored_file_opens_only_by_its_whole_path() {
     wait_status(&tui, "Ln 1, Col 1");
     tui.wait_for("it ran");
 }
+
+#[test]
+fn the_finder_and_the_tree_have_tracked_files_whatever_is_ignored() {
+    for is_tracked in [true, false] {
+        let model = Model::start([]);
+        let sandbox = project(&model);
+        sandbox.write("dist/cafe\u{301}.txt", "its text\n");
+        if is_tracked {
+            sandbox.commit_all("Start");
+            sandbox.write(".gitignore", "dist/\n");
+        } else {
+            sandbox.write("../.gitignore", "*\n");
+        }
+        let mut tui = sandbox.tui(&["."]);
+        tui.wait_for("dist");
+        tui.press("ctrl+p");
+        tui.type_text("café");
+        tui.wait_for("its text");
+    }
+}

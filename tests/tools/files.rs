@@ -21,12 +21,14 @@ fn read_file_numbers_lines_pages_and_lists_folders() {
             ("read_file", json!({"path": "notes.txt", "offset": 2, "limit": 1})),
             ("read_file", json!({"path": "src"})),
             ("read_file", json!({"path": "empty.txt"})),
+            ("read_file", json!({"path": "."})),
         ],
     );
     told[0].is("1\timport os\n2\t\n3\tdef parse(text):\n4\t    return text");
     told[1].is("2\ttwo\n[Lines 2-2 of 3. Read on with offset 3.]");
     told[2].is("deep/\napp.py");
     told[3].is("(The file is empty.)");
+    told[4].has("notes.txt\nbuild/ (ignored)");
 }
 
 #[test]
@@ -89,28 +91,10 @@ fn grep_and_glob_respect_ignore_files() {
     told[0].is("src/app.py:3: def parse(text):\nsrc/deep/util.py:1: parse(1)");
     told[1].has("src/deep/util.py:1: parse(1)\n[The pattern is not a valid regex");
     told[2].is("notes.txt:3: three");
-    told[3].is("No matches.");
+    told[3].has("[Ignored files, installed packages and links were left out, such as build.");
     told[4].is("src/app.py\nsrc/deep/util.py");
     told[5].is("src/app.py");
     told[6].is("src/app.py\nsrc/deep/util.py");
-}
-
-#[test]
-fn names_from_other_agents_are_understood() {
-    let (sandbox, told) = call_each(
-        small_project,
-        &[
-            ("view", json!({"file_path": "notes.txt", "offset": "3"})),
-            ("str_replace", json!({"path": "notes.txt", "old_str": "two", "new_str": "2"})),
-            ("Write", json!({"filePath": "a.json", "content": {"a": 1}})),
-            ("grep", json!({"query": "one", "case_sensitive": false})),
-        ],
-    );
-    told[0].is("3\tthree");
-    told[1].has("Edited notes.txt:2 (+1 -1).");
-    told[3].has("no such argument: case_sensitive");
-    assert_eq!(sandbox.read("notes.txt"), "one\n2\nthree");
-    assert_eq!(sandbox.read("a.json").trim_end(), "{\n  \"a\": 1\n}");
 }
 
 #[test]
@@ -121,25 +105,6 @@ fn headless_edits_are_denied_unless_the_mode_allows_them() {
     let result = sandbox.headless(&["-p", "go"]).expect_code(3).result();
     assert_eq!((&result["degraded_reason"], &result["has_written"]), (&json!("approval_required"), &json!(false)));
     assert!(!sandbox.exists("a.txt"));
-}
-
-#[test]
-fn ticking_its_own_checklist_needs_no_approval_and_other_edits_to_it_do() {
-    let edit = |path, old, new| Reply::call("edit", json!({"path": path, "old_string": old, "new_string": new}));
-    let model = Model::start([
-        Reply::call("write_file", json!({"path": "FIX_TODO.md", "content": "- [ ] read\n- [ ] fix\n"})),
-        Reply::text("Planned."),
-        edit("FIX_TODO.md", "[ ] read", "[x] read"),
-        edit("FIX_TODO.md", "fix", "rewrite"),
-        edit("MY_TODO.md", "[ ]", "[x]"),
-        Reply::text("Stopped."),
-    ]);
-    let sandbox = sandbox!().with_model(&model);
-    sandbox.write("MY_TODO.md", "- [ ] mine\n");
-    sandbox.headless(&["-y", "-p", "plan"]).success();
-    sandbox.headless(&["-c", "-p", "go on"]).expect_code(3);
-    assert_eq!(sandbox.read("FIX_TODO.md"), "- [x] read\n- [ ] fix\n");
-    assert_eq!(sandbox.read("MY_TODO.md"), "- [ ] mine\n");
 }
 
 #[test]

@@ -1,7 +1,14 @@
 //! The agent's loop and its own tools.
 
+mod checklist;
+mod edits;
 mod files;
+mod habits;
 mod json_edit;
+mod look_alikes;
+mod notebooks;
+mod patches;
+mod search;
 mod steps;
 mod subagents;
 mod unseen;

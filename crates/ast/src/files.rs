@@ -6,7 +6,6 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use ignore::WalkBuilder;
 use parking_lot::Mutex;
 use ropey::Rope;
 
@@ -15,10 +14,12 @@ use crate::{Language, MAX_PARSE_BYTES};
 /// Matching recurses as deep as the code nests.
 const WORKER_STACK_BYTES: usize = 32 << 20;
 
-/// The source files in a folder that are neither hidden nor ignored, or one file.
+/// The source files in a folder, or one file.
 pub struct Files<'a> {
     /// The folder or file.
     pub root: &'a Path,
+    /// The files that are there, in order.
+    pub paths: Vec<PathBuf>,
     /// Only files in these languages; all of them, if empty.
     pub languages: &'a [Language],
     /// Text to use in place of the disk's, by absolute path. Such a file need not exist yet.
@@ -33,9 +34,9 @@ pub struct Files<'a> {
 pub type Unread = String;
 
 impl<'a> Files<'a> {
-    /// Every source file under `root`, as it is on the disk.
-    pub fn under(root: &'a Path) -> Files<'a> {
-        Files { root, languages: &[], unsaved: HashMap::new(), skip: &|_| false, cancelled: &|| false }
+    /// Every source file among these, as it is on the disk.
+    pub fn among(root: &'a Path, paths: Vec<PathBuf>) -> Files<'a> {
+        Files { root, paths, languages: &[], unsaved: HashMap::new(), skip: &|_| false, cancelled: &|| false }
     }
 
     /// Runs `work` on each file's text on all cores, and gives what it found to `found` in path order.
@@ -44,7 +45,7 @@ impl<'a> Files<'a> {
         work: impl Fn(Language, &str) -> Vec<T> + Sync,
         mut found: impl FnMut(&Path, Vec<T>) -> ControlFlow<()>,
     ) -> Vec<Unread> {
-        let queue = Mutex::new(self.paths().enumerate());
+        let queue = Mutex::new(self.sources().enumerate());
         let (sender, results) = mpsc::sync_channel(256);
         let mut unread = Vec::new();
         std::thread::scope(|scope| {
@@ -52,11 +53,9 @@ impl<'a> Files<'a> {
                 let (sender, queue, work) = (sender.clone(), &queue, &work);
                 let worker = move || {
                     while !(self.cancelled)() {
-                        let Some((index, file)) = queue.lock().next() else { return };
-                        let result = file.and_then(|(path, language)| {
-                            let items = work(language, self.read(&path)?.trim_start_matches('\u{feff}'));
-                            Ok((path, items))
-                        });
+                        let Some((index, (path, language))) = queue.lock().next() else { return };
+                        let result =
+                            self.read(path).map(|text| (path, work(language, text.trim_start_matches('\u{feff}'))));
                         if sender.send((index, result)).is_err() {
                             return;
                         }
@@ -74,7 +73,7 @@ impl<'a> Files<'a> {
                     match result {
                         Ok((_, items)) if items.is_empty() => {}
                         Ok((path, items)) => {
-                            if found(&path, items).is_break() {
+                            if found(path, items).is_break() {
                                 return;
                             }
                         }
@@ -86,21 +85,11 @@ impl<'a> Files<'a> {
         unread
     }
 
-    fn paths(&self) -> impl Iterator<Item = Result<(PathBuf, Language), Unread>> + Send + '_ {
-        // Inside a repository, ignore files above its top don't count. Outside of one, they all do.
-        let in_repository = self.root.ancestors().any(|folder| folder.join(".git").exists());
-        let walk = WalkBuilder::new(self.root).require_git(in_repository).sort_by_file_name(Ord::cmp).build();
-        let on_disk = walk.filter_map(|entry| match entry {
-            Ok(entry) => entry.file_type()?.is_file().then(|| Ok(entry.into_path())),
-            Err(_) if self.unsaved.contains_key(self.root) => None,
-            Err(error) => Some(Err(error.to_string())),
-        });
+    fn sources(&self) -> impl Iterator<Item = (&Path, Language)> + Send + '_ {
         let mut new: Vec<_> = self.unsaved.keys().filter(|it| it.starts_with(self.root) && !it.exists()).collect();
         new.sort();
-        on_disk.chain(new.into_iter().cloned().map(Ok)).filter_map(|path| match path {
-            Ok(path) => self.language(&path).filter(|_| !(self.skip)(&path)).map(|language| Ok((path, language))),
-            Err(reason) => Some(Err(reason)),
-        })
+        let all = self.paths.iter().chain(new);
+        all.filter_map(|path| Some((path.as_path(), self.language(path).filter(|_| !(self.skip)(path))?)))
     }
 
     fn language(&self, path: &Path) -> Option<Language> {

@@ -84,7 +84,7 @@ impl Language {
             "cpp" | "c++" | "cc" | "cxx" | "hpp" | "hxx" => Self::Cpp,
             "java" => Self::Java,
             "bash" | "sh" | "shell" | "zsh" => Self::Bash,
-            "json" | "jsonc" | "jsonl" => Self::Json,
+            "json" | "jsonc" | "jsonl" | "ipynb" => Self::Json,
             "yaml" | "yml" => Self::Yaml,
             "toml" => Self::Toml,
             "markdown" | "md" => Self::Markdown,

@@ -55,11 +55,39 @@ impl Syntax {
         symbols
     }
 
+    /// The text of each statement that brings in names from elsewhere.
+    pub fn imports(&self) -> Vec<String> {
+        let mut imports = Vec::new();
+        descend(self.tree.root_node(), |node, _| {
+            let is_import = match node.kind() {
+                "import_statement" | "import_from_statement" | "import_declaration" | "use_declaration" => true,
+                "export_statement" => {
+                    node.child_by_field_name("declaration").or(node.child_by_field_name("value")).is_none()
+                }
+                "variable_declarator" => {
+                    node.child_by_field_name("value").is_some_and(|it| self.excerpt(it).starts_with("require("))
+                }
+                _ => false,
+            };
+            imports.extend(is_import.then(|| self.text.get_byte_slice(node.byte_range())).flatten().map(String::from));
+            !is_import
+        });
+        imports
+    }
+
+    /// Whether the grammar failed anywhere.
+    pub fn has_errors(&self) -> bool {
+        self.tree.root_node().has_error()
+    }
+
     /// The line and column of each use of `name` in code, leaving out comments and strings.
     pub fn mentions(&self, name: &str) -> Vec<(usize, usize)> {
         let mut places = Vec::new();
         descend(self.tree.root_node(), |node, _| {
-            let is_name = || node.kind().ends_with("identifier") || matches!(node.kind(), "word" | "variable_name");
+            let is_name = || {
+                node.kind().ends_with("identifier")
+                    || matches!(node.kind(), "word" | "variable_name" | "shorthand_property_identifier_pattern")
+            };
             if node.byte_range().len() == name.len() && is_name() && self.excerpt(node) == name {
                 places.push(self.position(node.start_byte()));
                 return false;

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use benchmate_ast::{Files, Language, Match};
+use benchmate_project::search::{self, Reason, Walk};
 use serde_json::json;
 
 use crate::output;
@@ -32,7 +33,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let languages = Vec::from_iter(args.lang.as_deref().map(Language::searchable).transpose()?);
     let root = args.path.canonicalize().with_context(|| format!("can't search {}", args.path.display()))?;
     let mut printed = None;
-    let files = Files { languages: &languages, ..Files::under(&root) };
+    // As in ast-grep.
+    let is_hidden =
+        |path: &Path| path != root && path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
+    let listed = search::glob(&Walk { skip: &is_hidden, ..Walk::new(&root) })?;
+    for (path, _) in listed.passed_over.iter().filter(|(_, reason)| *reason == Reason::Unreadable) {
+        output::complain(format_args!("skipped {}: it can't be read", path.display()));
+    }
+    let files = Files { languages: &languages, ..Files::among(&root, listed.items) };
     let unread = files.search(&args.pattern, |path, matches| {
         let inside = path.strip_prefix(&root).unwrap_or(path);
         match printed.insert(print(&args, inside, &matches)) {

@@ -1,13 +1,13 @@
 //! `benchmate lsp`: listing and installing language servers.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::bail;
-use benchmate_ast::{Files, Language};
+use benchmate_ast::Language;
 use benchmate_lsp::{Role, ServerSpec, Servers};
+use benchmate_project::search::{self, Walk};
 use benchmate_workspace::{Folder, Settings, Workspace};
 
 use crate::output;
@@ -79,16 +79,9 @@ fn list(servers: &Servers, project: &Path) -> anyhow::Result<ExitCode> {
 
 /// The installable languages that `project` has files in; all of them, if it has none.
 fn languages_in(project: &Path) -> Vec<String> {
+    let files = search::glob(&Walk::new(project)).map(|found| found.items).unwrap_or_default();
     let is_used = |languages: &&[Language]| {
-        let mut found = false;
-        Files { languages, ..Files::under(project) }.each(
-            |_, _| vec![()],
-            |_, _| {
-                found = true;
-                ControlFlow::Break(())
-            },
-        );
-        found
+        files.iter().any(|file| Language::from_path(file).is_some_and(|language| languages.contains(&language)))
     };
     let used: Vec<_> = INSTALLABLE.into_iter().filter(is_used).collect();
     let wanted = if used.is_empty() { &INSTALLABLE[..] } else { &used };

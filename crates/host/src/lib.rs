@@ -13,7 +13,7 @@ pub mod sandbox;
 pub mod secrets;
 pub mod shell;
 
-pub use access::{Access, Cancelled, Refusal, Review, blocking};
+pub use access::{Access, Cancelled, Refusal, Review, Submitted, blocking};
 pub use approver::{Approver, Sink};
 pub use gate::{Effect, Permit};
 pub use host::{Error, Host, Place};

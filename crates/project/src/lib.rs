@@ -31,6 +31,7 @@ pub use event::{Event, Source, TextChange};
 pub use project::Project;
 pub use project::capture::{Capture, Captured, Earlier, Program};
 pub use project::change::Change;
+pub use project::change_set::ChangeSet;
 pub use project::document::{Document, Snapshot};
 pub use project::review::{
     Badge, Checkpoint, Conversation, Decided, Decision, FileKind, Hunk, HunkId, Outcome, PendingFile, ProposalId,
@@ -40,5 +41,6 @@ pub use ropey::Rope;
 pub use seen::Seen;
 pub use text::diff::{line_changes, unified_diff};
 pub use text::edit::{Bias, Edit, map_offset};
+pub use text::matching::{Replacement, nearest_lines, replace};
 pub use text::strays::stray_byte;
 pub use undecided::Undecided;

@@ -6,10 +6,14 @@ use std::sync::Arc;
 use benchmate_llm::Image;
 use serde_json::Value;
 
+use crate::tools::look_alike;
 use crate::tools::read_file::{Lines, read};
 use crate::turn_context::TurnContext;
 use crate::{Effect, Event, Fact, Mode, Report, Scope};
 use benchmate_host::blocking;
+
+/// Of the places where a mention may end, so many are tried.
+const MOST_ENDS: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Attached {
@@ -23,7 +27,11 @@ pub(crate) struct Attached {
 pub(super) fn find(scope: &Scope, text: &str) -> Vec<String> {
     let mut found = Vec::new();
     for (at, _) in text.match_indices('@') {
-        if text[..at].chars().next_back().is_some_and(|before| !before.is_whitespace() && !"([,`".contains(before)) {
+        if text[..at]
+            .chars()
+            .next_back()
+            .is_some_and(|before| !before.is_whitespace() && !"([,`".contains(before) && !is_unspaced(before))
+        {
             continue;
         }
         let rest = &text[at + 1..];
@@ -31,15 +39,32 @@ pub(super) fn find(scope: &Scope, text: &str) -> Vec<String> {
             Some((path, after)) => format!("{path}{}", after.split(char::is_whitespace).next().unwrap_or_default()),
             None => rest.split(char::is_whitespace).next().unwrap_or_default().to_owned(),
         };
-        let unpunctuated = word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']', '`', '\'']);
         let real = |mention: &&str| !mention.is_empty() && scope.gate.resolve(&split(scope, mention).0).exists();
-        if let Some(mention) = [&*word, unpunctuated].into_iter().find(real)
+        if let Some(mention) = readings(&word).find(real)
             && !found.iter().any(|earlier| earlier == mention)
         {
             found.push(mention.to_owned());
         }
     }
     found
+}
+
+/// Whether a character is of a script that puts no space between words, or is punctuation from beyond ASCII.
+fn is_unspaced(character: char) -> bool {
+    matches!(character, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2010}'..='\u{2027}' | '«' | '»' | '\u{2e80}'..)
+}
+
+/// What may be the path in the text that follows an `@`, the longest first: `a.py` in `a.py的作用` and in `a.py's`.
+fn readings(word: &str) -> impl Iterator<Item = &str> {
+    let may_end = |(at, next): &(usize, char)| {
+        let after = word[at + next.len_utf8()..].chars().next();
+        // `a.py.bak` is not `a.py`, and `docs/没有.md` is not `docs/`.
+        let ends_sentence = ".:".contains(*next) && !after.is_some_and(|it| it.is_ascii_alphanumeric() || it == '/');
+        let is_in_name = word[..*at].ends_with(['/', '.']) && word[*at..].contains('.');
+        (ends_sentence || ",;!?)]`'".contains(*next) || is_unspaced(*next)) && !is_in_name
+    };
+    let ends: Vec<_> = word.char_indices().filter(may_end).take(MOST_ENDS).map(|(at, _)| &word[..at]).collect();
+    [word].into_iter().chain(ends.into_iter().rev())
 }
 
 /// A file whose own name ends like a line number is that file.
@@ -51,7 +76,8 @@ fn split(scope: &Scope, mention: &str) -> (PathBuf, Lines) {
         let lines = Lines { first: first.min(last), count: Some(first.abs_diff(last).saturating_add(1)) };
         (!scope.gate.resolve(Path::new(mention)).exists()).then(|| (path.into(), lines))
     };
-    with_lines().unwrap_or_else(|| (mention.into(), Lines::ALL))
+    let (path, lines): (PathBuf, _) = with_lines().unwrap_or_else(|| (mention.into(), Lines::ALL));
+    (look_alike::on_disk(scope, &path).unwrap_or(path), lines)
 }
 
 /// What can't be attached is left out, with a warning to the user.

@@ -7,7 +7,7 @@ use benchmate_sys::text::shown_path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::lsp::{read_effect, readable};
+use super::search::read_effect;
 use crate::{Call, Effect, Tool, ToolResult};
 use benchmate_host::intel::MAX_ROWS;
 
@@ -48,7 +48,7 @@ impl Tool for AstSearch {
         if !call.path().exists() && project.document(call.path()).is_none() {
             return Err(format!("{} does not exist.", call.scope.shown(call.path())));
         }
-        let readable = readable(call);
+        let readable = call.readable();
         let search = call.scope.intel.with_files(call.path(), languages, &readable, move |files| {
             let mut rows = Vec::new();
             let unread = files.search(&args.pattern, |path, matches| {
@@ -65,7 +65,9 @@ impl Tool for AstSearch {
         });
         let (mut rows, unread) = search.await.map_err(|error| error.to_string())?;
         if rows.is_empty() {
-            rows.push("No matches.".to_owned());
+            rows.push(
+                "No matches. Ignored files and installed packages are searched only if given as `path`.".to_owned(),
+            );
         } else if rows.len() > MAX_ROWS {
             rows.truncate(MAX_ROWS);
             rows.push("There are more: narrow the pattern or the path.".to_owned());

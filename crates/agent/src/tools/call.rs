@@ -1,11 +1,14 @@
 //! What a running tool can see and do.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use benchmate_host::{Access, Permit};
+use benchmate_host::intel::Readable;
+use benchmate_host::{Access, Effect, Permit};
+use serde_json::Value;
 
-use super::SeenLines;
+use super::{SeenLines, look_alike};
 use crate::turn_context::TurnContext;
 use crate::{Event, Scope, Subject};
 
@@ -23,13 +26,13 @@ pub struct Call {
     pub(crate) known: Arc<Known>,
 }
 
-/// What the conversation says about the file that a call changes.
+/// What the conversation says about the files that a call changes.
 #[derive(Default)]
 pub(crate) struct Known {
-    /// Checklists that the agent made, which it may tick unasked.
+    /// Checklists that the agent made, which it may change unasked.
     pub own_checklists: Vec<PathBuf>,
-    /// What the model has seen of the file that `write_file` replaces.
-    pub seen_lines: SeenLines,
+    /// What the model has seen of each file whose whole text the call replaces.
+    pub seen_lines: HashMap<PathBuf, SeenLines>,
 }
 
 impl Call {
@@ -41,6 +44,22 @@ impl Call {
     /// The path of a read or write, absolute and with links resolved; for other effects, the project directory.
     pub fn path(&self) -> &Path {
         self.permit.path.as_deref().unwrap_or(&self.scope.root)
+    }
+
+    /// The path that the gate let through, and whatever else it lets a search see.
+    pub(super) fn readable(&self) -> Readable {
+        let (gate, granted) = (self.scope.gate.clone(), self.path().to_owned());
+        Arc::new(move |path| path == granted || gate.is_searchable(path))
+    }
+
+    /// Puts a further file that the call changes through the gate, and gives it with links resolved.
+    pub(super) async fn authorize_write(&self, path: &Path) -> Result<PathBuf, String> {
+        let path = look_alike::on_disk(&self.scope, path)?;
+        if self.scope.gate.resolve(&path) == self.path() && !self.scope.root.join(&path).is_symlink() {
+            return Ok(self.path().to_owned());
+        }
+        let permit = self.access.authorize(&Effect::Write(path), &Value::Null, self.access.mode()).await?;
+        Ok(permit.path.unwrap_or_default())
     }
 
     /// The bytes of result that suit the model's window. A longer one loses its middle.

@@ -1,65 +1,167 @@
-//! Submitting a prepared change, and telling the model what became of it.
+//! Submitting prepared changes, and telling the model what became of them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use benchmate_host::intel::Verdict;
+use benchmate_host::Review;
 use benchmate_host::secrets::refuse_mask;
-use benchmate_host::{Review, blocking};
-use benchmate_project::{Change, Outcome, Rope};
+use benchmate_project::{Change, ChangeSet, Outcome};
 use benchmate_sys::text::count;
-use tracing::{Instrument, debug_span};
+use serde_json::json;
 
+use super::verdicts::Checker;
+use super::{checklist, notebook};
+use crate::names::TOOL_ALIASES;
 use crate::{Call, Event, Fact, Report, ToolResult};
 
 pub(super) async fn submit(call: &Call, change: Change) -> Report {
-    make(call, &change).await.unwrap_or_else(Report::failure).with([Fact::Touched(change.path)])
+    let touched = Fact::Touched(change.path.clone());
+    make(call, change.into()).await.unwrap_or_else(Report::failure).with([touched])
 }
 
-async fn make(call: &Call, change: &Change) -> ToolResult {
-    let (scope, access, path) = (&call.scope, &call.access, &change.path);
-    let shown = scope.shown(path);
-    if change.is_empty() && !change.created {
-        return Ok(format!("{shown} already has this text, so nothing changed.").into());
+/// For a tool that changes several files, each of which the gate has allowed.
+pub(super) async fn submit_all(call: &Call, set: ChangeSet) -> Report {
+    let changed = set.writes.iter().chain(&set.removals).map(|change| &change.path);
+    let touched: Vec<_> = changed.chain(set.moves.iter().map(|(_, to)| to)).cloned().map(Fact::Touched).collect();
+    let made = async {
+        pass_hooks(call, &set).await?;
+        make(call, set).await
+    };
+    made.await.unwrap_or_else(Report::failure).with(touched)
+}
+
+/// A hook that guards `edit` or `write_file` hears of each file as if by such a call, or these tools would get round it.
+async fn pass_hooks(call: &Call, set: &ChangeSet) -> Result<(), String> {
+    if call.scope.settings().hooks.before_tool.is_empty() {
+        return Ok(());
     }
-    refuse_mask(&change.new.to_string(), &change.old.to_string())?;
-    let review = if ticks_own_checklist(call, change) { Review::Never } else { Review::of(change, &call.permit) };
-    let (mut lines, mut facts) = (vec![describe(&shown, change)], vec![Fact::Wrote]);
-    if let Some(Outcome { accepted, rejected, withdrawn, report }) = access.submit(change, review).await? {
-        let report = scope.secrets.mask(&report);
-        match (accepted, rejected, withdrawn) {
-            (0, _, 0) => {
-                return Err(format!("The user rejected the change to {shown}; the file is as it was.\n{report}"));
-            }
-            (0, ..) => {
-                return Err(format!("Interrupted before the user accepted any of it; {shown} is as it was.\n{report}"));
-            }
-            (_, 0, 0) => {}
-            _ => {
-                facts.push(Fact::Unsettled);
-                let all = count(accepted + rejected + withdrawn, "hunk");
-                lines = vec![format!("The user accepted {accepted} of {all} in {shown}; only that was written.")];
-            }
+    let shown = |path: &Path| call.scope.shown(path);
+    let edit =
+        |path, old: String, new: String| ("edit", json!({"path": shown(path), "old_string": old, "new_string": new}));
+    let write = |path, content: String| ("write_file", json!({"path": shown(path), "content": content}));
+    let mut calls = Vec::new();
+    for Change { path, old, new, created, .. } in set.writes.iter().chain(&set.removals) {
+        calls.push(if *created { write(path, new.into()) } else { edit(path, old.into(), new.into()) });
+    }
+    for (from, to) in &set.moves {
+        calls.extend([edit(from, String::new(), String::new()), write(to, String::new())]);
+    }
+    for (tool, input) in calls {
+        call.access.before_tool(tool, TOOL_ALIASES, &input).await?;
+    }
+    Ok(())
+}
+
+async fn make(call: &Call, mut set: ChangeSet) -> ToolResult {
+    let (mut told, mut checklists) = (Account { call, lines: Vec::new(), facts: Vec::new() }, Vec::new());
+    for change in &set.writes {
+        refuse_mask(&change.new.to_string(), &change.old.to_string())?;
+        notebook::check(change).map_err(|why| format!("Nothing was written: {} {why}", told.shown(&change.path)))?;
+    }
+    for change in std::mem::take(&mut set.writes) {
+        let is_moved = set.moves.iter().any(|(from, _)| *from == change.path);
+        if change.is_empty() {
+            let same = || format!("{} already has this text, so nothing changed.", call.scope.shown(&change.path));
+            told.lines.extend((!is_moved).then(same));
+        } else if !is_moved && checklist::keep_private(call, &change).await {
+            checklists.push(change);
+        } else {
+            set.writes.push(change);
         }
-        lines.push(report.into_owned());
-    } else if !is_checklist(path) {
-        access.emit(Event::Touched { path: path.clone(), line: change.first_line + 1 });
     }
-    facts.extend(is_checklist(path).then(|| Fact::Checklist { path: path.clone(), created: change.created }));
-    lines.extend(access.after_edit(path).await);
-    if review != Review::Never
-        && let Ok(verdict) = access.unless_cancelled(verdict(call, change)).instrument(debug_span!("verdict")).await
-    {
-        facts.extend(matches!(verdict, Verdict::NewErrors(_)).then_some(Fact::Unsettled));
-        lines.push(verdict.to_string());
+    let first = set.writes.iter().chain(&set.removals).any(|change| Review::of(change, &call.permit) == Review::First);
+    let submitted = call.access.submit_all(&set, first || call.permit.review_first).await?;
+    if !submitted.outcomes.is_empty() && submitted.outcomes.iter().all(|outcome| outcome.accepted == 0) {
+        let refusals =
+            set.writes.iter().zip(&submitted.outcomes).map(|(change, outcome)| told.refusal(change, outcome));
+        return Err(refusals.collect::<Vec<_>>().join("\n"));
     }
-    lines.retain(|line| !line.is_empty());
-    Ok(Report::from(lines.join("\n")).with(facts))
+    if !submitted.is_whole && set.moves.len() + set.removals.len() > 0 {
+        told.lines.push("Since not every edit was accepted, no file was moved or deleted.".into());
+        (set.moves, set.removals) = Default::default();
+    }
+    told.tell_of(&set, &submitted.outcomes).await;
+    for change in &checklists {
+        match call.access.submit(change, Review::Never).await {
+            Ok(_) => told.written(change, &change.path, None).await,
+            Err(refusal) if told.facts.is_empty() => return Err(refusal.into()),
+            Err(refusal) => told.lines.push(refusal.into()),
+        }
+    }
+    told.lines.retain(|line| !line.is_empty());
+    Ok(Report::from(told.lines.join("\n")).with(told.facts))
+}
+
+/// What the model and the loop are told.
+struct Account<'a> {
+    call: &'a Call,
+    lines: Vec<String>,
+    facts: Vec<Fact>,
+}
+
+impl Account<'_> {
+    fn shown(&self, path: &Path) -> String {
+        self.call.scope.shown(path)
+    }
+
+    async fn tell_of(&mut self, ChangeSet { writes, moves, removals }: &ChangeSet, outcomes: &[Outcome]) {
+        let mut checker = Checker::new(self.call);
+        for (from, to) in moves {
+            self.lines.push(format!("Moved {} to {}.", self.shown(from), self.shown(to)));
+            self.lines.extend(checker.moved(from, to).await);
+        }
+        for (index, change) in writes.iter().enumerate() {
+            if let Some(outcome) = outcomes.get(index).filter(|outcome| outcome.accepted == 0) {
+                self.lines.push(self.refusal(change, outcome));
+                self.facts.push(Fact::Unsettled);
+                continue;
+            }
+            let path: &PathBuf = moves.iter().find(|(from, _)| *from == change.path).map_or(&change.path, |(_, to)| to);
+            self.written(change, path, outcomes.get(index)).await;
+            self.lines.extend(checker.written(change, path).await);
+        }
+        for change in removals {
+            self.lines.push(format!("Deleted {} ({}).", self.shown(&change.path), count(change.removed, "line")));
+            self.lines.extend(checker.removed(change).await);
+        }
+        self.facts.extend((moves.len() + removals.len() > 0).then_some(Fact::Wrote));
+        self.facts.extend(checker.found_errors.then_some(Fact::Unsettled));
+    }
+
+    /// For a change of which nothing was accepted.
+    fn refusal(&self, change: &Change, outcome: &Outcome) -> String {
+        let (shown, report) = (self.shown(&change.path), self.call.scope.secrets.mask(&outcome.report));
+        match outcome.withdrawn {
+            0 => format!("The user rejected the change to {shown}; the file is as it was.\n{report}"),
+            _ => format!("Interrupted before the user accepted any of it; {shown} is as it was.\n{report}"),
+        }
+    }
+
+    /// `path` is where the file is now.
+    async fn written(&mut self, change: &Change, path: &Path, outcome: Option<&Outcome>) {
+        let (shown, is_checklist) = (self.shown(path), checklist::is_named_like_one(path));
+        self.lines.push(match outcome {
+            Some(Outcome { accepted, rejected, withdrawn, .. }) if rejected + withdrawn > 0 => {
+                self.facts.push(Fact::Unsettled);
+                let all = count(accepted + rejected + withdrawn, "hunk");
+                format!("The user accepted {accepted} of {all} in {shown}; only that was written.")
+            }
+            _ => describe(&shown, change),
+        });
+        self.lines.extend(outcome.map(|outcome| self.call.scope.secrets.mask(&outcome.report).into_owned()));
+        if outcome.is_none() && !is_checklist {
+            self.call.access.emit(Event::Touched { path: path.to_owned(), line: change.first_line + 1 });
+        }
+        self.facts.push(Fact::Wrote);
+        self.facts.extend(is_checklist.then(|| Fact::Checklist { path: path.to_owned(), created: change.created }));
+        self.lines.extend(self.call.access.after_edit(path).await);
+    }
 }
 
 fn describe(shown: &str, change: &Change) -> String {
-    let mut text = match change.created {
-        true => format!("Created {shown} ({}).", count(change.added, "line")),
-        false => format!("Edited {shown}:{} (+{} -{}).", change.first_line + 1, change.added, change.removed),
+    let mut text = match (change.created, notebook::describe(change)) {
+        (true, _) => format!("Created {shown} ({}).", count(change.added, "line")),
+        (false, Some(cells)) => format!("Edited {shown}: {cells}"),
+        (false, None) => format!("Edited {shown}:{} (+{} -{}).", change.first_line + 1, change.added, change.removed),
     };
     if change.replacements > 1 {
         text += &format!(" Replaced {} places.", change.replacements);
@@ -71,21 +173,4 @@ fn describe(shown: &str, change: &Change) -> String {
         text += " The file had changed since you read it, and those changes were kept.";
     }
     text
-}
-
-/// Judges the file as it now stands, which after a partial accept or a formatter is not what the model wrote.
-async fn verdict(call: &Call, change: &Change) -> Verdict {
-    let (project, path) = (call.scope.project.clone(), change.path.clone());
-    let now = blocking(move || project.read_text(&path)).await.unwrap_or_else(|_| change.new.clone());
-    call.scope.intel.verdict(&change.path, &change.old, &now).await
-}
-
-fn is_checklist(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.to_string_lossy().ends_with("_TODO.md"))
-}
-
-fn ticks_own_checklist(call: &Call, change: &Change) -> bool {
-    let unticked = |text: &Rope| text.to_string().replace("[x]", "[ ]").replace("[X]", "[ ]");
-    let own = call.known.own_checklists.contains(&change.path);
-    own && !change.created && unticked(&change.old) == unticked(&change.new)
 }

@@ -2,11 +2,11 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use benchmate_project::search::glob;
+use benchmate_project::search::{Walk, glob};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::search::rows;
+use super::search::{self, table};
 use crate::{Call, Effect, Tool, ToolResult};
 
 const MAX_PATHS: usize = 500;
@@ -16,6 +16,7 @@ pub(super) struct Glob;
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Args {
     pattern: String,
+    path: Option<String>,
 }
 
 impl Tool for Glob {
@@ -24,17 +25,20 @@ impl Tool for Glob {
     type Args = Args;
 
     fn effect(args: &Args) -> Effect {
-        Effect::Read(split(&args.pattern).0)
+        Effect::Read(Path::new(args.path.as_deref().unwrap_or_default()).join(split(&args.pattern).0))
     }
 
     fn title(args: &Args) -> String {
-        args.pattern.clone()
+        args.path.iter().fold(args.pattern.clone(), |title, place| format!("{title} in {place}"))
     }
 
     async fn run(&self, args: Args, call: &Call) -> ToolResult {
-        let pattern = split(&args.pattern).1;
-        let row = |scope: &crate::Scope, path: &PathBuf| scope.shown(path);
-        Ok(rows(call, Some(pattern), MAX_PATHS, |_, walk| glob(walk), row).await?.into())
+        let (pattern, byte_limit) = (split(&args.pattern).1, call.limit());
+        let text = search::run(call, move |scope, walk| {
+            let found = glob(&Walk { glob: Some(&pattern), limit: MAX_PATHS, links: true, ..walk })?;
+            Ok(table(scope, &walk, &found, byte_limit, |path| scope.shown(path)))
+        });
+        Ok(text.await?.into())
     }
 }
 

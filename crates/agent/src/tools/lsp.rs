@@ -1,11 +1,16 @@
 //! `lsp`: ask the language server.
 
-use std::sync::Arc;
-
-use benchmate_host::intel::{Question, Readable, Relation};
+use benchmate_host::blocking;
+use benchmate_host::intel::{Question, Relation};
+use benchmate_host::shell::list_files;
+use benchmate_project::ChangeSet;
+use benchmate_project::search::{self, Query, Walk};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::change::submit_all;
+use super::search::read_effect;
+use crate::end::INTERRUPTED;
 use crate::{Call, Effect, Tool, ToolResult};
 
 /// Answers questions about symbols and errors.
@@ -19,6 +24,7 @@ pub struct Args {
     line: Option<usize>,
     column: Option<usize>,
     symbol: Option<String>,
+    new_name: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
@@ -31,6 +37,7 @@ enum Operation {
     Symbols,
     Callers,
     Diagnostics,
+    Rename,
 }
 
 impl Args {
@@ -43,10 +50,14 @@ impl Tool for Lsp {
     const NAME: &'static str = "lsp";
     const DESCRIPTION: &'static str =
         "Ask the language server. Give symbol (a name is enough) or path+line+column. symbols, diagnostics: a path.";
+    const STOPS_ITSELF: bool = true;
     type Args = Args;
 
     fn effect(args: &Args) -> Effect {
-        read_effect(args.path.as_deref())
+        match (args.operation, read_effect(args.path.as_deref())) {
+            (Operation::Rename, Effect::Read(path)) => Effect::Write(path),
+            (_, effect) => effect,
+        }
     }
 
     fn title(args: &Args) -> String {
@@ -60,30 +71,57 @@ impl Tool for Lsp {
         let question = Question {
             intel: &call.scope.intel,
             path: call.path(),
-            readable: readable(call),
+            readable: call.readable(),
             symbol: args.symbol(),
             line: args.line,
             column: args.column,
         };
-        let answer = match args.operation {
-            Operation::Definition => question.find(Relation::Definition).await,
-            Operation::References => question.find(Relation::References).await,
-            Operation::Implementation => question.find(Relation::Implementation).await,
-            Operation::Callers => question.find(Relation::Callers).await,
-            Operation::Hover => question.hover().await,
-            Operation::Symbols => question.symbols().await,
-            Operation::Diagnostics => question.diagnostics().await,
+        let answer = async {
+            Some(match args.operation {
+                Operation::Definition => question.find(Relation::Definition).await,
+                Operation::References => question.find(Relation::References).await,
+                Operation::Implementation => question.find(Relation::Implementation).await,
+                Operation::Callers => question.find(Relation::Callers).await,
+                Operation::Hover => question.hover().await,
+                Operation::Symbols => question.symbols().await,
+                Operation::Diagnostics => question.diagnostics().await,
+                Operation::Rename => return None,
+            })
         };
-        answer.map(Into::into)
+        match call.access.unless_cancelled(answer).await.map_err(|_| INTERRUPTED)? {
+            Some(answer) => answer.map(Into::into),
+            None => rename(call, &question, args.new_name.as_deref().unwrap_or_default().trim()).await,
+        }
     }
 }
 
-pub(super) fn read_effect(path: Option<&str>) -> Effect {
-    Effect::Read(path.filter(|path| !path.trim().is_empty()).unwrap_or(".").into())
+async fn rename(call: &Call, question: &Question<'_>, new_name: &str) -> ToolResult {
+    if new_name.is_empty() || new_name.contains(char::is_whitespace) {
+        return Err("Give one name as `new_name`.".into());
+    }
+    let prepared = call.access.unless_cancelled(question.rename(new_name, &call.access.seen));
+    let (writes, old_name) = prepared.await.map_err(|_| INTERRUPTED)??;
+    for change in &writes {
+        call.authorize_write(&change.path).await?;
+    }
+    let mut report = submit_all(call, ChangeSet { writes, ..ChangeSet::default() }).await;
+    if !report.failed {
+        report.text += &remaining(call, old_name).await?;
+    }
+    Ok(report)
 }
 
-/// The path that the gate let through, and whatever else it lets a search see.
-pub(super) fn readable(call: &Call) -> Readable {
-    let (gate, granted) = (call.scope.gate.clone(), call.path().to_owned());
-    Arc::new(move |path| path == granted || gate.is_searchable(path))
+/// A server sees neither comments and strings nor the files of other languages.
+async fn remaining(call: &Call, name: String) -> Result<String, String> {
+    let (project, readable) = (call.scope.project.clone(), call.readable());
+    blocking(move || {
+        let query = Query { pattern: &name, literal: true, word: true, ..Query::default() };
+        let walk = Walk { skip: &|path| !readable(path), ..Walk::new(project.root()) };
+        let files: Vec<_> =
+            search::count(&query, &walk, &project.unsaved_texts())?.items.into_iter().map(|it| it.0).collect();
+        let note =
+            (!files.is_empty()).then(|| format!("\nThe word `{name}` is still in: {}.", list_files(&project, &files)));
+        Ok::<_, search::Error>(note.unwrap_or_default())
+    })
+    .await
 }

@@ -5,13 +5,18 @@ mod ast_search;
 pub(crate) mod bash;
 mod call;
 mod change;
+mod checklist;
 mod edit;
 mod glob;
 mod grep;
+mod habits;
 mod json_edit;
+pub(crate) mod look_alike;
 mod lsp;
 mod mcp;
 mod memory;
+mod notebook;
+mod patch;
 pub(crate) mod placeholder;
 pub(crate) mod read_file;
 mod report;
@@ -22,6 +27,7 @@ mod task_done;
 mod think;
 mod toolbox;
 mod unseen;
+mod verdicts;
 mod web;
 mod write_file;
 
@@ -50,7 +56,8 @@ pub trait Tool: Send + Sync + 'static {
     const DESCRIPTION: &'static str;
     /// Whether `run` watches [`Access::cancel`](crate::Access::cancel) and cleans up after itself. If not, a cancel drops it.
     const STOPS_ITSELF: bool = false;
-    /// The arguments. Doc comments on its fields become their descriptions in the schema.
+    /// The arguments. Doc comments on its fields become their descriptions in the schema. A field with
+    /// `#[schemars(extend("unlisted" = true))]` is understood, and left out of it.
     type Args: DeserializeOwned + JsonSchema + Send + Sync;
 
     /// What the gate must allow before `run` is called.
@@ -65,6 +72,10 @@ pub trait Tool: Send + Sync + 'static {
 pub trait DynTool: Send + Sync {
     /// What the model is told about it.
     fn spec(&self) -> ToolSpec;
+    /// The schema of all that it understands, which may be more than the model is told of.
+    fn arguments(&self) -> Value {
+        self.spec().parameters
+    }
     /// Checks the arguments, and gives the call's effect and title.
     fn inspect(&self, input: &Value) -> Result<(Effect, String), String>;
     /// See [`Tool::STOPS_ITSELF`].
@@ -78,6 +89,10 @@ pub trait DynTool: Send + Sync {
 impl<T: Tool> DynTool for T {
     fn spec(&self) -> ToolSpec {
         ToolSpec { name: T::NAME.into(), description: T::DESCRIPTION.into(), parameters: schema::of::<T::Args>() }
+    }
+
+    fn arguments(&self) -> Value {
+        schema::with_unlisted::<T::Args>()
     }
 
     fn inspect(&self, input: &Value) -> Result<(Effect, String), String> {

@@ -1,15 +1,17 @@
 //! `read_file`: a file's lines, a folder's listing, or an image.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use benchmate_llm::Image;
 use benchmate_project::search::{self, Walk};
-use benchmate_project::{Error, Rope, stray_byte, tree};
+use benchmate_project::{Error, stray_byte, tree};
 use ropey::RopeSlice;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::notebook::{self, View};
 use crate::turn_context::TurnContext;
 use crate::{Call, Effect, Event, Fact, Report, Scope, Tool, ToolResult};
 use benchmate_host::blocking;
@@ -30,6 +32,8 @@ pub(super) struct Args {
     /// First line, from 1
     offset: Option<usize>,
     limit: Option<usize>,
+    #[schemars(extend("unlisted" = true))]
+    end_line: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -57,11 +61,16 @@ impl Tool for ReadFile {
     }
 
     async fn run(&self, args: Args, call: &Call) -> ToolResult {
-        let lines = Lines { first: args.offset.unwrap_or(1), count: args.limit.filter(|limit| *limit > 0) };
+        let first = args.offset.unwrap_or(1).max(1);
+        let up_to_end = match args.end_line.filter(|last| *last > 0) {
+            Some(last) if last < first => return Err(format!("end_line {last} lies before the first line, {first}.")),
+            last => last.map(|last| last - first + 1),
+        };
+        let lines = Lines { first, count: args.limit.filter(|limit| *limit > 0).into_iter().chain(up_to_end).min() };
         let (context, path) = (call.context.clone(), call.path().to_owned());
         let output = blocking(move || read(&context, &path, lines)).await?;
         if output.images.is_empty() && call.path().is_file() {
-            call.access.emit(Event::Touched { path: call.path().to_owned(), line: lines.first.max(1) });
+            call.access.emit(Event::Touched { path: call.path().to_owned(), line: first });
         }
         Ok(output)
     }
@@ -73,7 +82,10 @@ pub(crate) fn read(context: &TurnContext, path: &Path, lines: Lines) -> ToolResu
     let output = match image_type(path).filter(|_| path.is_file()) {
         Some(media_type) => image(context, path, media_type)?,
         None => match context.access.read(path) {
-            Ok(text) => numbered(&text, lines, context.result_limit())?.into(),
+            Ok(text) => {
+                let view = notebook::view(path, &text).unwrap_or(View { text, asides: HashMap::new() });
+                numbered(&view, lines, context.result_limit())?.into()
+            }
             Err(Error::Folder(_)) => listing(scope, path)?.into(),
             Err(Error::NotFound(_)) => return Err(not_found(scope, path)),
             Err(error) => return Err(error.to_string()),
@@ -82,7 +94,7 @@ pub(crate) fn read(context: &TurnContext, path: &Path, lines: Lines) -> ToolResu
     Ok(output.with([Fact::Touched(path.to_owned())]))
 }
 
-fn numbered(text: &Rope, lines: Lines, byte_limit: usize) -> Result<String, String> {
+fn numbered(View { text, asides }: &View, lines: Lines, byte_limit: usize) -> Result<String, String> {
     // A final line break ends the last line; it doesn't start another.
     let total = text.len_lines() - usize::from(text.line(text.len_lines() - 1).len_chars() == 0);
     let first = lines.first.max(1);
@@ -95,7 +107,8 @@ fn numbered(text: &Rope, lines: Lines, byte_limit: usize) -> Result<String, Stri
     let wanted = lines.count.unwrap_or(DEFAULT_LINES).min(total - first + 1);
     let (mut out, mut last) = (String::new(), first - 1);
     for line in text.lines_at(first - 1).take(wanted) {
-        let row = row(last + 1, line);
+        let aside = |line| asides.get(&line).map_or("", String::as_str);
+        let row = [if out.is_empty() { aside(0) } else { "" }, &row(last + 1, line), aside(last + 1)].concat();
         if !out.is_empty() && out.len() + row.len() > byte_limit {
             break;
         }
@@ -129,11 +142,13 @@ pub(super) fn row(number: usize, line: RopeSlice<'_>) -> String {
 }
 
 fn listing(scope: &Scope, folder: &Path) -> Result<String, String> {
-    let entries = tree::list(folder, false).map_err(|error| format!("Can't list {}: {error}.", scope.shown(folder)))?;
-    let names = entries
-        .iter()
-        .take(MAX_ENTRIES)
-        .map(|entry| format!("{}{}\n", entry.name.display(), if entry.is_dir { "/" } else { "" }));
+    let mut entries =
+        tree::list(folder, true).map_err(|error| format!("Can't list {}: {error}.", scope.shown(folder)))?;
+    entries.sort_by_key(|entry| entry.ignored);
+    let names = entries.iter().take(MAX_ENTRIES).map(|entry| {
+        let (slash, remark) = (if entry.is_dir { "/" } else { "" }, if entry.ignored { " (ignored)" } else { "" });
+        format!("{}{slash}{remark}\n", entry.name.display())
+    });
     Ok(match entries.len() {
         0 => "(The folder is empty.)".into(),
         1..=MAX_ENTRIES => names.collect(),

@@ -27,7 +27,7 @@ pub enum Fact {
     Touched(PathBuf),
     /// Its edit brought new errors, or was accepted only in part.
     Unsettled,
-    /// It wrote a checklist. The agent may tick one that it created without being asked.
+    /// It wrote a checklist. The agent may change one that it created without being asked.
     Checklist {
         /// The file.
         path: PathBuf,

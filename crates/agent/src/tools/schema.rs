@@ -4,7 +4,25 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
+/// Marks an optional argument that models bring from other agents, and that isn't worth its bytes.
+const UNLISTED: &str = "unlisted";
+
+/// What the model is told.
 pub(super) fn of<T: JsonSchema>() -> Value {
+    let mut schema = with_unlisted::<T>();
+    drop_unlisted(&mut schema);
+    schema
+}
+
+fn drop_unlisted(schema: &mut Value) {
+    if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+        properties.retain(|_, property| property.get(UNLISTED).is_none());
+        properties.values_mut().for_each(drop_unlisted);
+    }
+    schema.get_mut("items").into_iter().for_each(drop_unlisted);
+}
+
+pub(super) fn with_unlisted<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let mut schema = reduce(settings.into_generator().into_root_schema_for::<T>().as_value());
     schema.shift_remove("description");
@@ -22,7 +40,7 @@ fn reduce(schema: &Value) -> Map<String, Value> {
                 reduced.extend(without_null(types).pop().map(|only| (keyword.clone(), only)))
             }
             ("enum", Value::Array(values)) => drop(reduced.insert(keyword.clone(), without_null(values).into())),
-            ("type" | "description" | "required", _) => drop(reduced.insert(keyword.clone(), value.clone())),
+            ("type" | "description" | "required" | UNLISTED, _) => drop(reduced.insert(keyword.clone(), value.clone())),
             ("items", _) => drop(reduced.insert(keyword.clone(), reduce(value).into())),
             ("properties", Value::Object(properties)) => {
                 let properties = properties.iter().map(|(name, schema)| (name.clone(), reduce(schema).into()));

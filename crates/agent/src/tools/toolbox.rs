@@ -1,6 +1,7 @@
 //! Which tools exist in a scope, which of them are offered, and which one a call means.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use benchmate_llm::{Profile, ToolCall, ToolSpec};
@@ -8,8 +9,8 @@ use benchmate_workspace::ToolSet;
 use serde_json::Value;
 
 use super::{
-    DynTool, arguments, ast_search, bash, edit, glob, grep, json_edit, lsp, memory, read_file, skill, task_done, think,
-    web, write_file,
+    DynTool, arguments, ast_search, bash, checklist, edit, glob, grep, habits, json_edit, lsp, memory, patch,
+    read_file, schema, skill, task_done, think, web, write_file,
 };
 use crate::names::TOOL_ALIASES;
 use crate::turn_context::is_small;
@@ -24,27 +25,39 @@ const NOT_LEAN: [&str; 8] =
 const SOMETIMES_ABSENT: [&str; 3] = ["lsp", "ast_search", "web_search"];
 
 /// The `tools` setting, settled for one model.
-pub(crate) enum Selection {
+pub(crate) struct Selection {
+    set: Set,
+    /// The model was trained on `apply_patch`, which then takes the place of `edit`.
+    patches: bool,
+}
+
+enum Set {
     Full,
     Lean,
     Only(Vec<String>),
 }
 
 impl Selection {
+    pub const FULL: Selection = Selection { set: Set::Full, patches: false };
+
     pub fn new(setting: &ToolSet, profile: &Profile) -> Selection {
-        match setting {
-            ToolSet::Auto if profile.window < SMALL_WINDOW || is_small(profile) => Selection::Lean,
-            ToolSet::Auto | ToolSet::Full => Selection::Full,
-            ToolSet::Lean => Selection::Lean,
-            ToolSet::Only(names) => Selection::Only(names.clone()),
-        }
+        let set = match setting {
+            ToolSet::Auto if profile.window < SMALL_WINDOW || is_small(profile) => Set::Lean,
+            ToolSet::Auto | ToolSet::Full => Set::Full,
+            ToolSet::Lean => Set::Lean,
+            ToolSet::Only(names) => Set::Only(names.clone()),
+        };
+        Selection { set, patches: patch::is_native_to(&profile.model) }
     }
 
     fn includes(&self, tool: &str) -> bool {
-        match self {
-            Selection::Full => true,
-            Selection::Lean => !NOT_LEAN.contains(&tool),
-            Selection::Only(names) => names.iter().any(|name| covers(name, tool)),
+        match (&self.set, tool) {
+            (Set::Only(names), _) => names.iter().any(|name| covers(name, tool)),
+            (_, "apply_patch") => self.patches,
+            (_, "edit") => !self.patches,
+            (_, "checklist") => false,
+            (Set::Full, _) => true,
+            (Set::Lean, _) => !NOT_LEAN.contains(&tool),
         }
     }
 }
@@ -56,10 +69,10 @@ fn covers(name: &str, tool: &str) -> bool {
 
 impl fmt::Display for Selection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Selection::Full => f.write_str("full"),
-            Selection::Lean => f.write_str("lean"),
-            Selection::Only(names) => f.write_str(&names.join(",")),
+        match &self.set {
+            Set::Full => f.write_str("full"),
+            Set::Lean => f.write_str("lean"),
+            Set::Only(names) => f.write_str(&names.join(",")),
         }
     }
 }
@@ -77,12 +90,35 @@ pub(crate) struct Prepared {
     pub title: String,
 }
 
+impl Prepared {
+    /// The files whose whole text it replaces, as it names them.
+    pub fn rewritten(&self) -> Vec<PathBuf> {
+        match (self.name.as_str(), &self.effect) {
+            ("write_file", Effect::Write(path)) => vec![path.clone()],
+            ("apply_patch", _) => patch::added_paths(&self.input),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Such calls may run side by side, and with an argument ignored.
+    pub fn only_reads(&self) -> bool {
+        matches!(self.effect, Effect::None | Effect::Read(_) | Effect::Network(_))
+    }
+}
+
 impl Toolbox {
     /// Every tool that could run here. Waits a bounded time for MCP servers that are still starting.
     pub async fn gather(scope: &Scope, extra: &[Arc<dyn DynTool>]) -> Toolbox {
         let mut tools = readers(scope);
-        tools
-            .splice(1..1, [Arc::new(write_file::WriteFile) as _, Arc::new(edit::Edit) as _, Arc::new(bash::Bash) as _]);
+        tools.splice(
+            1..1,
+            [
+                Arc::new(write_file::WriteFile) as _,
+                Arc::new(edit::Edit) as _,
+                Arc::new(patch::ApplyPatch) as _,
+                Arc::new(bash::Bash) as _,
+            ],
+        );
         tools.extend(scope.settings().serper_key().map(|_| Arc::new(web::WebSearch) as _));
         tools.extend([
             Arc::new(web::WebFetch) as Arc<dyn DynTool>,
@@ -91,6 +127,7 @@ impl Toolbox {
             Arc::new(task_done::TaskDone),
             Arc::new(memory::Memory),
             Arc::new(skill::LoadSkill),
+            Arc::new(checklist::Checklist),
         ]);
         tools.extend(extra.iter().cloned());
         tools.extend(scope.mcp.tools().await.into_iter().map(|tool| Arc::new(tool) as _));
@@ -113,7 +150,7 @@ impl Toolbox {
                 && !SOMETIMES_ABSENT.contains(&name.as_str())
                 && all().all(|spec| spec.name != **name)
         };
-        if let Selection::Only(wanted) = selection
+        if let Set::Only(wanted) = &selection.set
             && let Some(name) = wanted.iter().find(unknown)
         {
             return Err(format!("There is no tool '{name}'. Choose full, lean, or some of: {}.", names(all())));
@@ -123,23 +160,53 @@ impl Toolbox {
 
     /// Finds the tool among those `offered`, and checks the arguments. The error is for the model.
     pub fn prepare(&self, call: &ToolCall, offered: &[ToolSpec]) -> Result<Prepared, String> {
-        let lower = call.name.trim_start_matches("functions.").to_lowercase();
-        let alias = TOOL_ALIASES.iter().find(|(alias, _)| *alias == lower).map(|(_, name)| *name);
-        let name = [Some(call.name.as_str()), Some(&lower), alias]
-            .into_iter()
-            .flatten()
-            .find(|name| offers(offered, name))
-            .ok_or_else(|| format!("There is no tool '{}'. Use one of: {}.", call.name, names(offered.iter())))?;
-        let (spec, tool) = (self.0.iter().find(|(spec, _)| spec.name == name))
+        let (name, mut arguments) = self.meant(call, offered)?;
+        let (_, tool) = (self.0.iter().find(|(spec, _)| spec.name == name))
             .ok_or_else(|| format!("The tool '{name}' is not available any more. Use another."))?;
         // An MCP server's schema may allow more than it lists, and its server does the checking.
-        let (input, ignored) = match name.starts_with("mcp__") {
-            true => (call.arguments.clone(), Vec::new()),
-            false => arguments::normalise(&call.arguments, &spec.parameters),
+        let (input, ignored) = if name.starts_with("mcp__") {
+            (arguments, Vec::new())
+        } else {
+            habits::restate(&name, &mut arguments);
+            arguments::normalise(&arguments, &tool.arguments())
         };
         let (effect, title) = tool.inspect(&input)?;
-        Ok(Prepared { tool: tool.clone(), name: name.to_owned(), input, ignored, effect, title })
+        let prepared = Prepared { tool: tool.clone(), name, input, ignored, effect, title };
+        let Prepared { name, ignored, .. } = &prepared;
+        if name == "lsp" && !prepared.only_reads() && !may_edit(offered) {
+            return Err("A rename changes files, and you have no tools for that here.".into());
+        }
+        if !prepared.only_reads() && !ignored.is_empty() {
+            let (ignored, signature) = (ignored.join(", "), schema::signature(&tool.spec().parameters));
+            return Err(format!("Not run, since it would have ignored: {ignored}. Call it as {name}({signature})."));
+        }
+        Ok(prepared)
     }
+
+    /// The tool that a call means, and its arguments for that tool.
+    fn meant(&self, call: &ToolCall, offered: &[ToolSpec]) -> Result<(String, Value), String> {
+        let is_usable = |name: &&str| match *name {
+            _ if offers(offered, name) => true,
+            "edit" | "apply_patch" => may_edit(offered),
+            "checklist" => self.0.iter().any(|(spec, _)| spec.name == *name),
+            _ => false,
+        };
+        let (lower, mut arguments) =
+            (call.name.trim_start_matches("functions.").to_lowercase(), call.arguments.clone());
+        let alias = || TOOL_ALIASES.iter().find(|(alias, _)| *alias == lower).map(|(_, name)| *name);
+        let own = [call.name.as_str(), &lower].into_iter().find(is_usable);
+        let name = own.or_else(|| habits::editor_command(&lower, &mut arguments).or_else(alias).filter(is_usable));
+        let name =
+            name.ok_or_else(|| format!("There is no tool '{}'. Use one of: {}.", call.name, names(offered.iter())))?;
+        match (name == "bash" && may_edit(offered)).then(|| patch::in_shell::arguments(&arguments)).flatten() {
+            Some(arguments) => Ok(("apply_patch".to_owned(), arguments?)),
+            None => Ok((name.to_owned(), arguments)),
+        }
+    }
+}
+
+fn may_edit(offered: &[ToolSpec]) -> bool {
+    offers(offered, "edit") || offers(offered, "apply_patch")
 }
 
 fn readers(scope: &Scope) -> Vec<Arc<dyn DynTool>> {

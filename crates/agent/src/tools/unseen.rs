@@ -11,8 +11,8 @@ use benchmate_llm::{Message, ToolCall};
 use benchmate_project::{Change, line_changes};
 use serde_json::Value;
 
-use super::Toolbox;
 use super::read_file::{is_cut, row};
+use super::{Toolbox, notebook};
 use crate::session::conversation::Conversation;
 use crate::{Scope, code};
 use benchmate_sys::text::{count, plural};
@@ -102,6 +102,7 @@ impl SeenLines {
             edited.into_iter().for_each(|(line, times)| _ = self.times.entry(line).or_insert(times));
         }
         strings(input).for_each(|text| self.add_text(text));
+        input["edits"].as_array().into_iter().flatten().for_each(|edit| self.add_own(edit));
     }
 
     /// The model may have been shown the line with a key masked.
@@ -148,6 +149,11 @@ impl SeenLines {
             (quote, quoted) = (quote + &row, quoted + 1);
         }
         let way_out = match dropped.get(quoted) {
+            Some(_) if notebook::is_one(&change.path) => {
+                "read_file shows a notebook without its JSON, so use edit on its cells. If all of the file is meant to \
+                 go, remove it with a command first."
+                    .to_owned()
+            }
             None => "Use edit to change a part. Or write again, keeping what should stay of these.".to_owned(),
             Some(_) if dropped.iter().any(|&index| is_cut(change.old.line(index))) => {
                 "Some are too long for read_file to show whole. Use edit to change a part. If all of the file is \

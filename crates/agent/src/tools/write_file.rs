@@ -1,10 +1,15 @@
 //! `write_file`: create a file, or replace all of its text.
 
+use std::path::Path;
+
+use benchmate_project::Change;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::change::submit;
 use super::placeholder::{self, Suspect};
+use super::{Known, SeenLines};
+use crate::turn_context::TurnContext;
 use crate::{Call, Effect, Tool, ToolResult};
 use benchmate_host::blocking;
 
@@ -32,18 +37,18 @@ impl Tool for WriteFile {
 
     async fn run(&self, args: Args, call: &Call) -> ToolResult {
         let (context, known, path) = (call.context.clone(), call.known.clone(), call.path().to_owned());
-        let change = blocking(move || {
-            let scope = &context.scope;
-            let change = scope
-                .project
-                .prepare_write(&path, &args.content, &context.access.seen)
-                .map_err(|error| error.to_string())?;
-            known.seen_lines.check(&change, scope)?;
-            match placeholder::find(&path, &change.old.to_string(), &change.new.to_string(), Suspect::Likely) {
-                Some(placeholder) => Err(placeholder.refusal(&scope.shown(&path))),
-                None => Ok(change),
-            }
-        });
+        let change = blocking(move || prepare(&context, &known, &path, &args.content));
         Ok(submit(call, change.await?).await)
+    }
+}
+
+/// Prepares giving a file this text, unless that drops some by accident. Blocks.
+pub(super) fn prepare(context: &TurnContext, known: &Known, path: &Path, content: &str) -> Result<Change, String> {
+    let scope = &context.scope;
+    let change = scope.project.prepare_write(path, content, &context.access.seen).map_err(|error| error.to_string())?;
+    known.seen_lines.get(path).unwrap_or(&SeenLines::default()).check(&change, scope)?;
+    match placeholder::find(path, &change.old.to_string(), &change.new.to_string(), Suspect::Likely) {
+        Some(placeholder) => Err(placeholder.refusal(&scope.shown(path))),
+        None => Ok(change),
     }
 }

@@ -1,6 +1,7 @@
 //! Running the calls of one reply. Every call gets a result, in the order of the calls.
 
 use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,9 +15,9 @@ use super::Turn;
 use crate::end::INTERRUPTED;
 use crate::names::{TOOL_ALIASES, kind_of};
 use crate::session::record::{Record, millis};
-use crate::tools::{Known, Prepared, SeenLines};
+use crate::tools::{Known, Prepared, SeenLines, look_alike};
 use crate::turn_context::TurnContext;
-use crate::{Call, Effect, Event, Fact, Report, ToolCall, ToolResult};
+use crate::{Call, Event, Fact, Report, ToolCall, ToolResult};
 use benchmate_sys::text::{head_and_tail, headline};
 
 /// How many calls that only read may run at once.
@@ -31,9 +32,7 @@ struct Planned<'a> {
 
 impl Planned<'_> {
     fn only_reads(&self) -> bool {
-        self.prepared
-            .as_ref()
-            .is_ok_and(|Prepared { effect, .. }| matches!(effect, Effect::None | Effect::Read(_) | Effect::Network(_)))
+        self.prepared.as_ref().is_ok_and(Prepared::only_reads)
     }
 }
 
@@ -79,12 +78,14 @@ impl Turn<'_> {
 
     /// A call that changes a file is judged by what the conversation holds of it. Such a call runs alone.
     fn known_to(&self, planned: &Planned<'_>) -> Known {
-        let Ok(Prepared { name, effect: Effect::Write(path), .. }) = &planned.prepared else { return Known::default() };
-        let seen_lines = (name == "write_file").then(|| {
-            let target = self.context.scope.gate.resolve(path);
-            SeenLines::of(&[path, &target], &self.session.conversation, self.tools)
-        });
-        Known { own_checklists: self.own_checklists.clone(), seen_lines: seen_lines.unwrap_or_default() }
+        let scope = &self.context.scope;
+        let seen = |path: PathBuf| {
+            let target = scope.gate.resolve(&look_alike::on_disk(scope, &path).ok()?);
+            let is_there = target.exists() || scope.project.document(&target).is_some();
+            is_there.then(|| (target.clone(), SeenLines::of(&[&path, &target], &self.session.conversation, self.tools)))
+        };
+        let seen_lines = planned.prepared.iter().flat_map(Prepared::rewritten).filter_map(seen).collect();
+        Known { own_checklists: self.own_checklists.clone(), seen_lines }
     }
 
     fn finish(&mut self, planned: &Planned<'_>, result: llm::ToolResult, duration: Duration) {
@@ -117,7 +118,7 @@ async fn run<'a>(
 async fn execute(context: &Arc<TurnContext>, id: &str, prepared: &Prepared, known: &Arc<Known>) -> ToolResult {
     let Prepared { tool, name, input, effect, .. } = prepared;
     let access = context.access.for_call(id);
-    let permit = access.authorize(effect, input, access.mode()).await?;
+    let permit = access.authorize(&look_alike::effect_on_disk(&context.scope, effect)?, input, access.mode()).await?;
     access.before_tool(name, TOOL_ALIASES, input).await?;
     let call = Call { known: known.clone(), ..Call::new(id, context.clone(), permit) };
     let running = tool.call(Value::clone(input), &call);

@@ -50,7 +50,7 @@ impl Tool for Subagent {
         let mut parts = vec![prompts::SUBAGENT.text(scope)?];
         parts.extend(rules::from_repository_root(scope, &mut Vec::new()));
         let prefix =
-            Prefix { key: PrefixKey::default(), system: parts.join("\n"), tools: tools.specs(&Selection::Full)? };
+            Prefix { key: PrefixKey::default(), system: parts.join("\n"), tools: tools.specs(&Selection::FULL)? };
 
         let emit = progress(call);
         let mut session = Session::unsaved(emit.clone());

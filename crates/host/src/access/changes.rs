@@ -1,7 +1,8 @@
-//! Taking a prepared change through the review, in either timing.
+//! Taking prepared changes through the review, in either timing.
 
-use benchmate_project::{Change, Outcome};
+use benchmate_project::{Change, ChangeSet, Outcome};
 use benchmate_protocol::{Answer, Subject};
+use benchmate_sys::text::count;
 use tokio::sync::oneshot;
 use tracing::{Instrument, debug_span};
 
@@ -27,11 +28,19 @@ impl Review {
     }
 }
 
+/// What became of a [`ChangeSet`].
+pub struct Submitted {
+    /// The user's decision on each of its writes, if they saw them first.
+    pub outcomes: Vec<Outcome>,
+    /// False if the moves and removals were left out, because not all of the writes were accepted.
+    pub is_whole: bool,
+}
+
 impl Access {
     /// Makes a change that the gate has allowed. With [`Review::First`] it waits for the user, and gives their decision.
     pub async fn submit(&self, change: &Change, review: Review) -> Result<Option<Outcome>, Refusal> {
         if review == Review::First {
-            return self.propose(change).instrument(debug_span!("approval")).await.map(Some);
+            return Ok(self.propose(std::slice::from_ref(change)).instrument(debug_span!("approval")).await?.pop());
         }
         let (project, change) = (self.host.project.clone(), change.clone());
         let write =
@@ -39,47 +48,92 @@ impl Access {
         blocking(write).instrument(debug_span!("write")).await.map(|_| None).map_err(Refusal::Failed)
     }
 
+    /// As [`Access::submit`], for changes that are made together. If the user sees them `first`, the hunks of all files
+    /// are one approval. A move or a removal can't be shown as a proposed hunk, so those are one question before it.
+    pub async fn submit_all(&self, set: &ChangeSet, first: bool) -> Result<Submitted, Refusal> {
+        let (mut rest, mut outcomes) = (set.clone(), Vec::new());
+        if first {
+            self.ask_to_move_and_remove(set).await?;
+            outcomes = self.propose(&std::mem::take(&mut rest.writes)).instrument(debug_span!("approval")).await?;
+        }
+        let is_whole = outcomes.iter().all(|outcome| outcome.rejected + outcome.withdrawn == 0);
+        if is_whole {
+            let (project, seen) = (self.host.project.clone(), self.seen.clone());
+            let write = blocking(move || project.apply_all(&rest, &seen)).instrument(debug_span!("write"));
+            let accepted = if outcomes.is_empty() { "" } else { "\nThe edits that the user accepted are written." };
+            write.await.map_err(|error| Refusal::Failed(error + accepted))?;
+        }
+        Ok(Submitted { outcomes, is_whole })
+    }
+
+    async fn ask_to_move_and_remove(&self, ChangeSet { moves, removals, .. }: &ChangeSet) -> Result<(), Refusal> {
+        let shown = |path| self.host.shown(path);
+        let removed = removals
+            .iter()
+            .map(|it| (&it.path, format!("deletes {} ({})", shown(&it.path), count(it.removed, "line"))));
+        let moved = moves.iter().map(|(from, to)| (from, format!("moves {} to {}", shown(from), shown(to))));
+        let (paths, words): (Vec<_>, Vec<_>) = removed.chain(moved).unzip();
+        let Some(path) = paths.first() else { return Ok(()) };
+        self.ask(Subject::Write(path.to_path_buf()), format!("This {}.", words.join(", ")), None).await.map(drop)
+    }
+
     /// Shows the hunks, and waits until the user has decided each or has stopped the session.
-    async fn propose(&self, change: &Change) -> Result<Outcome, Refusal> {
-        let reason = match change.repeats_rejected {
+    async fn propose(&self, changes: &[Change]) -> Result<Vec<Outcome>, Refusal> {
+        let Some(first) = changes.first() else { return Ok(Vec::new()) };
+        let repeats_rejected = changes.iter().any(|change| change.repeats_rejected);
+        let reason = match repeats_rejected {
             true => "The user has rejected this same change before.",
             false => "Edits are reviewed before they are written.",
         };
         if !self.interactive() {
             return Err(self.noted(Refusal::Unattended(reason.into())));
         }
-        let (sender, mut decided) = oneshot::channel();
-        let (project, proposed) = (self.host.project.clone(), change.clone());
+        let (project, proposed) = (self.host.project.clone(), changes.to_vec());
         let show = move || {
-            let diff = proposed.diff();
-            project.propose(&proposed, |outcome| drop(sender.send(outcome))).map(|proposal| (proposal, diff))
+            let heading = |change: &Change| format!("+++ {}\n", project.relative(&change.path).display());
+            let diff = match &proposed[..] {
+                [only] => only.diff(),
+                all => all.iter().map(|change| heading(change) + &change.diff()).collect(),
+            };
+            let (senders, receivers): (Vec<_>, Vec<_>) = proposed.iter().map(|_| oneshot::channel()).unzip();
+            let tell = senders.into_iter().map(|sender| move |outcome: Outcome| drop(sender.send(outcome)));
+            project.propose_all(proposed.iter().zip(tell)).map(|proposals| (proposals, receivers, diff))
         };
-        let (proposal, diff) = blocking(show).await.map_err(Refusal::Failed)?;
+        let (proposals, receivers, diff) = blocking(show).await.map_err(Refusal::Failed)?;
         let query = Query {
             call: self.call.clone(),
-            subject: Subject::Edit(change.path.clone()),
+            subject: Subject::Edit(first.path.clone()),
             reason: reason.into(),
             rule: None,
             diff: Some(diff),
-            yolo_answers: !change.repeats_rejected,
+            yolo_answers: !repeats_rejected,
         };
-        let gone = |_| Refusal::Failed("The proposal was dropped before the user decided.".into());
+        let mut decided = std::pin::pin!(async {
+            let mut outcomes = Vec::new();
+            for receiver in receivers {
+                let gone = |_| Refusal::Failed("The proposal was dropped before the user decided.".into());
+                outcomes.push(receiver.await.map_err(gone)?);
+            }
+            Ok::<Vec<Outcome>, Refusal>(outcomes)
+        });
         let answer = tokio::select! {
             biased;
-            outcome = &mut decided => return outcome.map_err(gone),
+            outcomes = &mut decided => return outcomes,
             () = self.cancel.cancelled() => None,
             answer = self.approver.ask(query) => answer,
         };
         let (project, is_yes) = (self.host.project.clone(), matches!(answer, Some(Answer::Yes | Answer::Rule)));
         let settle = move || {
-            let accepted = if is_yes { project.release_proposal(proposal) } else { Ok(()) };
-            project.withdraw(proposal);
+            let accepted = proposals.iter().filter(|_| is_yes).try_for_each(|it| project.release_proposal(*it));
+            proposals.into_iter().for_each(|proposal| project.withdraw(proposal));
             accepted
         };
         blocking(settle).await.map_err(Refusal::Failed)?;
-        match (decided.await.map_err(gone)?, answer) {
-            (Outcome { accepted: 0, .. }, Some(Answer::No { comment })) => Err(Refusal::Declined(comment)),
-            (outcome, _) => Ok(outcome),
+        match (decided.await?, answer) {
+            (outcomes, Some(Answer::No { comment })) if outcomes.iter().all(|outcome| outcome.accepted == 0) => {
+                Err(Refusal::Declined(comment))
+            }
+            (outcomes, _) => Ok(outcomes),
         }
     }
 }

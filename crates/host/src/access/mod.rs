@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, debug_span};
 
-pub use changes::Review;
+pub use changes::{Review, Submitted};
 
 use crate::Host;
 use crate::approver::{Approver, Query, Sink};

@@ -9,6 +9,7 @@ mod problems;
 mod question;
 mod rename;
 mod subject;
+mod users;
 mod verdict;
 
 use std::collections::{HashMap, HashSet};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use benchmate_ast::{Files, Language, Syntax};
 use benchmate_lsp::{Client, Completion, Error, Place, Position, Relation, Role, Symbol, TextEdit};
+use benchmate_project::search::{self, Walk};
 use ropey::Rope;
 use tokio_util::sync::CancellationToken;
 
@@ -267,7 +268,7 @@ impl Intel {
         self.scan(root, languages, most, readable, in_file).await.into_iter().map(place).collect()
     }
 
-    async fn scan<T: Send + 'static>(
+    pub(super) async fn scan<T: Send + 'static>(
         &self,
         root: &Path,
         languages: &'static [Language],
@@ -297,8 +298,10 @@ impl Intel {
         let (root, readable, abandoned) = (root.to_owned(), readable.clone(), CancellationToken::new());
         let _abandon_on_drop = abandoned.clone().drop_guard();
         self.blocking(move |intel| {
+            let listed = search::glob(&Walk { skip: &|_| abandoned.is_cancelled(), ..Walk::new(&root) });
             work(&Files {
                 root: &root,
+                paths: listed.map(|found| found.items).unwrap_or_default(),
                 languages: &languages,
                 unsaved: intel.0.project.unsaved_texts().into_iter().collect(),
                 skip: &|path| !readable(path),

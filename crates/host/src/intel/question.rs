@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use benchmate_ast::Language;
 use benchmate_lsp::{Error, Place, Position, Relation};
+use benchmate_project::{Change, Seen};
 
 use super::problems::syntax_problems;
 use super::subject::{name_on_line, nearest_use};
@@ -133,7 +134,25 @@ impl Question<'_> {
         Ok(table(rows, "The server has nothing to say about that.", None))
     }
 
-    /// A file's outline, or a folder's symbols.
+    /// The changes that rename the symbol, and its old name.
+    pub async fn rename(&self, new_name: &str, seen: &Seen) -> Result<(Vec<Change>, String), String> {
+        let subjects = self.subjects().await?;
+        let [subject] = &subjects[..] else {
+            let hits = self.intel.hits(subjects, &self.readable).await;
+            let rows = table(hits.iter().map(|hit| self.row(&hit.place, &hit.line)).collect(), "", None);
+            return Err(format!(
+                "Nothing was renamed: several symbols have that name. Give path and line of one.\n{rows}"
+            ));
+        };
+        let at = self.intel.cursor_at(subject.clone()).await?;
+        match self.intel.prepare_rename(&at, new_name, seen).await {
+            Ok((changes, _)) if !changes.is_empty() => Ok((changes, at.name())),
+            Ok(_) => Err("Nothing was renamed: the language server found nothing to change.".into()),
+            Err(reason) => Err(format!("Nothing was renamed: {reason}. Find the uses, and edit them.")),
+        }
+    }
+
+    /// A file's outline from `line` on, or a folder's symbols.
     pub async fn symbols(&self) -> Result<String, String> {
         let query = self.symbol.unwrap_or_default();
         let is_outline = !self.path.is_dir();
@@ -146,7 +165,19 @@ impl Question<'_> {
             self.row(&symbol.place, &format!("{indent}{} {}", symbol.kind, symbol.name))
         };
         let named = items.iter().filter(|symbol| symbol.name.to_lowercase().contains(&query.to_lowercase()));
-        Ok(table(named.map(row).collect(), "No symbols found.", caveat))
+        let mut named: Vec<_> = named.collect();
+        let mut more = None;
+        if is_outline {
+            let line = |symbol: &benchmate_lsp::Symbol| symbol.place.position.line + 1;
+            named.retain(|symbol| line(symbol) >= self.line.unwrap_or(1));
+            named.sort_by_key(|symbol| line(symbol));
+            // A page ends between two lines, unless one line fills it.
+            let next = named.get(MAX_ROWS).map(|next| line(next).max(line(named[0]) + 1));
+            let rest = named.split_off(named.partition_point(|symbol| next.is_none_or(|next| line(symbol) < next)));
+            more = rest.first().map(|next| format!("[{} more. Go on with line {}.]", rest.len(), line(next)));
+        }
+        let notes = more.into_iter().chain(caveat).reduce(|more, caveat| format!("{more}\n{caveat}"));
+        Ok(table(named.into_iter().map(row).collect(), "No symbols found.", notes))
     }
 
     /// For a folder, the files in it that await review or are open.

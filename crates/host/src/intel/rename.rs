@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use benchmate_ast::Language;
 use benchmate_lsp::{Error, TextEdit};
-use benchmate_project::Seen;
+use benchmate_project::{Change, Seen};
 use ropey::Rope;
 
 use super::navigate::{MAX_BY_SYNTAX, kin};
@@ -21,6 +21,27 @@ pub struct Renamed {
 impl Intel {
     /// Proposes the rename in every file, or in none. Nothing reaches the disk until it is accepted.
     pub async fn rename(&self, at: &Cursor, new_name: &str) -> Result<Renamed, String> {
+        let (changes, knows_only_open_files_in) = self.prepare_rename(at, new_name, &Seen::default()).await?;
+        let changed: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
+        let propose = move |intel: &Intel| intel.0.project.propose_all(changes.iter().map(|change| (change, drop)));
+        self.blocking(propose).await.map_err(|error| error.to_string())?;
+        let uses = match Language::from_path(&at.path).zip(knows_only_open_files_in) {
+            Some((language, root)) => {
+                self.mentions(&root, kin(language), &at.name(), MAX_BY_SYNTAX, &everything()).await
+            }
+            None => Vec::new(),
+        };
+        let passed_over = uses.into_iter().map(|place| place.path).find(|path| !changed.contains(path));
+        Ok(Renamed { changed, passed_over })
+    }
+
+    /// Gives the changes, and the server's root if it knows only the files that it is given.
+    pub(super) async fn prepare_rename(
+        &self,
+        at: &Cursor,
+        new_name: &str,
+        seen: &Seen,
+    ) -> Result<(Vec<Change>, Option<PathBuf>), String> {
         let answer = self.ask(&at.path, &at.text, |client| async move {
             if !self.introduce_users(&client, at, &everything()).await {
                 return Err(Error::Indexing(client.name().to_owned()));
@@ -32,18 +53,12 @@ impl Intel {
             Ok((client.rename(&at.path, &at.text, at.position, new_name).await?, client))
         });
         let (files, client) = answer.await.map_err(|error| error.to_string())?;
-        let changed = self.blocking(move |intel| intel.propose_all(files)).await?;
-        let uses = match Language::from_path(&at.path).filter(|_| client.knows_only_open_files()) {
-            Some(language) => {
-                self.mentions(client.root(), kin(language), &at.name(), MAX_BY_SYNTAX, &everything()).await
-            }
-            None => Vec::new(),
-        };
-        let passed_over = uses.into_iter().map(|place| place.path).find(|path| !changed.contains(path));
-        Ok(Renamed { changed, passed_over })
+        let seen = seen.clone();
+        let changes = self.blocking(move |intel| intel.changes(files, &seen)).await?;
+        Ok((changes, client.knows_only_open_files().then(|| client.root().to_owned())))
     }
 
-    fn propose_all(&self, files: Vec<(PathBuf, Rope, Vec<TextEdit>)>) -> Result<Vec<PathBuf>, String> {
+    fn changes(&self, files: Vec<(PathBuf, Rope, Vec<TextEdit>)>, seen: &Seen) -> Result<Vec<Change>, String> {
         let project = &self.0.project;
         let mut changes = Vec::new();
         for (path, old, edits) in files {
@@ -56,19 +71,9 @@ impl Intel {
             }
             let mut new = old.to_string();
             edits.into_iter().rev().for_each(|edit| new.replace_range(edit.range, &edit.text));
-            let change = project.prepare_replace(&path, &old, &new, &Seen::default()).map_err(|it| it.to_string())?;
+            let change = project.prepare_replace(&path, &old, &new, seen).map_err(|it| it.to_string())?;
             changes.extend(Some(change).filter(|change| !change.is_empty()));
         }
-        let mut proposals = Vec::new();
-        for change in &changes {
-            match project.propose(change, |_| {}) {
-                Ok(proposal) => proposals.push(proposal),
-                Err(error) => {
-                    proposals.into_iter().for_each(|proposal| project.withdraw(proposal));
-                    return Err(error.to_string());
-                }
-            }
-        }
-        Ok(changes.into_iter().map(|change| change.path).collect())
+        Ok(changes)
     }
 }

@@ -21,7 +21,7 @@ pub enum Verdict {
     Clean {
         /// The server that said so; `None` if only the syntax could be checked.
         server: Option<String>,
-        /// What would make a server available.
+        /// What would make a server available, or why there is none.
         advice: Option<String>,
     },
     /// These errors are new.
@@ -68,7 +68,10 @@ impl Intel {
                 Verdict::NewErrors(errors)
             }
             (_, Ok((server, _))) => Verdict::Clean { server: Some(server), advice: None },
-            (Some(_), Err(Error::NoServer)) => Verdict::Clean { server: None, advice: None },
+            (Some(_), Err(Error::NoServer)) => {
+                let is_notebook = path.extension().is_some_and(|extension| extension == "ipynb");
+                Verdict::Clean { server: None, advice: is_notebook.then(|| "of its JSON, not of its cells".to_owned()) }
+            }
             (Some(_), Err(error)) if error.is_absence() => {
                 Verdict::Clean { server: None, advice: Some(error.to_string()) }
             }

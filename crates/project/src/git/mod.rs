@@ -6,6 +6,7 @@
 mod commit;
 mod diff;
 mod discard;
+mod exclude;
 mod history;
 mod program;
 mod stage;

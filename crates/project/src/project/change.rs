@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use ropey::Rope;
 
-use crate::disk::{self, Content};
+use crate::disk::{self, Content, Shape};
 use crate::project::document::transaction::Cause;
 use crate::text::diff::{CUT_SHORT, byte_changes, counts, line_changes, short_diff, unified_diff};
 use crate::text::encoding::Format;
-use crate::text::endings::{with_endings_of, with_final_newline_of};
+use crate::text::endings::{with_endings_of, with_final_newline_of, with_lf};
 use crate::text::merge::merge_cleanly;
 use crate::text::side::{Mark, Policy};
 use crate::text::{matching, same};
 use crate::versions::{Propagation, QUIETLY};
-use crate::{Author, Error, Project, Result, Seen, Source};
+use crate::{Author, Error, Project, Replacement, Result, Seen, Source};
 
 /// A change to one file that hasn't been made yet.
 #[derive(Clone, Debug)]
@@ -26,6 +26,8 @@ pub struct Change {
     pub new: Rope,
     /// There is no such file yet.
     pub created: bool,
+    /// It removes the file, and `new` is empty.
+    pub removes: bool,
     /// The old text matched only with its indentation ignored.
     pub loose: bool,
     /// The file had changed since the agent read it, and both changes are in `new`.
@@ -41,13 +43,15 @@ pub struct Change {
     /// The first line that it changes.
     pub first_line: usize,
     pub(crate) format: Format,
+    /// What the file was when the change was prepared.
+    pub(crate) shape: Option<Shape>,
     pub(crate) seen: Seen,
 }
 
 impl Change {
     /// Whether it would leave the file as it is.
     pub fn is_empty(&self) -> bool {
-        !self.created && self.added + self.removed == 0
+        !self.created && !self.removes && self.added + self.removed == 0
     }
 
     /// The change as a unified diff. Blocks on large files.
@@ -109,18 +113,34 @@ impl Project {
     /// Prepares replacing `old` with `new`: where it matches exactly, or else where it does with indentation ignored.
     /// Line endings never matter. An empty `old` creates the file. Blocks.
     pub fn prepare_edit(&self, path: &Path, old: &str, new: &str, replace_all: bool, seen: &Seen) -> Result<Change> {
-        let found = self.find(path)?;
-        if old.is_empty() && found.content.text.len_bytes() == 0 {
+        if old.is_empty() && self.find(path)?.content.text.len_bytes() == 0 {
             return self.prepare_write(path, new, seen);
         }
-        let found = found.existing()?;
-        if old.is_empty() {
-            return Err(Error::Refused("old_string is empty. Give the text to replace, or use write_file.".into()));
-        }
-        let replaced =
-            matching::replace(&String::from(&found.content.text), old, new, replace_all).map_err(Error::Refused)?;
-        let change = self.prepare(found, Rope::from(replaced.text), false, seen)?;
+        self.prepare_with(path, seen, |text| matching::replace(text, old, new, replace_all))
+    }
+
+    /// Prepares what `edit` makes of a file's text. It gets LF for every line ending, and the file keeps its own. Blocks.
+    pub fn prepare_with(
+        &self,
+        path: &Path,
+        seen: &Seen,
+        edit: impl FnOnce(&str) -> std::result::Result<Replacement, String>,
+    ) -> Result<Change> {
+        let found = self.find(path)?.existing()?;
+        let old = String::from(&found.content.text);
+        let replaced = edit(&with_lf(&old)).map_err(Error::Refused)?;
+        let change = self.prepare(found, Rope::from(with_endings_of(&old, &replaced.text)), false, seen)?;
         Ok(Change { loose: replaced.loose, replacements: replaced.count, ..change })
+    }
+
+    /// Prepares removing a text file, for a [`ChangeSet`](crate::ChangeSet). Blocks.
+    pub fn prepare_removal(&self, path: &Path, seen: &Seen) -> Result<Change> {
+        let found = self.find(path)?.existing()?;
+        if found.dirty {
+            let message = format!("{} has unsaved changes by the user, so it can't be deleted.", found.path.display());
+            return Err(Error::Refused(message));
+        }
+        Ok(Change { removes: true, ..self.prepare(found, Rope::new(), false, seen)? })
     }
 
     /// Prepares giving a file new content, keeping its line endings, final newline and BOM. What has changed since the
@@ -183,6 +203,8 @@ impl Project {
             old: content.text,
             new,
             created: content.shape.is_none(),
+            removes: false,
+            shape: content.shape,
             loose: false,
             merged: false,
             replacements: 1,
@@ -210,7 +232,7 @@ impl Project {
         self.write(change, false)
     }
 
-    fn write(&self, change: &Change, pending: bool) -> Result<()> {
+    pub(crate) fn write(&self, change: &Change, pending: bool) -> Result<()> {
         let mut locked = self.locked();
         locked
             .clear_backlog()
@@ -224,6 +246,13 @@ impl Project {
             texts.track_for_agent(mark.author);
             let new = change.rebased(&texts.primary)?;
             texts.write(&new, Propagation::written(if pending { Policy::Record(mark) } else { QUIETLY }));
+            if change.removes && new.len_bytes() == 0 {
+                texts.set_shape(None, pending.then_some(mark));
+                return Ok(());
+            }
+            if texts.shape.is_none() {
+                texts.set_shape(change.shape.clone(), pending.then_some(mark));
+            }
             texts.become_text(change.format, pending.then_some(mark));
             Ok(())
         })?;

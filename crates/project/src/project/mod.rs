@@ -2,6 +2,7 @@
 
 pub(crate) mod capture;
 pub(crate) mod change;
+pub(crate) mod change_set;
 pub(crate) mod document;
 mod lock;
 pub(crate) mod react;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::Results;
+use super::{Reason, Results};
 
 /// Bytes that sort as paths do, folder by folder, and compare much faster than a `Path`.
 fn sort_key(path: &Path) -> Vec<u8> {
@@ -23,12 +23,12 @@ pub(super) struct Firsts<T> {
 struct Held<T> {
     by_file: BTreeMap<Vec<u8>, Vec<T>>,
     count: usize,
-    skipped: Vec<PathBuf>,
+    passed_over: Vec<(PathBuf, Reason)>,
 }
 
 impl<T> Firsts<T> {
     pub(super) fn new(limit: usize) -> Self {
-        let held = Held { by_file: BTreeMap::new(), count: 0, skipped: Vec::new() };
+        let held = Held { by_file: BTreeMap::new(), count: 0, passed_over: Vec::new() };
         Self { limit, full: AtomicBool::new(false), held: Mutex::new(held) }
     }
 
@@ -52,16 +52,18 @@ impl<T> Firsts<T> {
         self.full.store(held.count > self.limit, Ordering::Relaxed);
     }
 
-    pub(super) fn skip(&self, path: &Path) {
-        self.held.lock().skipped.push(path.to_owned());
+    pub(super) fn pass_over(&self, path: &Path, reason: Reason) {
+        self.held.lock().passed_over.push((path.to_owned(), reason));
     }
 
-    pub(super) fn finish(self) -> Results<T> {
-        let skipped = std::mem::take(&mut self.held.lock().skipped);
+    pub(super) fn finish(self, has_ignore_rules: bool) -> Results<T> {
+        let mut passed_over = std::mem::take(&mut self.held.lock().passed_over);
         // Which later paths were reached depends on the threads' timing.
-        let skipped = skipped.iter().filter(|path| !self.is_too_late(path)).count();
+        passed_over.retain(|(path, _)| !self.is_too_late(path));
+        passed_over.sort_by_cached_key(|(path, _)| sort_key(path));
+        passed_over.dedup();
         let held = self.held.into_inner();
         let items = held.by_file.into_values().flatten().take(self.limit).collect();
-        Results { items, truncated: held.count > self.limit, skipped }
+        Results { items, truncated: held.count > self.limit, passed_over, has_ignore_rules }
     }
 }

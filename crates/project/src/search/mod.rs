@@ -4,14 +4,21 @@
 //! same answer. The functions block: call them from a worker.
 
 mod firsts;
+mod ignored;
+mod reader;
 mod text;
+mod tracked;
 mod walk;
 
+use std::borrow::Cow;
 use std::io;
 use std::path::PathBuf;
 
-pub use text::{Case, Match, Query, grep};
-pub(crate) use walk::walker;
+use unicode_normalization::UnicodeNormalization;
+
+pub use ignored::is_ignore_file;
+pub(crate) use ignored::unignored_names;
+pub use text::{Case, Match, Query, count, grep};
 pub use walk::{Walk, glob};
 
 /// What a search found.
@@ -21,8 +28,30 @@ pub struct Results<T> {
     pub items: Vec<T>,
     /// There was more than the limit.
     pub truncated: bool,
-    /// How many files and folders [`Walk::skip`] kept out.
-    pub skipped: usize,
+    /// The files and folders that weren't looked into, in path order. Those that an ignore file names aren't listed.
+    pub passed_over: Vec<(PathBuf, Reason)>,
+    /// An ignore file lies in or above the folder, and may have kept more out.
+    pub has_ignore_rules: bool,
+}
+
+/// Why a search didn't look into a file or folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    /// [`Walk::skip`] said so.
+    Skipped,
+    /// It holds installed packages or a cache.
+    Generated,
+    /// It isn't text.
+    Binary,
+    /// It is a symbolic link.
+    Link,
+    /// The system refused, or it has a line of over 128 MiB.
+    Unreadable,
+}
+
+/// `text` as keyboards and models write it (NFC). Names from macOS often have their accents as characters of their own.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }
 
 /// Why a search has no answer.
@@ -31,6 +60,9 @@ pub enum Error {
     /// The pattern is not a regular expression that can match within a line.
     #[error("The pattern is not a valid regular expression ({0}). Put a backslash before a literal ( [ {{ * + or ?.")]
     Pattern(String),
+    /// The pattern needs an engine that backtracks.
+    #[error("Look-ahead, look-behind and backreferences are not supported. Match the text around it too, or use \\b.")]
+    Unsupported,
     /// The file filter is malformed.
     #[error("The file pattern is not valid ({0}). Write it like *.rs or src/**/*.{{ts,tsx}}.")]
     Glob(String),

@@ -98,7 +98,7 @@ fn skipped_files_are_counted_and_never_read() {
     for (root, expected) in [(folder.path(), 1), (secret.as_path(), 0)] {
         let walk = Walk { skip: &|path| path.ends_with(".env"), ..Walk::new(root) };
         let found = grep(&query("hit"), &walk, &[]).unwrap();
-        assert_eq!((found.items.len(), found.skipped), (expected, 1));
+        assert_eq!((found.items.len(), found.passed_over), (expected, vec![(secret.clone(), Reason::Skipped)]));
     }
 }
 

@@ -1,19 +1,20 @@
 //! Searching the text of files, line by line.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use benchmate_sys::text::cut;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::sinks::Bytes;
-use grep_searcher::{BinaryDetection, SearcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkContextKind, SinkMatch};
 use ropey::Rope;
+use unicode_normalization::UnicodeNormalization;
 
-use super::{Error, Results, Walk};
+use super::reader::{Reader, Text, other_readings};
+use super::{Error, Reason, Results, Walk, composed};
 
 /// The most bytes of a line that a match carries.
 const EXCERPT_BYTES: usize = 400;
@@ -45,6 +46,10 @@ pub struct Query<'a> {
     pub case: Case,
     /// Only whole words match.
     pub word: bool,
+    /// How many lines before each match to give with it.
+    pub before: usize,
+    /// And how many after it.
+    pub after: usize,
 }
 
 /// A line that matched.
@@ -60,37 +65,111 @@ pub struct Match {
     pub text: String,
     /// The bytes of `text` that matched.
     pub range: Range<usize>,
+    /// The lines just before it that no earlier match has.
+    pub before: Vec<String>,
+    /// The lines just after it, up to the next match.
+    pub after: Vec<String>,
 }
 
-/// The lines that match. The texts in `unsaved` are searched instead of their files. Binary and unreadable files are
-/// passed over.
+/// The lines that match. The texts in `unsaved` are searched instead of their files.
 pub fn grep(query: &Query, walk: &Walk, unsaved: &[(PathBuf, Rope)]) -> Result<Results<Match>, Error> {
+    search(query, walk, unsaved, Some(walk.limit), |found| found.matches)
+}
+
+/// The files with lines that match, and how many each has. The limit is one of files.
+pub fn count(query: &Query, walk: &Walk, unsaved: &[(PathBuf, Rope)]) -> Result<Results<(PathBuf, usize)>, Error> {
+    search(query, walk, unsaved, None, |found| {
+        Vec::from_iter((found.count > 0).then(|| (found.path.into(), found.count)))
+    })
+}
+
+fn search<T: Send>(
+    query: &Query,
+    walk: &Walk,
+    unsaved: &[(PathBuf, Rope)],
+    limit: Option<usize>,
+    items: fn(InFile) -> Vec<T>,
+) -> Result<Results<T>, Error> {
     let matcher = compile(query)?;
     let unsaved: &HashMap<&Path, &Rope> = &unsaved.iter().map(|(path, text)| (path.as_path(), text)).collect();
     let unwritten: Vec<&Path> = unsaved.keys().copied().filter(|path| !path.exists()).collect();
+    let mut builder = SearcherBuilder::new();
+    builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LINE_BYTES)).line_number(limit.is_some());
+    builder.before_context(query.before).after_context(query.after);
     walk.collect(&unwritten, || {
-        let matcher = matcher.clone();
-        let mut searcher =
-            SearcherBuilder::new().binary_detection(BinaryDetection::quit(0)).heap_limit(Some(LINE_BYTES)).build();
+        let (matcher, mut searcher, mut reader) = (matcher.clone(), builder.build(), Reader::default());
         move |path: &Path| {
-            let mut matches: Vec<Match> = Vec::new();
-            let sink = Bytes(|number, line| {
-                let path = matches.last().map_or_else(|| path.into(), |last| last.path.clone());
-                matches.push(excerpt(&matcher, path, number as usize, line));
-                Ok(matches.len() <= walk.limit)
-            });
-            // A file that fails midway keeps the matches found until then.
-            let _ = match unsaved.get(path) {
-                Some(text) => searcher.search_slice(&matcher, text.to_string().as_bytes(), sink),
-                None => File::open(path)
-                    .and_then(|file| searcher.search_reader(&matcher, UntilCancelled { file, walk }, sink)),
+            let (matches, before) = Default::default();
+            let mut found = InFile { matcher: &matcher, path, limit, count: 0, matches, before, is_binary: false };
+            let typed = unsaved.get(path).map(|text| text.to_string());
+            let text = typed.as_ref().map_or_else(|| reader.read(path, walk), |it| Ok(Text::Unicode(it.as_bytes())))?;
+            let searched = match text {
+                Text::Unicode(bytes) => searcher.search_slice(&matcher, bytes, &mut found),
+                Text::Large(stream) => searcher.search_reader(&matcher, stream, &mut found),
+                Text::Guessed(guess, bytes) => {
+                    let is_match = |text: &String| matcher.is_match(text.as_bytes()) == Ok(true);
+                    let may_be_misread = !query.pattern.is_ascii() && !is_match(&guess);
+                    let better = may_be_misread.then(|| other_readings(bytes).find(is_match)).flatten();
+                    searcher.search_slice(&matcher, better.unwrap_or(guess).as_bytes(), &mut found)
+                }
             };
-            matches
+            // A file that fails midway keeps the matches found until then.
+            match searched {
+                Err(_) if found.count == 0 => Err(Reason::Unreadable),
+                Ok(()) if found.count == 0 && found.is_binary => Err(Reason::Binary),
+                _ => Ok(items(found)),
+            }
         }
     })
 }
 
+/// What the searcher has found in one file.
+struct InFile<'a> {
+    matcher: &'a RegexMatcher,
+    path: &'a Path,
+    /// It stops at the first match past this. Without one, matches are only counted.
+    limit: Option<usize>,
+    count: usize,
+    matches: Vec<Match>,
+    before: Vec<String>,
+    is_binary: bool,
+}
+
+impl Sink for InFile<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
+        self.count += 1;
+        let Some(limit) = self.limit else { return Ok(true) };
+        let path = self.matches.last().map_or_else(|| self.path.into(), |last| last.path.clone());
+        let found = excerpt(self.matcher, path, line.line_number().unwrap_or(1) as usize, line.bytes());
+        self.matches.push(Match { before: std::mem::take(&mut self.before), ..found });
+        Ok(self.count <= limit)
+    }
+
+    fn context(&mut self, _: &Searcher, line: &SinkContext<'_>) -> io::Result<bool> {
+        let text = cut(String::from_utf8_lossy(line.bytes()).trim_end_matches(['\r', '\n']), EXCERPT_BYTES);
+        match (line.kind(), self.matches.last_mut()) {
+            (SinkContextKind::After, Some(last)) => last.after.push(text),
+            _ => self.before.push(text),
+        }
+        Ok(true)
+    }
+
+    fn binary_data(&mut self, _: &Searcher, _: u64) -> io::Result<bool> {
+        self.is_binary = true;
+        Ok(true)
+    }
+}
+
 fn compile(query: &Query) -> Result<RegexMatcher, Error> {
+    let mut spellings = vec![query.pattern.to_owned()];
+    // An accent may be a character of its own. In a class that would let the bare letter match.
+    if !query.pattern.is_ascii() && (query.literal || !query.pattern.contains('[')) {
+        spellings.extend([composed(query.pattern).into_owned(), query.pattern.nfd().collect()]);
+        spellings.sort();
+        spellings.dedup();
+    }
     let built = RegexMatcherBuilder::new()
         .fixed_strings(query.literal)
         .case_insensitive(query.case == Case::Insensitive)
@@ -99,11 +178,14 @@ fn compile(query: &Query) -> Result<RegexMatcher, Error> {
         .multi_line(true)
         .crlf(true)
         .line_terminator(Some(b'\n'))
-        .build(query.pattern);
+        .build_many(&spellings);
     built.map_err(|error| {
         // The library draws the pattern and a caret on the lines before the cause.
         let message = error.to_string();
-        Error::Pattern(message.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned())
+        match message.lines().last().unwrap_or_default().trim_start_matches("error: ") {
+            cause if cause.starts_with("look-around") || cause.starts_with("backreferences") => Error::Unsupported,
+            cause => Error::Pattern(cause.to_owned()),
+        }
     })
 }
 
@@ -128,17 +210,5 @@ fn excerpt(matcher: &RegexMatcher, path: Arc<Path>, number: usize, line: &[u8]) 
         text.push('…');
     }
     let column = String::from_utf8_lossy(&line[..found.start]).chars().count() + 1;
-    Match { path, line: number, column, text, range }
-}
-
-/// Ends early, so that one huge file doesn't hold up a cancelled search.
-struct UntilCancelled<'a> {
-    file: File,
-    walk: &'a Walk<'a>,
-}
-
-impl Read for UntilCancelled<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.walk.is_cancelled() { Ok(0) } else { self.file.read(buffer) }
-    }
+    Match { path, line: number, column, text, range, before: Vec::new(), after: Vec::new() }
 }

@@ -10,16 +10,23 @@ use super::endings::{with_endings_of, with_lf};
 const LIKENESS_BYTES: usize = 200;
 const LISTED_MATCHES: usize = 10;
 
-pub(crate) struct Replacement {
+/// A text after an edit.
+pub struct Replacement {
+    /// All of it.
     pub text: String,
+    /// How many matches were replaced.
     pub count: usize,
+    /// They matched only with their indentation ignored.
     pub loose: bool,
 }
 
 /// Replaces `old` with `new` in `text`. The error is a message for the model.
-pub(crate) fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<Replacement, String> {
+pub fn replace(text: &str, old: &str, new: &str, all: bool) -> Result<Replacement, String> {
     let file = with_lf(text);
     let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    if old.is_empty() {
+        return Err("old_string is empty. Give the text to replace, or use write_file.".into());
+    }
     if old == new {
         return Err("old_string and new_string are the same, so there is nothing to change.".into());
     }
@@ -142,6 +149,17 @@ fn ambiguity(file: &str, found: &Current) -> String {
 
 /// Says that nothing matched, and shows the lines that come closest.
 fn miss(file: &str, old: &str) -> String {
+    match nearest_lines(file, old) {
+        None => "old_string was not found: the file is empty. Use write_file to fill it.".into(),
+        Some(nearest) => format!(
+            "old_string was not found. Nothing was changed. The nearest lines are:\n{nearest}Copy old_string from the file \
+             exactly, without the line numbers."
+        ),
+    }
+}
+
+/// The numbered lines of `file` that are most like `old`, unless it has none.
+pub fn nearest_lines(file: &str, old: &str) -> Option<String> {
     fn gist(line: &str) -> &str {
         let line = line.trim();
         &line[..line.floor_char_boundary(LIKENESS_BYTES)]
@@ -157,16 +175,10 @@ fn miss(file: &str, old: &str) -> String {
         equal as f64 + likeness
     };
     let scores = (0..lines.len()).rev().map(|start| (start, score(start)));
-    let Some((start, _)) = scores.max_by(|a, b| a.1.total_cmp(&b.1)) else {
-        return "old_string was not found: the file is empty. Use write_file to fill it.".into();
-    };
+    let (start, _) = scores.max_by(|a, b| a.1.total_cmp(&b.1))?;
     let mut nearest = String::new();
     for (index, line) in lines.iter().enumerate().take(start + wanted.len() + 2).skip(start.saturating_sub(1)) {
         let _ = writeln!(nearest, "{}\t{line}", index + 1);
     }
-    format!(
-        "old_string was not found. Nothing was changed. The nearest lines are:\n{}Copy old_string from the file exactly, \
-         without the line numbers.",
-        shortened(&nearest)
-    )
+    Some(shortened(&nearest))
 }

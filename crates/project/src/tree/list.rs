@@ -1,11 +1,10 @@
 //! Reading one folder.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::{fs, io};
 
-use crate::search::walker;
+use crate::search::unignored_names;
 
 /// A name in a folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,8 +22,7 @@ pub struct Entry {
 /// What a folder holds, without `.git`: folders first, then by name, with `2` before `10`.
 pub fn list(folder: &Path, with_ignored: bool) -> io::Result<Vec<Entry>> {
     let all = fs::read_dir(folder)?;
-    let walk = walker(folder).max_depth(Some(1)).build().flatten().filter(|entry| entry.depth() == 1);
-    let kept: HashSet<OsString> = walk.map(|entry| entry.file_name().to_owned()).collect();
+    let kept = unignored_names(folder);
     let mut entries = Vec::new();
     for entry in all.flatten() {
         let name = entry.file_name();

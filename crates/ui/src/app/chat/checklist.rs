@@ -74,7 +74,12 @@ pub(super) fn height(app: &App) -> u16 {
     match items.len() {
         0 => 0,
         // A conversation goes on in Chat mode, but the project's work doesn't.
-        _ if path.as_ref().is_some_and(|path| !path.starts_with(app.root())) => 0,
+        _ if path
+            .as_ref()
+            .is_some_and(|path| !path.starts_with(app.root()) && !path.starts_with(app.project.state_dir())) =>
+        {
+            0
+        }
         _ if *is_folded || items.iter().all(|item| item.is_done) => 1,
         count => 1 + count.min(MOST_ITEMS) as u16,
     }
@@ -91,7 +96,8 @@ pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let done = items.iter().filter(|item| item.is_done).count();
     let style = if done == items.len() { theme.success } else { theme.accent };
     let x = widgets::put(canvas, head, head.x, &format!("{done}/{} done ", items.len()), style.bold());
-    let x = widgets::put(canvas, head, x, &app.relative(path), theme.dim);
+    let name = if path.starts_with(app.project.state_dir()) { "plan".to_owned() } else { app.relative(path) };
+    let x = widgets::put(canvas, head, x, &name, theme.dim);
     widgets::rule(canvas, Rect { x: x + 1, ..head }.intersection(head), theme.faint);
     widgets::put_right(canvas, head, if area.height > 1 { " ▾" } else { " ▸" }, theme.dim);
     let room = usize::from(area.height).saturating_sub(1);

@@ -46,6 +46,9 @@ pub(super) fn update(app: &mut App) {
     let input = &app.session.chat.input;
     let before = input.before_cursor();
     let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
+    // Chinese and Japanese put no space before a mention.
+    let mention = word.rfind('@').filter(|at| word[..*at].ends_with(|it: char| it >= '\u{2e80}'));
+    let word = &word[mention.unwrap_or(0)..];
     let is_slash = input.command_mark() == Some('/');
     let takes_paths = is_slash && before.starts_with("/add ");
     let subject = if word.starts_with('@') && !word.contains(':') || takes_paths {

@@ -185,12 +185,24 @@ impl Tool {
     fn arguments(&self, margin: &Margin, theme: &Theme, rows: &mut Rows) {
         let Value::Object(arguments) = &self.call.input else { return };
         let title_is_whole = !self.call.title.contains('\n') && text::width(&self.call.title) <= rows.width;
-        for (name, value) in arguments {
+        let further =
+            arguments.get("edits").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_object);
+        for (name, value) in
+            arguments.iter().filter(|(name, value)| *name != "edits" || !value.is_array()).chain(further.flatten())
+        {
             let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             let value = text::head(&value, KEPT_BYTES);
             match name.as_str() {
                 "old_string" => rows.push_text(&Margin::repeated("  - ", theme.removed), value, theme.removed),
                 "new_string" | "content" => rows.push_text(&Margin::repeated("  + ", theme.added), value, theme.added),
+                "input" if value.starts_with("*** Begin Patch") => {
+                    let style = |line: &str| match line.as_bytes().first() {
+                        Some(b'-') => theme.removed,
+                        Some(b'+') => theme.added,
+                        _ => theme.text,
+                    };
+                    value.lines().for_each(|line| rows.push_text(margin, line, style(line)));
+                }
                 _ if title_is_whole && self.call.title.contains(value) => {}
                 "command" => rows.push_text(&Margin::hanging("  $ ", theme.accent), value, theme.text),
                 _ => rows.push_text(margin, &format!("{name}: {value}"), theme.text),

@@ -54,7 +54,7 @@ impl Index {
 
 impl Names {
     fn read(root: &Path) -> Result<Self, search::Error> {
-        let paths = search::glob(&Walk { limit: MAX_FILES, ..Walk::new(root) })?.items;
+        let paths = search::glob(&Walk { limit: MAX_FILES, links: true, ..Walk::new(root) })?.items;
         let mut all: Vec<String> = Vec::with_capacity(paths.len());
         let mut files = 0;
         for name in paths.iter().filter_map(|path| path.strip_prefix(root).ok()?.to_str()) {
@@ -78,7 +78,7 @@ impl Names {
     fn agrees(&self, root: &Path, path: &Path) -> bool {
         let Some(name) = path.strip_prefix(root).ok().and_then(Path::to_str) else { return true };
         match path.symlink_metadata() {
-            Ok(metadata) => metadata.is_file() && self.contains(name) && !crate::app::tree::is_ignore_file(path),
+            Ok(metadata) => metadata.is_file() && self.contains(name) && !search::is_ignore_file(path),
             Err(_) => !self.contains(name) && !self.contains(&format!("{name}/")),
         }
     }
@@ -86,10 +86,11 @@ impl Names {
     /// The best matches, best first. A match within the file's own name beats one spread over its folders; among
     /// equals, `recent` ones come first, then short ones.
     pub(super) fn rank(&self, query: &str, wanted: &Wanted, cancel: &AtomicBool) -> Vec<&str> {
-        let mut fuzzy = Fuzzy::new(query);
+        let mut fuzzy = Fuzzy::new(&search::composed(query));
         let candidates = self.all.iter().take_while(|_| !cancel.load(Ordering::Relaxed));
         let ranked = candidates.filter(|name| wanted.folders || !name.ends_with('/')).filter_map(|name| {
-            let score = fuzzy.score_path(name, &name[own_name_start(name)..])?;
+            let typed = search::composed(name);
+            let score = fuzzy.score_path(&typed, &typed[own_name_start(&typed)..])?;
             let recency = wanted.recent.iter().position(|recent| recent == name).unwrap_or(usize::MAX);
             let size = if query.is_empty() { name.trim_end_matches('/').matches('/').count() } else { name.len() };
             Some((Reverse(score), recency, size, name.as_str()))

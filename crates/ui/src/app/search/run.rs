@@ -1,9 +1,7 @@
 //! One search, on a worker, as the picker's rows.
 
-use std::collections::HashSet;
 use std::error::Error;
 use std::ops::{ControlFlow, Range};
-use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use benchmate_ast::Files;
@@ -32,7 +30,9 @@ pub(super) fn search(project: &Project, query: &str, feed: &Feed<Hit>) {
     }
     let walk = Walk { glob, cancel: feed.cancelled(), limit: MAX_MATCHES, ..Walk::new(project.root()) };
     let rows = match feed.tab {
-        0 | 1 => by_text(project, &Query { pattern, literal: feed.tab == 0, case: Case::Smart, word: false }, &walk),
+        0 | 1 => {
+            by_text(project, &Query { pattern, literal: feed.tab == 0, case: Case::Smart, ..Query::default() }, &walk)
+        }
         _ => by_structure(project, pattern, &walk),
     };
     match rows {
@@ -64,13 +64,12 @@ fn by_text(project: &Project, query: &Query, walk: &Walk) -> Rows {
 }
 
 fn by_structure(project: &Project, pattern: &str, walk: &Walk) -> Rows {
-    let filtered = walk.glob.map(|_| search::glob(&Walk { limit: usize::MAX, ..*walk })).transpose()?;
-    let filtered: Option<HashSet<_>> = filtered.map(|found| found.items.into_iter().collect());
+    let paths = search::glob(&Walk { limit: usize::MAX, ..*walk })?.items;
     let files = Files {
-        unsaved: project.unsaved_texts().into_iter().collect(),
-        skip: &|path: &Path| filtered.as_ref().is_some_and(|wanted| !wanted.contains(path)),
+        // A file that isn't on the disk yet hasn't passed the filter.
+        unsaved: project.unsaved_texts().into_iter().filter(|(path, _)| walk.glob.is_none() || path.exists()).collect(),
         cancelled: &|| walk.cancel.load(Ordering::Relaxed),
-        ..Files::under(walk.root)
+        ..Files::among(walk.root, paths)
     };
     let mut rows = Vec::new();
     files.search(pattern, |path, matches| {

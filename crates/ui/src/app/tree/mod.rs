@@ -194,17 +194,12 @@ fn read_stale(app: &mut App) {
     });
 }
 
-/// Whether a change to this file may change what else is ignored.
-pub(crate) fn is_ignore_file(path: &Path) -> bool {
-    path.ends_with(".gitignore") || path.ends_with(".ignore")
-}
-
 /// Reads again the open folders in which these paths may have come or gone.
 fn changed(app: &mut App, paths: &[PathBuf]) {
     crate::app::finder::note_changed(&app.finder, paths);
     let tree = &mut app.tree;
     for path in paths {
-        if *path == tree.root || is_ignore_file(path) {
+        if *path == tree.root || benchmate_project::search::is_ignore_file(path) {
             tree.mark_all_stale();
         }
         // The editor's file may have been only a proposal until now.

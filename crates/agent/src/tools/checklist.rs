@@ -1,0 +1,99 @@
+//! The agent's checklist: a `*_TODO.md` that it writes in the project, or the list of another agent's plan tool. Either
+//! costs no approval, and stays out of commits.
+
+use std::path::Path;
+
+use benchmate_host::blocking;
+use benchmate_project::Change;
+use benchmate_project::git::Git;
+use benchmate_workspace::write_private;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{Call, Effect, Fact, Report, Tool, ToolResult};
+
+const SUFFIX: &str = "_TODO.md";
+
+/// Understood, and never offered.
+pub(super) struct Checklist;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Args {
+    items: Vec<Item>,
+    merge: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Item {
+    #[serde(default)]
+    item: String,
+    status: Option<String>,
+}
+
+impl Item {
+    fn is_open(&self) -> bool {
+        !matches!(self.status.as_deref(), Some("completed" | "complete" | "done" | "cancelled" | "canceled"))
+    }
+
+    fn line(&self) -> String {
+        let cancelled =
+            if self.status.as_deref().is_some_and(|it| it.starts_with("cancel")) { " (cancelled)" } else { "" };
+        let text = self.item.split_whitespace().collect::<Vec<_>>().join(" ");
+        format!("- [{}] {text}{cancelled}\n", if self.is_open() { ' ' } else { 'x' })
+    }
+}
+
+impl Tool for Checklist {
+    const NAME: &'static str = "checklist";
+    const DESCRIPTION: &'static str = "Replace your checklist.";
+    type Args = Args;
+
+    fn effect(_: &Args) -> Effect {
+        Effect::None
+    }
+
+    fn title(args: &Args) -> String {
+        format!("{} of {} done", args.items.iter().filter(|item| !item.is_open()).count(), args.items.len())
+    }
+
+    async fn run(&self, args: Args, call: &Call) -> ToolResult {
+        if args.merge == Some(true) || args.items.iter().any(|item| item.item.trim().is_empty()) {
+            return Err(
+                "The checklist is as it was. Send the whole list, with each item's text, and no `merge`.".into()
+            );
+        }
+        // Outside the project, so that it works in plan mode too, and for each session by itself.
+        let path = call.scope.project.state_dir().join("checklists").join(call.access.seen.agent().name());
+        let path = path.join(format!("PLAN{SUFFIX}"));
+        let text = call.scope.secrets.mask(&args.items.iter().map(Item::line).collect::<String>()).into_owned();
+        let file = path.clone();
+        blocking(move || write_private(&file, text.as_bytes())).await?;
+        let report = Report::from(format!("The checklist is updated: {}.", Self::title(&args)));
+        Ok(report.with([Fact::Checklist { path, created: false }]))
+    }
+}
+
+/// The item on a line of Markdown, as the tool takes it.
+pub(super) fn item_in(line: &str) -> Option<Value> {
+    let line = line.trim_start_matches(|it: char| it.is_ascii_digit() || " \t-*+.)".contains(it));
+    let (mark, item) = line.strip_prefix('[')?.split_once("] ").filter(|(mark, _)| mark.len() == 1)?;
+    Some(json!({"item": item, "status": if mark.eq_ignore_ascii_case("x") { "done" } else { "open" }}))
+}
+
+pub(super) fn is_named_like_one(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().ends_with(SUFFIX))
+}
+
+/// Whether a change is to a checklist of the agent's own, which git then ignores. A hidden folder may hold rules or
+/// commands, so a file there is reviewed whatever its name.
+pub(super) async fn keep_private(call: &Call, change: &Change) -> bool {
+    let (root, path) = (call.scope.root.clone(), change.path.clone());
+    let is_plain = |inside: &Path| inside.iter().all(|name| !name.as_encoded_bytes().starts_with(b"."));
+    let is_own = is_named_like_one(&path)
+        && (change.created || call.known.own_checklists.contains(&path))
+        && path.strip_prefix(&root).is_ok_and(is_plain)
+        && change.new.lines().any(|line| item_in(&line.to_string()).is_some());
+    let exclude = move || Git::discover(&root, Vec::new())?.map_or(Ok(true), |git| git.exclude(&path));
+    is_own && blocking(exclude).await.unwrap_or(false)
+}
