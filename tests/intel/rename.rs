@@ -37,7 +37,7 @@ fn rename(new_name: &str) -> Reply {
 fn a_rename_joins_the_queue_and_names_what_it_left() {
     let sandbox = served("main.py");
     sandbox.write("README.md", "Call `total`.\n");
-    let [nameless, renamed] = results(&sandbox, [rename(" "), rename("sum_up")]);
+    let [nameless, renamed] = results(&sandbox, [rename("Cart.sum"), rename("sum_up")]);
     has(&nameless, "new_name");
     has(&renamed, "Edited main.py:1");
     has(&renamed, "The word `total` is still in: README.md.");

@@ -57,3 +57,20 @@ fn what_is_passed_on_or_mended_in_the_same_patch_is_not_broken_but_a_deleted_fil
     lacks(&mended, "no longer");
     has(&deleted, "util.py no longer defines a name that other files use:\na.py:2: from util import cut");
 }
+
+#[test]
+fn a_move_breaks_only_those_who_look_in_the_old_place() {
+    let sandbox = without_servers();
+    sandbox.write("shop/util.py", "def add(): pass\n");
+    sandbox.write("shop/near.py", "from .util import add\n");
+    sandbox.write("old.py", format!("from shop.util import add\n{}", "add()\n".repeat(20)));
+    sandbox.write("new.py", "from tools.util import add\n");
+    sandbox.write("tools/near.py", "from .util import add\n");
+    let input = "*** Begin Patch\n*** Update File: shop/util.py\n*** Move to: tools/util.py\n*** End Patch";
+    let to_package = input.replace("tools/util.py", "tools/util/__init__.py").replace("shop/", "tools/");
+    let [moved, same] =
+        results(&sandbox, [input, &to_package].map(|input| Reply::call("apply_patch", json!({"input": input}))));
+    assert_eq!(same, "Moved tools/util.py to tools/util/__init__.py.");
+    let users = "use:\nold.py:1: from shop.util import add (and 20 more)\nshop/near.py:1: from .util import add";
+    assert!(moved.ends_with(users), "{moved}");
+}

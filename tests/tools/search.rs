@@ -148,6 +148,7 @@ fn what_cannot_be_searched_gets_its_reason() {
             grep(r"foo\|baz"),
             grep("needle"),
             ("glob", json!({"pattern": "*.md"})),
+            grep(r"a\nb"),
         ],
     );
     told[0].fails_with("look-behind");
@@ -155,4 +156,5 @@ fn what_cannot_be_searched_gets_its_reason() {
     told[2].has("For alternatives, write `|`");
     told[3].has("[Not searched, being binary: blob.bin.]");
     told[4].is("link.md");
+    told[5].fails_with("within one line");
 }

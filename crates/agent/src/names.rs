@@ -158,6 +158,10 @@ pub(crate) const DEFAULTS: &[(&str, &str)] = &[
     ("requires_approval", "false"),
     ("tty", "false"),
     ("login", "false"),
+    // Commands inherit what the user's own login set up.
+    ("login", "true"),
+    ("shell", "\"bash\""),
+    ("shell", "\"/bin/bash\""),
     ("dry_run", "false"),
     ("dryRun", "false"),
     ("append", "false"),

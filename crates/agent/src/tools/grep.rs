@@ -87,7 +87,7 @@ impl Search<'_> {
         let query = Query { pattern, case, literal: *literal == Some(true), ..Query::default() };
         match self.find(query) {
             // Models often search for code such as `parse(` without escaping it.
-            Err(invalid @ (Error::Pattern(_) | Error::Unsupported)) => {
+            Err(invalid @ (Error::Pattern(_) | Error::Unsupported(_))) => {
                 match self.find(Query { literal: true, ..query }) {
                     Ok((text, true)) => {
                         Ok(text + "\n[The pattern is not a valid regex, so it was searched for as plain text.]")

@@ -96,8 +96,9 @@ impl Tool for Lsp {
 }
 
 async fn rename(call: &Call, question: &Question<'_>, new_name: &str) -> ToolResult {
-    if new_name.is_empty() || new_name.contains(char::is_whitespace) {
-        return Err("Give one name as `new_name`.".into());
+    let is_foreign = |it: char| it.is_whitespace() || "().,:;".contains(it);
+    if new_name.is_empty() || new_name.starts_with(|it: char| it.is_ascii_digit()) || new_name.contains(is_foreign) {
+        return Err("Give the new name alone, as `new_name`.".into());
     }
     let prepared = call.access.unless_cancelled(question.rename(new_name, &call.access.seen));
     let (writes, old_name) = prepared.await.map_err(|_| INTERRUPTED)??;

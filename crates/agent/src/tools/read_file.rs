@@ -97,17 +97,17 @@ pub(crate) fn read(context: &TurnContext, path: &Path, lines: Lines) -> ToolResu
 fn numbered(View { text, asides }: &View, lines: Lines, byte_limit: usize) -> Result<String, String> {
     // A final line break ends the last line; it doesn't start another.
     let total = text.len_lines() - usize::from(text.line(text.len_lines() - 1).len_chars() == 0);
-    let first = lines.first.max(1);
+    let (first, aside) = (lines.first.max(1), |line| asides.get(&line).map_or("", String::as_str));
     if total == 0 {
         return Ok("(The file is empty.)".into());
     }
     if first > total {
-        return Err(format!("There is no line {first}: the file has {}.", count(total, "line")));
+        let error = format!("There is no line {first}: the file has {}.\n{}", count(total, "line"), aside(0));
+        return Err(error.trim_end().to_owned());
     }
     let wanted = lines.count.unwrap_or(DEFAULT_LINES).min(total - first + 1);
     let (mut out, mut last) = (String::new(), first - 1);
     for line in text.lines_at(first - 1).take(wanted) {
-        let aside = |line| asides.get(&line).map_or("", String::as_str);
         let row = [if out.is_empty() { aside(0) } else { "" }, &row(last + 1, line), aside(last + 1)].concat();
         if !out.is_empty() && out.len() + row.len() > byte_limit {
             break;

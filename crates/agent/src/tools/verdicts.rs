@@ -4,15 +4,16 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use benchmate_host::blocking;
-use benchmate_host::intel::Verdict;
+use benchmate_host::intel::{Hit, Verdict};
 use benchmate_project::{Change, Rope};
+use benchmate_sys::text::count;
 use tracing::{Instrument, debug_span};
 
 use crate::Call;
 
 /// Once a call has spent this long on its files, the others go unchecked.
 const PATIENCE: Duration = Duration::from_secs(15);
-const LISTED_USES: usize = 10;
+const LISTED: usize = 15;
 
 pub(super) struct Checker<'a> {
     call: &'a Call,
@@ -55,11 +56,8 @@ impl<'a> Checker<'a> {
         self.gone(&change.path, &change.old).await
     }
 
-    /// A module that keeps its name may well be found in its new place.
     pub async fn moved(&mut self, from: &Path, to: &Path) -> Option<String> {
-        let text =
-            self.text(to).await.filter(|_| from.file_stem() != to.file_stem() && from.parent() == to.parent())?;
-        self.gone(from, &text).await
+        self.gone(from, &self.text(to).await?).await
     }
 
     async fn gone(&mut self, path: &Path, old: &Rope) -> Option<String> {
@@ -71,12 +69,16 @@ impl<'a> Checker<'a> {
     async fn users(&self, path: &Path, old: &Rope, new: &Rope) -> Option<String> {
         let scope = &self.call.scope;
         let hits = scope.intel.broken_users(path, old, new, &self.call.readable()).await;
+        // Of many uses, each file's first says most.
+        let groups: Vec<_> = hits.chunk_by(|a, b| hits.len() > LISTED && a.place.path == b.place.path).collect();
         let mut text = "defines a name that other files use:".to_owned();
-        for hit in hits.iter().take(LISTED_USES) {
-            text += &format!("\n{}:{}: {}", scope.shown(&hit.place.path), hit.place.position.line + 1, hit.line);
+        for group in groups.iter().take(LISTED) {
+            let Hit { place, line } = &group[0];
+            let more = if group.len() > 1 { format!(" (and {} more)", group.len() - 1) } else { String::new() };
+            text += &format!("\n{}:{}: {line}{more}", scope.shown(&place.path), place.position.line + 1);
         }
-        if hits.len() > LISTED_USES {
-            text += "\n… and more";
+        if groups.len() > LISTED {
+            text += &format!("\n… and {}", count(groups.len() - LISTED, "more file"));
         }
         (!hits.is_empty()).then_some(text)
     }

@@ -13,7 +13,10 @@ use super::{Hit, Intel, Readable, is_name_character};
 
 /// A larger file isn't parsed twice more for this.
 const MAX_BYTES: usize = 512 << 10;
-const MAX_USES: usize = 200;
+const MAX_SIGHTINGS: usize = 5000;
+
+/// A name that a file offers, with the type whose method it is.
+type Name = (String, Option<String>);
 
 /// A file that has lost names.
 struct Module {
@@ -21,16 +24,46 @@ struct Module {
     name: String,
     /// Its folder, which may pass its names on.
     package: String,
-    /// Each name, with the class or type that it was in.
-    lost: BTreeSet<(String, Option<String>)>,
+    lost: BTreeSet<Name>,
+}
+
+/// How surely a use means the module's name, and not a namesake.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tie {
+    /// Through the package, an object, or no import at all.
+    Loose,
+    /// `from util import add`
+    Module,
+    /// `from shop.util import add`
+    Path,
+}
+
+/// What a file does with a lost name.
+enum Sighting {
+    Defines(String),
+    Uses(String, Position, Tie),
 }
 
 fn has_word(text: &str, word: &str) -> bool {
     whole_words(text, word).next().is_some()
 }
 
-/// What a file offers: its top-level names, and the methods of its types.
-fn offered(syntax: &Syntax) -> BTreeSet<(String, Option<String>)> {
+/// The name before the `.`, `::`, `->` or `/` that `lead` ends with.
+fn qualifier(lead: &str) -> Option<&str> {
+    [".", "::", "->", "/"].iter().find_map(|mark| lead.strip_suffix(mark))?.rsplit(|it| !is_name_character(it)).next()
+}
+
+/// A file without its extension, or the folder that it stands for.
+fn module_path(file: &Path) -> PathBuf {
+    let stem = file.file_prefix().unwrap_or_default();
+    match file.parent().filter(|_| ["__init__", "index", "mod", "lib"].iter().any(|name| stem == *name)) {
+        Some(folder) => folder.to_owned(),
+        None => file.with_file_name(stem),
+    }
+}
+
+/// Its top-level names, and the methods of its types.
+fn offered(syntax: &Syntax) -> BTreeSet<Name> {
     let (mut names, mut outer) = (BTreeSet::new(), None);
     for symbol in syntax.outline() {
         if symbol.depth == 0 {
@@ -49,45 +82,70 @@ impl Module {
         // After a syntax error the outline misses what is still there, so all of the text counts.
         let passed_on = if now.has_errors() { new.to_string() } else { now.imports().join("\n") };
         let kept: HashSet<_> = now.outline().into_iter().map(|symbol| symbol.name).collect();
-        lost.retain(|(name, _)| !kept.contains(name) && !has_word(&passed_on, name));
-        let package = path.parent()?.file_name()?.to_str()?.to_owned();
-        let stem = path.file_name()?.to_str()?.split('.').next()?;
-        let name = if ["__init__", "index", "mod", "lib"].contains(&stem) { package.clone() } else { stem.to_owned() };
+        // A type that is gone stands for its methods.
+        lost.retain(|(name, owner)| {
+            !kept.contains(name) && !has_word(&passed_on, name) && owner.as_ref().is_none_or(|it| kept.contains(it))
+        });
+        let module = module_path(path);
+        let [name, package] = [Some(&*module), module.parent()].map(|it| Some(it?.file_name()?.to_str()?.to_owned()));
+        let (name, package) = (name?, package.unwrap_or_default());
         (!lost.is_empty()).then_some(Module { name, package, lost })
     }
 
-    /// Where a text uses the lost names, rather than namesakes from elsewhere.
-    fn uses(&self, language: Language, text: &str) -> Vec<Position> {
+    /// How `lead`, which the module's name follows, ties that to this module rather than to one of another package.
+    fn tie_after(&self, lead: &str) -> Option<Tie> {
+        match qualifier(lead).filter(|it| !["", "crate", "super", "self"].contains(it)) {
+            Some(package) if package == self.package => Some(Tie::Path),
+            // A crate or a package has another name than the folder of its sources.
+            Some(_) if !["src", "lib"].contains(&self.package.as_str()) => None,
+            _ => Some(Tie::Module),
+        }
+    }
+
+    /// How an import that takes names out of somewhere is tied to the module.
+    fn tie_of(&self, import: &str) -> Option<Tie> {
+        let is_source = |at: &usize| {
+            let rest = &import[at + self.name.len()..];
+            ["::", " import", "'", "\"", ".", "/"].iter().any(|mark| rest.starts_with(mark))
+        };
+        let by_package = || (has_word(import, &self.package) || import.contains("crate::")).then_some(Tie::Loose);
+        whole_words(import, &self.name).find(is_source).map_or_else(by_package, |at| self.tie_after(&import[..at]))
+    }
+
+    fn sightings(&self, language: Language, text: &str) -> Vec<Sighting> {
         let named: Vec<_> = self.lost.iter().filter(|(name, _)| has_word(text, name)).collect();
         let Some(syntax) = named.first().and_then(|_| Syntax::bare(language, &text.into())) else { return Vec::new() };
-        let (imports, outline, lines) = (syntax.imports(), syntax.outline(), Vec::from_iter(text.lines()));
-        let ours: Vec<_> =
-            imports.iter().filter(|it| has_word(it, &self.name) || has_word(it, &self.package)).collect();
-        let of_module = || ours.iter().filter(|import| has_word(import, &self.name));
-        let mut uses = Vec::new();
+        let (imports, own, lines) = (syntax.imports(), offered(&syntax), Vec::from_iter(text.lines()));
+        let mut sightings = Vec::new();
         for (name, owner) in named {
-            let is_own = outline.iter().any(|symbol| symbol.name == *name && (symbol.depth == 0) == owner.is_none());
-            let is_in_scope = ours.iter().any(|import| has_word(import, name))
-                || of_module().any(|import| import.contains('*') && !has_word(import, "as"))
-                // These languages share names without importing each.
-                || matches!(language, Language::C | Language::Cpp | Language::Go | Language::Bash);
-            let is_use = |&(line, column): &(usize, usize)| {
-                let lead: String = lines.get(line - 1).into_iter().flat_map(|it| it.chars()).take(column - 1).collect();
-                let qualified = [".", "::", "->"].iter().find_map(|mark| lead.strip_suffix(mark));
-                let qualifier = qualified.and_then(|lead| lead.rsplit(|it| !is_name_character(it)).next());
-                match (owner, qualifier) {
-                    (Some(owner), Some(_)) => !is_own && has_word(text, owner),
-                    (Some(_), None) => false,
-                    (None, Some(by)) => by == self.name || of_module().any(|it| it.contains(&format!(" as {by}"))),
-                    (None, None) => is_in_scope && !is_own,
-                }
+            let is_own = own.iter().any(|(it, its_owner)| it == name && its_owner.is_some() == owner.is_some());
+            sightings.extend(is_own.then(|| Sighting::Defines(name.clone())));
+            let brings_it =
+                |import: &&String| has_word(import, name) || (import.contains('*') && !has_word(import, "as"));
+            // These languages share names without importing each.
+            let shared = matches!(language, Language::C | Language::Cpp | Language::Go | Language::Bash);
+            let imported = imports.iter().filter(brings_it).filter_map(|import| self.tie_of(import)).max();
+            let in_scope = imported.or(shared.then_some(Tie::Loose)).filter(|_| !is_own);
+            let as_module = |by: &str| {
+                let names_it = |import: &&String| {
+                    has_word(import, by) && (by == self.name || import.contains(&format!(" as {by}")))
+                };
+                let mut places =
+                    imports.iter().filter(names_it).filter_map(|it| Some(&it[..whole_words(it, &self.name).next()?]));
+                places.next().map_or((by == self.name).then_some(Tie::Module), |lead| self.tie_after(lead))
             };
-            let mentions = syntax.mentions(name).into_iter().filter(is_use);
-            uses.extend(mentions.map(|(line, column)| Position { line: line - 1, column: column - 1 }));
+            for (line, column) in syntax.mentions(name) {
+                let lead: String = lines.get(line - 1).into_iter().flat_map(|it| it.chars()).take(column - 1).collect();
+                let tie = match (owner, qualifier(&lead)) {
+                    (Some(owner), by) => (by.is_some() && has_word(text, owner)).then_some(Tie::Loose),
+                    (None, Some(by)) => as_module(by),
+                    (None, None) => in_scope,
+                };
+                let position = Position { line: line - 1, column: column - 1 };
+                sightings.extend(tie.map(|tie| Sighting::Uses(name.clone(), position, tie)));
+            }
         }
-        uses.sort();
-        uses.dedup_by_key(|position| position.line);
-        uses
+        sightings
     }
 }
 
@@ -102,8 +160,29 @@ impl Intel {
         };
         // A Go package is a folder.
         let root = path.parent().filter(|_| language == Language::Go).unwrap_or(self.0.project.root());
-        let found = self.scan(root, kin(language), MAX_USES, readable, move |it, text| module.uses(it, text)).await;
-        let others = found.into_iter().filter(|(user, _): &(PathBuf, _)| user != path);
-        self.hits(others.map(|(path, position)| Place { path, position }).collect(), readable).await
+        let in_file = move |language, text: &str| module.sightings(language, text);
+        let found = self.scan(root, kin(language), MAX_SIGHTINGS, readable, in_file).await;
+        let defined: Vec<_> = (found.iter())
+            .filter_map(
+                |(file, it)| if let Sighting::Defines(name) = it { Some((name, module_path(file))) } else { None },
+            )
+            .collect();
+        let (own, mut places) = (module_path(path), Vec::new());
+        for (user, sighting) in found.iter().filter(|(user, _)| user != path) {
+            let Sighting::Uses(name, position, tie) = sighting else { continue };
+            // The name may have moved, or always have had a namesake.
+            let mut rivals = defined.iter().filter(|(other, _)| *other == name).map(|(_, module)| module);
+            let is_ours = match tie {
+                Tie::Loose => rivals.next().is_none(),
+                Tie::Module if user.parent() != own.parent() => {
+                    rivals.all(|rival| rival.file_name() != own.file_name())
+                }
+                Tie::Module | Tie::Path => rivals.all(|rival| *rival != own),
+            };
+            places.extend(is_ours.then(|| Place { path: user.clone(), position: *position }));
+        }
+        places.sort();
+        places.dedup_by(|a, b| a.path == b.path && a.position.line == b.position.line);
+        self.hits(places, readable).await
     }
 }

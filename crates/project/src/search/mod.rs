@@ -60,9 +60,9 @@ pub enum Error {
     /// The pattern is not a regular expression that can match within a line.
     #[error("The pattern is not a valid regular expression ({0}). Put a backslash before a literal ( [ {{ * + or ?.")]
     Pattern(String),
-    /// The pattern needs an engine that backtracks.
-    #[error("Look-ahead, look-behind and backreferences are not supported. Match the text around it too, or use \\b.")]
-    Unsupported,
+    /// The pattern is valid elsewhere. This says what to do without.
+    #[error("{0}")]
+    Unsupported(&'static str),
     /// The file filter is malformed.
     #[error("The file pattern is not valid ({0}). Write it like *.rs or src/**/*.{{ts,tsx}}.")]
     Glob(String),

@@ -183,7 +183,10 @@ fn compile(query: &Query) -> Result<RegexMatcher, Error> {
         // The library draws the pattern and a caret on the lines before the cause.
         let message = error.to_string();
         match message.lines().last().unwrap_or_default().trim_start_matches("error: ") {
-            cause if cause.starts_with("look-around") || cause.starts_with("backreferences") => Error::Unsupported,
+            cause if cause.starts_with("look-around") || cause.starts_with("backreferences") => Error::Unsupported(
+                "Look-ahead, look-behind and backreferences are not supported. Match the text around it too, or use \\b.",
+            ),
+            cause if cause.contains("\\n") => Error::Unsupported("A match lies within one line. Search for one of the lines."),
             cause => Error::Pattern(cause.to_owned()),
         }
     })

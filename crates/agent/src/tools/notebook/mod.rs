@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 use json::{Cell, Notebook};
 
 const KINDS: [&str; 3] = ["code", "markdown", "raw"];
-const GUIDE: &str = "[A notebook. The line numbers are of this view, and edit works on it. To add a cell, write a line \
+const GUIDE: &str = "[A notebook. The line numbers are of this view, not of the JSON, and edits work on it. To add a cell, write a line \
                      `--- cell: code ---` or `--- cell: markdown ---`; to remove one, take out its heading and text.]\n";
 
 /// A notebook as it is read.

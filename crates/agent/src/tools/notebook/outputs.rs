@@ -7,11 +7,18 @@ use serde_json::value::RawValue;
 use super::json::text_of;
 
 const MOST_BYTES: usize = 600;
+/// Of a long output, so many lines are kept at each end.
+const END_LINES: usize = 6;
 
 /// Rows that start with `>`. `None` if the cell has no output.
 pub(super) fn summary(outputs: &RawValue) -> Option<String> {
     let outputs: Vec<Value> = serde_json::from_str(outputs.get()).ok()?;
     let text = outputs.iter().map(describe).reduce(|all, next| format!("{}\n{next}", all.trim_end()))?;
+    let mut lines: Vec<_> = text.lines().collect();
+    if lines.len() > 2 * END_LINES + 1 {
+        lines.splice(END_LINES..lines.len() - END_LINES, ["…"]);
+    }
+    let text = lines.join("\n");
     let kept =
         head_and_tail(text.trim_end(), MOST_BYTES).replace(|it: char| it.is_control() && !"\n\t".contains(it), " ");
     Some(kept.lines().fold("[Output:]\n".to_owned(), |rows, line| format!("{rows}> {line}\n")))

@@ -110,6 +110,7 @@ fn prepare(context: &TurnContext, known: &Known, files: &[File]) -> Result<Chang
         let shown = scope.shown(path);
         let explain = |error| match error {
             Error::NotFound(_) => read_file::not_found(scope, path),
+            Error::Binary(_) => format!("{shown} is a binary file. Change or delete it by a command."),
             other => other.to_string(),
         };
         let update = |text: &str, actions: &[Action]| {
@@ -123,7 +124,8 @@ fn prepare(context: &TurnContext, known: &Known, files: &[File]) -> Result<Chang
             })
         };
         if let Some(to) = move_to {
-            if [path, to].iter().any(|end| all.iter().filter(|other| *other == end).count() > 1) {
+            let is_new = !matches!(actions[0], Action::Update { .. });
+            if is_new || [path, to].iter().any(|end| all.iter().filter(|other| *other == end).count() > 1) {
                 return Err(format!(
                     "The move of {shown} shares a path with another section. Send it as a patch of its own."
                 ));
