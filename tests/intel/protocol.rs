@@ -271,3 +271,28 @@ fn a_method_outside_its_type_is_told_from_its_namesake() {
     let asked: Vec<_> = mock.heard("textDocument/hover").iter().map(|it| it["position"]["line"].clone()).collect();
     assert_eq!(asked, [2]);
 }
+
+#[test]
+fn the_file_that_a_definition_lies_in_can_be_read_and_no_other() {
+    let sandbox = without_servers();
+    let [library, beside] =
+        ["lib/dep.py", "lib/notes.py"].map(|file| sandbox.write(sandbox.home().join(file), "def f(): 42\n"));
+    let start = json!({"line": 0, "character": 4});
+    let place = json!([{"uri": format!("file://{}", library.display()), "range": {"start": start, "end": start}}]);
+    let (sandbox, _) = Mock::start(sandbox, "", json!({"definitionProvider": true}), move |peer, method, message| {
+        let is_asked = method == "textDocument/definition";
+        if is_asked {
+            peer.reply(message, place.clone());
+        }
+        is_asked
+    });
+    sandbox.write("a.py", "f()\n");
+    let read = |path: &std::path::Path| Reply::call("read_file", json!({ "path": path }));
+    let ask = lsp(json!({"operation": "definition", "path": "a.py", "line": 1, "column": 1}));
+    let change = edit(library.to_str().unwrap(), "42", "43");
+    let [before, _, after, other, changed] =
+        results(&sandbox, [read(&library), ask, read(&library), read(&beside), change]);
+    has(&after, "def f(): 42");
+    [before, other].iter().for_each(|result| has(result, "outside the project"));
+    has(&changed, "only for reading");
+}

@@ -62,10 +62,50 @@ fn a_blocked_command_can_be_run_again_outside_the_sandbox() {
     let outside = sandbox.home().join("outside");
     let mut tui = sandbox.tui(&["--mode", "auto", "."]);
     tui.submit("go");
-    tui.wait_for("blocked");
+    tui.wait_for("kept it from writing");
     assert!(!outside.exists());
     answer(&mut tui, "y", || outside.exists());
     assert_has(&model.wait_for_request(1).tool_results()[0], "again outside");
+}
+
+#[needs(sandbox)]
+#[test]
+fn the_network_takes_one_question_and_its_rule_covers_that_kind_of_command_alone() {
+    let fetch = |name: &str| online(&format!("sh fetch.sh {name} 2>&1 | tail -3"));
+    let server = Model::start([]);
+    let (model, sandbox) = calling([fetch("first")]);
+    let port = server.origin().rsplit(':').next().unwrap().to_owned();
+    sandbox.write("fetch.sh", format!("bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}' && touch $1; touch ~/outside"));
+    let mut tui = sandbox.tui(&["--mode", "auto", "."]);
+    tui.submit("go");
+    tui.wait_for("allow: network:sh");
+    answer(&mut tui, "r", || sandbox.exists("first"));
+    tui.wait_for("All done.");
+    tui.quit();
+    assert!(!sandbox.exists(sandbox.home().join("outside")));
+
+    std::fs::remove_file(sandbox.path("first")).unwrap();
+    [fetch("first"), fetch("second"), Reply::text("All done.")].into_iter().for_each(|reply| model.push(reply));
+    assert_needed_approval(&run_in(&sandbox, "auto"));
+    assert!(sandbox.exists("first") && !sandbox.exists("second"));
+}
+
+#[test]
+fn a_rule_for_a_command_with_a_setting_before_it_covers_other_arguments() {
+    let (model, sandbox) = calling([bash("X=1 ./python -m pytest -q")]);
+    sandbox.write_executable("python", "#!/bin/sh\ntouch ran-$#\n");
+    let mut tui = sandbox.tui(&["."]);
+    tui.submit("go");
+    tui.wait_for("allow: X=1");
+    answer(&mut tui, "r", || sandbox.exists("ran-3"));
+    tui.wait_for("All done.");
+    tui.quit();
+
+    model.push(bash("X=1 ./python -m pytest -q tests/a.py"));
+    model.push(bash("PATH=. ./python -m pytest -q a b"));
+    model.push(Reply::text("All done."));
+    assert_needed_approval(&run_in(&sandbox, "ask"));
+    assert!(sandbox.exists("ran-4") && !sandbox.exists("ran-5"));
 }
 
 #[test]

@@ -1,7 +1,12 @@
 //! Permissions, the sandbox, the shell and secrets.
 
 mod approvals;
+mod git;
+mod installs;
+mod jobs;
 mod losses;
+mod network;
+mod obstacles;
 mod permissions;
 mod sandbox;
 mod secrets;
@@ -13,6 +18,14 @@ use benchmate_testkit::{Model, Reply, Run, Sandbox, json, sandbox};
 
 pub fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({ "command": command }))
+}
+
+pub fn background(command: &str) -> Reply {
+    Reply::call("bash", json!({"command": command, "background": true}))
+}
+
+pub fn online(command: &str) -> Reply {
+    Reply::call("bash", json!({"command": command, "network": true}))
 }
 
 /// A model that makes these calls, one a step, and then ends the turn with "All done."
@@ -38,6 +51,11 @@ pub fn results(run: &Run) -> Vec<String> {
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "expected no {part:?} in:\n{text}");
 }
 
 #[track_caller]

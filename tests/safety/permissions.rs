@@ -25,6 +25,25 @@ fn an_allowed_pipeline_runs_and_one_more_part_asks_by_name() {
 }
 
 #[test]
+fn reading_listed_files_and_versions_takes_no_question_until_the_repository_could_misuse_it() {
+    let commands = ["find . -name '*.txt' | xargs grep -c x", "wc -l $(git ls-files)", "cargo --version", "pip list"];
+    let (model, sandbox) = calling(commands.map(bash));
+    let tools = ["cargo", "pip"].map(|name| sandbox.write_executable(sandbox.home().join(name), "#!/bin/sh\necho 1.0"));
+    let path = format!("{}:{}", tools[0].parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let sandbox = sandbox.with_env("PATH", path);
+    sandbox.write("a.txt", "x\nx\n");
+    sandbox.commit_all("First");
+    assert_eq!(results(&run_in(&sandbox, "ask").success()), ["2", "2 a.txt", "1.0", "1.0"]);
+
+    symlink(sandbox.write(sandbox.home().join("notes"), "x\n"), sandbox.path("b.txt")).unwrap();
+    sandbox.write("rust-toolchain.toml", "[toolchain]\npath = \"/proc/self/cwd\"\n");
+    commands[..3].iter().for_each(|command| model.push(bash(command)));
+    model.push(Reply::text("All done."));
+    let results = results(&run_in(&sandbox, "ask"));
+    assert!(results.len() == 3 && results.iter().all(|result| result.contains("Denied")), "{results:?}");
+}
+
+#[test]
 fn yolo_lifts_no_deny_rule() {
     let (_model, sandbox) = calling([bash("touch made && rm a.txt")]);
     sandbox.write("a.txt", "");

@@ -1,6 +1,5 @@
 //! Real commands in the sandbox, aimed only at the test's own files and server.
 
-use benchmate_agent::sandbox::{Status, status};
 use benchmate_needs::needs;
 
 use super::*;
@@ -19,9 +18,11 @@ fn auto_mode_writes_in_the_project_and_blocks_a_write_and_a_connection() {
 
     let results = results(&run_in(&sandbox, "auto").success());
     assert_eq!(results[0], "(no output)\n[Created: inside]");
-    let has_mounts = status(&Default::default()) == Status::Full;
-    assert_has(&results[1], if has_mounts { "The sandbox may have blocked this" } else { "Permission denied" });
-    assert_has(&results[2], "The sandbox may have blocked this");
+    assert_has(
+        &results[1],
+        &format!("[The sandbox kept it from writing {}]", sandbox.home().join("outside").display()),
+    );
+    assert_has(&results[2], "`network: true`");
     assert!(!sandbox.exists(sandbox.home().join("outside")));
     assert!(server.all_requests().is_empty());
 }

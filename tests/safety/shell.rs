@@ -5,10 +5,6 @@ use benchmate_testkit::Signal;
 
 use super::*;
 
-fn background(command: &str) -> Reply {
-    Reply::call("bash", json!({"command": command, "background": true}))
-}
-
 #[test]
 fn no_command_gets_a_pager_an_editor_or_the_terminal() {
     let (model, sandbox) =
@@ -61,8 +57,72 @@ fn memory_does_not_grow_with_the_output() {
 
 #[test]
 fn a_timeout_says_what_to_do() {
-    let (_model, sandbox) = calling([Reply::call("bash", json!({"command": "sleep 600", "timeout": 1}))]);
-    assert_has(&results(&run_in(&sandbox, "yolo").success())[0], "timed out after 1 s; give it a longer `timeout`");
+    let limits = [json!({"command": "sleep 600", "timeout": 1}), json!({"command": "sleep 600", "timeout_ms": 200})];
+    let (_model, sandbox) = calling(limits.map(|arguments| Reply::call("bash", arguments)));
+    let results = results(&run_in(&sandbox, "yolo").success());
+    assert_has(&results[0], "timed out after 1 s; give it a longer `timeout`");
+    assert_has(&results[1], "timed out after 0.2 s");
+}
+
+#[test]
+fn a_command_runs_and_is_judged_in_its_workdir() {
+    let within = |folder, command| Reply::call("bash", json!({"command": command, "workdir": folder}));
+    for mode in ["auto", "yolo"] {
+        let (_model, sandbox) = calling([
+            within("sub", "rm package.json; basename $PWD"),
+            within("missing", "rm package.json"),
+            within("../workspace", "ls"),
+        ]);
+        sandbox.write("package.json", "{}");
+        sandbox.write("sub/package.json", "{}");
+        set_rules(&sandbox, &["rm *"], &[]);
+        let results = results(&run_in(&sandbox, mode).success());
+        assert_eq!(results[0], "sub\n[Deleted: sub/package.json]");
+        assert_has(&results[1], "missing, is not a folder");
+        assert_has(&results[2], "error: The command was not run");
+        assert!(sandbox.exists("package.json"));
+    }
+
+    let (_model, sandbox) = calling([within("sub", "cat .env"), within("data", "rm raw.csv"), within("..", "ls")]);
+    sandbox.write("sub/.env", "TOKEN=abcdefgh1");
+    sandbox.write("data/raw.csv", "mine");
+    sandbox.write(".gitignore", "data\n.env");
+    sandbox.commit_all("First");
+    let results = results(&run_in(&sandbox, "ask"));
+    for (result, reason) in results.iter().zip(["secret file sub/.env", "can lose `data", "outside the project"]) {
+        assert_has(result, reason);
+    }
+}
+
+#[test]
+fn a_command_may_be_a_list_of_words() {
+    let lists = [json!(["bash", "-lc", "echo hi | tr h H"]), json!(["printf", "%s|", "a b", "$HOME;"]), json!("[ 1 ]")];
+    let (_model, sandbox) = calling(lists.map(|command| Reply::call("shell", json!({ "command": command }))));
+    assert_eq!(results(&run_in(&sandbox, "ask").success()), ["Hi", "a b|$HOME;|", "(no output)"]);
+}
+
+#[test]
+fn what_a_command_wrote_to_a_temporary_file_can_be_read() {
+    let read = |path: &str| Reply::call("read_file", json!({ "path": path }));
+    for mode in ["ask", "auto", "yolo"] {
+        let elsewhere = sandbox!();
+        let [log, theirs] = ["log", "theirs"].map(|name| elsewhere.path(name).display().to_string());
+        let (_model, sandbox) = calling([
+            bash("sh write.sh"),
+            Reply::dynamic(move |request| read(&request.tool_results()[0])),
+            read("$TMPDIR/out"),
+            bash(&format!("echo written > {log}; echo more >> {theirs}")),
+            read(&log),
+            read(&theirs),
+            read("$TMPDIR/link"),
+        ]);
+        sandbox.write(&theirs, "private");
+        sandbox.write("write.sh", format!("echo written > $TMPDIR/out; ln -s {theirs} $TMPDIR/link; echo $TMPDIR/out"));
+        set_rules(&sandbox, &["*"], &[]);
+        let results = results(&run_in(&sandbox, mode).success());
+        [1, 2, 4].iter().for_each(|&index| assert_has(&results[index], "written"));
+        results[5..].iter().for_each(|result| assert_has(result, "outside the project"));
+    }
 }
 
 #[needs(proc)]
@@ -79,22 +139,6 @@ fn output_streams_into_the_chat_and_escape_ends_the_whole_group() {
     tui.press("esc");
     wait_for_end_of(&pid);
     assert!(!String::from_utf8_lossy(&tui.raw_output()).contains("title-42"));
-}
-
-#[test]
-fn the_model_lists_reads_and_stops_a_job() {
-    let (_model, sandbox) = calling([
-        background("until [ -e go ]; do sleep 0.02; done; echo later-$((6 * 7)); touch said; sleep 600"),
-        bash("touch go; until [ -e said ]; do sleep 0.02; done"),
-        bash("jobs"),
-        bash("kill %1"),
-        bash("jobs %2"),
-    ]);
-    let results = results(&run_in(&sandbox, "yolo").success());
-    assert_has(&results[0], "Running as job %1");
-    assert_has(&results[2], "%1 (running");
-    assert!(results[3].starts_with("%1 (stopped)") && results[3].ends_with("later-42"), "{}", results[3]);
-    assert_has(&results[4], "error: There is no job %2");
 }
 
 #[needs(proc)]

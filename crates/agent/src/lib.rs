@@ -24,7 +24,7 @@ mod turn_context;
 
 pub use agent::{Agent, Options};
 pub use benchmate_host::{
-    Access, Effect, Error, JobInfo, Place, Refusal, Review, gate, intel, sandbox, secrets, shell,
+    Access, CommandLine, Effect, Error, JobInfo, Place, Refusal, Review, gate, intel, sandbox, secrets, shell,
 };
 pub use benchmate_llm as llm;
 pub use benchmate_protocol::*;

@@ -94,7 +94,9 @@ fn language_servers(workspace: &Workspace, settings: &Settings, project: &Path) 
 
 fn sandbox(settings: &Settings) -> Finding {
     let status = sandbox::status(&settings.sandbox);
-    (if status == sandbox::Status::Full { Verdict::Fine } else { Verdict::Limited }, status.to_string())
+    let notes = sandbox::shortcomings(&settings.sandbox);
+    let verdict = if status == sandbox::Status::Full && notes.is_empty() { Verdict::Fine } else { Verdict::Limited };
+    (verdict, notes.into_iter().fold(status.to_string(), |text, note| format!("{text}\n{note}")))
 }
 
 fn terminal(settings: &Settings) -> Finding {

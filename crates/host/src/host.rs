@@ -108,7 +108,7 @@ impl Host {
             visited.push(project.clone());
             project
         });
-        let secrets = Secrets::new(&root, &settings).map_err(Error::Setting)?;
+        let secrets = Secrets::new(&root, &workspace.project_state(&root), &settings).map_err(Error::Setting)?;
         let gate = Gate::new(&project, chat, &workspace, &settings, secrets.clone());
         for folder in &settings.add_dirs {
             gate.add_dir(folder).map_err(Error::Setting)?;

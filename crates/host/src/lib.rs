@@ -15,6 +15,6 @@ pub mod shell;
 
 pub use access::{Access, Cancelled, Refusal, Review, Submitted, blocking};
 pub use approver::{Approver, Sink};
-pub use gate::{Effect, Permit};
+pub use gate::{CommandLine, Effect, Permit};
 pub use host::{Error, Host, Place};
 pub use shell::JobInfo;

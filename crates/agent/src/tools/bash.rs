@@ -2,60 +2,89 @@
 
 use std::time::Duration;
 
+use benchmate_host::sandbox::Confinement;
+use benchmate_host::shell::{BACKGROUND_START, End, JobCommand, Outcome, Request, list_files, with_notes};
 use benchmate_project::Project;
 use benchmate_workspace::Mode;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
-use crate::{Call, Effect, Fact, Report, Subject, Tool, ToolResult};
-use benchmate_host::sandbox::{Confinement, looks_blocked};
-use benchmate_host::shell::{End, Outcome, Request, Shell, list_files};
+use crate::end::INTERRUPTED;
+use crate::{Call, CommandLine, Effect, Fact, Refusal, Report, Subject, Tool, ToolResult};
 
-const DEFAULT_SECONDS: u64 = 30;
+/// A command with no `timeout` goes on as a job after so long.
+const PATIENCE: Duration = Duration::from_secs(120);
 /// Also catches models that count in milliseconds.
-const MOST_SECONDS: u64 = 1800;
+const LONGEST: Duration = Duration::from_secs(1800);
 const MOST_OUTPUT: usize = 24_000;
 
-/// Runs a command line in the project directory.
+/// Runs a command line.
 pub struct Bash;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Args {
+    #[serde(deserialize_with = "command_line")]
     command: String,
-    /// Seconds, default 30
+    workdir: Option<String>,
     timeout: Option<u64>,
+    #[schemars(extend("unlisted" = true))]
+    timeout_ms: Option<u64>,
     background: Option<bool>,
+    network: Option<bool>,
+}
+
+/// Some models give a program and its arguments as a list, which arrives here as JSON text.
+fn command_line<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    let Ok(words) = serde_json::from_str::<Vec<String>>(&text) else { return Ok(text) };
+    let is_shell = |program: &str| matches!(program.rsplit('/').next(), Some("bash" | "sh" | "zsh"));
+    match words.as_slice() {
+        [shell, option, script] if is_shell(shell) && ["-c", "-lc"].contains(&option.as_str()) => Ok(script.clone()),
+        [line] => Ok(line.clone()),
+        words => shlex::try_join(words.iter().map(String::as_str)).map_err(serde::de::Error::custom),
+    }
 }
 
 impl Tool for Bash {
     const NAME: &'static str = "bash";
-    const DESCRIPTION: &'static str =
-        "Run a shell command in the project directory. No terminal; no state between calls.";
+    const DESCRIPTION: &'static str = "Run a shell command. No terminal; no state between calls. \
+                                       Without a timeout (seconds), it becomes a job after 120.";
     const STOPS_ITSELF: bool = true;
     type Args = Args;
 
     fn effect(args: &Args) -> Effect {
-        if JobRequest::parse(&args.command).is_some() { Effect::None } else { Effect::Run(args.command.clone()) }
+        // Calls without an effect run beside their neighbours, which must not overtake a `wait`.
+        if JobCommand::parse(&args.command).is_some_and(|command| !command.waits()) {
+            return Effect::None;
+        }
+        let folder = args.workdir.as_ref().filter(|folder| !folder.trim().is_empty()).map(Into::into);
+        Effect::Run(CommandLine { text: args.command.clone(), folder, network: args.network.unwrap_or(false) })
     }
 
     fn title(args: &Args) -> String {
-        args.command.clone()
+        match args.workdir.as_deref().filter(|folder| !["", ".", "./"].contains(folder)) {
+            Some(folder) => format!("{} (in {folder})", args.command),
+            None => args.command.clone(),
+        }
     }
 
     async fn run(&self, args: Args, call: &Call) -> ToolResult {
-        if let Some(request) = JobRequest::parse(&args.command) {
-            return request.answer(&call.scope.shell).await;
+        let timeout = args.timeout.map(Duration::from_secs).or(args.timeout_ms.map(Duration::from_millis));
+        let timeout = timeout.filter(|timeout| !timeout.is_zero()).map(|timeout| timeout.min(LONGEST));
+        if let Some(command) = JobCommand::parse(&args.command) {
+            let answer = call.scope.shell.control(&command, timeout.unwrap_or(PATIENCE));
+            return call.access.unless_cancelled(answer).await.map_err(|_| INTERRUPTED)?.map(Into::into);
         }
-        let seconds = args.timeout.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS).min(MOST_SECONDS);
-        let request = Request {
-            timeout: Some(Duration::from_secs(seconds)),
-            confinement: call.permit.confinement,
-            background: args.background.unwrap_or(false),
-            ..request(&args.command, call)
-        };
+        let patience =
+            if args.background == Some(true) { Some(BACKGROUND_START) } else { timeout.is_none().then_some(PATIENCE) };
+        let request =
+            Request { timeout, patience, confinement: call.permit.confinement, ..request(&args.command, call) };
         let mut run = Run { call, notes: Vec::from_iter(unsaved_note(&call.scope.project)), wrote: false };
         let outcome = run.with_second_try(request).await;
-        let report = outcome.map_or_else(Report::failure, |outcome| report(&outcome, run.notes));
+        if patience == Some(PATIENCE) && outcome.as_ref().is_ok_and(|outcome| outcome.end.is_none()) {
+            run.notes.insert(0, format!("It had not ended after {} s", PATIENCE.as_secs()));
+        }
+        let report = outcome.map_or_else(Report::failure, |outcome| report(outcome, run.notes));
         Ok(report.with(run.wrote.then_some(Fact::Wrote)))
     }
 }
@@ -68,22 +97,28 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// If the sandbox seems to have blocked it, the user may have it run again outside.
+    /// If it failed on what only a run outside the sandbox can do, the user may have it run there.
     async fn with_second_try(&mut self, request: Request) -> Result<Outcome, String> {
-        let outcome = self.once(request.clone()).await?;
-        let has_failed = matches!(outcome.end, Some(End::Exited(1..)));
-        if outcome.end == Some(End::Cancelled)
-            || outcome.job.is_some()
-            || !looks_blocked(&outcome.output, has_failed, request.confinement)
-        {
+        let (outcome, access) = (self.once(request.clone()).await?, &self.call.access);
+        let has_failed = matches!(outcome.end, Some(End::Exited(_))) && !outcome.succeeded() && outcome.job.is_none();
+        let can_ask = has_failed && access.mode() != Mode::Plan && access.interactive();
+        let Some(obstacle) = outcome.obstacles.iter().find(|obstacle| obstacle.needs_leave && can_ask) else {
             return Ok(outcome);
-        }
-        if let Err(note) = ask_to_leave_sandbox(&request, self.call).await {
-            self.notes.push(note);
-            return Ok(outcome);
+        };
+        let reason = format!("{}. Run it again outside the sandbox?", obstacle.text);
+        match access.ask(Subject::Unsandboxed(self.call.permit.shown_command.clone()), reason, None).await {
+            Ok(_) => {}
+            Err(refusal) => {
+                self.notes.push(match refusal {
+                    Refusal::Declined(None) => "The user chose not to run it outside the sandbox".into(),
+                    Refusal::Declined(Some(why)) => format!("The user chose not to run it outside the sandbox: {why}"),
+                    _ => "It was not run again outside the sandbox".into(),
+                });
+                return Ok(outcome);
+            }
         }
         self.call.output("\n-- again, outside the sandbox --\n".into());
-        self.notes.push("The sandbox blocked it, and the user had it run again outside".into());
+        self.notes.push(format!("{}, so the user had it run again outside", obstacle.text));
         self.once(Request { confinement: Confinement::None, ..request }).await
     }
 
@@ -99,7 +134,7 @@ impl Run<'_> {
 /// Runs what the user typed after `!`: unasked, unconfined and for as long as it takes. Its changes are the user's own.
 pub(crate) async fn run_for_user(command: &str, call: &Call) -> ToolResult {
     let outcome = call.access.run_for_user(request(command, call), |chunk| call.output(chunk)).await?;
-    Ok(report(&outcome, Vec::new()))
+    Ok(report(outcome, Vec::new()))
 }
 
 /// Leaves room in the result for the notes.
@@ -114,76 +149,18 @@ pub(crate) fn unsaved_note(project: &Project) -> Option<String> {
     Some(format!("The user has unsaved edits, which commands don't see, in: {files}"))
 }
 
-/// The error is a note for the model.
-async fn ask_to_leave_sandbox(request: &Request, call: &Call) -> Result<(), String> {
-    let limits = match request.confinement {
-        Confinement::ReadOnly => "no writes, no network",
-        _ => "no network, no secret files, no writes outside the project",
-    };
-    let blocked = format!("The sandbox may have blocked this ({limits}).");
-    if call.access.mode() == Mode::Plan || !call.access.interactive() {
-        return Err(format!("{blocked} Don't work around it: do without, or tell the user"));
-    }
-    let reason = format!("{blocked} Run it again outside the sandbox?");
-    call.ask(Subject::Unsandboxed(request.command.clone()), reason)
-        .await
-        .map_err(|refusal| format!("{blocked} {refusal}"))
-}
-
-fn report(outcome: &Outcome, notes: Vec<String>) -> Report {
-    let ending = outcome.end.filter(|_| !outcome.succeeded()).map(|end| match end {
-        End::TimedOut(_) => format!("{end}; give it a longer `timeout`, or set `background`"),
+fn report(outcome: Outcome, notes: Vec<String>) -> Report {
+    let failed = !outcome.succeeded();
+    let ending = outcome.end.filter(|end| *end != End::Exited(0)).map(|end| match end {
+        End::TimedOut(_) => format!("{end}; give it a longer `timeout`, or none"),
         _ => end.to_string(),
     });
-    let job = outcome
-        .job
-        .map(|id| format!("Running as job %{id}. Read its output with `jobs %{id}`; stop it with `kill %{id}`"));
-    let mut text = or_no_output(&outcome.output).to_owned();
-    for note in ending.into_iter().chain(job).chain(notes) {
-        text.push_str(&format!("\n[{note}]"));
-    }
-    Report { failed: !outcome.succeeded(), ..text.into() }
-}
-
-fn or_no_output(output: &str) -> &str {
-    if output.trim().is_empty() { "(no output)" } else { output.trim_end_matches('\n') }
-}
-
-/// Each call has a fresh shell, so job control is answered here, in bash's own words. That costs the schema nothing.
-enum JobRequest {
-    List,
-    Read(u32),
-    Stop(u32),
-}
-
-impl JobRequest {
-    fn parse(command: &str) -> Option<Self> {
-        let words: Vec<&str> = command.split_whitespace().take(5).collect();
-        let id = |word: &str| word.strip_prefix('%')?.parse().ok();
-        match words[..] {
-            ["jobs"] | ["jobs", "-l"] => Some(Self::List),
-            ["jobs", job] => id(job).map(Self::Read),
-            ["kill", job] | ["kill", "-9" | "-TERM" | "-KILL", job] => id(job).map(Self::Stop),
-            _ => None,
-        }
-    }
-
-    async fn answer(self, shell: &Shell) -> ToolResult {
-        let id = match self {
-            Self::Read(id) => id,
-            Self::Stop(id) => {
-                shell.stop_job(id);
-                shell.job_ended(id).await;
-                id
-            }
-            Self::List => {
-                let lines: Vec<String> = shell.jobs().iter().map(ToString::to_string).collect();
-                return Ok(if lines.is_empty() { "No background jobs.".into() } else { lines.join("\n").into() });
-            }
-        };
-        let job = shell.jobs().into_iter().find(|job| job.id == id);
-        let (job, output) =
-            job.zip(shell.unread_job_output(id)).ok_or(format!("There is no job %{id}. `jobs` lists them."))?;
-        Ok(format!("{job}\n{}", or_no_output(&output)).into())
-    }
+    let job = (outcome.job).map(|id| {
+        format!(
+            "Running as job %{id}. `jobs %{id}` reads its output, `wait %{id}` waits for its end, `kill %{id}` stops it"
+        )
+    });
+    let obstacles = outcome.obstacles.into_iter().map(|obstacle| obstacle.text);
+    let notes = ending.into_iter().chain(obstacles).chain(job).chain(outcome.notes).chain(notes);
+    Report { failed, ..with_notes(&outcome.output, notes).into() }
 }

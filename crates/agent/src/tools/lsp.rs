@@ -73,6 +73,7 @@ impl Tool for Lsp {
             path: call.path(),
             readable: call.readable(),
             symbol: args.symbol(),
+            on_hit: &|file| call.scope.gate.let_read(file),
             line: args.line,
             column: args.column,
         };

@@ -10,7 +10,7 @@ use tracing::{Instrument, debug_span};
 use super::{Access, Refusal};
 use crate::gate::Permit;
 use crate::sandbox::{Confinement, Status};
-use crate::shell::{ChangeCapture, Changes, Outcome, Request};
+use crate::shell::{ChangeCapture, Changes, Outcome, Request, list_files};
 
 impl Access {
     /// Starts what the first command would otherwise wait for.
@@ -22,8 +22,8 @@ impl Access {
         }
     }
 
-    /// Runs a command that the gate has allowed. What it changes is captured, as are the changes of a job that it
-    /// leaves behind.
+    /// Runs a command that the gate has allowed, in the folder and with the grants of its permit. What it changes is
+    /// captured, as are the changes of a job that it leaves behind.
     pub async fn run(
         &self,
         request: Request,
@@ -32,6 +32,9 @@ impl Access {
     ) -> (Result<Outcome, String>, Changes) {
         permit.secret_files.iter().for_each(|file| self.host.secrets.approve(file));
         let shell = &self.host.shell;
+        let (folder, grants) = (permit.path.clone(), permit.grants.clone());
+        let request = Request { folder, grants, agent: Some(self.seen.agent()), ..request };
+        permit.new_files.iter().for_each(|file| self.host.gate.let_read(file));
         let keeps_from_git =
             request.confinement == Confinement::Project && self.host.gate.sandbox_status() == Status::Full;
         let writes_git = if keeps_from_git { Some(false) } else { permit.writes_git.then_some(true) };
@@ -46,6 +49,8 @@ impl Access {
             Some(Err(error)) => return (Err(error), Changes::default()),
             None => return (Err("The user stopped the command before it started.".into()), Changes::default()),
         };
+        let changed_at = |file: &Path| file.symlink_metadata().and_then(|metadata| metadata.modified()).ok();
+        let outside: Vec<_> = permit.files_outside.iter().map(|file| (changed_at(file), file)).collect();
         let outcome = run.await;
         let finish = async {
             match outcome {
@@ -53,7 +58,23 @@ impl Access {
                 _ => capture.finish().await,
             }
         };
-        let changes = finish.instrument(debug_span!("capture")).await;
+        let census = outcome.as_ref().ok().and_then(|outcome| outcome.census.clone());
+        let stock = census.map(|census| {
+            let shell = shell.clone();
+            tokio::task::spawn_blocking(move || shell.take_stock(&census))
+        });
+        let mut changes = finish.instrument(debug_span!("capture")).await;
+        if let Some(stock) = stock {
+            for warning in stock.await.unwrap_or_else(|error| vec![error.to_string()]) {
+                self.host.project.notice(warning);
+            }
+        }
+        let outside: Vec<_> =
+            outside.into_iter().filter(|(time, file)| *time != changed_at(file)).map(|it| it.1).collect();
+        if !outside.is_empty() {
+            let files = list_files(&self.host.project, &outside);
+            changes.notes.push(format!("Changed outside the project and the review: {files}"));
+        }
         (outcome, changes)
     }
 

@@ -1,12 +1,15 @@
 //! The verdict on a command line, from what was found in it and the mode.
 
+use std::path::{Path, PathBuf};
+
 use benchmate_workspace::Mode;
 
 use super::concerns::{self, Cause, Concern, Findings};
+use super::places::Zone;
 use super::programs::exact_rule;
 use super::rules::{Rules, rule_for_reading};
-use super::{Gate, Permit, Verdict, git};
-use crate::sandbox::{self, Confinement};
+use super::{CommandLine, Gate, Permit, Verdict, git};
+use crate::sandbox::{self, Confinement, Grants};
 use crate::secrets::refuse_mask;
 use benchmate_protocol::Subject;
 
@@ -14,26 +17,45 @@ use benchmate_protocol::Subject;
 const MOST_BYTES: usize = 128_000;
 const LONGEST_QUOTE: usize = 120;
 const MOST_REASONS: usize = 4;
+const NETWORK: &str = "network:";
+const WANTS_NETWORK: &str = "It asks for the network, your own servers included, and could send whatever it can read. \
+                             The sandbox still limits its files.";
 
 impl Gate {
-    pub(super) fn judge_command(&self, command: &str, mode: Mode, rules: &Rules) -> Verdict {
-        if let Err(refusal) = check_form(command) {
-            return Verdict::Refuse(refusal);
-        }
-        let mut findings = concerns::find(self, command, rules);
-        if let Some(refusal) = findings.denial.take() {
+    pub(super) fn judge_command(&self, line: &CommandLine, mode: Mode, rules: &Rules) -> Verdict {
+        let folder = match check_form(&line.text).and_then(|()| self.starting_folder(line.folder.as_deref())) {
+            Ok(folder) => folder,
+            Err(refusal) => return Verdict::Refuse(refusal),
+        };
+        let mut findings = concerns::find(self, &line.text, &folder, rules);
+        // Each part that could use the network needs a rule of its own.
+        let online: Vec<(Option<String>, Option<String>)> =
+            findings.concerns.iter().filter(|_| line.network).filter_map(|it| network_action(&it.cause)).collect();
+        let network_denial =
+            || online.iter().find_map(|(action, _)| rules.denial(action.as_deref().unwrap_or(NETWORK)));
+        if let Some(refusal) = findings.denial.take().or_else(network_denial) {
             return Verdict::Refuse(refusal);
         }
         if let Some(question) = self.question_of_trust(&findings) {
             return question;
         }
-        let concerns = findings.concerns;
+        let has_sandbox = !matches!(mode, Mode::Strict | Mode::Yolo) && sandbox::check(&self.0.sandbox.read()).is_ok();
+        let checkouts = if has_sandbox && mode == Mode::Auto { self.checkouts(&findings) } else { Default::default() };
+        let mut concerns = findings.concerns;
+        concerns.extend(checkouts.concerns);
         let secret_files = concerns.iter().filter_map(|concern| match &concern.cause {
             Cause::Secret(file) => Some(file.clone()),
             _ => None,
         });
         let mut permit = Permit {
+            shown_command: match folder == self.root() {
+                true => line.text.clone(),
+                false => format!("cd {} && {}", quoted(&self.0.places.shown(&folder)), line.text),
+            },
+            path: Some(folder),
             secret_files: secret_files.collect(),
+            files_outside: checkouts.files_outside,
+            new_files: findings.new_files,
             named_files: findings.named_files,
             writes_git: findings.writes_git,
             ..Permit::default()
@@ -42,7 +64,6 @@ impl Gate {
             return Verdict::Run(permit);
         }
 
-        let has_sandbox = mode != Mode::Strict && sandbox::check(&self.0.sandbox.read()).is_ok();
         let is_unattended = has_sandbox && matches!(mode, Mode::Auto | Mode::Plan);
         let only_reads =
             concerns.iter().all(|concern| matches!(concern.cause, Cause::Outside { .. } | Cause::Secret(_)));
@@ -68,12 +89,36 @@ impl Gate {
             Mode::Auto => Confinement::Project,
             _ => Confinement::None,
         };
-        if open.is_empty() && mode != Mode::Strict {
+        let network = !online.is_empty();
+        permit.grants = Grants { network, only_reads, unguarded: checkouts.unguarded, trees: checkouts.trees };
+        let has_network =
+            permit.confinement == Confinement::None || (permit.confinement.writes() && self.has_open_network());
+        let is_allowed =
+            |action: &Option<String>| mode == Mode::Auto && action.as_ref().is_some_and(|it| rules.allows(it));
+        let offline: Vec<_> = online.iter().filter(|(action, _)| !has_network && !is_allowed(action)).collect();
+        if open.is_empty() && offline.is_empty() && mode != Mode::Strict {
             return Verdict::Run(permit);
         }
         let offers = open.iter().map(|concern| rule_for(&concern.cause).filter(|_| rules_apply(&concern.cause, mode)));
+        let offers = offers.chain(offline.iter().map(|(_, rule)| rule.clone().filter(|_| mode == Mode::Auto)));
         let offered = distinct(offers.collect::<Option<Vec<_>>>().unwrap_or_default());
-        Verdict::ask(Subject::Command(command.to_owned()), self.reason(&open, mode, &permit), offered, permit)
+        let mut reason = self.reason(&open, mode, &permit);
+        if !offline.is_empty() {
+            reason = format!("{WANTS_NETWORK} {reason}").trim_end().to_owned();
+        }
+        Verdict::ask(Subject::Command(permit.shown_command.clone()), reason, offered, permit)
+    }
+
+    fn starting_folder(&self, given: Option<&Path>) -> Result<PathBuf, String> {
+        let Some(given) = given else { return Ok(self.root().to_owned()) };
+        let folder = self.resolve(given);
+        let problem = match self.0.places.zone(&folder) {
+            _ if folder == self.root() => return Ok(folder),
+            Zone::Closed | Zone::KeyStore => "is where keys are kept",
+            _ if !folder.is_dir() => "is not a folder",
+            _ => return Ok(folder),
+        };
+        Err(format!("The command was not run: its workdir, {}, {problem}.", self.0.places.shown(&folder)))
     }
 
     fn question_of_trust(&self, findings: &Findings) -> Option<Verdict> {
@@ -112,6 +157,7 @@ impl Gate {
             Cause::Secret(path) => {
                 format!("names the secret file {}, whose contents would go to the model", shown(path))
             }
+            Cause::Around(path) => format!("can change {}, outside the project and the review", path.display()),
             Cause::Outside { path, .. } => format!("names {}, outside the project", path.display()),
         };
         let line = concern.part.lines().next().unwrap_or_default();
@@ -143,7 +189,7 @@ fn is_allowed(cause: &Cause, rules: &Rules) -> bool {
         Cause::Unknown { action, .. } => action.as_ref().is_some_and(|action| rules.allows(action)),
         Cause::Destructive { action, .. } => rules.allows_exactly(action),
         Cause::Outside { path, action } => rules.allows(action) || rules.allows(&format!("read:{}", path.display())),
-        Cause::Guarded(_) | Cause::Closed(_) | Cause::Secret(_) => false,
+        Cause::Guarded(_) | Cause::Closed(_) | Cause::Secret(_) | Cause::Around(_) => false,
     }
 }
 
@@ -151,8 +197,24 @@ fn rule_for(cause: &Cause) -> Option<String> {
     match cause {
         Cause::Unknown { rule, .. } => rule.clone(),
         Cause::Outside { path, action } => rule_for_reading(path).or_else(|| exact_rule(action)),
-        Cause::Destructive { .. } | Cause::Guarded(_) | Cause::Closed(_) | Cause::Secret(_) => None,
+        Cause::Destructive { .. } | Cause::Guarded(_) | Cause::Closed(_) | Cause::Secret(_) | Cause::Around(_) => None,
     }
+}
+
+/// If the part could use the network: what a rule must match for that, and the rule to offer. Bash itself connects
+/// for a redirection to `/dev/tcp`.
+fn network_action(cause: &Cause) -> Option<(Option<String>, Option<String>)> {
+    let named = |text: &Option<String>| text.as_ref().map(|text| format!("{NETWORK}{text}"));
+    match cause {
+        Cause::Unknown { action: Some(action), .. } if action.starts_with("> ") && !action.contains("/dev/") => None,
+        Cause::Unknown { action, rule, .. } => Some((named(action), named(rule))),
+        Cause::Outside { path, .. } if path.starts_with("/dev") => Some((None, None)),
+        _ => None,
+    }
+}
+
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), String::from)
 }
 
 fn distinct(items: impl IntoIterator<Item = String>) -> Vec<String> {

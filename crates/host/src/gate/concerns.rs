@@ -1,17 +1,18 @@
 //! Works out, part by part, what a command line could do beyond reading the project.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::losses::{self, Losses};
-use super::options::{operands, possible_paths};
+use super::options::{has_option, operands, possible_paths};
 use super::places::{Zone, resolve};
 use super::programs::{self, RUNNERS, Reads, SHELLS, WRITERS, base_name};
 use super::rules::Rules;
 use super::script::{self, Kind};
 use super::words::Word;
-use super::{Gate, git};
+use super::{Gate, git, listings, versions};
 
 const MOST_SHELLS_DEEP: usize = 4;
 const MOST_NAMED: usize = 200;
@@ -46,6 +47,8 @@ pub(super) enum Cause {
     /// It names the workspace directory or a key store, which the sandbox hides.
     Closed(PathBuf),
     Secret(PathBuf),
+    /// It has git change this around the project, where the review doesn't see it.
+    Around(PathBuf),
     /// It only reads, but outside the project.
     Outside {
         path: PathBuf,
@@ -66,12 +69,21 @@ pub(super) struct Findings {
     pub writes_git: bool,
     /// The first of the files that it names.
     pub named_files: Vec<PathBuf>,
+    /// The files that its redirections make.
+    pub new_files: Vec<PathBuf>,
+    /// Each of its git commands that may write: the part, and git's arguments.
+    pub git_writes: Vec<(String, Vec<String>)>,
 }
 
-pub(super) fn find(gate: &Gate, command: &str, rules: &Rules) -> Findings {
-    let findings = Findings { folders: vec![gate.root().to_owned()], ..Findings::default() };
+/// For a command line that starts in `folder`, which is resolved.
+pub(super) fn find(gate: &Gate, command: &str, folder: &Path, rules: &Rules) -> Findings {
+    let findings = Findings { folders: vec![folder.to_owned()], ..Findings::default() };
     let losses = Losses::new(gate.0.places.open_folders());
     let mut finder = Finder { gate, rules, findings, losses, part: String::new(), effort: 0 };
+    if folder != gate.root() {
+        finder.part = format!("cd {}", gate.0.places.shown(folder));
+        finder.read_path(&folder.to_string_lossy(), Reads::Names, true, &finder.part.clone());
+    }
     finder.script(command, 0);
     finder.findings
 }
@@ -102,8 +114,8 @@ impl Finder<'_> {
 
     /// The arguments that bash makes of a word; `None` if that can't be told.
     fn expand(&mut self, word: &Word) -> Option<Vec<String>> {
-        let listings = if word.has_wildcards() { 20 * self.findings.folders.len() } else { 0 };
-        self.affords(1 + listings).then(|| word.expand(&self.findings.folders))?
+        let wildcards = if word.has_wildcards() { 20 * self.findings.folders.len() } else { 0 };
+        self.affords(1 + wildcards).then(|| word.expand(&self.findings.folders))?
     }
 
     fn note_opaque(&mut self, reason: &str) {
@@ -135,7 +147,7 @@ impl Finder<'_> {
             self.losses.sources = statements[&part.statement].clone();
             self.part = part.text;
             match part.kind {
-                Kind::Command { variables, words } => self.command(variables, &words, depth),
+                Kind::Command { variables, words, input } => self.command(variables, &words, input.as_deref(), depth),
                 Kind::Redirect { target, writes, appends } => self.redirect(&target, writes, appends),
                 Kind::Variable { name, values } => {
                     if self.affords_losses(&values) {
@@ -147,7 +159,7 @@ impl Finder<'_> {
         }
     }
 
-    fn command(&mut self, mut variables: Vec<String>, words: &[Word], depth: usize) {
+    fn command(&mut self, mut variables: Vec<String>, words: &[Word], input: Option<&str>, depth: usize) {
         let written: Vec<String> = words.iter().map(Word::text).collect();
         let wrappers = programs::wrapper_length(&written);
         let (words, inner) = (&words[wrappers..], &written[wrappers..]);
@@ -177,7 +189,14 @@ impl Finder<'_> {
 
         let is_plain_shell =
             SHELLS.contains(&program) && matches!(arguments, [flag, _] if flag == "-c" || flag == "-lc");
-        let reads = match (variables.first(), programs::read_only(program, arguments)) {
+        if variables.is_empty() && self.reads_listed_files(words, input, &action) {
+            return;
+        }
+        let only_reads = match versions::only_reports(program, arguments, &self.findings.folders) {
+            true => Ok(Reads::Nothing),
+            false => programs::read_only(program, arguments),
+        };
+        let reads = match (variables.first(), only_reads) {
             (Some(variable), _) => Err(format!("sets {variable}, which can change what a program runs")),
             _ if is_plain_shell && is_certain => return,
             (_, Ok(reads)) if !is_certain && reads != Reads::Nothing => {
@@ -190,6 +209,31 @@ impl Finder<'_> {
             self.note(Cause::Unknown { reason: reason.clone(), action: Some(action.clone()), rule });
         }
         self.arguments(program, arguments, reads.unwrap_or(Reads::Contents), &action);
+    }
+
+    /// Whether this only reads files that another command lists. If so, the rest of what it names is checked.
+    fn reads_listed_files(&mut self, words: &[Word], input: Option<&str>, action: &str) -> bool {
+        let folders = self.findings.folders.clone();
+        let Some(commands) = listings::reading_listed(words, input, &folders).filter(|_| self.affords(250)) else {
+            return false;
+        };
+        for (words, reads) in &commands {
+            self.arguments(&words[0], &words[1..], *reads, action);
+        }
+        // Such a list may name a link, which the reader follows. A virtual environment's leads to a program.
+        let descends = |(words, _): &(Vec<String>, Reads)| has_option(words, "r", &["recursive"]);
+        let descends = commands.iter().any(descends);
+        for link in self.gate.secrets().links() {
+            let is_text = |it: std::fs::Metadata| it.is_file() && it.mode() & 0o111 == 0;
+            if (link.metadata().is_ok_and(is_text) || (descends && link.is_dir()))
+                && let path = resolve(&link)
+                && self.gate.0.places.zone(&path) == Zone::Outside
+            {
+                self.note(Cause::Outside { path, action: action.to_owned() });
+                break;
+            }
+        }
+        true
     }
 
     /// Checks what must be caught even behind `sudo`, `xargs` or `sh -c`: deny rules and lost work.
@@ -208,7 +252,10 @@ impl Finder<'_> {
 
         if program == "git" {
             self.findings.runs_git = true;
-            self.findings.writes_git |= git::read_only(arguments).is_err();
+            if git::read_only(arguments).is_err() {
+                self.findings.writes_git = true;
+                self.findings.git_writes.push((self.part.clone(), arguments.to_vec()));
+            }
             git::folders(arguments).for_each(|folder| self.enter(folder));
             if git::is_destructive(arguments) {
                 self.note(Cause::Destructive { action: action.to_owned(), loss: "work".into() });
@@ -306,6 +353,8 @@ impl Finder<'_> {
                 let rule = programs::exact_rule(&action);
                 self.note(Cause::Unknown { reason: "writes a file".into(), action: Some(action.clone()), rule });
                 self.written_path(path, false);
+                let made = self.candidates(path).into_iter().map(|(_, path)| path);
+                self.findings.new_files.extend(made.filter(|path| !path.exists()).take(MOST_NAMED));
             }
             self.read_path(path, Reads::Contents, !writes, &action);
         }
@@ -351,7 +400,7 @@ impl Finder<'_> {
                 self.note(Cause::Guarded(path));
             } else if removes_folders
                 && path.is_dir()
-                && let mut gits = self.gate.working_trees().into_iter().map(|tree| tree.join(".git"))
+                && let mut gits = self.gate.repositories().into_iter().map(|repository| repository.tree.join(".git"))
                 && let Some(git) = gits.find(|git| git.starts_with(&path) && git.exists())
             {
                 self.note(Cause::Guarded(git));

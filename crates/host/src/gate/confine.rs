@@ -2,28 +2,33 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Gate;
 use super::places::Zone;
-use crate::sandbox::{Confinement, Policy, Rights};
+use super::{Gate, git};
+use crate::sandbox::{Confinement, Grants, Policy, Repository, Rights};
 
 impl Gate {
-    /// `temporary` is the command's own scratch folder, and `secret_files` those that the user hasn't approved.
-    pub(crate) fn policy(&self, confinement: Confinement, temporary: &Path, secret_files: &[PathBuf]) -> Policy {
-        let (places, settings) = (&self.0.places, self.0.sandbox.read());
-        let writes = matches!(confinement, Confinement::Project | Confinement::ProjectAndGit);
+    /// All but secret files and credentials. `command` starts in `folder`.
+    pub(crate) fn policy(&self, command: &str, folder: &Path, confinement: Confinement, grants: &Grants) -> Policy {
+        let (places, settings) = (&self.0.places, self.0.sandbox.read().clone());
+        let writes = confinement.writes();
 
-        let mut policy = Policy::new(&places.root, writes && settings.network);
+        let mut policy = Policy::new(folder, grants.network || (writes && settings.network));
         if writes {
-            policy.allow_scratch_space();
+            policy.allow_scratch_space(&places.root, command);
             settings.writable.iter().for_each(|folder| policy.set(places.resolve(folder), Rights::Write));
+            grants.trees.iter().for_each(|tree| policy.set(tree, Rights::Write));
         }
-        policy.set(temporary, Rights::Write);
+        places.temporary.read().iter().for_each(|temporary| policy.set(temporary, Rights::Write));
         for folder in places.open_folders() {
             if writes { policy.allow_project(&folder) } else { policy.set(folder, Rights::Read) }
         }
-        if writes {
-            for tree in self.working_trees() {
-                policy.guard_repository(&tree, confinement == Confinement::ProjectAndGit);
+        grants.unguarded.iter().for_each(|path| policy.unguard(path));
+        for repository in if writes { self.repositories() } else { Vec::from_iter(Repository::around(&places.root)) } {
+            if repository.is_bound && repository.common.starts_with(&places.workspace) {
+                policy.set(&repository.common, Rights::Read);
+            }
+            if writes {
+                repository.guard(&mut policy, confinement == Confinement::ProjectAndGit);
             }
         }
         for folder in places.readable().into_iter().filter(|folder| folder.starts_with(&places.workspace)) {
@@ -32,16 +37,47 @@ impl Gate {
         for hidden in places.key_stores().iter().chain([&places.workspace]) {
             policy.set(hidden, Rights::Hidden);
         }
-        for file in self.0.secrets.to_hide(secret_files) {
-            policy.guard(file, Rights::Hidden);
-        }
         policy
     }
 
-    /// The folders whose `.git` the sandbox protects, if they have one.
-    pub(super) fn working_trees(&self) -> Vec<PathBuf> {
+    /// Whether the settings give the network to every command that may write.
+    pub(crate) fn has_open_network(&self) -> bool {
+        self.0.sandbox.read().network
+    }
+
+    /// Where the files are kept that stand in for others in the sandbox.
+    pub(crate) fn sandbox_folder(&self) -> PathBuf {
+        self.0.workspace.project_state(self.root()).join("sandbox")
+    }
+
+    /// Those that the sandbox protects: around the project and the added folders, and the user's inside them. Worktrees
+    /// of one repository are neighbours in the list.
+    pub(crate) fn repositories(&self) -> Vec<Repository> {
+        let places = &self.0.places;
         let mut nested = self.0.secrets.repositories();
-        nested.retain(|tree| self.0.places.zone(tree) == Zone::Project);
-        [self.0.places.open_folders(), nested].concat()
+        nested.retain(|tree| places.zone(tree) == Zone::Project);
+        let around = places.open_folders().into_iter().filter_map(|folder| Repository::around(&folder));
+        let mut all: Vec<_> = around.chain(nested.iter().filter_map(|tree| Repository::at(tree))).collect();
+        // A repository that holds the workspace directory isn't that of a project in it.
+        all.retain(|it| !places.root.starts_with(&places.workspace) || places.zone(&it.tree) == Zone::Project);
+        all.sort_by(|one, other| (&one.common, &one.tree).cmp(&(&other.common, &other.tree)));
+        all.dedup();
+        all
+    }
+
+    /// The repositories that have come since the first command and would have git run something, each with a warning.
+    pub(crate) fn armed_new_repositories(&self) -> Vec<(PathBuf, String)> {
+        let armed = |tree: PathBuf| {
+            let hooks = Repository::at(&tree).filter(|it| it.common.starts_with(&tree))?.hooks();
+            let hooks = hooks.into_iter().map(|name| format!("the hook {name}"));
+            let programs: Vec<_> = hooks.chain(git::configured_programs(&self.0.workspace, &tree)).collect();
+            let name = self.0.places.shown(&tree.join(".git"));
+            let warning = format!(
+                "The new repository {name} has what git would run outside the sandbox: {}.",
+                programs.join(", ")
+            );
+            (!programs.is_empty()).then_some((tree, warning))
+        };
+        self.0.secrets.later_repositories().into_iter().filter_map(armed).collect()
     }
 }

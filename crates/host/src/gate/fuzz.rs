@@ -70,7 +70,7 @@ fn nothing_that_runs_unasked_writes_a_file() {
     let mut random = Rng::with_seed(7);
     let (mut unasked, mut wrong) = (0, Vec::new());
     for line in (0..runs).map(|_| command_line(&mut random)) {
-        if !matches!(fixture.gate.judge(&Effect::Run(line.clone()), Mode::Ask), Verdict::Run(_)) {
+        if !matches!(fixture.gate.judge(&Effect::Run(line.clone().into()), Mode::Ask), Verdict::Run(_)) {
             continue;
         }
         unasked += 1;

@@ -1,5 +1,6 @@
 //! The one gate. It judges the effect of every tool call under the permission mode; an `Access` does the asking.
 
+mod checkouts;
 mod commands;
 mod concerns;
 mod confine;
@@ -8,6 +9,7 @@ mod files;
 #[cfg(test)]
 mod fuzz;
 mod git;
+mod listings;
 mod losses;
 mod options;
 mod places;
@@ -16,6 +18,7 @@ mod rules;
 mod script;
 #[cfg(test)]
 pub(crate) mod tests;
+mod versions;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -25,10 +28,10 @@ use benchmate_project::Project;
 use benchmate_workspace::{Mode, SandboxSettings, Settings, Trust, Workspace};
 use parking_lot::RwLock;
 
-use crate::sandbox::{self, Confinement};
+use crate::sandbox::{self, Confinement, Grants};
 use crate::secrets::Secrets;
 use benchmate_protocol::Subject;
-pub use effect::Effect;
+pub use effect::{CommandLine, Effect};
 use places::{Places, Zone};
 use rules::RuleStore;
 pub use rules::Rules;
@@ -48,11 +51,19 @@ pub enum Verdict {
 #[derive(Clone, Debug, Default)]
 pub struct Permit {
     /// The file that was judged, with links resolved. A file tool opens this, not the path that the model gave.
+    /// For a command, the folder that it starts in.
     pub path: Option<PathBuf>,
     /// The write waits for the user's review before it reaches the disk.
     pub review_first: bool,
     /// The sandbox for a command.
     pub confinement: Confinement,
+    /// The command as the user is shown it, with its folder.
+    pub shown_command: String,
+    pub(crate) grants: Grants,
+    /// What git may change around the project.
+    pub(crate) files_outside: Vec<PathBuf>,
+    /// The files that a command's redirections make.
+    pub(crate) new_files: Vec<PathBuf>,
     /// The secret files that the call may show.
     pub(crate) secret_files: Vec<PathBuf>,
     /// What the capture can learn from a command line: the files that it names, and whether it writes with git.
@@ -119,6 +130,17 @@ impl Gate {
         let folder = self.0.places.add(dir)?;
         self.0.secrets.cover(&folder);
         Ok(folder)
+    }
+
+    /// Lets the file tools read this resolved file for the rest of the run, unless it is a secret or benchmate's own:
+    /// one that a command made, or that a definition lies in.
+    pub fn let_read(&self, file: &Path) {
+        self.0.places.let_read(file);
+    }
+
+    /// Names the agents' `TMPDIR`, with links resolved, which the file tools may read.
+    pub(crate) fn set_temporary_folder(&self, folder: PathBuf) {
+        *self.0.places.temporary.write() = Some(folder);
     }
 
     /// The folders opened by [`Self::add_dir`].

@@ -1,5 +1,6 @@
 //! Where a path really leads, and what kind of place that is.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -16,7 +17,7 @@ const GUARDED: &[&str] = &[".git", ".benchmate", ".mcp.json"];
 pub(super) enum Zone {
     /// The project, or an added folder.
     Project,
-    /// Skills and saved command output.
+    /// Skills, saved command output, `$TMPDIR`, and the files that were opened one by one.
     Readable,
     /// The rest of the workspace directory.
     Closed,
@@ -30,6 +31,9 @@ pub(super) struct Places {
     pub chat: bool,
     pub workspace: PathBuf,
     pub output: PathBuf,
+    pub temporary: RwLock<Option<PathBuf>>,
+    readable_files: RwLock<HashSet<PathBuf>>,
+    language_servers: PathBuf,
     skills: Vec<PathBuf>,
     imported_projects: PathBuf,
     scratch: PathBuf,
@@ -47,6 +51,9 @@ impl Places {
             workspace: workspace.root().components().collect(),
             skills: [workspace.path(Folder::Skills)].into_iter().chain(shared_skills).collect(),
             output,
+            temporary: RwLock::default(),
+            readable_files: RwLock::default(),
+            language_servers: workspace.path(Folder::LanguageServers),
             imported_projects: workspace.path(Folder::CodingProjects),
             scratch: workspace.path(Folder::Scratch),
             added: RwLock::default(),
@@ -96,7 +103,19 @@ impl Places {
         self.skills.iter().chain([&self.output]).cloned().chain(linked).map(|folder| resolve(&folder)).collect()
     }
 
+    /// The installed language servers bring the stubs of standard libraries.
+    pub fn let_read(&self, file: &Path) {
+        let zone = self.zone(file);
+        if zone == Zone::Outside || (zone == Zone::Closed && file.starts_with(&self.language_servers)) {
+            self.readable_files.write().insert(file.to_owned());
+        }
+    }
+
     pub fn resolve(&self, path: &Path) -> PathBuf {
+        let in_temporary = ["$TMPDIR", "${TMPDIR}"].iter().find_map(|variable| path.strip_prefix(variable).ok());
+        if let Some((rest, temporary)) = in_temporary.zip(self.temporary.read().as_ref()) {
+            return resolve(&temporary.join(rest));
+        }
         resolve(&self.root.join(expand_home(path)))
     }
 
@@ -112,7 +131,9 @@ impl Places {
         };
         if opens(&self.root) || self.added.read().iter().any(opens) {
             Zone::Project
-        } else if self.readable().iter().any(|folder| is_within(path, folder)) {
+        } else if self.readable().iter().chain(&*self.temporary.read()).any(|folder| is_within(path, folder))
+            || (self.readable_files.read().contains(path) && !path.is_dir())
+        {
             Zone::Readable
         } else if in_workspace && !(self.chat && path.starts_with(&self.imported_projects)) {
             Zone::Closed

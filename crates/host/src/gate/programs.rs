@@ -104,12 +104,11 @@ pub(super) fn read_only(program: &str, arguments: &[String]) -> Result<Reads, St
             provided(!arguments.is_empty() && arguments.iter().all(is_strictness), Reads::Nothing)
         }
         "hostname" => provided(arguments.is_empty(), Reads::Nothing),
-        // Not cargo, go or yarn: a repository can choose which program those are.
-        "python" | "python3" | "pip" | "pip3" => {
-            provided(arguments == ["--version"] || arguments == ["-V"], Reads::Nothing)
-        }
-        "node" | "npm" | "ruby" | "gcc" | "clang" | "make" => {
-            provided(arguments == ["--version"] || arguments == ["-v"], Reads::Nothing)
+        "jobs" => without(Reads::Nothing, "x", &[]),
+        "kill" => {
+            let is_job = |word: &str| word.starts_with('%');
+            let targets = arguments.iter().skip(arguments.first().is_some_and(|first| first.starts_with('-')).into());
+            provided(targets.len() > 0 && targets.map(String::as_str).all(is_job), Reads::Nothing)
         }
 
         "cd" => provided(arguments.len() == 1 && !arguments[0].starts_with('-'), Reads::Names),
@@ -210,18 +209,26 @@ pub(super) fn rule_for(words: &[String]) -> Option<String> {
     const OPEN_ENDED: &[&str] =
         &["rm", "dd", "chmod", "chown", "curl", "wget", "ssh", "eval", "source", ".", "perl", "ruby", "awk"];
 
+    // The settings before a command stay as they are, and the rule is as wide as without them.
+    let is_setting = |word: &String| word.split_once('=').is_some_and(|(name, _)| !name.contains('/'));
+    let settings =
+        words.iter().enumerate().take_while(|(at, word)| is_setting(word) || (*at == 0 && *word == "env")).count();
+    let (settings, words) =
+        words.split_at(if words.get(settings).is_some_and(|it| !it.starts_with('-')) { settings } else { 0 });
+    let rule = |words: &[String]| exact_rule(&[settings, words].concat().join(" "));
     let program = words.first()?.rsplit('/').next()?;
+    let program = if program.starts_with("python3.") { "python3" } else { program };
     let kept = if WITH_SUBCOMMANDS.contains(&program) {
         let names_a_command =
-            words.get(1).is_some_and(|word| ["run", "exec", "-m", "compose"].contains(&word.as_str()));
-        let kept = if names_a_command { 3 } else { 2 };
+            |word: &&String| ["run", "exec", "-m", "compose", "pip", "python"].contains(&word.as_str());
+        let kept = 2 + words[1..].iter().take_while(names_a_command).count();
         Some(kept).filter(|kept| words.get(kept - 1).is_some_and(|last| !last.starts_with('-')))
     } else {
         Some(1).filter(|_| ![OPEN_ENDED, RUNNERS, SHELLS].concat().contains(&program) && !program.contains('='))
     };
     match kept {
-        Some(kept) => exact_rule(&words[..kept].join(" ")).map(|start| format!("{start} *")),
-        None => exact_rule(&words.join(" ")),
+        Some(kept) => rule(&words[..kept]).map(|start| format!("{start} *")),
+        None => rule(words),
     }
 }
 

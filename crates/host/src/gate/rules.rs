@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
 const USAGE: &str = "Use /permissions allow RULE, /permissions deny RULE or /permissions remove RULE. \
-                     Rules look like `cargo test *`, `web:docs.rs`, `mcp__server__*`, `read:PATH` or `edit:PATH`.";
+                     Rules look like `cargo test *`, `network:npm install *`, `web:docs.rs`, `mcp__server__*`, \
+                     `read:PATH` or `edit:PATH`.";
 
 /// Patterns in which `*` stands for any text. Deny wins, in every mode.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -23,6 +23,8 @@ pub(super) enum Kind {
     Command {
         variables: Vec<String>,
         words: Vec<Word>,
+        /// The start of its pipeline, if its input surely comes from there.
+        input: Option<String>,
     },
     Redirect {
         target: Word,
@@ -40,7 +42,8 @@ pub(super) enum Kind {
 
 /// Every command, wherever it is nested, in the order in which they are written.
 pub(super) fn parts(source: &str) -> Vec<Part> {
-    let mut splitter = Splitter { source, parts: Vec::new(), last_command: None, statement: 0..0 };
+    let mut splitter =
+        Splitter { source, parts: Vec::new(), last_command: None, statement: 0..0, redirects_input: false };
     let mut parser = Parser::new();
     let tree = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(source, None));
     if tree.as_ref().is_none_or(|tree| tree.root_node().has_error()) || is_read_differently_by_bash(source) {
@@ -48,6 +51,11 @@ pub(super) fn parts(source: &str) -> Vec<Part> {
     }
     if let Some(tree) = tree {
         splitter.visit(tree.root_node(), 0);
+    }
+    for part in splitter.parts.iter_mut().filter(|_| splitter.redirects_input) {
+        if let Kind::Command { input, .. } = &mut part.kind {
+            *input = None;
+        }
     }
     splitter.parts
 }
@@ -64,6 +72,7 @@ struct Splitter<'a> {
     /// The command that words after a redirection belong to.
     last_command: Option<usize>,
     statement: Range<usize>,
+    redirects_input: bool,
 }
 
 impl<'a> Splitter<'a> {
@@ -76,6 +85,7 @@ impl<'a> Splitter<'a> {
         if node.start_byte() >= self.statement.end && STATEMENTS.contains(&node.kind()) {
             self.statement = node.byte_range();
         }
+        self.redirects_input |= node.kind().ends_with("_redirect") && self.text(node).contains('<');
         let last_command = match node.kind() {
             "command" => Some(self.command(node)),
             "file_redirect" => self.redirect(node),
@@ -119,7 +129,10 @@ impl<'a> Splitter<'a> {
         }
         let assignments = children.into_iter().filter(|child| child.kind() == "variable_assignment");
         let variables = assignments.map(|assignment| self.text(assignment).to_owned()).collect();
-        self.push(node, Kind::Command { variables, words: self.words(node, &["name", "argument"]) });
+        let pipeline = node.parent().filter(|parent| parent.kind() == "pipeline");
+        let before = pipeline.map(|pipeline| &self.source[pipeline.start_byte()..node.start_byte()]);
+        let input = before.and_then(|before| before.trim_end().strip_suffix('|')).map(str::to_owned);
+        self.push(node, Kind::Command { variables, words: self.words(node, &["name", "argument"]), input });
         self.parts.len() - 1
     }
 

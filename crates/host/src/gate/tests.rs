@@ -39,7 +39,7 @@ impl Fixture {
         }
         symlink("loop", top.join("project/loop")).unwrap();
         let root = places::resolve(&top.join(root));
-        let secrets = Secrets::new(&root, &settings).unwrap();
+        let secrets = Secrets::new(&root, &top.join("workspace/projects/it"), &settings).unwrap();
         let project = benchmate_project::Project::open(&root, &top.join("workspace/projects/it"));
         let gate = Gate::new(&project, chat, &Workspace::at(top.join("workspace")), &settings, secrets);
         Self { _folder: folder, top, gate }
@@ -144,6 +144,9 @@ fn a_question_names_the_part_and_offers_a_fitting_rule() {
         ("timeout 60 cargo test -q | tail", "cargo test -q`", Some("cargo test *")),
         ("npm run build && python -m pytest -x", "`npm run build`", Some("npm run build *, python -m pytest *")),
         ("python -c 'print(1)'", "`python -c", Some("python -c print(1)")),
+        ("X=/a/b python3.12 -m pytest -q", "X=/a/b", Some("X=/a/b python3.12 -m pytest *")),
+        ("env X=1 uv run python -m pytest -q", "uv run", Some("env X=1 uv run python -m pytest *")),
+        ("X=1 sh a.txt", "X=1", Some("X=1 sh a.txt")),
         ("rm -r src", "`rm -r src`", Some("rm -r src")),
         ("rm *.txt", "`rm *.txt`", None),
         ("sort -o a.txt b.txt", "`-o`", Some("sort *")),

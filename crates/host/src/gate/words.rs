@@ -93,6 +93,14 @@ impl Word {
         self.is_dynamic && [("$(", ')'), ("`", '`')].into_iter().any(is_between)
     }
 
+    /// The command line in it, if it [is all that one's output](Self::is_output) and quoting hasn't blurred it.
+    pub fn source_of_output(&self) -> Option<String> {
+        let text = self.text();
+        let inside = text.strip_prefix("$(").and_then(|rest| rest.strip_suffix(')'));
+        let inside = inside.or_else(|| text.strip_prefix('`')?.strip_suffix('`'))?;
+        (self.is_dynamic && !inside.contains(['`', '$'])).then(|| inside.to_owned())
+    }
+
     /// The names of the variables in it.
     pub fn variables(&self) -> Vec<String> {
         if !self.is_dynamic {

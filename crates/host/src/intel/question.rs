@@ -39,6 +39,8 @@ pub struct Question<'a> {
     pub path: &'a Path,
     /// What the answer may show.
     pub readable: Readable,
+    /// Hears of each file that an answer points into, with links resolved.
+    pub on_hit: &'a (dyn Fn(&Path) + Sync),
     /// A name.
     pub symbol: Option<&'a str>,
     /// From 1.
@@ -111,6 +113,7 @@ impl Question<'_> {
             caveat = Some(caveat.map_or(note.clone(), |caveat| format!("{caveat}\n{note}")));
         }
         hits.sort();
+        hits.iter().filter_map(|hit| hit.place.path.canonicalize().ok()).for_each(|file| (self.on_hit)(&file));
         let mut rows: Vec<_> = hits.iter().map(|hit| self.row(&hit.place, &hit.line)).collect();
         rows.dedup();
         Ok(table(rows, &format!("No {} found.", format!("{relation:?}").to_lowercase()), caveat))

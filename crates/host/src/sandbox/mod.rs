@@ -1,20 +1,31 @@
 //! Confines a command with what the operating system offers, with nothing to install.
 
+mod caches;
+mod git_settings;
 #[cfg(target_os = "linux")]
 mod linux;
+mod obstacles;
 mod policy;
+mod registries;
+mod repository;
 // Compiled into the tests everywhere, so that it is checked where no Mac is at hand.
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 
 use std::fmt;
+use std::path::PathBuf;
 
 use benchmate_workspace::SandboxSettings;
 
+pub(crate) use git_settings::GitSettings;
 #[cfg(target_os = "linux")]
 use linux as platform;
-pub(crate) use platform::command;
-pub(crate) use policy::{Policy, Rights, key_stores};
+pub use obstacles::Obstacle;
+pub(crate) use obstacles::{Attempts, Scene};
+pub(crate) use platform::{NetworkWatch, command, has_mounts, served_by, socket_inside};
+pub(crate) use policy::{GUARDED, Policy, Rights, key_stores};
+pub(crate) use registries::{NO_RETRIES, Withheld, withhold_credentials};
+pub(crate) use repository::Repository;
 #[cfg(not(target_os = "linux"))]
 use seatbelt as platform;
 
@@ -30,6 +41,25 @@ pub enum Confinement {
     Project,
     /// It writes in `.git` too, except for hooks and the config.
     ProjectAndGit,
+}
+
+impl Confinement {
+    /// Whether it holds the command, and lets it write in the project.
+    pub(crate) fn writes(self) -> bool {
+        matches!(self, Self::Project | Self::ProjectAndGit)
+    }
+}
+
+/// What the gate grants one command beyond its [`Confinement`].
+#[derive(Clone, Debug, Default)]
+pub struct Grants {
+    pub(crate) network: bool,
+    /// Settings files that git has to replace.
+    pub(crate) unguarded: Vec<PathBuf>,
+    /// The working trees around the project in which git has to change files.
+    pub(crate) trees: Vec<PathBuf>,
+    /// Every part is known to only read, so that an error in the output is only some file's text.
+    pub(crate) only_reads: bool,
 }
 
 /// What this machine enforces.
@@ -65,6 +95,19 @@ pub fn status(settings: &SandboxSettings) -> Status {
     check(settings).map_or_else(Status::Unavailable, |()| platform::extent())
 }
 
+/// What ordinary programs do that fails in this machine's sandbox, a sentence each.
+pub fn shortcomings(settings: &SandboxSettings) -> Vec<&'static str> {
+    let loopback = "Commands have no loopback, so a test that starts a server has to ask for the network.";
+    let unix = "Commands can't make Unix sockets, which tsx and Python's multiprocessing need.";
+    let lacking = [(!has_mounts(), loopback), (!platform::allows_unix_sockets(settings.network), unix)];
+    lacking.into_iter().filter(|(lacks, _)| *lacks && check(settings).is_ok()).map(|(_, text)| text).collect()
+}
+
+/// The words of a command line, as far as they could name a program.
+fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric())
+}
+
 /// Whether there is a sandbox at all, and if not, why. Quicker than [`status`].
 pub(crate) fn check(settings: &SandboxSettings) -> Result<(), String> {
     if settings.enabled { platform::check() } else { Err("sandbox.enabled is false".into()) }
@@ -77,40 +120,5 @@ pub(crate) fn brief(settings: &SandboxSettings) -> &'static str {
     } else {
         "Commands may be sandboxed: no network, writes only in the project and $TMPDIR, .env and key files hidden. \
          To install packages or reach the user's own server, call bash with network: true."
-    }
-}
-
-/// Whether a command's output reads like a refusal by the sandbox. The kernel doesn't report those to us.
-pub fn looks_blocked(output: &str, has_failed: bool, confinement: Confinement) -> bool {
-    /// These count even after exit code 0, which `| tail` gives to any command.
-    const CLEAR_SIGNS: &[&str] = &[
-        "read-only file system",
-        "network is unreachable",
-        "could not resolve host",
-        "failure in name resolution",
-        "eai_again",
-        "enetunreach",
-    ];
-    const OTHER_SIGNS: &[&str] = &[
-        "permission denied",
-        "operation not permitted",
-        "no new privileges",
-        "device or resource busy",
-        "can only add regular files",
-        "connection refused",
-        "failed to connect",
-        "failed to lookup address",
-        "econnrefused",
-    ];
-    let shows = |signs: &[&str]| {
-        let output = output.to_lowercase();
-        signs.iter().any(|sign| output.contains(sign))
-    };
-    match confinement {
-        Confinement::None => false,
-        _ if has_failed => shows(CLEAR_SIGNS) || shows(OTHER_SIGNS),
-        Confinement::Project | Confinement::ProjectAndGit => shows(CLEAR_SIGNS),
-        // A read that worked is only showing a file with those words in it.
-        Confinement::ReadOnly => false,
     }
 }

@@ -18,6 +18,9 @@ const KEY_STORES: &[&str] = &[
     ".pgpass",
     ".password-store",
     ".vault-token",
+    ".gem/credentials",
+    ".config/pypoetry/auth.toml",
+    ".local/share/uv/credentials",
     ".cargo/credentials",
     ".cargo/credentials.toml",
     ".cache/huggingface/token",
@@ -33,14 +36,8 @@ const KEY_STORES: &[&str] = &[
     "Library/Keychains",
 ];
 
-/// Caches under the home folder. None of them is on `PATH`, or holds a tool's settings.
-const CACHES: &[&str] = &[".cache", ".npm", ".m2/repository", ".gradle/caches", "go/pkg/mod", "Library/Caches"];
-const CARGO_CACHES: &[&str] = &["registry", "git", ".package-cache", ".package-cache-mutate"];
-const CACHE_VARIABLES: &[&str] = &["XDG_CACHE_HOME", "CARGO_TARGET_DIR", "GOCACHE", "GOMODCACHE", "UV_CACHE_DIR"];
-
 /// What a change to a project must not reach, because something runs it later outside the sandbox.
-const GUARDED: &[&str] = &[".benchmate", ".mcp.json"];
-const GUARDED_IN_GIT: &[&str] = &["hooks", "config", "config.worktree"];
+pub(crate) const GUARDED: &[&str] = &[".benchmate", ".mcp.json"];
 
 /// What a command may do with a file, or with everything under a folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +53,8 @@ pub(crate) struct Policy {
     pub(super) areas: BTreeMap<PathBuf, Rights>,
     /// Restrictions inside writable areas, which Landlock alone can't express.
     pub(super) guards: BTreeMap<PathBuf, Rights>,
+    /// Files in whose place a command finds another file, or a link. Only mounts can do that.
+    pub(super) stand_ins: BTreeMap<PathBuf, PathBuf>,
     pub(super) folder: PathBuf,
     pub(super) network: bool,
 }
@@ -68,7 +67,10 @@ impl Policy {
 
     /// Does nothing for a path that doesn't exist.
     pub fn set(&mut self, path: impl AsRef<Path>, access: Rights) {
-        self.areas.extend(path.as_ref().canonicalize().map(|path| (path, access)));
+        if let Ok(path) = path.as_ref().canonicalize() {
+            self.guards.remove(&path);
+            self.areas.insert(path, access);
+        }
     }
 
     /// Like [`Self::set`], but only where mounts or Seatbelt enforce it.
@@ -76,27 +78,32 @@ impl Policy {
         self.guards.extend(path.as_ref().canonicalize().map(|path| (path, access)));
     }
 
-    /// Opens temporary folders and build caches for writing.
-    pub fn allow_scratch_space(&mut self) {
+    /// Takes back [`Self::guard`].
+    pub fn unguard(&mut self, path: &Path) {
+        if let Ok(path) = path.canonicalize() {
+            self.guards.remove(&path);
+        }
+    }
+
+    /// Shows `other`, read-only, in the place of the file `path`.
+    pub(super) fn stand_in(&mut self, path: &Path, other: PathBuf) {
+        self.stand_ins.extend(path.canonicalize().map(|path| (path, other)));
+    }
+
+    /// Opens temporary folders and build caches for writing, for a command line in `project`.
+    pub fn allow_scratch_space(&mut self, project: &Path, command: &str) {
         for temporary in ["/tmp".into(), "/var/tmp".into(), "/dev/shm".into(), std::env::temp_dir()] {
             self.set(temporary, Rights::Write);
         }
         // A project that lies in a temporary folder doesn't make its neighbours, or a home folder there, scratch space.
         let is_temporary = |folder: &Path| self.areas.contains_key(folder);
-        let neighbourhood = self.folder.ancestors().skip(1).find(|folder| folder.parent().is_some_and(is_temporary));
-        if let Some(neighbourhood) = neighbourhood.filter(|folder| !is_temporary(folder)).map(Path::to_owned) {
+        let neighbourhood = project.ancestors().skip(1).find(|folder| folder.parent().is_some_and(is_temporary));
+        if let Some(neighbourhood) = neighbourhood.filter(|folder| !is_temporary(folder)) {
             self.guard(neighbourhood, Rights::Read);
         }
-        if let Some(home) = std::env::home_dir() {
-            self.set(&home, Rights::Read);
-            let cargo = std::env::var_os("CARGO_HOME").map_or_else(|| home.join(".cargo"), PathBuf::from);
-            let cargo_caches = CARGO_CACHES.iter().map(|cache| cargo.join(cache));
-            for cache in CACHES.iter().map(|cache| home.join(cache)).chain(cargo_caches) {
-                self.set(cache, Rights::Write);
-            }
-        }
-        for cache in CACHE_VARIABLES.iter().filter_map(std::env::var_os) {
-            self.set(self.folder.join(cache), Rights::Write);
+        std::env::home_dir().into_iter().for_each(|home| self.set(home, Rights::Read));
+        for cache in super::caches::for_command(command) {
+            self.set(project.join(cache), Rights::Write);
         }
     }
 
@@ -112,28 +119,10 @@ impl Policy {
         }
     }
 
-    /// Protects the repository of a working tree in a writable area: all of it, or if `writable` its hooks and config.
-    pub fn guard_repository(&mut self, tree: &Path, writable: bool) {
-        let git = tree.join(".git");
-        let folder = if git.is_file() {
-            self.guard(&git, Rights::Read);
-            let pointer = benchmate_workspace::read_text(&git).ok().flatten().unwrap_or_default();
-            let Some(folder) = pointer.trim().strip_prefix("gitdir: ") else { return };
-            tree.join(folder)
-        } else {
-            // A mount point can't be renamed, so `.git` can't be swapped for a copy with other hooks.
-            if git.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-                self.guard(&git, if writable { Rights::Write } else { Rights::Read });
-                // Only what exists can be made read-only. If this fails, the command can't make it either.
-                if writable && git.join("HEAD").exists() {
-                    let _ = std::fs::create_dir(git.join("hooks"));
-                }
-            }
-            git
-        };
-        for guarded in GUARDED_IN_GIT {
-            self.guard(folder.join(guarded), Rights::Read);
-        }
+    /// The listed place that decides about a resolved path, and what it allows.
+    pub(super) fn place_of(&self, path: &Path) -> Option<(&Path, Rights)> {
+        let places = self.in_order();
+        path.ancestors().find_map(|outer| places.get_key_value(outer)).map(|(place, rights)| (*place, *rights))
     }
 
     /// Areas and guards, each folder before what it holds. A guard never uncovers what is hidden.

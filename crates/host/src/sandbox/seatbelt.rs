@@ -26,6 +26,49 @@ pub(super) fn extent() -> Status {
     Status::Partial("the Seatbelt profile is untried".into())
 }
 
+#[cfg(not(target_os = "linux"))]
+pub(crate) use apart::{NetworkWatch, allows_unix_sockets, has_mounts, ports_outside, served_by, socket_inside};
+
+/// Seatbelt has no namespaces, so there is no network of the sandbox's own to watch or to bridge.
+#[cfg_attr(target_os = "linux", expect(dead_code))]
+mod apart {
+    use std::io;
+    use std::net::SocketAddr;
+    use std::os::fd::OwnedFd;
+
+    pub(crate) struct NetworkWatch;
+
+    impl NetworkWatch {
+        pub fn begin() -> Option<Self> {
+            None
+        }
+
+        pub fn attempts(&mut self) -> crate::sandbox::Attempts {
+            crate::sandbox::Attempts::default()
+        }
+    }
+
+    pub(crate) fn has_mounts() -> bool {
+        false
+    }
+
+    pub(crate) fn allows_unix_sockets(network: bool) -> bool {
+        network
+    }
+
+    pub(crate) fn served_by(_processes: &[u32]) -> Vec<SocketAddr> {
+        Vec::new()
+    }
+
+    pub(crate) fn ports_outside() -> Vec<u16> {
+        Vec::new()
+    }
+
+    pub(crate) fn socket_inside(_peer: SocketAddr) -> io::Result<OwnedFd> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
 /// A command that runs `program` under `policy`.
 pub(crate) fn command(program: &Path, policy: &Policy) -> io::Result<Command> {
     let mut command = Command::new(SANDBOX_EXEC);

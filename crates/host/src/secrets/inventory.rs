@@ -1,4 +1,4 @@
-//! Finds the secret files and the repositories in a project. After the first time, only changed folders are listed.
+//! Finds the secret files, repositories and links in a project. After the first time, only changed folders are listed.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::os::unix::fs::MetadataExt;
@@ -37,6 +37,7 @@ struct Tree {
     candidates: Vec<PathBuf>,
     /// The folders that held a `.git` at the first search. Later ones are the work of commands, such as tests.
     repositories: Option<Vec<PathBuf>>,
+    later_repositories: Vec<PathBuf>,
 }
 
 /// What matters in one folder.
@@ -48,6 +49,7 @@ struct Listing {
     folders: Vec<PathBuf>,
     /// The files whose names may make them secret.
     candidates: Vec<PathBuf>,
+    links: Vec<PathBuf>,
     has_git: bool,
 }
 
@@ -90,6 +92,18 @@ impl Inventory {
             tree.search(folders, patterns);
         }
         tree.repositories.clone().unwrap_or_default()
+    }
+
+    /// The other working trees that the last search met.
+    pub fn later_repositories(&self) -> Vec<PathBuf> {
+        self.tree.lock().later_repositories.clone()
+    }
+
+    /// The symbolic links that exist now.
+    pub fn links(&self, patterns: &Patterns) -> Vec<PathBuf> {
+        let (folders, mut tree) = (self.folders(), self.tree.lock());
+        tree.search(folders, patterns);
+        tree.listings.values().flat_map(|listing| listing.links.iter().cloned()).collect()
     }
 
     /// Those of `files` that git tracked when they were first seen, each with the values that git has for it.
@@ -145,7 +159,9 @@ impl Tree {
         if checks_whole {
             self.checked_whole = Some(Instant::now());
         }
-        self.repositories.get_or_insert(repositories);
+        let first = self.repositories.get_or_insert_with(|| repositories.clone());
+        repositories.retain(|tree| !first.contains(tree));
+        self.later_repositories = repositories;
         self.candidates = candidates.iter().take(MOST_FILES).cloned().collect();
         candidates
     }
@@ -162,6 +178,7 @@ impl Listing {
             if name == ".git" {
                 listing.has_git = true;
             } else if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                listing.links.extend(entry.file_type().is_ok_and(|kind| kind.is_symlink()).then(|| path.clone()));
                 listing.candidates.extend(patterns.kind(&path).map(|_| path));
             } else if !SKIPPED.iter().any(|skipped| name == *skipped) {
                 listing.folders.push(path);

@@ -3,6 +3,7 @@
 mod encodings;
 mod history;
 mod inventory;
+mod made;
 mod masker;
 mod patterns;
 mod values;
@@ -18,9 +19,11 @@ use parking_lot::{Mutex, RwLock};
 
 use history::History;
 use inventory::Inventory;
+pub(crate) use made::Census;
+use made::Made;
 pub(crate) use masker::{Masker, StreamMasker};
 use patterns::{Kind, Patterns};
-pub(crate) use values::{credential_variables, is_sensitive_name};
+pub(crate) use values::{credential_variables, is_sensitive_name, without_credentials, without_logins};
 
 /// What stands in for a secret.
 pub const MASK: &str = concat!("[masked", " secret]");
@@ -42,14 +45,16 @@ struct Inner {
     keys: RwLock<Arc<Masker>>,
     approved: RwLock<BTreeSet<PathBuf>>,
     inventory: Inventory,
+    made: Made,
     history: Mutex<History>,
     /// The last masker made for keys and files, reused while the values beside it stay the same.
     latest: Mutex<(Vec<String>, Arc<Masker>)>,
 }
 
 impl Secrets {
-    /// Touches nothing on disk. Fails on a bad pattern in the `secret_files` setting.
-    pub fn new(root: &Path, settings: &Settings) -> Result<Self, String> {
+    /// Touches nothing on disk. Fails on a bad pattern in the `secret_files` setting. `state` is the project's folder in
+    /// the workspace directory.
+    pub fn new(root: &Path, state: &Path, settings: &Settings) -> Result<Self, String> {
         let secrets = Self(Arc::new(Inner {
             root: root.to_owned(),
             patterns: RwLock::default(),
@@ -57,6 +62,7 @@ impl Secrets {
             keys: RwLock::default(),
             approved: RwLock::default(),
             inventory: Inventory::new(root),
+            made: Made::new(state),
             history: Mutex::default(),
             latest: Mutex::default(),
         }));
@@ -116,8 +122,20 @@ impl Secrets {
         self.0.approved.write().insert(path.to_owned());
     }
 
+    /// A key that a sandboxed command made, such as a test's, needs no approval. A `.env` does, since the user may have
+    /// saved it while the command ran.
     pub(crate) fn is_approved(&self, path: &Path) -> bool {
-        self.0.approved.read().contains(path)
+        self.0.approved.read().contains(path) || (patterns::is_key_file(path) && self.0.made.has(path))
+    }
+
+    /// Call it before a sandboxed command starts, with [`Self::unapproved_files`].
+    pub(crate) fn census(&self, files: &[PathBuf]) -> Census {
+        self.0.made.census(files)
+    }
+
+    /// Notes which secret files the command has made since.
+    pub(crate) fn note_made(&self, before: &Census) -> Result<(), String> {
+        self.0.made.note(before, &self.0.inventory.files(&self.patterns()))
     }
 
     /// Looks for secret files in this folder too.
@@ -141,13 +159,23 @@ impl Secrets {
         self.0.inventory.repositories(&self.patterns())
     }
 
-    /// Those of `files` that the sandbox can hide. Git fails on a tracked file that it can't read, and holds a copy
-    /// anyway. A package manager without its settings would turn to another registry.
-    pub(crate) fn to_hide(&self, files: &[PathBuf]) -> Vec<PathBuf> {
+    /// The working trees that have come since, as the last search met them.
+    pub(crate) fn later_repositories(&self) -> Vec<PathBuf> {
+        self.0.inventory.later_repositories()
+    }
+
+    /// The symbolic links in the project and the added folders, but for installed and generated trees.
+    pub(crate) fn links(&self) -> Vec<PathBuf> {
+        self.0.inventory.links(&self.patterns())
+    }
+
+    /// Of `files`, those that the sandbox hides, and the settings that it shows without their credentials. Git fails on
+    /// a tracked file that it can't read, and holds a copy anyway.
+    pub(crate) fn to_hide(&self, files: &[PathBuf]) -> (Vec<PathBuf>, Vec<PathBuf>) {
         let patterns = self.patterns();
         let tracked = self.0.inventory.tracked(files, &patterns);
-        let can_hide = |file: &&PathBuf| !tracked.contains_key(*file) && patterns.kind(file) != Some(Kind::Settings);
-        files.iter().filter(can_hide).cloned().collect()
+        let can_hide = files.iter().filter(|file| !tracked.contains_key(*file) && !self.0.made.has(file));
+        can_hide.cloned().partition(|file| patterns.kind(file) != Some(Kind::Settings))
     }
 
     /// Learns the values in older commits, if this command line may print them.
@@ -204,7 +232,7 @@ mod tests {
     use super::*;
 
     fn secrets_in(root: &Path) -> Secrets {
-        Secrets::new(root, &Settings::default()).unwrap()
+        Secrets::new(root, &root.join("state"), &Settings::default()).unwrap()
     }
 
     #[test]

@@ -60,6 +60,24 @@ impl Patterns {
     }
 }
 
+/// Whether the name is that of a key or a certificate, which programs write and people don't type.
+pub(super) fn is_key_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    is_key_name(&name)
+}
+
+fn is_key_name(name: &str) -> bool {
+    const SSH_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+    match name.rsplit_once('.') {
+        Some((_, extension)) => matches!(extension, "pem" | "key" | "p12" | "pfx" | "ppk"),
+        None => SSH_KEYS.iter().any(|stem| is_variant(name, stem)),
+    }
+}
+
+fn is_variant(name: &str, stem: &str) -> bool {
+    name.strip_prefix(stem).is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+}
+
 /// The name without one of the marks that editors, file managers and people put on a copy.
 fn original_of(name: &str) -> Option<&str> {
     const ENDINGS: &[&str] = &[
@@ -78,7 +96,6 @@ fn original_of(name: &str) -> Option<&str> {
 fn built_in(name: &str) -> Option<Kind> {
     const NAMES: &[&str] =
         &[".flaskenv", ".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials", ".htpasswd", ".vault-token"];
-    const SSH_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
     const SETTINGS: &[&str] = &[
         ".npmrc",
         ".yarnrc",
@@ -108,14 +125,12 @@ fn built_in(name: &str) -> Option<Kind> {
         "secrets.yml",
     ];
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    let is_variant_of =
-        |stem: &&str| name.strip_prefix(stem).is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
     let is_sample =
         || name.split(['.', '-', '_', '~', '#']).any(|part| matches!(part, "example" | "sample" | "template" | "dist"));
     let is_secret = NAMES.contains(&name)
-        || matches!(extension, "pem" | "key" | "p12" | "pfx" | "ppk")
-        || (!name.contains('.') && SSH_KEYS.iter().any(is_variant_of))
-        || (([".env", ".envrc", ".dev.vars"].iter().any(is_variant_of) || extension == "env") && !is_sample());
+        || is_key_name(name)
+        || (([".env", ".envrc", ".dev.vars"].iter().any(|stem| is_variant(name, stem)) || extension == "env")
+            && !is_sample());
     let is_settings = SETTINGS.contains(&name) || extension == "tfvars";
     is_secret.then_some(Kind::Secret).or(is_settings.then_some(Kind::Settings))
 }

@@ -1,5 +1,6 @@
 //! The strings in secret files and in the environment that must not show in command output.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::Path;
@@ -70,7 +71,34 @@ fn credentials_in_line(line: &str) -> Vec<String> {
     named.chain(in_addresses.filter(|password| is_literal(&password.as_str()))).collect()
 }
 
-/// The variables that are surely credentials, so that a command without a network has no use for their values.
+/// A tool's settings without the lines that hold or name a credential, and without the logins in its addresses.
+pub(crate) fn without_credentials(settings: &str) -> String {
+    let shown = |line: &str| {
+        let line = without_logins(line);
+        let credentials = credentials_in_line(&line);
+        // In JSON a missing line would leave a comma astray.
+        if line.contains("\":") {
+            return credentials.iter().fold(line.into_owned(), |line, value| line.replace(value, super::MASK));
+        }
+        // The last part of the name says what it is: `@auth0:registry` is no credential, and `//host/:key` is one.
+        let names_one = line.split_once('=').is_some_and(|(name, _)| {
+            let last = name.trim().rsplit([':', '.']).next().unwrap_or_default().to_lowercase();
+            ["_auth", "_authtoken", "_password", "key", "otp"].contains(&last.as_str())
+        });
+        if names_one || !credentials.is_empty() { String::new() } else { line.into_owned() }
+    };
+    settings.split_inclusive('\n').map(shown).collect()
+}
+
+/// Takes `name:password@` out of every web address.
+pub(crate) fn without_logins(text: &str) -> Cow<'_, str> {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(https?://)[^/ \t"']+@"#).expect("the pattern is fixed, and the tests compile it")
+    });
+    if text.contains('@') { LOGIN.replace_all(text, "$1") } else { text.into() }
+}
+
+/// The variables that are surely credentials.
 pub(crate) fn credential_variables() -> impl Iterator<Item = OsString> {
     const ENDINGS: &[&str] = &["TOKEN", "SECRET", "_KEY", "APIKEY", "PASSWORD", "PASSWD", "_PASS", "_PAT"];
     std::env::vars_os().filter_map(|(name, value)| {
@@ -173,6 +201,19 @@ mod tests {
             ("registry=https://npm.test/", None),
         ] {
             assert_eq!(credentials_in_line(line), Vec::from_iter(value), "{line}");
+        }
+    }
+
+    #[test]
+    fn settings_keep_their_registries_and_lose_their_credentials() {
+        for (settings, shown) in [
+            ("@auth0:registry=https://a.test/\n//a.test/:_authToken=${T}\n", "@auth0:registry=https://a.test/\n"),
+            ("; _password=abcdefgh1\nkey=\"-----BEGIN\"\nfund=false", "fund=false"),
+            ("[global]\nindex-url = https://t0ken@a.test/a@b\n", "[global]\nindex-url = https://a.test/a@b\n"),
+            ("npmScopes:\n  auth0:\n    npmAuthToken: abcdefgh1\n", "npmScopes:\n  auth0:\n"),
+            ("{\"token\": \"abcdefgh1\"}", &format!("{{\"token\": \"{}\"}}", crate::secrets::MASK)),
+        ] {
+            assert_eq!(without_credentials(settings), shown);
         }
     }
 

@@ -1,15 +1,20 @@
 //! Commands that go on in the background.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
+use benchmate_sys::process::Group;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::End;
+use super::control::Control;
+use super::enclosure::Enclosure;
+use super::ports::Ports;
 use super::process::Process;
 use super::transcript::Transcript;
+use crate::sandbox::Obstacle;
 
 /// Past this many jobs, the oldest one that has ended is forgotten.
 const MOST_LISTED: usize = 32;
@@ -37,61 +42,110 @@ impl fmt::Display for JobInfo {
 }
 
 pub(super) struct Job {
-    id: u32,
+    pub id: u32,
     command: String,
     started: Instant,
     end: OnceLock<End>,
+    /// Gone once the job has ended.
+    pub group: Weak<Group>,
     pub transcript: Arc<Mutex<Transcript>>,
+    enclosure: Mutex<Option<Enclosure>>,
+    /// Those that were found at its end, until they are read.
+    obstacles: Mutex<Vec<Obstacle>>,
     pub stop: CancellationToken,
     pub ended: CancellationToken,
 }
 
-#[derive(Default)]
-pub(super) struct Jobs(Mutex<Vec<Arc<Job>>>);
+impl Job {
+    pub fn info(&self) -> JobInfo {
+        JobInfo { id: self.id, command: self.command.clone(), started: self.started, end: self.end.get().copied() }
+    }
+
+    /// What it has printed since the last look, and what the sandbox kept it from doing meanwhile.
+    pub fn take_unread(&self, bridged: &[u16]) -> (String, Vec<Obstacle>) {
+        let output = self.transcript.lock().take_unread();
+        let mut obstacles = std::mem::take(&mut *self.obstacles.lock());
+        if let Some(enclosure) = &mut *self.enclosure.lock() {
+            obstacles.extend(enclosure.obstacles(&output, false, false, bridged));
+        }
+        (output, obstacles)
+    }
+
+    fn conclude(&self, end: End, bridged: &[u16]) {
+        self.transcript.lock().finish();
+        if let Some(mut enclosure) = self.enclosure.lock().take() {
+            let output = self.transcript.lock().latest();
+            *self.obstacles.lock() = enclosure.obstacles(&output, end.is_failure(), true, bridged);
+        }
+        self.end.get_or_init(|| end);
+    }
+}
+
+/// Cheap to clone.
+#[derive(Clone, Default)]
+pub(super) struct Jobs {
+    listed: Arc<Mutex<Vec<Arc<Job>>>>,
+    pub ports: Ports,
+}
 
 impl Jobs {
     /// Follows the process on a task of its own, and gives its number.
-    pub fn adopt(&self, command: String, mut process: Process) -> u32 {
-        let mut jobs = self.0.lock();
-        let id = jobs.last().map_or(1, |last| last.id + 1);
-        if jobs.len() >= MOST_LISTED
-            && let Some(oldest) = jobs.iter().position(|job| job.end.get().is_some())
-        {
-            jobs.remove(oldest);
-        }
-        let job = Arc::new(Job {
+    pub async fn adopt(
+        &self,
+        command: String,
+        mut process: Process,
+        enclosure: Option<Enclosure>,
+        control: Option<Control>,
+    ) -> u32 {
+        let side = enclosure.as_ref().and_then(Enclosure::side);
+        let job = self.list(|id| Job {
             id,
             command,
             started: Instant::now(),
             end: OnceLock::new(),
+            group: Arc::downgrade(&process.group),
             transcript: process.transcript.clone(),
+            enclosure: Mutex::new(enclosure),
+            obstacles: Mutex::default(),
             stop: CancellationToken::new(),
             ended: CancellationToken::new(),
         });
-        jobs.push(job.clone());
+        let (id, group, ports) = (job.id, job.group.clone(), self.ports.clone());
         tokio::spawn(async move {
             let end = match process.follow(&mut (), &job.stop, None).await {
                 Some(end) if end != End::Cancelled && process.outlast(&job.stop).await => end,
                 _ => End::Cancelled,
             };
-            job.transcript.lock().finish();
-            job.end.get_or_init(|| end);
+            drop((process, control));
+            job.conclude(end, &ports.bridged());
+            // Whoever waits for the end may want its ports next.
+            ports.refresh().await;
             job.ended.cancel();
         });
+        if let Some(side) = side {
+            self.ports.follow(id, group, side).await;
+        }
         id
     }
 
-    pub fn get(&self, id: u32) -> Option<Arc<Job>> {
-        self.0.lock().iter().find(|job| job.id == id).cloned()
+    fn list(&self, make: impl FnOnce(u32) -> Job) -> Arc<Job> {
+        let mut jobs = self.listed.lock();
+        let job = Arc::new(make(jobs.last().map_or(1, |last| last.id + 1)));
+        if jobs.len() >= MOST_LISTED
+            && let Some(oldest) = jobs.iter().position(|job| job.end.get().is_some())
+        {
+            jobs.remove(oldest);
+        }
+        jobs.push(job.clone());
+        job
     }
 
-    pub fn list(&self) -> Vec<JobInfo> {
-        let info = |job: &Arc<Job>| JobInfo {
-            id: job.id,
-            command: job.command.clone(),
-            started: job.started,
-            end: job.end.get().copied(),
-        };
-        self.0.lock().iter().map(info).collect()
+    pub fn get(&self, id: u32) -> Option<Arc<Job>> {
+        self.listed.lock().iter().find(|job| job.id == id).cloned()
+    }
+
+    /// Oldest first.
+    pub fn all(&self) -> Vec<Arc<Job>> {
+        self.listed.lock().clone()
     }
 }

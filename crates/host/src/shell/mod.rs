@@ -1,75 +1,63 @@
 //! Runs commands so that they never hang benchmate: no terminal, bounded output, and one process group to end.
 
 mod changes;
+mod control;
+mod enclosure;
 mod jobs;
+mod launch;
 mod live;
 mod plain;
+mod ports;
 mod process;
 mod saved;
 #[cfg(test)]
 mod tests;
 mod transcript;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fmt;
-use std::io::{self, Seek, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::sync::{Arc, LazyLock, Once};
+use std::sync::{Arc, Once};
 use std::time::Duration;
+use std::{fmt, io};
 
+use benchmate_project::AgentId;
 use benchmate_sys::process::Groups;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use crate::gate::Gate;
-use crate::sandbox::{self, Confinement};
-use crate::secrets::{MASK, Masker, credential_variables};
+use crate::sandbox::{Confinement, Grants, Obstacle};
+use crate::secrets::Census;
 pub(crate) use changes::ChangeCapture;
 pub use changes::{Changes, list_files};
+pub use control::JobCommand;
 pub use jobs::JobInfo;
 use jobs::Jobs;
+use launch::Started;
 use live::Live;
-use process::Process;
-use transcript::Transcript;
 
-/// A background command that fails at once is reported as failed, not as started.
-const BACKGROUND_START: Duration = Duration::from_millis(400);
+/// For [`Request::patience`]: a background command that fails at once is reported as failed, not as started.
+pub const BACKGROUND_START: Duration = Duration::from_millis(400);
 
-/// Nothing may wait for a person. Git takes an untouched message as the answer, so `rebase --continue` works and a bare
-/// `commit` ends.
-const UNATTENDED: &[(&str, &str)] = &[
-    ("TERM", "dumb"),
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("MANPAGER", "cat"),
-    ("EDITOR", "false"),
-    ("VISUAL", "false"),
-    ("GIT_EDITOR", "true"),
-    ("GIT_SEQUENCE_EDITOR", "true"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("GIT_OPTIONAL_LOCKS", "0"),
-    ("DEBIAN_FRONTEND", "noninteractive"),
-    ("PYTHONUNBUFFERED", "1"),
-];
-
-/// With `GPG_TTY` a passphrase dialog draws on our screen. With `CDPATH`, `cd` goes where the gate didn't look.
-const WITHHELD: &[&str] = &["GPG_TTY", "CDPATH"];
-
-static BASH: LazyLock<PathBuf> = LazyLock::new(|| which::which_global("bash").unwrap_or_else(|_| "/bin/sh".into()));
-
-/// One command to run in the project directory.
+/// One command to run.
 #[derive(Clone, Debug)]
 pub struct Request {
     /// A bash command line.
     pub command: String,
-    /// `None` lets it run until it is cancelled.
+    /// Where it starts, if not in the project directory.
+    pub folder: Option<PathBuf>,
+    /// It is stopped after so long.
     pub timeout: Option<Duration>,
+    /// It goes on as a job after so long. This overrides `timeout`.
+    pub patience: Option<Duration>,
     /// Its sandbox.
     pub confinement: Confinement,
-    /// Keep it running as a job, and return once it has started.
-    pub background: bool,
+    /// What else it may do there.
+    pub grants: Grants,
+    /// Whose it is, unless the user's own or a hook.
+    pub agent: Option<AgentId>,
     /// The most bytes of output to return. Longer output is saved to a file.
     pub limit: usize,
     /// Its standard input; otherwise that is empty.
@@ -83,9 +71,12 @@ impl Request {
     pub fn new(command: &str) -> Self {
         Self {
             command: command.to_owned(),
+            folder: None,
             timeout: None,
+            patience: None,
             confinement: Confinement::None,
-            background: false,
+            grants: Grants::default(),
+            agent: None,
             limit: 4000,
             input: None,
             variables: Vec::new(),
@@ -102,12 +93,18 @@ pub struct Outcome {
     pub output: String,
     /// The job that it, or what it left running, became.
     pub job: Option<u32>,
+    /// What the sandbox kept it from doing.
+    pub obstacles: Vec<Obstacle>,
+    /// What else the agent should know, a sentence each.
+    pub notes: Vec<String>,
+    /// For [`Shell::take_stock`], if it could write in the sandbox.
+    pub(crate) census: Option<Census>,
 }
 
 impl Outcome {
-    /// Whether it exited with 0, or is still running.
+    /// Whether it exited with 0 and did its work, or is still running.
     pub fn succeeded(&self) -> bool {
-        matches!(self.end, None | Some(End::Exited(0)))
+        matches!(self.end, None | Some(End::Exited(0))) && !self.obstacles.iter().any(|obstacle| obstacle.spoils)
     }
 }
 
@@ -122,6 +119,12 @@ pub enum End {
     TimedOut(Duration),
     /// The user or the model stopped it.
     Cancelled,
+}
+
+impl End {
+    fn is_failure(self) -> bool {
+        !matches!(self, Self::Exited(0) | Self::Cancelled)
+    }
 }
 
 impl fmt::Display for End {
@@ -144,8 +147,10 @@ struct Inner {
     groups: Groups,
     jobs: Jobs,
     warming: Once,
-    /// `TMPDIR` in the sandbox: the one place where a read-only command can write.
+    /// An agent's `TMPDIR`: the one place where a read-only command can write.
     temporary: Mutex<Option<TempDir>>,
+    /// The hidden files that each agent has heard of, and the new repositories that the user has.
+    named: Mutex<BTreeSet<(Option<AgentId>, PathBuf)>>,
 }
 
 impl Shell {
@@ -157,6 +162,7 @@ impl Shell {
             jobs: Jobs::default(),
             warming: Once::new(),
             temporary: Mutex::default(),
+            named: Mutex::default(),
         }))
     }
 
@@ -168,18 +174,24 @@ impl Shell {
         cancel: &CancellationToken,
         on_output: impl FnMut(String) + Send,
     ) -> Result<Outcome, String> {
+        let jobs = &self.0.jobs;
+        jobs.ports.refresh().await;
         let (shell, to_start) = (self.clone(), request.clone());
         let started =
             tokio::task::spawn_blocking(move || shell.start(&to_start)).await.map_err(io::Error::other).flatten();
-        let (mut process, masker) = started.map_err(|error| {
+        let Started { mut process, masker, mut enclosure, census, channel } = started.map_err(|error| {
             let place = if request.confinement == Confinement::None { "" } else { " in the sandbox" };
-            format!("The command could not be started{place} in {}: {error}.", self.0.gate.root().display())
+            let folder = request.folder.as_deref().unwrap_or(self.0.gate.root());
+            format!("The command could not be started{place} in {}: {error}.", folder.display())
         })?;
+        let control = channel.map(|channel| control::serve(channel, jobs.clone()));
 
         let mut live = Live::new(masker, on_output);
-        let patience = if request.background { Some(BACKGROUND_START) } else { request.timeout };
-        let end = match (process.follow(&mut live, cancel, patience).await, patience) {
-            (None, Some(timeout)) if !request.background => Some(process.stop(&mut live, End::TimedOut(timeout)).await),
+        let end = match (process.follow(&mut live, cancel, request.patience.or(request.timeout)).await, request.timeout)
+        {
+            (None, Some(timeout)) if request.patience.is_none() => {
+                Some(process.stop(&mut live, End::TimedOut(timeout)).await)
+            }
             (end, _) => end,
         };
         live.finish();
@@ -189,8 +201,40 @@ impl Shell {
             process.transcript.lock().finish();
         }
         let output = process.transcript.lock().take_unread();
-        let job = goes_on.then(|| self.0.jobs.adopt(request.command, process));
-        Ok(Outcome { end, output, job })
+        let mut outcome = Outcome { end, output, job: None, obstacles: Vec::new(), notes: Vec::new(), census };
+        if let Some(enclosure) = &mut enclosure {
+            let has_failed = end.is_some_and(End::is_failure);
+            // What `jobs %1` prints in it is another command's output, and comes with its own notes.
+            let own =
+                control.as_ref().map_or(outcome.output.clone(), |control| control.without_answers(&outcome.output));
+            outcome.obstacles = enclosure.obstacles(&own, has_failed, end.is_some(), &jobs.ports.bridged());
+            let is_news = |file: &PathBuf| self.0.named.lock().insert((request.agent, file.clone()));
+            outcome.notes.extend(enclosure.hidden_note(&outcome, is_news));
+        }
+        if goes_on {
+            outcome.job = Some(jobs.adopt(request.command, process, enclosure, control).await);
+        }
+        if request.agent.is_some() {
+            outcome.notes.extend(jobs.ports.take_news());
+        }
+        Ok(outcome)
+    }
+
+    /// After a command that could write in the sandbox: notes the secret files that it made, and gives what the user
+    /// must hear, since no hunk shows it. Blocks.
+    pub(crate) fn take_stock(&self, before: &Census) -> Vec<String> {
+        let gate = &self.0.gate;
+        let failure = gate.secrets().note_made(before).err();
+        let mut armed = gate.armed_new_repositories();
+        armed.retain(|(tree, _)| self.0.named.lock().insert((None, tree.join(".git"))));
+        armed.into_iter().map(|(_, warning)| warning).chain(failure).collect()
+    }
+
+    /// Answers a command line that only lists, reads, waits for or stops jobs. `wait` gives up after `patience`.
+    pub async fn control(&self, command: &JobCommand, patience: Duration) -> Result<String, String> {
+        let (status, text) = command.answer(&self.0.jobs, Some(patience)).await;
+        let text = text.trim_end().to_owned();
+        if status == 0 { Ok(text) } else { Err(text) }
     }
 
     /// Returns at once, and has the first command's one-time work done meanwhile: finding the secret files and, if it
@@ -207,62 +251,14 @@ impl Shell {
         });
     }
 
-    fn start(&self, request: &Request) -> io::Result<(Process, Arc<Masker>)> {
-        let gate = &self.0.gate;
-        let secret_files = gate.secrets().unapproved_files();
-        let mut command = if request.confinement == Confinement::None {
-            Command::new(&*BASH)
-        } else {
-            let temporary = self.temporary_folder()?;
-            let policy = gate.policy(request.confinement, &temporary, &secret_files);
-            let mut command = sandbox::command(&BASH, &policy)?;
-            command.env("TMPDIR", temporary);
-            // They stay set, since many programs refuse to start without them.
-            command.envs(credential_variables().filter(|_| !policy.has_network()).map(|name| (name, MASK)));
-            command
-        };
-        for name in gate.secrets().hidden_variables().into_iter().chain(WITHHELD.iter().map(OsString::from)) {
-            command.env_remove(name);
-        }
-        command.args(["-c", "--", &request.command]).current_dir(gate.root()).env("PWD", gate.root());
-        command.envs(UNATTENDED.iter().copied()).envs(request.variables.iter().cloned());
-        command.stdin(request.input.as_deref().map_or(Ok(Stdio::null()), as_file)?);
-
-        gate.secrets().prepare_for(&request.command);
-        let masker = gate.secrets().masker(&secret_files);
-        let transcript = Transcript::new(masker.clone(), request.limit, gate.output_folder());
-        // Only the user's own commands have no limits, and an editor or a `tmux` that they detach is theirs to keep.
-        let daemons = request.timeout.is_some() || request.confinement != Confinement::None;
-        Ok((Process::spawn(command, transcript, &self.0.groups, daemons)?, masker))
-    }
-
-    fn temporary_folder(&self) -> io::Result<PathBuf> {
-        use std::os::unix::fs::PermissionsExt;
-
-        let mut slot = self.0.temporary.lock();
-        // A command may have removed it.
-        let folder = match slot.take().filter(|folder| folder.path().is_dir()) {
-            Some(folder) => folder,
-            None => {
-                tempfile::Builder::new().prefix("benchmate-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?
-            }
-        };
-        Ok(slot.insert(folder).path().to_owned())
-    }
-
     /// Running jobs, and those that ended lately, oldest first.
     pub fn jobs(&self) -> Vec<JobInfo> {
-        self.0.jobs.list()
+        self.0.jobs.all().iter().map(|job| job.info()).collect()
     }
 
     /// The latest output of a job, masked and plain.
     pub fn job_output(&self, id: u32) -> Option<String> {
         Some(self.0.jobs.get(id)?.transcript.lock().latest())
-    }
-
-    /// What a job has printed since the model last looked.
-    pub fn unread_job_output(&self, id: u32) -> Option<String> {
-        Some(self.0.jobs.get(id)?.transcript.lock().take_unread())
     }
 
     /// Asks a job to stop, and returns at once. False if there is no such job.
@@ -287,10 +283,8 @@ impl Shell {
     }
 }
 
-/// A file, unlike a pipe, can't block us when the command doesn't read it.
-fn as_file(input: &str) -> io::Result<Stdio> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(input.as_bytes())?;
-    file.rewind()?;
-    Ok(file.into())
+/// Output as the agent gets it, with each note on a line of its own.
+pub fn with_notes(output: &str, notes: impl IntoIterator<Item = String>) -> String {
+    let output = if output.trim().is_empty() { "(no output)" } else { output.trim_end_matches('\n') };
+    notes.into_iter().fold(output.to_owned(), |text, note| format!("{text}\n[{note}]"))
 }

@@ -96,11 +96,14 @@ async fn nothing_is_left_when_shutdown_returns() {
 async fn a_job_is_read_piece_by_piece_and_stopped() {
     let (fixture, shell) = shell();
     let command = "until [ -e go ]; do sleep 0.02; done; echo went; sleep 600";
-    let (outcome, _) = run(&shell, Request { background: true, ..Request::new(command) }).await;
+    let (outcome, _) = run(&shell, Request { patience: Some(BACKGROUND_START), ..Request::new(command) }).await;
     assert_eq!((outcome.end, outcome.job), (None, Some(1)));
     fs::write(fixture.top.join("project/go"), "").unwrap();
     eventually(|| shell.job_output(1).unwrap() == "went\n").await;
-    assert_eq!([shell.unread_job_output(1).unwrap(), shell.unread_job_output(1).unwrap()], ["went\n", ""]);
+    for unread in ["went", "(no output)"] {
+        let answer = shell.control(&JobCommand::parse("jobs %1").unwrap(), PATIENCE).await.unwrap();
+        assert_eq!(answer.lines().nth(1), Some(unread));
+    }
 
     assert!(shell.stop_job(1) && !shell.stop_job(2));
     shell.job_ended(1).await;

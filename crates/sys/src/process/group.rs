@@ -108,6 +108,11 @@ impl Group {
         kill(&[self]);
     }
 
+    /// The ids of its processes.
+    pub fn processes(&self) -> Vec<u32> {
+        self.lineage.members().iter().map(|member| member.id).collect()
+    }
+
     /// Whether any of its processes is left.
     pub fn is_alive(&self) -> bool {
         !self.lineage.members().is_empty()

@@ -12,6 +12,7 @@ pub(super) struct Lineage {
 
 /// A live process.
 pub(super) struct Member {
+    pub id: u32,
     pub group: Pid,
     pub has_left_session: bool,
 }
@@ -53,7 +54,11 @@ impl Lineage {
         let (state, group, threads) = (*fields.first()?, fields.get(2)?, *fields.get(17)?);
         // The state is that of the first thread, which the others may outlast.
         let is_alive = state != "Z" || threads != "1";
-        is_alive.then_some(Member { group: Pid::from_raw(group.parse().ok()?)?, has_left_session })
+        is_alive.then_some(Member {
+            id: pid.cast_unsigned(),
+            group: Pid::from_raw(group.parse().ok()?)?,
+            has_left_session,
+        })
     }
 }
 
@@ -69,7 +74,8 @@ fn mark_of(pid: i32) -> Option<u64> {
 impl Lineage {
     /// Without `/proc`, only the leader's own group is known.
     pub fn members(self) -> Vec<Member> {
-        let leader = Member { group: self.session, has_left_session: false };
+        let leader =
+            Member { id: self.session.as_raw_pid().cast_unsigned(), group: self.session, has_left_session: false };
         rustix::process::test_kill_process_group(self.session).map(|()| leader).into_iter().collect()
     }
 }

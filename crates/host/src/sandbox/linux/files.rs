@@ -10,9 +10,6 @@ use landlock::{
 
 use crate::sandbox::{Policy, Rights};
 
-/// The newest Landlock that this code knows. An older kernel enforces the part that it has.
-const NEWEST: ABI = ABI::V9;
-
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/ptmx"];
 const USE_DEVICE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{WriteFile | Truncate | IoctlDev});
 
@@ -26,12 +23,18 @@ pub(super) fn is_supported() -> bool {
 }
 
 /// Whether Landlock can tell a command's own Unix sockets from those of Docker, D-Bus or tmux.
-pub(super) fn limits_unix_sockets() -> bool {
-    kernel_handles(AccessFs::ResolveUnix)
+pub(super) fn limits_unix_sockets(newest: ABI) -> bool {
+    AccessFs::from_all(newest).contains(AccessFs::ResolveUnix) && kernel_handles(AccessFs::ResolveUnix)
+}
+
+/// The same for sockets that have no path.
+pub(super) fn limits_abstract_sockets(newest: ABI) -> bool {
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    Scope::from_all(newest).contains(Scope::AbstractUnixSocket) && strict.scope(Scope::AbstractUnixSocket).is_ok()
 }
 
 /// With `has_mounts`, mounts already enforce the exceptions inside each area.
-pub(super) fn ruleset(policy: &Policy, has_mounts: bool) -> Result<RulesetCreated, RulesetError> {
+pub(super) fn ruleset(policy: &Policy, has_mounts: bool, newest: ABI) -> Result<RulesetCreated, RulesetError> {
     let areas = |wanted: fn(Rights) -> bool| -> Vec<&Path> {
         policy.areas.iter().filter(|(_, access)| wanted(**access)).map(|(path, _)| path.as_path()).collect()
     };
@@ -42,14 +45,14 @@ pub(super) fn ruleset(policy: &Policy, has_mounts: bool) -> Result<RulesetCreate
     visible.push(Path::new("/"));
     let readable = granted(visible, areas(|access| access == Rights::Hidden));
     let writable = granted(areas(|access| access == Rights::Write), areas(|access| access != Rights::Write));
-    let write = AccessFs::from_all(NEWEST) & !(AccessFs::ResolveUnix | AccessFs::MakeBlock | AccessFs::MakeChar);
+    let write = AccessFs::from_all(newest) & !(AccessFs::ResolveUnix | AccessFs::MakeBlock | AccessFs::MakeChar);
 
     Ruleset::default()
-        .handle_access(AccessFs::from_all(NEWEST))?
-        .scope(Scope::from_all(NEWEST))?
+        .handle_access(AccessFs::from_all(newest))?
+        .scope(Scope::AbstractUnixSocket | Scope::Signal)?
         .create()?
         .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
-        .add_rules(path_beneath_rules(readable, AccessFs::from_read(NEWEST)))?
+        .add_rules(path_beneath_rules(readable, AccessFs::from_read(newest)))?
         .add_rules(path_beneath_rules(writable, write))?
         .add_rules(path_beneath_rules(DEVICES, USE_DEVICE))
 }

@@ -6,21 +6,55 @@
 mod files;
 mod mounts;
 mod namespaces;
+mod network;
 mod syscalls;
 #[cfg(test)]
 mod tests;
+mod unix_sockets;
 
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
+use landlock::ABI;
 use rustix::fs::{Mode, OFlags};
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 use super::{Policy, Status};
 use mounts::Mounts;
 use namespaces::Namespaces;
+pub(crate) use network::{NetworkWatch, ports_outside, served_by, socket_inside};
+
+/// What the kernel gives us to work with.
+#[derive(Clone, Copy)]
+struct Kernel {
+    /// The newest Landlock to use. An older kernel enforces the part that it has.
+    landlock: ABI,
+    namespaces: Option<&'static Namespaces>,
+}
+
+impl Kernel {
+    fn running() -> Self {
+        Self { landlock: ABI::V9, namespaces: Namespaces::shared().ok() }
+    }
+
+    /// Only if Docker's, D-Bus's and tmux's stay out of reach. Landlock tells them from a command's own. Before it
+    /// could, mounts hide those that have a path, and a network of its own or Landlock's scopes the abstract ones.
+    fn allows_unix_sockets(self, network: bool) -> bool {
+        files::limits_unix_sockets(self.landlock)
+            || (self.namespaces.is_some() && (!network || files::limits_abstract_sockets(self.landlock)))
+    }
+}
+
+/// Whether commands get mounts and a network of their own.
+pub(crate) fn has_mounts() -> bool {
+    Namespaces::shared().is_ok()
+}
+
+pub(super) fn allows_unix_sockets(network: bool) -> bool {
+    Kernel::running().allows_unix_sockets(network)
+}
 
 pub(super) fn check() -> Result<(), String> {
     if !files::is_supported() {
@@ -41,13 +75,16 @@ pub(super) fn extent() -> Status {
 
 /// A command that runs `program` under `policy`.
 pub(crate) fn command(program: &Path, policy: &Policy) -> io::Result<Command> {
-    confined(program, policy, Namespaces::shared().ok())
+    confined(program, policy, Kernel::running())
 }
 
-fn confined(program: &Path, policy: &Policy, namespaces: Option<&'static Namespaces>) -> io::Result<Command> {
-    let mut isolation = namespaces.map(|namespaces| Mounts::plan(policy).map(|plan| (namespaces, plan))).transpose()?;
-    let mut ruleset = Some(files::ruleset(policy, isolation.is_some()).map_err(io::Error::other)?);
-    let filter = syscalls::filter(policy.network || isolation.is_some(), files::limits_unix_sockets())?;
+fn confined(program: &Path, policy: &Policy, kernel: Kernel) -> io::Result<Command> {
+    let unix = kernel.allows_unix_sockets(policy.network);
+    let hides_sockets = unix && !files::limits_unix_sockets(kernel.landlock);
+    let plan = || Mounts::plan(policy, &if hides_sockets { unix_sockets::to_hide(policy)? } else { Vec::new() });
+    let mut isolation = kernel.namespaces.map(|namespaces| plan().map(|plan| (namespaces, plan))).transpose()?;
+    let mut ruleset = Some(files::ruleset(policy, isolation.is_some(), kernel.landlock).map_err(io::Error::other)?);
+    let filter = syscalls::filter(policy.network || isolation.is_some(), unix)?;
     let keep_network = policy.network;
 
     let enter = move || {

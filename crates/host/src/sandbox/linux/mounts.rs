@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode};
 use rustix::mount::{MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags};
@@ -29,8 +29,11 @@ enum Step {
 }
 
 impl Mounts {
-    pub fn plan(policy: &Policy) -> io::Result<Self> {
-        let places = policy.in_order();
+    /// `sockets` are hidden too: each a socket, or a folder that holds some.
+    pub fn plan(policy: &Policy, sockets: &[PathBuf]) -> io::Result<Self> {
+        let mut places = policy.in_order();
+        places.retain(|path, _| !policy.stand_ins.contains_key(*path));
+        places.extend(sockets.iter().map(|socket| (socket.as_path(), Rights::Hidden)));
         let mut steps = Vec::new();
         for (&path, &access) in &places {
             let outer = path.ancestors().skip(1).find_map(|outer| places.get_key_value(outer));
@@ -62,6 +65,10 @@ impl Mounts {
             };
             steps.push(Step::Bind { source, target, attributes, tree: None });
         }
+        for (path, other) in &policy.stand_ins {
+            let (source, target) = (c_string(other)?, c_string(path)?);
+            steps.push(Step::Bind { source, target, attributes: libc::MOUNT_ATTR_RDONLY, tree: None });
+        }
         Ok(Self { steps, folder: c_string(&policy.folder)? })
     }
 
@@ -72,8 +79,10 @@ impl Mounts {
         rustix::mount::mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
         for step in &mut self.steps {
             if let Step::Bind { source, attributes, tree, .. } = step {
-                let flags =
-                    OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_RECURSIVE;
+                let flags = OpenTreeFlags::OPEN_TREE_CLONE
+                    | OpenTreeFlags::OPEN_TREE_CLOEXEC
+                    | OpenTreeFlags::AT_RECURSIVE
+                    | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
                 let copy = rustix::mount::open_tree(CWD, source.as_c_str(), flags)?;
                 set_attributes(copy.as_fd(), c"", libc::AT_EMPTY_PATH | libc::AT_RECURSIVE, *attributes)?;
                 *tree = Some(copy);
@@ -103,9 +112,14 @@ impl Step {
                 Err(rustix::io::Errno::EXIST) => Ok(()),
                 made => made,
             },
-            Self::Bind { target, tree, .. } => {
+            Self::Bind { source, target, tree, .. } => {
                 let tree = tree.as_ref().ok_or(rustix::io::Errno::BADF)?;
-                rustix::mount::move_mount(tree, c"", CWD, target.as_c_str(), MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)
+                let flags = MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH;
+                match rustix::mount::move_mount(tree, c"", CWD, target.as_c_str(), flags) {
+                    // What has gone since the plan was made needs no hiding.
+                    Err(rustix::io::Errno::NOENT) if source != target => Ok(()),
+                    moved => moved,
+                }
             }
         }
     }

@@ -12,6 +12,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use rustix::fs::{Mode, OFlags};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use rustix::thread::{CapabilitySet, LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 
 use super::mounts::Mounts;
@@ -21,6 +22,8 @@ pub(super) struct Namespaces {
     /// Absent for a process that may mount as it is. A user namespace would cost root its rights over others' files.
     user: Option<File>,
     network: File,
+    /// That network's `snmp` and, unless IPv6 is off, `snmp6`.
+    pub counters: Vec<File>,
 }
 
 impl Namespaces {
@@ -39,7 +42,7 @@ impl Namespaces {
         let mut trial = Policy::new(Path::new("/"), false);
         trial.set("/tmp", Rights::Hidden);
         trial.set("/dev/zero", Rights::Hidden);
-        let mut trial = Mounts::plan(&trial)?;
+        let mut trial = Mounts::plan(&trial, &[])?;
 
         let make = move || {
             let flags = if needs_user { UnshareFlags::NEWUSER | UnshareFlags::NEWNET } else { UnshareFlags::NEWNET };
@@ -53,16 +56,29 @@ impl Namespaces {
             start_loopback()?;
             trial.apply()
         };
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", "read _"]).env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         // SAFETY: `make` makes system calls on values built above; it neither allocates nor takes a lock.
-        let mut holder = unsafe { command.pre_exec(make) }.spawn()?;
+        unsafe {
+            with_holder(make, |holder| {
+                let open = |name: &str| File::open(format!("/proc/{holder}/{name}"));
+                let counters = ["net/snmp", "net/snmp6"].into_iter().flat_map(open).collect();
+                Ok(Self { user: needs_user.then(|| open("ns/user")).transpose()?, network: open("ns/net")?, counters })
+            })
+        }
+    }
 
-        let open = |kind: &str| File::open(format!("/proc/{}/ns/{kind}", holder.id()));
-        let (user, network) = (needs_user.then(|| open("user")).transpose(), open("net"));
-        holder.kill()?;
-        holder.wait()?;
-        Ok(Self { user: user?, network: network? })
+    /// A TCP socket of the shared network. A process with threads can't enter it, so a short-lived one makes the socket.
+    pub fn socket(&'static self, family: libc::c_int) -> io::Result<OwnedFd> {
+        let make = move || {
+            self.enter(false)?;
+            Ok(rustix::stdio::dup2_stdout(new_socket(family, libc::SOCK_STREAM | libc::SOCK_NONBLOCK)?)?)
+        };
+        // SAFETY: `make` only makes system calls.
+        unsafe {
+            with_holder(make, |holder| {
+                let holder = pidfd_open(holder, PidfdFlags::empty())?;
+                Ok(pidfd_getfd(holder, libc::STDOUT_FILENO, PidfdGetfdFlags::empty())?)
+            })
+        }
     }
 
     /// Moves the calling process, which must have one thread, into the namespaces.
@@ -77,6 +93,33 @@ impl Namespaces {
     }
 }
 
+/// Has a new process `prepare` something, which `take` gets from it before it is ended.
+///
+/// # Safety
+///
+/// `prepare` runs between fork and exec, so it must neither allocate nor take a lock.
+unsafe fn with_holder<T>(
+    prepare: impl FnMut() -> io::Result<()> + Send + Sync + 'static,
+    take: impl FnOnce(Pid) -> io::Result<T>,
+) -> io::Result<T> {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", "read _"]).env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    // SAFETY: the caller vouches for `prepare`.
+    let mut holder = unsafe { command.pre_exec(prepare) }.spawn()?;
+    let taken = take(Pid::from_child(&holder));
+    holder.kill()?;
+    holder.wait()?;
+    taken
+}
+
+fn new_socket(family: libc::c_int, kind: libc::c_int) -> io::Result<OwnedFd> {
+    // SAFETY: the descriptor is checked, and then owned here alone.
+    match unsafe { libc::socket(family, kind | libc::SOCK_CLOEXEC, 0) } {
+        ..0 => Err(io::Error::last_os_error()),
+        socket => Ok(unsafe { OwnedFd::from_raw_fd(socket) }),
+    }
+}
+
 fn write(path: &CStr, text: &str) -> io::Result<()> {
     let file = rustix::fs::open(path, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
     rustix::io::write(file, text.as_bytes())?;
@@ -85,13 +128,9 @@ fn write(path: &CStr, text: &str) -> io::Result<()> {
 
 /// A new network's only interface starts out down.
 fn start_loopback() -> io::Result<()> {
-    // SAFETY: the descriptor is checked and then owned here alone; `ifreq` is plain data, valid when zeroed.
+    let socket = new_socket(libc::AF_INET, libc::SOCK_DGRAM)?;
+    // SAFETY: `ifreq` is plain data, valid when zeroed, and outlives the call.
     unsafe {
-        let socket = libc::socket(libc::AF_INET, libc::SOCK_DGRAM | libc::SOCK_CLOEXEC, 0);
-        if socket < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        let socket = OwnedFd::from_raw_fd(socket);
         let mut request: libc::ifreq = std::mem::zeroed();
         request.ifr_name[..2].copy_from_slice(&[b'l' as libc::c_char, b'o' as libc::c_char]);
         request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;

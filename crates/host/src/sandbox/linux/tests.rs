@@ -2,23 +2,24 @@
 
 use std::fs;
 use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 
 use benchmate_needs::needs;
 
 use super::*;
-use crate::sandbox::Rights;
+use crate::sandbox::{Repository, Rights};
 
 struct Fixture {
     _folder: tempfile::TempDir,
     top: PathBuf,
     policy: Policy,
-    namespaces: Option<&'static Namespaces>,
+    kernel: Kernel,
 }
 
 impl Fixture {
     fn succeeds(&self, script: &str) -> bool {
-        let mut command = confined(Path::new("bash"), &self.policy, self.namespaces).unwrap();
+        let mut command = confined(Path::new("bash"), &self.policy, self.kernel).unwrap();
         command.args(["-c", script]).current_dir(&self.policy.folder).output().unwrap().status.success()
     }
 }
@@ -38,9 +39,9 @@ fn fixtures() -> Vec<Fixture> {
         let mut policy = Policy::new(&project, false);
         policy.set(top.join("workspace"), Rights::Hidden);
         policy.allow_project(&project);
-        policy.guard_repository(&project, true);
+        Repository::at(&project).unwrap().guard(&mut policy, true);
         policy.guard(project.join(".env"), Rights::Hidden);
-        Fixture { _folder: folder, top, policy, namespaces }
+        Fixture { _folder: folder, top, policy, kernel: Kernel { namespaces, ..Kernel::running() } }
     };
     [None].into_iter().chain(with_namespaces.map(Some)).map(fixture).collect()
 }
@@ -85,9 +86,32 @@ fn a_server_outside_is_reached_only_with_the_network_on() {
 #[needs(mounts)]
 #[test]
 fn mounts_protect_secret_files_and_gits_settings() {
-    let fixture = fixtures().into_iter().find(|fixture| fixture.namespaces.is_some()).unwrap();
+    let fixture = fixtures().into_iter().find(|fixture| fixture.kernel.namespaces.is_some()).unwrap();
     assert!(fixture.succeeds("touch .git/index"));
     for script in ["cat .env", "rm .env", "echo x >> .git/config", "touch .git/hooks/pre-commit", "mv .git old"] {
         assert!(!fixture.succeeds(script), "{script}");
+    }
+}
+
+#[needs(mounts)]
+#[test]
+fn under_an_older_landlock_mounts_hide_the_unix_sockets_that_are_not_a_commands_own() {
+    let perl = |code: &str| format!("perl -MIO::Socket::UNIX -e '{code} or exit 1'");
+    let connect = |path: &str| format!(r#"IO::Socket::UNIX->new(Peer => "{path}")"#);
+    let own = perl(&format!(r#"unlink "s"; $s = IO::Socket::UNIX->new(Local => "s", Listen => 1); {}"#, connect("s")));
+    for mut fixture in fixtures() {
+        let _servers = ["a b.sock", "workspace/projects/app/in.sock"]
+            .map(|name| UnixListener::bind(fixture.top.join(name)).unwrap());
+        let has_mounts = fixture.kernel.namespaces.is_some();
+        for (landlock, network, works) in
+            [(ABI::V5, false, has_mounts), (ABI::V5, true, false), (ABI::V8, false, has_mounts)]
+        {
+            (fixture.kernel.landlock, fixture.policy.network) = (landlock, network);
+            assert_eq!(fixture.succeeds(&own), works, "{landlock:?}");
+            assert!(
+                !fixture.succeeds(&perl(&connect("../../../a b.sock")))
+                    && !fixture.succeeds(&perl(&connect("in.sock")))
+            );
+        }
     }
 }

@@ -1,0 +1,243 @@
+//! `jobs`, `wait` and `kill` for the jobs of earlier commands: in bash's own words, which costs the tool's schema
+//! nothing. A line of nothing else is answered without a shell. In a longer one, `control.bash` asks us.
+
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use benchmate_sys::process::POLL;
+use parking_lot::Mutex;
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::End;
+use super::jobs::{Job, Jobs};
+
+const FUNCTIONS: &str = "BENCHMATE_JOB_CONTROL";
+const LONGEST_REQUEST: u64 = 4096;
+/// A server that was told to end gets so long to give up its port before the command line goes on.
+const TIME_TO_END: Duration = Duration::from_millis(500);
+const SIGNALS: &[(&str, Signal)] = &[
+    ("TERM", Signal::TERM),
+    ("KILL", Signal::KILL),
+    ("INT", Signal::INT),
+    ("HUP", Signal::HUP),
+    ("QUIT", Signal::QUIT),
+    ("USR1", Signal::USR1),
+    ("USR2", Signal::USR2),
+    ("STOP", Signal::STOP),
+    ("CONT", Signal::CONT),
+];
+
+/// An exit code, and what to print.
+type Answer = (i32, String);
+
+/// One use of `jobs`, `wait` or `kill`.
+#[derive(Debug)]
+pub struct JobCommand {
+    verb: Verb,
+    /// Each `%N` or a process id.
+    targets: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Verb {
+    Read,
+    Name,
+    Wait,
+    /// Without a signal it only tests for the process.
+    Kill(Option<Signal>),
+}
+
+impl JobCommand {
+    /// `None` unless the whole line is one of these, and about jobs alone.
+    pub fn parse(line: &str) -> Option<Self> {
+        let command = Self::of_words(line).filter(|_| !line.trim().contains('\n'))?;
+        let is_job = |target: &String| target.strip_prefix('%').is_some_and(|id| id.parse::<u32>().is_ok());
+        command.targets.iter().all(is_job).then_some(command)
+    }
+
+    /// Whether it may take a while.
+    pub fn waits(&self) -> bool {
+        self.verb == Verb::Wait
+    }
+
+    fn of_words(line: &str) -> Option<Self> {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let (verb, targets) = match words.as_slice() {
+            ["jobs", "-p", targets @ ..] => (Verb::Name, targets),
+            ["jobs", "-l" | "-r", targets @ ..] | ["jobs", targets @ ..] => (Verb::Read, targets),
+            ["wait", targets @ ..] => (Verb::Wait, targets),
+            ["kill", "-s" | "-n", name, targets @ ..] => (Verb::Kill(signal(name)?), targets),
+            ["kill", option, targets @ ..] if option.starts_with('-') => (Verb::Kill(signal(&option[1..])?), targets),
+            ["kill", targets @ ..] => (Verb::Kill(Some(Signal::TERM)), targets),
+            _ => return None,
+        };
+        let targets: Vec<String> = targets.iter().map(|target| (*target).to_owned()).collect();
+        (!targets.is_empty() || !matches!(verb, Verb::Kill(_))).then_some(Self { verb, targets })
+    }
+
+    /// Without `patience`, `wait` takes as long as the job does.
+    pub(super) async fn answer(&self, jobs: &Jobs, patience: Option<Duration>) -> Answer {
+        let (all, deadline) = (jobs.all(), patience.map(|patience| Instant::now() + patience));
+        let running = all.iter().filter(|job| !job.ended.is_cancelled()).map(|job| format!("%{}", job.id));
+        let targets: Vec<String> = if self.targets.is_empty() { running.collect() } else { self.targets.clone() };
+        match self.verb {
+            Verb::Name => return (0, targets.iter().map(|target| format!("{target}\n")).collect()),
+            Verb::Read | Verb::Wait if all.is_empty() && self.targets.is_empty() => {
+                return (0, "No background jobs.\n".into());
+            }
+            Verb::Read | Verb::Wait if self.targets.is_empty() && (self.verb == Verb::Read || targets.is_empty()) => {
+                return (0, all.iter().map(|job| format!("{}\n", job.info())).collect());
+            }
+            _ => {}
+        }
+        let mut whole = (0, String::new());
+        for target in &targets {
+            let (status, text) = match find(&all, target) {
+                Some(job) => self.answer_for(job, target, jobs, deadline).await,
+                None => (1, not_found(target)),
+            };
+            whole = (if status == 0 { whole.0 } else { status }, whole.1 + &text);
+        }
+        whole
+    }
+
+    async fn answer_for(&self, job: &Job, target: &str, jobs: &Jobs, deadline: Option<Instant>) -> Answer {
+        match self.verb {
+            Verb::Kill(signal) if !target.starts_with('%') => return signal_process(job, target, signal, jobs).await,
+            Verb::Kill(None) => return (job.ended.is_cancelled().into(), String::new()),
+            Verb::Kill(Some(Signal::TERM | Signal::KILL | Signal::INT)) => {
+                job.stop.cancel();
+                job.ended.cancelled().await;
+            }
+            Verb::Kill(Some(signal)) => drop(job.group.upgrade().map(|group| group.signal(signal))),
+            Verb::Wait => {
+                let patience = deadline.map_or(Duration::MAX, |deadline| deadline.duration_since(Instant::now()));
+                // The answer says whether it still runs.
+                let _ = timeout(patience, job.ended.cancelled()).await;
+            }
+            Verb::Read | Verb::Name => {}
+        }
+        jobs.ports.refresh().await;
+        let (info, (output, obstacles)) = (job.info(), job.take_unread(&jobs.ports.bridged()));
+        let mut notes: Vec<String> = obstacles.into_iter().map(|obstacle| obstacle.text).collect();
+        notes.extend(jobs.ports.take_news());
+        notes.extend(
+            (self.waits() && info.end.is_none()).then(|| format!("Still running. `wait %{}` waits on", job.id)),
+        );
+        let status = match info.end.filter(|_| self.waits()) {
+            Some(End::Exited(code)) => code,
+            Some(_) => 1,
+            None => 0,
+        };
+        (status, format!("{info}\n{}\n", super::with_notes(&output, notes)))
+    }
+}
+
+/// `Some(None)` for the signal 0.
+fn signal(name: &str) -> Option<Option<Signal>> {
+    let name = name.to_uppercase();
+    let is_it =
+        |(own, signal): &&(&str, Signal)| *own == name.trim_start_matches("SIG") || name.parse() == Ok(signal.as_raw());
+    if name == "0" { Some(None) } else { SIGNALS.iter().find(is_it).map(|(_, signal)| Some(*signal)) }
+}
+
+/// The job of this number, or the one that this process belongs to.
+fn find<'a>(jobs: &'a [Arc<Job>], target: &str) -> Option<&'a Arc<Job>> {
+    match target.strip_prefix('%') {
+        Some("" | "%" | "+") => jobs.last(),
+        Some(id) => jobs.iter().find(|job| id.parse() == Ok(job.id)),
+        None => {
+            let process: u32 = target.strip_prefix('-').unwrap_or(target).parse().ok()?;
+            jobs.iter().find(|job| job.group.upgrade().is_some_and(|group| group.processes().contains(&process)))
+        }
+    }
+}
+
+fn not_found(target: &str) -> String {
+    let process = target.parse().ok().filter(|id| *id > 0).and_then(Pid::from_raw);
+    match process.map(test_kill_process) {
+        _ if target.starts_with('%') => format!("There is no job {target}. `jobs` lists them.\n"),
+        Some(Err(rustix::io::Errno::SRCH)) => format!("{target}: No such process\n"),
+        _ => format!("{target} belongs to none of your jobs, and a command may signal no other process.\n"),
+    }
+}
+
+/// The sandbox keeps one command's signals from another's processes, so we send them.
+async fn signal_process(job: &Job, target: &str, signal: Option<Signal>, jobs: &Jobs) -> Answer {
+    let id: i32 = target.parse().unwrap_or(0);
+    let (Some(signal), Some(process)) = (signal, Pid::from_raw(id.abs())) else { return (0, String::new()) };
+    if let Err(error) = if id < 0 { kill_process_group(process, signal) } else { kill_process(process, signal) } {
+        return (1, format!("{target}: {error}\n"));
+    }
+    let deadline = Instant::now() + TIME_TO_END;
+    let is_there = || job.group.upgrade().is_some_and(|group| group.processes().contains(&id.unsigned_abs()));
+    while is_there() && Instant::now() < deadline {
+        sleep(POLL * 5).await;
+    }
+    jobs.ports.refresh().await;
+    (0, String::new())
+}
+
+pub(super) fn is_wanted_by(line: &str) -> bool {
+    line.split(|c: char| !c.is_alphanumeric()).any(|word| ["jobs", "wait", "kill"].contains(&word))
+}
+
+/// Gives the shell that `command` starts a channel to us, and `line` the functions that use it.
+pub(super) fn connect(command: &mut Command, line: &str) -> io::Result<(String, UnixStream)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    command
+        .env(FUNCTIONS, format!("_channel={}\n{}unset {FUNCTIONS}", theirs.as_raw_fd(), include_str!("control.bash")));
+    // SAFETY: one system call, on a descriptor that the closure owns.
+    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&theirs, FdFlags::empty())?)) };
+    ours.set_nonblocking(true)?;
+    // On the same line, so that errors keep their line numbers.
+    Ok((format!("eval \"${FUNCTIONS}\"; {line}"), UnixStream::from_std(ours)?))
+}
+
+/// Answers on a channel until it is dropped.
+pub(super) struct Control {
+    _task: JoinSet<io::Result<()>>,
+    latest: Arc<Mutex<Vec<String>>>,
+}
+
+impl Control {
+    /// A command's output without the lines of our latest answers.
+    pub fn without_answers(&self, output: &str) -> String {
+        let latest = self.latest.lock();
+        let is_own = |line: &&str| !latest.iter().any(|answer| answer.contains(*line));
+        output.split_inclusive('\n').filter(is_own).collect()
+    }
+}
+
+pub(super) fn serve(channel: UnixStream, jobs: Jobs) -> Control {
+    const MOST_KEPT: usize = 8;
+    let latest: Arc<Mutex<Vec<String>>> = Arc::default();
+    let (mut channel, kept) = (BufReader::new(channel), latest.clone());
+    let task = async move {
+        let mut request = Vec::new();
+        while (&mut channel).take(LONGEST_REQUEST).read_until(0, &mut request).await? > 0 && request.pop() == Some(0) {
+            let line = String::from_utf8_lossy(&std::mem::take(&mut request)).into_owned();
+            let (status, text) = match JobCommand::of_words(&line) {
+                Some(command) => command.answer(&jobs, None).await,
+                None => (2, format!("`{line}` isn't understood for a job.\n")),
+            };
+            {
+                let mut kept = kept.lock();
+                kept.insert(0, text.clone());
+                kept.truncate(MOST_KEPT);
+            }
+            channel.write_all(format!("{status}\n{}\0", text.replace('\0', "")).as_bytes()).await?;
+        }
+        Ok(())
+    };
+    Control { _task: JoinSet::from_iter([task]), latest }
+}

@@ -1,0 +1,108 @@
+//! Starts a command: its folder, its environment and its sandbox.
+
+use std::ffi::OsString;
+use std::io::{self, Seek, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, LazyLock};
+
+use tokio::net::UnixStream;
+
+use super::enclosure::Enclosure;
+use super::process::Process;
+use super::transcript::Transcript;
+use super::{Request, Shell, control};
+use crate::sandbox::Confinement;
+use crate::secrets::{Census, Masker};
+
+/// Nothing may wait for a person. Git takes an untouched message as the answer, so `rebase --continue` works and a bare
+/// `commit` ends.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("PYTHONUNBUFFERED", "1"),
+];
+
+/// With `GPG_TTY` a passphrase dialog draws on our screen. With `CDPATH`, `cd` goes where the gate didn't look.
+const WITHHELD: &[&str] = &["GPG_TTY", "CDPATH"];
+
+static BASH: LazyLock<PathBuf> = LazyLock::new(|| which::which_global("bash").unwrap_or_else(|_| "/bin/sh".into()));
+
+pub(super) struct Started {
+    pub process: Process,
+    pub masker: Arc<Masker>,
+    pub enclosure: Option<Enclosure>,
+    pub census: Option<Census>,
+    /// Where its `jobs`, `wait` and `kill` ask about the jobs of earlier commands.
+    pub channel: Option<UnixStream>,
+}
+
+impl Shell {
+    /// Blocks.
+    pub(super) fn start(&self, request: &Request) -> io::Result<Started> {
+        let gate = &self.0.gate;
+        let secret_files = gate.secrets().unapproved_files();
+        let folder = request.folder.as_deref().unwrap_or(gate.root());
+        let is_confined = request.confinement != Confinement::None;
+        let temporary = (is_confined || request.agent.is_some()).then(|| self.temporary_folder()).transpose()?;
+        let enclosed = is_confined.then(|| Enclosure::new(gate, &BASH, request, folder, &secret_files)).transpose()?;
+        let (command, enclosure) = enclosed.unzip();
+        let mut command = command.unwrap_or_else(|| Command::new(&*BASH));
+        for name in gate.secrets().hidden_variables().into_iter().chain(WITHHELD.iter().map(OsString::from)) {
+            command.env_remove(name);
+        }
+        let has_jobs = request.agent.is_some() && BASH.ends_with("bash") && !self.0.jobs.all().is_empty();
+        let (line, channel) = match has_jobs && control::is_wanted_by(&request.command) {
+            true => control::connect(&mut command, &request.command).map(|(line, channel)| (line, Some(channel)))?,
+            false => (request.command.clone(), None),
+        };
+        command.args(["-c", "--", &line]).current_dir(folder).env("PWD", folder);
+        command.envs(temporary.map(|temporary| ("TMPDIR", temporary)));
+        command.envs(UNATTENDED.iter().copied()).envs(request.variables.iter().cloned());
+        command.stdin(request.input.as_deref().map_or(Ok(Stdio::null()), as_file)?);
+
+        gate.secrets().prepare_for(&request.command);
+        let masker = gate.secrets().masker(&secret_files);
+        let transcript = Transcript::new(masker.clone(), request.limit, gate.output_folder());
+        // Only the user's own commands have no limits, and an editor or a `tmux` that they detach is theirs to keep.
+        let daemons = is_confined || request.timeout.is_some() || request.agent.is_some();
+        let census = request.confinement.writes().then(|| gate.secrets().census(&secret_files));
+        let process = Process::spawn(command, transcript, &self.0.groups, daemons)?;
+        Ok(Started { process, masker, enclosure, census, channel })
+    }
+
+    fn temporary_folder(&self) -> io::Result<PathBuf> {
+        let mut slot = self.0.temporary.lock();
+        // A command may have removed it.
+        let folder = match slot.take().filter(|folder| folder.path().is_dir() && !folder.path().is_symlink()) {
+            Some(folder) => folder,
+            None => {
+                let folder = tempfile::Builder::new()
+                    .prefix("benchmate-")
+                    .permissions(PermissionsExt::from_mode(0o700))
+                    .tempdir()?;
+                self.0.gate.set_temporary_folder(folder.path().canonicalize()?);
+                folder
+            }
+        };
+        Ok(slot.insert(folder).path().to_owned())
+    }
+}
+
+/// A file, unlike a pipe, can't block us when the command doesn't read it.
+fn as_file(input: &str) -> io::Result<Stdio> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(input.as_bytes())?;
+    file.rewind()?;
+    Ok(file.into())
+}
