@@ -73,3 +73,13 @@ fn the_finder_and_the_tree_have_tracked_files_whatever_is_ignored() {
         tui.wait_for("its text");
     }
 }
+
+#[test]
+fn a_mention_is_completed_straight_after_chinese() {
+    let model = Model::start([]);
+    let sandbox = project(&model);
+    let mut tui = sandbox.tui(&["."]);
+    tui.type_text("解释@note");
+    tui.press("tab");
+    tui.wait_for("@notes.txt");
+}

@@ -23,6 +23,7 @@ fn its_own_checklist_is_neither_reviewed_nor_committed() {
     let sandbox = sandbox!().with_model(&model);
     sandbox.commit_all("Start");
     sandbox.headless(&["-p", "plan"]).success();
+    assert!(model.requests()[1].tool_results()[0].contains("git ignores it"));
     sandbox.headless(&["-c", "-p", "go on"]).success();
     assert_eq!(sandbox.read("my [1]/FIX_TODO.md"), "- [x] read\n- [ ] test\n- [ ] fix\n");
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "");

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use benchmate_testkit::{Model, Reply, Sandbox, Value, json, sandbox};
+use benchmate_testkit::{Model, Reply, Sandbox, Value, json, sandbox, wait_until};
 
 use super::call_each;
 
@@ -210,6 +210,34 @@ fn in_ask_mode_nothing_is_written_until_it_is_accepted() {
             is_untouched(&sandbox);
         }
     }
+}
+
+#[test]
+fn a_file_is_not_deleted_if_part_of_its_patch_is_rejected() {
+    let (model, sandbox) =
+        with_patch("*** Add File: a.txt\n+a\n*** Add File: b.txt\n+bye\n*** Delete File: gone.txt\n");
+    let mut tui = sandbox.tui_sized(&["."], 170, 40);
+    tui.submit("go");
+    tui.wait_for("This deletes gone.txt");
+    tui.press("ctrl+r");
+    tui.press("y");
+    tui.wait_for("Review this change");
+    // A hunk that has just arrived ignores keys for a moment. Spare ones only become the comment.
+    wait_until("the prompt", || {
+        tui.press("c");
+        tui.text().contains("Tell the agent what is wrong")
+    });
+    tui.press("enter");
+    wait_until("the other file", || {
+        tui.press("y");
+        sandbox.exists("b.txt")
+    });
+    let result = model.wait_for_request(1).tool_results().remove(0);
+    assert!(
+        result.contains("no file was moved or deleted") && result.contains("rejected the change to a.txt"),
+        "{result}"
+    );
+    assert_eq!(sandbox.git(&["status", "--porcelain"]), "?? b.txt\n");
 }
 
 #[test]

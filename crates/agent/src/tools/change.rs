@@ -82,7 +82,11 @@ async fn make(call: &Call, mut set: ChangeSet) -> ToolResult {
     told.tell_of(&set, &submitted.outcomes).await;
     for change in &checklists {
         match call.access.submit(change, Review::Never).await {
-            Ok(_) => told.written(change, &change.path, None).await,
+            Ok(_) => {
+                told.written(change, &change.path, None).await;
+                told.lines
+                    .extend(change.created.then(|| "As your checklist it isn't reviewed, and git ignores it.".into()));
+            }
             Err(refusal) if told.facts.is_empty() => return Err(refusal.into()),
             Err(refusal) => told.lines.push(refusal.into()),
         }

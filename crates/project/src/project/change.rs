@@ -244,9 +244,12 @@ impl Project {
         let done = locked.try_transact(&file, Cause::Adding(Source::Agent, mark.since, mark.author), |texts| {
             texts.forget_if_gone();
             texts.track_for_agent(mark.author);
+            if change.removes && !same(&change.old, &texts.primary) {
+                return Err(overlap(&change.path, &change.old, &texts.primary));
+            }
             let new = change.rebased(&texts.primary)?;
             texts.write(&new, Propagation::written(if pending { Policy::Record(mark) } else { QUIETLY }));
-            if change.removes && new.len_bytes() == 0 {
+            if change.removes {
                 texts.set_shape(None, pending.then_some(mark));
                 return Ok(());
             }

@@ -10,4 +10,5 @@ mod fixture;
 mod neighbours;
 mod random;
 mod rewind;
+mod sets;
 mod store;
