@@ -4,6 +4,7 @@
 #![cfg(test)]
 
 mod chat;
+mod check;
 mod cli;
 mod context;
 mod editor;

@@ -4,6 +4,7 @@ mod approvals;
 mod commands;
 mod input;
 mod links;
+mod modes;
 mod pastes;
 mod terminal;
 mod transcript;

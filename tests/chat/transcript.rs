@@ -116,7 +116,9 @@ fn a_reply_that_broke_off_is_not_shown_twice() {
 fn a_turn_that_did_not_finish_says_so() {
     let replies = [Reply::call("glob", json!({"pattern": "*"})), Reply::error(400, "no-such-thing")];
     let mut bench = Bench::open(&["--max-steps", "1"], replies);
-    bench.ask("go", "Not finished.");
+    bench.tui.submit("go");
+    bench.tui.wait_for("Enter goes on");
+    assert!(bench.tui.text().contains("Not finished."));
     bench.tui.submit("again");
     bench.tui.wait_for("no-such-thing");
 }

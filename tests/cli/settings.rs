@@ -25,7 +25,7 @@ fn flags_win_over_the_config_and_that_over_the_environment() {
         |name: &str| shown.lines().find(|line| line.starts_with(name)).unwrap().split_whitespace().collect::<Vec<_>>();
     assert_eq!(words("temperature"), ["temperature", "flag", "0.25"]);
     assert_eq!(words("api_key"), ["api_key", "config.toml", "****"]);
-    assert_eq!(words("max_steps"), ["max_steps", "default", "50"]);
+    assert_eq!(words("max_steps"), ["max_steps", "default", "200"]);
 }
 
 #[test]

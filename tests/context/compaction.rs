@@ -25,17 +25,89 @@ fn worker(steps: usize, step: impl Fn(usize) -> Reply + Send + Sync + 'static) -
     })
 }
 
+/// 900 lines, each of which names its file and its number.
+fn long_file(name: &str) -> String {
+    (1..=900).map(|line| format!("{name} line {line:03} of a long file with plenty of text on every line\n")).collect()
+}
+
+fn read_four() -> Reply {
+    let read = |name: &str| json!({"path": format!("{name}.txt")});
+    ["b", "c", "d"]
+        .iter()
+        .fold(Reply::call("read_file", read("a")), |reply, name| reply.and_call("read_file", read(name)))
+}
+
 #[test]
-fn old_tool_output_is_hidden_before_anything_is_summarised() {
-    let model = worker(12, |number| Reply::call("read_file", json!({"path": "big.txt", "offset": number + 1})));
+fn the_summariser_reads_every_result_whole_and_the_last_step_stays() {
+    let page = |number: usize| json!({"path": "a.txt", "offset": number * 60 + 1, "limit": 60});
+    let model = worker(12, move |number| Reply::call("read_file", page(number)));
     let sandbox = sandbox!().with_model(&model);
-    sandbox.write("big.txt", "some line of text in a big file\n".repeat(120));
+    sandbox.write("a.txt", long_file("a"));
     sandbox.headless(&["--num-ctx", "8000", "-p", "read it all"]).success();
     let requests = model.requests();
-    assert!(!requests.iter().any(is_summary));
     assert!(requests.iter().all(|request| request.body.len() / 4 < 8_000));
-    let results = requests[12].tool_results();
-    assert!(results[0].contains("hidden to save room") && results[11].contains("some line"), "{results:?}");
+    let at = requests.iter().position(is_summary).expect("a summary was asked for");
+    let (summarised, next) = (requests[at].last_message(), &requests[at + 1]);
+    assert!((1..=(at - 1) * 60).all(|line| summarised.contains(&format!("a line {line:03} "))), "{summarised}");
+    let [kept] = &next.tool_results()[..] else { panic!("one result") };
+    assert!(((at - 1) * 60 + 1..=at * 60).all(|line| kept.contains(&format!("a line {line:03} "))), "{kept}");
+}
+
+#[test]
+fn the_results_of_one_step_share_a_budget_and_are_all_seen() {
+    let model = worker(2, |_| read_four());
+    let sandbox = sandbox!().with_model(&model);
+    ["a", "b", "c", "d"].iter().for_each(|name| _ = sandbox.write(format!("{name}.txt"), long_file(name)));
+    sandbox.headless(&["--num-ctx", "32000", "-p", "compare the four"]).success();
+    let [_, first, summary, second] = &model.requests()[..] else { panic!("four requests") };
+    assert!(is_summary(summary));
+    for request in [first, second] {
+        assert!(request.body.len() / 4 < 25_600);
+        assert_eq!(request.tool_results().len(), 4);
+        for (result, name) in request.tool_results().iter().zip(["a", "b", "c", "d"]) {
+            assert!(
+                result.contains(&format!("{name} line 100 ")) && result.contains("Read on with offset"),
+                "{result}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_step_that_the_server_refuses_is_shortened_and_resumed_as_it_was_sent() {
+    let model = Model::with(|request| match request.body.len() {
+        _ if is_summary(request) => Reply::text("ok"),
+        35_000.. => overflow(),
+        _ => Reply::text("Seen."),
+    });
+    model.push(read_four());
+    let sandbox = sandbox!().with_model(&model);
+    ["a", "b", "c", "d"].iter().for_each(|name| _ = sandbox.write(format!("{name}.txt"), long_file(name)));
+    sandbox.headless(&["--num-ctx", "32000", "-p", "compare the four"]).success();
+    let results = model.requests().pop().unwrap().tool_results();
+    assert!(results.len() == 4 && results.iter().all(|result| result.contains("Shortened to fit")), "{results:?}");
+    sandbox.headless(&["--num-ctx", "32000", "-c", "-p", "and?"]).success();
+    assert_eq!(model.requests().pop().unwrap().tool_results(), results);
+}
+
+#[test]
+fn context_shows_what_fills_the_window() {
+    let model = worker(1, |_| Reply::call("read_file", json!({"path": "a.txt"})));
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("a.txt", long_file("a"));
+    sandbox.write("AGENTS.md", "A rule.");
+    let mut tui = sandbox.tui(&[".", "--num-ctx", "32000"]);
+    tui.submit("read it");
+    tui.wait_until("the end", |screen| screen.contains("Finished.") && screen.contains("Ask anything"));
+    tui.submit("/context");
+    tui.wait_for("Free");
+    tui.quit();
+    let table = sandbox.headless(&["-c", "-p", "/context"]).success().result()["result"].as_str().unwrap().to_owned();
+    let rows: Vec<Vec<&str>> = table.lines().skip(2).map(|row| row.split('|').map(str::trim).collect()).collect();
+    let tokens = |name| rows.iter().find(|row| row.get(1) == Some(&name)).unwrap()[2].parse::<u64>().unwrap();
+    assert_eq!(rows[0][1], "Results of read_file");
+    assert!((7_500..9_000).contains(&tokens("Results of read_file")) && tokens("Rules files") < 30, "{table}");
+    assert_eq!(tokens("In all"), model.requests()[1].body.len() as u64 / 4 + 10);
 }
 
 #[test]

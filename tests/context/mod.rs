@@ -1,6 +1,7 @@
 //! What the model is told: rules, attached files, commands, skills and memory.
 
 mod compaction;
+mod environment;
 mod memory;
 mod personal;
 

@@ -181,3 +181,16 @@ fn a_reply_that_goes_round_in_circles_is_stopped() {
     server.route("POST", "/api/chat", move |_| endless.clone());
     assert_eq!(run(&sandbox, &server, "yolo", "Fix mean()").result()["degraded_reason"], "loop");
 }
+
+#[test]
+fn a_small_model_hears_of_the_failure_and_cannot_end_well_while_the_named_check_fails() {
+    let wrong = FIX.replace("len(xs)", "4");
+    for (replies, code) in [([wrong.as_str(), FIX], 0), ([&wrong, "It is right now."], 3), (["It looks right."; 2], 3)]
+    {
+        let (sandbox, server) = (project(), small(&replies));
+        sandbox.write("test_mean.py", "from lib.stats import mean\nassert mean([1, 2, 3]) == 2, 'bad mean'\n");
+        let run = run(&sandbox, &server, "yolo", "`python3 test_mean.py` fails. Fix lib/stats.py").expect_code(code);
+        assert_eq!(run.result()["check"]["passed"], code == 0);
+        assert!(sent(&server, "/api/chat").pop().unwrap().to_string().contains("AssertionError: bad mean"));
+    }
+}

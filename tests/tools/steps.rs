@@ -24,8 +24,8 @@ fn a_read_after_a_write_in_one_reply_sees_the_write() {
 }
 
 #[test]
-fn the_step_limit_is_fifty_unless_it_is_set() {
-    for (args, steps) in [(&["-p", "go"][..], 50), (&["-p", "go", "--max-steps", "3"], 3)] {
+fn the_step_limit_is_200_unless_it_is_set() {
+    for (args, steps) in [(&["-p", "go"][..], 200), (&["-p", "go", "--max-steps", "3"], 3)] {
         let model = Model::with(|request| Reply::call("think", json!({"thought": request.body.len().to_string()})));
         assert_eq!(degraded_reason(&model, args), "max_steps");
         assert_eq!(model.requests().len(), steps);
@@ -103,7 +103,7 @@ fn first_requests_stay_within_their_budgets() {
     let [lean, full, listed, chat] = &model.requests()[..] else { panic!("four requests") };
 
     assert_eq!(lean.tool_names(), ["read_file", "write_file", "edit", "bash", "grep", "glob", "lsp"]);
-    assert!(lean.body.len() <= 4_000, "{}", lean.body.len());
+    assert!(lean.body.len() <= 4_500, "{}", lean.body.len());
     assert!(!lean.system().contains("ast_search"));
     assert_eq!(full.tool_names().len(), 16);
     assert!(full.body.len() <= 7_500, "{}", full.body.len());

@@ -37,7 +37,8 @@ fn from_the_start_to_a_review() {
     let write = json!({"path": "bread/rye.txt", "content": rye});
     let read = Reply::call("read_file", json!({"path": "bread/rye.txt"}));
     let model = Model::start([read, Reply::text("Two slips, from bread/rye.txt:5 on.").and_call("write_file", write)]);
-    let sandbox = recipes(&model);
+    // What an edit's approval offers depends on whether the machine has one.
+    let sandbox = recipes(&model).with_config("[sandbox]\nenabled = false");
     let mut tui = sandbox.tui_sized(&["."], 120, 26);
     assert_screen("start", &tui);
     tui.submit("Why is my bread awful?");

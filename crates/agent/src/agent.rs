@@ -52,6 +52,7 @@ impl Agent {
             on_event(event);
         });
         let approver = Arc::new(Approver::new(options.interactive, scope.settings().mode, emit.clone()));
+        emit(Event::Mode(approver.mode()));
         let inbox = Arc::new(Inbox::new(emit.clone()));
         let connection = Arc::new(ModelConnection::new(options.interactive, emit.clone()));
         let (work, received) = mpsc::unbounded_channel();
@@ -79,6 +80,8 @@ impl Agent {
             Command::Answer { id, answer } => self.approver.answer(id, answer),
             Command::SetMode(mode) => self.approver.set_mode(mode),
             Command::Shell(command) => self.begin(Task::Shell(command)),
+            Command::Check(command) => self.begin(Task::Check(command)),
+            Command::Recheck => self.begin(Task::Recheck),
             Command::Compact(focus) => self.begin(Task::Compact(focus)),
             Command::Add(paths) => self.hand_over(Work::Add(paths)),
             Command::AddDir(folder) => self.hand_over(Work::AddDir(folder)),

@@ -1,7 +1,7 @@
 //! How work that is under way comes to its end.
 
 use benchmate_host::Cancelled;
-use benchmate_protocol::{Degraded, Ending};
+use benchmate_protocol::{Degraded, Ending, Evidence};
 
 /// The result of a call that was stopped.
 pub(crate) const INTERRUPTED: &str = "Interrupted before it finished. It may or may not have had an effect.";
@@ -11,11 +11,16 @@ pub(crate) const INTERRUPTED: &str = "Interrupted before it finished. It may or 
 pub(crate) struct End {
     pub ending: Ending,
     pub text: String,
+    pub evidence: Option<Box<Evidence>>,
 }
 
 impl End {
     pub fn new(ending: Ending, text: impl ToString) -> End {
-        End { ending, text: text.to_string() }
+        End { ending, text: text.to_string(), evidence: None }
+    }
+
+    pub fn with(self, evidence: Evidence) -> End {
+        End { evidence: Some(Box::new(evidence)), ..self }
     }
 
     pub fn interrupted() -> End {

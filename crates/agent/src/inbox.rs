@@ -47,10 +47,6 @@ impl Inbox {
         self.drain(&mut self.state.lock())
     }
 
-    pub fn has_messages(&self) -> bool {
-        !self.state.lock().queue.is_empty()
-    }
-
     pub fn begin_work(&self) {
         let mut state = self.state.lock();
         let busy = state.busy + 1;

@@ -128,9 +128,12 @@ pub struct Flags {
     /// Resume this session, or start one with this id
     #[arg(long, value_name = "ID", global = true, help_heading = "Agent")]
     session_id: Option<String>,
-    /// The most model requests in one turn [default: 50]
+    /// The most model requests in one turn [default: 200]
     #[arg(long, visible_alias = "max-iterations", value_name = "N", global = true, help_heading = "Agent")]
     max_steps: Option<u32>,
+    /// The command that must pass before a turn counts as done; '' for none
+    #[arg(long, value_name = "COMMAND", global = true, help_heading = "Agent")]
+    check: Option<String>,
     /// Stop once a turn has cost this much
     #[arg(long, value_name = "DOLLARS", global = true, help_heading = "Agent", value_parser = finite)]
     spending_cap: Option<f64>,
@@ -230,6 +233,7 @@ impl Flags {
         let settings = [
             ("mode", json!(self.yes.then_some(Mode::Yolo).or(self.mode))),
             ("max_steps", json!(self.max_steps)),
+            ("check", json!(self.check)),
             ("spending_cap", json!(self.spending_cap)),
             ("tools", json!(self.tools)),
             ("add_dirs", json!((!added.is_empty()).then_some(added))),

@@ -4,6 +4,7 @@
 
 mod access;
 mod approver;
+pub mod check;
 mod front_end;
 pub mod gate;
 mod hooks;

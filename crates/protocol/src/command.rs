@@ -52,6 +52,10 @@ pub enum Command {
     Prompt(Prompt),
     /// Runs the user's own command, unasked, and adds its output to the conversation.
     Shell(String),
+    /// Runs the check. With a command, that becomes the project's check; `off` leaves it without one.
+    Check(Option<String>),
+    /// Runs the check if the session has one, and else does nothing.
+    Recheck,
     /// Takes a queued message back.
     Unqueue(u64),
     /// Stops whatever is running.

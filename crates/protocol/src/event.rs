@@ -112,7 +112,7 @@ pub enum Event {
         /// What to say.
         text: String,
     },
-    /// A prompt, a [`Command::Shell`](crate::Command::Shell) or a [`Command::Compact`](crate::Command::Compact) is over.
+    /// A prompt, a [`Command::Shell`](crate::Command::Shell), a check or a compaction is over.
     TurnEnded(Outcome),
 }
 
@@ -208,6 +208,8 @@ pub enum ToolKind {
     Search,
     /// Runs a command. What matters in its result is at the end.
     Execute,
+    /// Runs the project's check. No model called it.
+    Check,
     /// Uses the network.
     Fetch,
     /// Only reasons.

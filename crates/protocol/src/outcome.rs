@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Usage;
+use crate::{Evidence, Usage};
 
 /// The account of one turn.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct Outcome {
     pub duration: Duration,
     /// Its tokens, those of subagents and summaries included.
     pub usage: Usage,
+    /// After a turn of the agent's, or a run of the check.
+    #[serde(default)]
+    pub evidence: Option<Box<Evidence>>,
 }
 
 /// The ways a turn can end.
@@ -63,6 +66,8 @@ pub enum Degraded {
     Length,
     /// A change could not be recorded for the review.
     Unrecorded,
+    /// The check still fails, or could not be run.
+    CheckFailed,
 }
 
 impl Degraded {
@@ -78,6 +83,7 @@ impl Degraded {
             Degraded::Refusal => "refusal",
             Degraded::Length => "length",
             Degraded::Unrecorded => "unrecorded",
+            Degraded::CheckFailed => "check_failed",
         }
     }
 
@@ -98,6 +104,7 @@ impl Degraded {
             Degraded::Budget => "The spending cap was reached. Raise spending_cap to go on.",
             Degraded::Refusal => "The model or its provider declined the request.",
             Degraded::Length => "The reply hit the output limit. Say \"continue\", or raise --max-tokens.",
+            Degraded::CheckFailed => "The check did not pass.",
             Degraded::Unrecorded => {
                 "Not every change could be recorded for the review. Check the workspace directory's space and permissions."
             }

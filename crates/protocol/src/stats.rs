@@ -51,6 +51,9 @@ pub struct Stats {
     pub cost: Option<f64>,
     /// The tokens that the next request will take.
     pub context_used: u64,
+    /// What takes them, the largest part first.
+    #[serde(default)]
+    pub context: Vec<(String, u64)>,
     /// The model's window, where known.
     pub window: Option<u64>,
     /// The mean wait for the first token.
@@ -75,6 +78,23 @@ pub struct ToolStats {
 }
 
 impl Stats {
+    /// What fills the window, as a Markdown table.
+    pub fn context_markdown(&self) -> String {
+        let used = self.context_used;
+        if used == 0 {
+            return "Nothing has been sent yet.".into();
+        }
+        let whole = self.window.unwrap_or(used).max(1);
+        // A part may bear a name that the model made up.
+        let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric() && !" _-".contains(c), " ");
+        let row = |name: &str, tokens: u64| format!("| {} | {tokens} | {}% |\n", plain(name), tokens * 100 / whole);
+        let mut text = String::from("| Context | Tokens | |\n|---|--:|--:|\n");
+        text.extend(self.context.iter().map(|(name, tokens)| row(name, *tokens)));
+        text += &row("In all", used);
+        text.extend(self.window.map(|window| row("Free", window.saturating_sub(used))));
+        text + "\nThe parts are estimates. /compact makes room.\n"
+    }
+
     /// The figures as Markdown tables.
     pub fn markdown(&self) -> String {
         let Usage { input, output, cached, estimated, .. } = self.usage;

@@ -175,6 +175,11 @@ pub(crate) fn compact(count: u64) -> String {
     }
 }
 
+/// A cost, to a tenth of a cent while it is small.
+pub(crate) fn dollars(cost: f64) -> String {
+    format!("${cost:.*}", if cost < 0.1 { 3 } else { 2 })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,6 +13,8 @@ pub(crate) enum Local {
     Add(Vec<String>),
     Plan,
     Stats,
+    Context,
+    Check(Option<String>),
     Export(Option<PathBuf>),
 }
 
@@ -38,6 +40,8 @@ pub(crate) fn local(text: &str) -> Option<Local> {
         ("add", line) if !line.contains('\n') => Some(Local::Add(paths(line))),
         ("plan", "") => Some(Local::Plan),
         ("stats", "") => Some(Local::Stats),
+        ("context", "") => Some(Local::Context),
+        ("check", command) => Some(Local::Check((!command.is_empty()).then(|| command.to_owned()))),
         ("export", path) => Some(Local::Export((!path.is_empty()).then(|| path.into()))),
         _ => None,
     }

@@ -2,11 +2,10 @@
 
 use benchmate_llm::{Profile, Request, ToolSpec, estimate_tokens};
 
-use crate::context::{memory, prompts, rules, skills};
+use crate::context::{environment, memory, prompts, rules, skills};
 use crate::session::record::{Prefix, PrefixKey};
 use crate::tools::{Selection, Toolbox, offers};
-use crate::{Event, Scope};
-use benchmate_host::Sink;
+use crate::{Access, Event, Scope};
 
 /// The least that a window must have left for the conversation and a reply.
 const MIN_FREE_TOKENS: u64 = 256;
@@ -21,7 +20,7 @@ pub(crate) fn prefix(
     profile: &Profile,
     toolbox: &Toolbox,
     key: PrefixKey,
-    emit: &Sink,
+    access: &Access,
 ) -> Result<Prefix, String> {
     let mut problems = Vec::new();
     let mut skills = skills::find(scope, &mut problems);
@@ -31,7 +30,8 @@ pub(crate) fn prefix(
         tools.retain(|tool| tool.name != "skill");
     }
     let prompt = if scope.chat { prompts::CHAT } else { prompts::CODING };
-    let mut parts = vec![for_tools(&prompt.text(scope)?, &tools)];
+    let mut parts =
+        vec![for_tools(&prompt.text(scope)?, &tools).replace("{environment}", &environment::describe(access))];
     let folders: Vec<_> = scope.gate.added_dirs().iter().map(|folder| folder.display().to_string()).collect();
     if !folders.is_empty() {
         parts.push(format!("You may also work in: {}", folders.join(", ")));
@@ -41,7 +41,7 @@ pub(crate) fn prefix(
         parts.push(skills::section(&skills));
     }
     parts.extend(rules::from_repository_root(scope, &mut problems));
-    problems.into_iter().for_each(|problem| emit(Event::warning(problem)));
+    problems.into_iter().for_each(|problem| access.emit(Event::warning(problem)));
     Ok(Prefix { key, system: scope.secrets.mask_keys(&parts.join("\n")).into_owned(), tools })
 }
 

@@ -1,6 +1,7 @@
-//! What the model is told besides the conversation: prompts, rules, memory, skills and custom commands.
+//! What the model is told besides the conversation: prompts, the environment, rules, memory, skills and custom commands.
 
 pub(crate) mod commands;
+pub(crate) mod environment;
 mod front_matter;
 pub(crate) mod memory;
 pub(crate) mod prompts;

@@ -1,5 +1,6 @@
 //! The agent's task: it owns the session, and does one piece of work at a time.
 
+mod check;
 mod connection;
 mod prepare;
 mod sessions;
@@ -25,6 +26,7 @@ use crate::session::record::Record;
 use crate::{DynTool, Event, MessageId, Prompt, Scope, SessionChoice};
 use benchmate_host::Approver;
 use benchmate_host::Sink;
+use benchmate_host::check::Checker;
 
 /// The commands that wait for their turn.
 pub(crate) enum Work {
@@ -45,6 +47,8 @@ pub(crate) enum Work {
 pub(crate) enum Task {
     Prompts(Vec<Prompt>),
     Shell(String),
+    Check(Option<String>),
+    Recheck,
     Compact(Option<String>),
 }
 
@@ -61,6 +65,7 @@ pub(crate) struct Driver {
     /// Why the session that a script asked for could not be opened: its prompt must fail, not start afresh.
     session_error: Option<String>,
     seen: Seen,
+    checker: Checker,
     asked_for_trust: bool,
     /// What the user was told of MCP servers in this session, so that it is said once.
     reported: HashSet<String>,
@@ -86,6 +91,7 @@ impl Driver {
             extra_tools,
             session_error: None,
             seen: Seen::default(),
+            checker: Checker::default(),
             asked_for_trust: false,
             reported: HashSet::new(),
         }
@@ -93,7 +99,6 @@ impl Driver {
 
     pub async fn run(mut self, first: SessionChoice, mut received: UnboundedReceiver<(Work, CancellationToken)>) {
         self.open(&first);
-        (self.emit)(Event::Mode(self.approver.mode()));
         self.connection.follow_settings(&self.scope);
         while let Some((work, cancel)) = received.recv().await {
             match work {
@@ -124,6 +129,7 @@ impl Driver {
     /// The session is the author of what is changed from here on.
     fn forget_seen(&mut self) {
         self.seen = Seen::by(AgentId::new(&self.session.id));
+        self.checker.start_over();
     }
 
     fn add_dir(&mut self, folder: &Path) {
@@ -150,6 +156,7 @@ impl Driver {
         }
         self.leave_scope();
         self.scope = scope;
+        self.checker = Checker::default();
         self.session.moved_to(&self.scope);
         self.forget_seen();
         self.asked_for_trust = false;

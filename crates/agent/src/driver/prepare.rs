@@ -23,7 +23,7 @@ impl Driver {
         let tools = Toolbox::gather(&self.scope, &further).instrument(debug_span!("tools")).await;
         let key = system::key(&self.scope, &profile);
         if self.session.conversation.needs_prefix(&key) {
-            let prefix = system::prefix(&self.scope, &profile, &tools, key, &self.emit).map_err(unusable)?;
+            let prefix = system::prefix(&self.scope, &profile, &tools, key, &context.access).map_err(unusable)?;
             self.session.record(Record::Prefix(prefix));
         }
         self.report_absent_tools(&tools, &Selection::new(&self.scope.settings().tools, &profile));

@@ -17,7 +17,7 @@ use crate::session::record::{Record, millis};
 use crate::tools::{Toolbox, bash};
 use crate::turn::Turn;
 use crate::turn_context::{Model, TurnContext};
-use crate::{Access, Call, Ending, Event, Mode, Outcome, Prompt, Report, ToolCall, ToolKind};
+use crate::{Access, Call, Degraded, Ending, Event, Mode, Outcome, Prompt, Report, ToolCall, ToolKind};
 use benchmate_host::gate::Permit;
 
 impl Driver {
@@ -34,7 +34,8 @@ impl Driver {
             });
             let outcome = debug_span!(parent: &span, "store").in_scope(|| self.account(end, started));
             drop(span);
-            let left = self.inbox.end_work(outcome.ending == Ending::Success && !cancel.is_cancelled());
+            let went_well = matches!(outcome.ending, Ending::Success | Ending::Degraded(Degraded::CheckFailed));
+            let left = self.inbox.end_work(went_well && !cancel.is_cancelled());
             (self.emit)(Event::TurnEnded(outcome));
             if left.is_empty() {
                 return;
@@ -55,6 +56,8 @@ impl Driver {
         }
         let result = match task {
             Task::Shell(command) => Ok(self.user_command(&command, context).await),
+            Task::Check(command) => Ok(self.check(command.as_deref(), context).await),
+            Task::Recheck => Ok(self.recheck(context).await),
             Task::Compact(focus) => self.compact(focus, context).await,
             Task::Prompts(prompts) => self.prompts(prompts, context).await,
         };
@@ -70,6 +73,7 @@ impl Driver {
                 ending: end.ending,
                 result: result.clone(),
                 duration_ms: millis(duration),
+                evidence: end.evidence.clone(),
             });
         }
         self.session.sync();
@@ -82,6 +86,7 @@ impl Driver {
             session_id: self.session.id.clone(),
             duration,
             usage: totals.usage,
+            evidence: end.evidence,
         }
     }
 
@@ -95,6 +100,8 @@ impl Driver {
                     return Ok(self.tell("Plan mode: nothing is changed until /build."));
                 }
                 Some(Local::Stats) => return Ok(self.tell(&self.session.stats.markdown())),
+                Some(Local::Context) => return Ok(self.tell(&self.session.figures().context_markdown())),
+                Some(Local::Check(command)) => return Ok(self.check(command.as_deref(), context).await),
                 Some(Local::Export(path)) => {
                     return Ok(self.tell(&self.export(path).map_err(|error| End::new(Ending::Preflight, error))?));
                 }
@@ -121,13 +128,15 @@ impl Driver {
             tools: names,
         });
         let turn = Turn::new(&mut self.session, &tools, context.clone(), model, Some(&self.inbox));
-        let end = turn.run(prompts, max_steps).await;
+        let end = turn.checked_by(&mut self.checker).run(prompts, max_steps).await;
         if end.ending != Ending::Interrupted
             && let Some(problem) = context.access.after_turn(end.ending == Ending::Success).await
         {
             (self.emit)(Event::warning(problem));
         }
-        Ok(end)
+        // After the hooks, since a formatter among them may have changed what was checked.
+        let has_worked = if self.scope.chat { self.session.turn.wrote } else { self.session.turn.steps > 0 };
+        Ok(if has_worked { end.with(self.checker.evidence(&context.access).await) } else { end })
     }
 
     async fn compact(&mut self, focus: Option<String>, context: &Arc<TurnContext>) -> Result<End, End> {
@@ -144,7 +153,7 @@ impl Driver {
     }
 
     /// Ends a turn that needed no model. A script gets the text as its result.
-    fn tell(&self, text: &str) -> End {
+    pub(super) fn tell(&self, text: &str) -> End {
         if self.approver.interactive {
             (self.emit)(Event::info(text));
         }

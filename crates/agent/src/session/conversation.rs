@@ -13,6 +13,7 @@ use crate::names::TOOL_ALIASES;
 use benchmate_sys::text::head_and_tail;
 
 const HIDDEN: &str = "[Old output, hidden to save room. Call again if you need it.]";
+const SHORTENED: &str = "[Shortened to fit the window. Ask for less at a time.]";
 /// Results this short cost hardly more than the note that would replace them.
 const WORTH_HIDING: usize = 200;
 /// The bytes of a command's text, attachments included, that count as the user's own words.
@@ -109,6 +110,7 @@ impl Conversation {
                 self.checklist = Some(path);
             }
             Record::Hidden { before } => self.hide(before),
+            Record::Shortened { bytes } => self.shorten(bytes),
             Record::Summary { text, keep_from } => {
                 // If the log has lost a line, the index may lie between a call and its result.
                 let orphans = self.messages.iter().skip(keep_from).take_while(|it| matches!(it, Message::Tool(_)));
@@ -156,6 +158,18 @@ impl Conversation {
         self.rewritten();
     }
 
+    fn shorten(&mut self, bytes: usize) {
+        let last_step = self.start_of_last_step();
+        for message in &mut self.messages[last_step..] {
+            if let Message::Tool(result) = message
+                && result.text.len() > bytes
+            {
+                result.text = format!("{}\n{SHORTENED}", head_and_tail(&result.text, bytes));
+            }
+        }
+        self.measured = None;
+    }
+
     /// A thinking signature is bound to everything before it, so none survives a change there.
     fn rewritten(&mut self) {
         for message in &mut self.messages {
@@ -174,11 +188,12 @@ impl Conversation {
         self.messages.iter().any(|message| matches!(message, Message::Assistant(_)))
     }
 
-    pub fn has_output_to_hide(&self, before: usize) -> bool {
-        self.messages
-            .iter()
-            .take(before)
-            .any(|message| matches!(message, Message::Tool(result) if is_worth_hiding(result)))
+    /// The results of the last reply's calls.
+    pub fn unseen_results(&self) -> impl Iterator<Item = &ToolResult> {
+        self.messages[self.start_of_last_step()..].iter().filter_map(|message| match message {
+            Message::Tool(result) => Some(result),
+            _ => None,
+        })
     }
 
     /// The index of the last reply, whose results the model has yet to see.
@@ -207,7 +222,7 @@ impl Conversation {
     }
 }
 
-fn tokens(messages: &[Message]) -> u64 {
+pub(crate) fn tokens(messages: &[Message]) -> u64 {
     estimate_tokens(&Request { messages, ..Request::default() })
 }
 

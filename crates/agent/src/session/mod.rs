@@ -10,6 +10,7 @@ pub(crate) mod record;
 mod replay;
 pub(crate) mod stats;
 mod trajectory;
+mod window;
 
 use closing::Closing;
 use conversation::Conversation;
@@ -155,9 +156,17 @@ impl Session {
         self.rewinds_to_undo > 0
     }
 
+    /// The statistics, with what the window holds now.
+    pub fn figures(&self) -> Stats {
+        if self.conversation.messages.is_empty() {
+            return self.stats.clone();
+        }
+        let (context_used, context) = (self.conversation.size(), window::parts(&self.conversation));
+        Stats { context_used, context, ..self.stats.clone() }
+    }
+
     pub fn stats_event(&self) -> Event {
-        let context_used = if self.conversation.messages.is_empty() { 0 } else { self.conversation.size() };
-        Event::Stats(Box::new(Stats { context_used, ..self.stats.clone() }))
+        Event::Stats(Box::new(self.figures()))
     }
 
     /// Closes the session that this one replaces. What can't be stored of it is tried again with this one.

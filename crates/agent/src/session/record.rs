@@ -9,7 +9,7 @@ use benchmate_project::Checkpoint;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Event, MessageId, Mode, Scope};
+use crate::{Ending, Event, Evidence, MessageId, Mode, Scope};
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -86,9 +86,13 @@ pub(crate) enum Record {
         usage: Usage,
         requests: u32,
     },
-    /// Tool output in the messages before this index is no longer sent.
+    /// Tool output in the messages before this index is no longer sent. Only the logs of 0.1.0 have these.
     Hidden {
         before: usize,
+    },
+    /// The results of the last step lose their middles beyond this size.
+    Shortened {
+        bytes: usize,
     },
     /// `text` replaces the messages before `keep_from`.
     Summary {
@@ -104,6 +108,8 @@ pub(crate) enum Record {
         ending: Ending,
         result: String,
         duration_ms: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        evidence: Option<Box<Evidence>>,
     },
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::record::Record;
 use crate::end::INTERRUPTED;
 use crate::names::kind_of;
-use crate::{Ending, Event, Scope, ToolCall, ToolKind};
+use crate::{Degraded, Ending, Event, Evidence, Scope, ToolCall, ToolKind};
 
 pub(super) fn events(records: &[Record], scope: &Scope) -> Vec<Event> {
     let mut events = Vec::new();
@@ -48,18 +48,23 @@ pub(super) fn events(records: &[Record], scope: &Scope) -> Vec<Event> {
                 events.extend(finished(call, output, *is_error, 0));
             }
             Record::Summary { .. } => events.push(Event::info("The conversation up to here was compacted.")),
-            Record::Ended { ending, result, .. } => {
+            Record::Ended { ending, result, evidence, .. } => {
                 let last = match ending {
                     // The summary of `task_done` is in no reply's text.
-                    Ending::Success if matches!(events.last(), Some(Event::ToolFinished { .. })) => {
+                    Ending::Success | Ending::Degraded(Degraded::CheckFailed)
+                        if matches!(events.last(), Some(Event::ToolFinished { .. })) =>
+                    {
                         Some(Event::Text(result.clone()))
                     }
-                    Ending::Success => None,
+                    Ending::Success | Ending::Degraded(Degraded::CheckFailed) => None,
                     Ending::Degraded(reason) => Some(Event::warning(reason.explanation())),
                     Ending::Interrupted => Some(Event::info(result)),
                     Ending::Preflight | Ending::Failed => Some(Event::error(result)),
                 };
-                events.extend(last);
+                let has_news = |it: &&Evidence| it.check.is_some() || it.changed.is_some_and(|size| size.files > 0);
+                events.extend(
+                    last.into_iter().chain(evidence.as_deref().filter(has_news).map(|it| Event::info(it.text()))),
+                );
             }
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! The loop: send the conversation, run the calls in the reply, and go on until the model has answered.
 
 mod calls;
+mod check;
 mod compaction;
 mod progress;
 mod request;
@@ -9,23 +10,25 @@ mod subagent;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use benchmate_llm::{Reply, Stop};
+use benchmate_host::check::Checker;
+use benchmate_llm::{Reply, Stop, ToolCall, ToolResult};
 use tracing::{Instrument, debug_span};
 
 use progress::{Next, Progress};
 pub(crate) use subagent::Subagent;
 
 use crate::compose::message;
-use crate::context::rules;
+use crate::context::{environment, rules};
 use crate::end::End;
 use crate::guide::Guide;
 use crate::inbox::Inbox;
+use crate::names::kind_of;
 use crate::session::Session;
 use crate::session::record::Record;
 use crate::session::stats::TurnTotals;
 use crate::tools::{Toolbox, bash};
 use crate::turn_context::{Model, TurnContext};
-use crate::{Degraded, Ending, Event, Fact, Prompt};
+use crate::{Degraded, Ending, Event, Fact, Prompt, ToolKind};
 
 pub(crate) struct Turn<'a> {
     session: &'a mut Session,
@@ -37,6 +40,8 @@ pub(crate) struct Turn<'a> {
     /// The context's size when it was last compacted.
     compacted_to: u64,
     guide: Guide,
+    /// `None` for a subagent, which changes nothing.
+    checker: Option<&'a mut Checker>,
     /// Those that the agent has made, the ones of the running step included.
     own_checklists: Vec<PathBuf>,
 }
@@ -51,7 +56,7 @@ impl<'a> Turn<'a> {
     ) -> Turn<'a> {
         let (guide, own_checklists) =
             (Guide::new(context.clone(), model.clone()), session.conversation.own_checklists.clone());
-        Turn { session, tools, context, model, inbox, compacted_to: 0, guide, own_checklists }
+        Turn { session, tools, context, model, inbox, compacted_to: 0, guide, checker: None, own_checklists }
     }
 
     pub async fn run(mut self, prompts: Vec<Prompt>, max_steps: u32) -> End {
@@ -74,7 +79,7 @@ impl<'a> Turn<'a> {
             self.check_budget()?;
             let reply = self.request().await?;
             steps_left = steps_left.saturating_sub(1);
-            let (results, facts) = self.run_calls(&reply).await;
+            let (results, facts) = self.act_on(&reply).await;
             self.note(&facts);
             if self.context.access.cancel.is_cancelled() {
                 return Err(End::interrupted());
@@ -115,17 +120,29 @@ impl<'a> Turn<'a> {
             if reply.stop == Stop::WindowFull && answer.is_none() {
                 self.compact_harder(0).await?;
             }
-            let more_from_the_user = self.inbox.is_some_and(Inbox::has_messages);
-            match answer {
-                Some(answer) if !more_from_the_user => return Ok(End::new(Ending::Success, answer)),
-                _ if steps_left == 0 && !more_from_the_user => return Err(End::degraded(Degraded::MaxSteps, "")),
-                _ => prompts = self.inbox.map(Inbox::take).unwrap_or_default(),
-            }
-            // The queued message was taken back in the meantime.
-            if let Some(answer) = answer.filter(|_| prompts.is_empty()) {
-                return Ok(End::new(Ending::Success, answer));
+            prompts = self.inbox.map(Inbox::take).unwrap_or_default();
+            if prompts.is_empty() {
+                if let Some(answer) = answer
+                    && let Some(answer) = self.check_answer(answer, steps_left > 0).await?
+                {
+                    return Ok(End::new(Ending::Success, answer));
+                }
+                if steps_left == 0 {
+                    return Err(End::degraded(Degraded::MaxSteps, ""));
+                }
             }
         }
+    }
+
+    /// Runs the reply's calls, whose results must fit the window together.
+    async fn act_on(&mut self, reply: &Reply) -> (Vec<ToolResult>, Vec<Fact>) {
+        let is_brief = |call: &&ToolCall| matches!(kind_of(&call.name), ToolKind::Edit | ToolKind::Think);
+        self.context.share_budget_among(reply.message.calls.iter().filter(|call| !is_brief(call)).count());
+        let effects = self.check_before(reply).await;
+        let (results, facts) = self.run_calls(reply).await;
+        self.context.share_budget_among(1);
+        self.note_commands(&effects, &results);
+        (results, facts)
     }
 
     /// Appends what the user did and said since the last request.
@@ -150,19 +167,25 @@ impl<'a> Turn<'a> {
             {
                 self.session.record(Record::note(scope.secrets.mask(&feedback)));
             }
-            if !messages.is_empty()
-                && let Some(note) = bash::unsaved_note(&scope.project)
-            {
-                self.session.record(Record::note(note));
+            if !messages.is_empty() {
+                let news = environment::news(&self.context.access, self.session.conversation.request(""));
+                for note in news.into_iter().chain(bash::unsaved_note(&scope.project)) {
+                    self.session.record(Record::note(note));
+                }
             }
             let mode = self.context.access.mode();
             if self.session.conversation.mode != Some(mode) {
                 self.session.record(Record::Mode { mode });
             }
         }
+        let has_spoken = !messages.is_empty();
         for message in messages {
             self.context.access.emit(message.event(&scope));
             self.session.record(Record::User(message));
+        }
+        if let Some(checker) = self.checker.as_mut().filter(|_| has_spoken) {
+            let said = &self.session.conversation.user_words;
+            if self.session.turn.steps == 0 { checker.begin(&self.context.access, said) } else { checker.hear(said) }
         }
         Ok(())
     }
@@ -171,7 +194,10 @@ impl<'a> Turn<'a> {
     fn note(&mut self, facts: &[Fact]) {
         for fact in facts {
             match fact {
-                Fact::Wrote => self.session.turn.wrote = true,
+                Fact::Wrote => {
+                    self.session.turn.wrote = true;
+                    self.checker.iter_mut().for_each(|checker| checker.note_write());
+                }
                 Fact::Touched(file) => {
                     for (path, text) in rules::nested(&self.context.scope, file, &self.session.conversation.rules) {
                         self.session.record(Record::Rules { path, text });

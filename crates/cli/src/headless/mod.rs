@@ -63,6 +63,7 @@ fn ended(ending: Ending, result: &str) -> Outcome {
         session_id: String::new(),
         duration: Duration::ZERO,
         usage: Default::default(),
+        evidence: None,
     }
 }
 

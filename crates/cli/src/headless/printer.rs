@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use benchmate_agent::{Ending, Event, Level, Outcome};
+use benchmate_agent::{CheckReport, Ending, Event, Level, Outcome, ToolCall, ToolKind};
 use serde_json::{Value, json};
 
 use crate::args::Format;
@@ -14,11 +14,18 @@ pub struct Printer {
     watched: bool,
     /// The reply so far. A retry would replace it, so it is printed only when it is whole.
     reply: String,
+    /// The run of the check that is under way.
+    check: Option<ToolCall>,
 }
 
 impl Printer {
     pub fn new(format: Format) -> Self {
-        Self { format, watched: format == Format::Text && io::stderr().is_terminal(), reply: String::new() }
+        Self {
+            format,
+            watched: format == Format::Text && io::stderr().is_terminal(),
+            reply: String::new(),
+            check: None,
+        }
     }
 
     /// Prints an event. Fails when standard output can no longer be written.
@@ -42,7 +49,15 @@ impl Printer {
                 if self.watched {
                     note(format_args!("· {} {}", call.name, excerpt(&call.title, 100)));
                 }
-                self.stream(|| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input}))?;
+                if call.kind == ToolKind::Check {
+                    self.check = Some(call);
+                } else {
+                    self.stream(|| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.input}))?;
+                }
+            }
+            Event::ToolFinished { id, content, is_error, .. } if self.check.as_ref().is_some_and(|it| it.id == id) => {
+                let command = self.check.take().map(|call| call.title);
+                self.stream(|| json!({"type": "check", "command": command, "passed": !is_error, "output": content}))?;
             }
             Event::ToolFinished { id, content, is_error, .. } => {
                 if self.watched && is_error {
@@ -65,6 +80,12 @@ impl Printer {
     /// Prints the end of the run: the answer, and why it fell short if it did.
     pub fn finish(&mut self, outcome: &Outcome) {
         let reader_left = !self.print_result(outcome);
+        // A check of the user's own has its evidence as its result.
+        if let Some(evidence) = outcome.evidence.as_deref().filter(|_| outcome.turns > 0)
+            && (self.watched || evidence.check.is_some() || outcome.ending != Ending::Success)
+        {
+            evidence.text().lines().for_each(note);
+        }
         match outcome.ending {
             Ending::Success => {}
             Ending::Interrupted if reader_left => {}
@@ -105,7 +126,7 @@ fn result_line(outcome: &Outcome) -> Value {
         Ending::Degraded(_) => "degraded",
         Ending::Preflight | Ending::Failed | Ending::Interrupted => "error",
     };
-    let usage = &outcome.usage;
+    let (usage, evidence) = (&outcome.usage, outcome.evidence.as_deref());
     let mut line = json!({
         "type": "result",
         "subtype": subtype,
@@ -113,6 +134,8 @@ fn result_line(outcome: &Outcome) -> Value {
         "result": outcome.result,
         "turns": outcome.turns,
         "has_written": outcome.has_written,
+        "changed": evidence.and_then(|evidence| evidence.changed),
+        "check": evidence.and_then(|evidence| evidence.check.as_ref()).map(check_object),
         "session_id": outcome.session_id,
         "duration_ms": outcome.duration.as_millis(),
         "usage": {
@@ -128,4 +151,16 @@ fn result_line(outcome: &Outcome) -> Value {
         line["degraded_reason"] = reason.as_str().into();
     }
     line
+}
+
+fn check_object(check: &CheckReport) -> Value {
+    json!({
+        "command": check.command,
+        "passed": check.passed,
+        "exit_code": check.exit_code,
+        "failed_before": check.failed_before,
+        "failures": check.failures,
+        "changed_tests": check.changed_tests,
+        "stale": check.stale,
+    })
 }

@@ -34,7 +34,7 @@ pub struct Change {
     pub merged: bool,
     /// How many matches were replaced.
     pub replacements: usize,
-    /// It contains a hunk that the user has rejected, so it has to be proposed rather than applied.
+    /// It contains a hunk of this same agent's that the user has rejected, so it has to be proposed rather than applied.
     pub repeats_rejected: bool,
     /// Lines that it adds.
     pub added: usize,
@@ -194,7 +194,10 @@ impl Project {
         disk::encode(&path, &new, format)?;
         disk::check_writable(&path)?;
         let rejected = self.locked().state.rejected.clone();
-        let was_rejected = |(from, to)| rejected.contains(&path, content.text.byte_slice(from), new.byte_slice(to));
+        let was_rejected = |(from, to)| {
+            let author = rejected.author_of(&path, content.text.byte_slice(from), new.byte_slice(to));
+            author.is_some_and(|author| author.may_be(seen.agent()))
+        };
         let repeats_rejected = !rejected.is_empty() && byte_changes(&old_text, &new_text).into_iter().any(was_rejected);
         let changes = line_changes(&old_text, &new_text);
         let (added, removed) = counts(&changes);
@@ -239,7 +242,7 @@ impl Project {
             .inspect_err(|_| self.note_unrecorded())
             .map_err(|error| Error::Unrecorded(Box::new(error)))?;
         let file = locked.load_text(&change.path)?;
-        let mark = Mark::by(Author::of(change.seen.agent()));
+        let (mark, rejected) = (Mark::by(Author::of(change.seen.agent())), locked.state.rejected.clone());
         file.lock().badge = None;
         let done = locked.try_transact(&file, Cause::Adding(Source::Agent, mark.since, mark.author), |texts| {
             texts.forget_if_gone();
@@ -257,6 +260,7 @@ impl Project {
                 texts.set_shape(change.shape.clone(), pending.then_some(mark));
             }
             texts.become_text(change.format, pending.then_some(mark));
+            rejected.flag(&change.path, texts, mark.id);
             Ok(())
         })?;
         change.seen.follow(&change.path, &done.before.primary, &done.after.primary);

@@ -181,6 +181,7 @@ impl App {
             terminal: Default::default(),
             queue: Default::default(),
             intel: Default::default(),
+            modes: Default::default(),
             setup: Default::default(),
             projects: Default::default(),
             git: Default::default(),

@@ -15,6 +15,7 @@ mod input;
 mod intel;
 mod keymap;
 mod lifecycle;
+mod modes;
 mod overlay;
 mod projects;
 mod queue;
@@ -93,6 +94,7 @@ pub(crate) struct App {
     pub(crate) terminal: self::terminal::State,
     pub(crate) queue: self::queue::State,
     pub(crate) intel: self::intel::State,
+    pub(crate) modes: self::modes::State,
     pub(crate) setup: self::setup::State,
     pub(crate) projects: self::projects::State,
     pub(crate) git: self::git::State,

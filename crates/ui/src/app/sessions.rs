@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::area::{AREAS, Area, Focus, StatusItem};
 use super::command::Command;
 use super::tasks::Message;
-use super::{App, Handle, chat, queue};
+use super::{App, Handle, chat, modes, queue};
 use crate::command_id::CommandId;
 
 /// None is closed before the workbench is.
@@ -57,6 +57,12 @@ impl Session {
 
     pub(crate) fn send(&self, command: agent::Command) {
         self.backend.send(command);
+    }
+
+    /// It shows at once, since the next key may come before the backend confirms it.
+    pub(super) fn set_mode(&mut self, mode: Mode) {
+        self.status.mode = mode;
+        self.send(agent::Command::SetMode(mode));
     }
 
     pub(crate) fn connection(&self) -> Option<Connection> {
@@ -173,7 +179,9 @@ fn start_another(app: &mut App, _: &str) {
         return app.warn(format!("A workbench holds {MOST_SESSIONS} sessions at most. /clear starts one afresh."));
     }
     let options = Options { session: SessionChoice::New, ..app.session_options.clone() };
-    app.show_session(Session::start(SessionId(count as u64 + 1), &app.scope, options, app.handle()));
+    let mut session = Session::start(SessionId(count as u64 + 1), &app.scope, options, app.handle());
+    modes::for_new_session(app).into_iter().for_each(|mode| session.set_mode(mode));
+    app.show_session(session);
 }
 
 fn show_next(app: &mut App, _: &str) {

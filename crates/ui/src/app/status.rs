@@ -148,7 +148,7 @@ fn usage(app: &App, items: &mut Vec<StatusItem>) {
         items.push(StatusItem::new(format!("{speed:.*} tok/s", usize::from(speed < 10.0)), theme.dim, 95));
     }
     if let Some(cost) = stats.cost {
-        items.push(StatusItem::new(format!("${cost:.*}", if cost < 0.1 { 3 } else { 2 }), theme.dim, 105));
+        items.push(StatusItem::new(text::dollars(cost), theme.dim, 105));
     }
 }
 

@@ -59,6 +59,11 @@ pub struct Settings {
     /// The most model requests in one turn.
     #[serde(deserialize_with = "values::positive")]
     pub max_steps: u32,
+    /// The command that says whether the project works. Empty for none at all.
+    pub check: Option<String>,
+    /// Seconds after which it is stopped.
+    #[serde(deserialize_with = "values::positive")]
+    pub check_timeout: u32,
     /// The tools that the model is offered.
     pub tools: ToolSet,
     /// Folders besides the project that the file tools may use.
@@ -118,7 +123,9 @@ impl Default for Settings {
             connection: None,
             connections: BTreeMap::new(),
             mode: Mode::default(),
-            max_steps: 50,
+            max_steps: 200,
+            check: None,
+            check_timeout: 600,
             tools: ToolSet::default(),
             add_dirs: Vec::new(),
             debug: false,

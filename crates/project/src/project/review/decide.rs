@@ -193,7 +193,7 @@ impl Locked<'_> {
         })?;
         let name = self.project.relative(&path);
         for hunk in &hunks {
-            self.state.rejected.set(hunk_key(&path, &texts, hunk), !accept);
+            self.state.rejected.set(hunk_key(&path, &texts, hunk), (!accept).then_some(hunk.author));
             let note = deciding.rejection().map(|comment| Note::rejection(name, &path, &texts, hunk, comment));
             match self.open_proposal(hunk) {
                 Some(open) => open.record(hunk, note),

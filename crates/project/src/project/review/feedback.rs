@@ -1,6 +1,6 @@
 //! What the agent is told of the review: rejections, comments and hand edits.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::store::{Move, Note};
 use crate::text::diff::{numbered_diff, shortened};
 use crate::text::side::Side;
 use crate::versions::Texts;
-use crate::{AgentId, Project};
+use crate::{AgentId, Author, Project};
 
 /// Feedback stops showing diffs after this many bytes.
 const FEEDBACK_BYTES: usize = 6000;
@@ -103,17 +103,16 @@ fn change_key(path: &Path, old: RopeSlice, new: RopeSlice) -> u64 {
     u64::from_le_bytes(std::array::from_fn(|index| hash.as_bytes()[index]))
 }
 
-/// The changes that the user has rejected. Cheap to clone.
+/// The changes that the user has rejected, each with its author. Cheap to clone.
 #[derive(Clone, Default)]
-pub(crate) struct Rejected(Arc<HashSet<u64>>);
+pub(crate) struct Rejected(Arc<HashMap<u64, Author>>);
 
 impl Rejected {
-    pub fn set(&mut self, key: u64, rejected: bool) {
+    pub fn set(&mut self, key: u64, rejected: Option<Author>) {
         let keys = Arc::make_mut(&mut self.0);
-        if rejected {
-            keys.insert(key)
-        } else {
-            keys.remove(&key)
+        match rejected {
+            Some(author) => keys.insert(key, author),
+            None => keys.remove(&key),
         };
     }
 
@@ -121,8 +120,8 @@ impl Rejected {
         self.0.is_empty()
     }
 
-    pub fn contains(&self, path: &Path, old: RopeSlice, new: RopeSlice) -> bool {
-        !self.is_empty() && self.0.contains(&change_key(path, old, new))
+    pub fn author_of(&self, path: &Path, old: RopeSlice, new: RopeSlice) -> Option<Author> {
+        if self.is_empty() { None } else { self.0.get(&change_key(path, old, new)).copied() }
     }
 
     /// Marks the hunks made since `started` that repeat one of them.
@@ -130,12 +129,12 @@ impl Rejected {
         for gap in texts.base.gaps.iter_mut().filter(|gap| gap.mark.id > started) {
             let (old, new) =
                 (texts.base.text.byte_slice(gap.side.clone()), texts.primary.byte_slice(gap.primary.clone()));
-            gap.mark.repeated = self.contains(path, old, new);
+            gap.mark.repeated = self.author_of(path, old, new).is_some();
         }
         for gap in texts.shown.gaps.iter_mut().filter(|gap| gap.mark.id > started) {
             let (old, new) =
                 (texts.primary.byte_slice(gap.primary.clone()), texts.shown.text.byte_slice(gap.side.clone()));
-            gap.mark.repeated = self.contains(path, old, new);
+            gap.mark.repeated = self.author_of(path, old, new).is_some();
         }
     }
 }
@@ -169,7 +168,9 @@ impl Project {
             .change_notes(|notes| notes.extract_if(.., |note| is_for(note.agent)).collect::<Vec<_>>())
             .inspect_err(|error| self.notice(error.to_string()))
             .unwrap_or_default();
-        notes.iter().for_each(|note| locked.state.rejected.set(note.key, true));
+        notes
+            .iter()
+            .for_each(|note| locked.state.rejected.set(note.key, Some(Author { agent: note.agent, uncertain: false })));
         for file in followed {
             let mut state = file.lock();
             let (path, primary) = (state.path.clone(), state.texts.primary.clone());

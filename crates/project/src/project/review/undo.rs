@@ -195,7 +195,7 @@ impl Locked<'_> {
             take_back(texts, undo, spread).ok_or_else(in_the_way)
         })?;
         for hunk in &undo.hunks {
-            self.state.rejected.set(hunk_key(&path, &undo.before, hunk), false);
+            self.state.rejected.set(hunk_key(&path, &undo.before, hunk), None);
             self.open_proposal(hunk).into_iter().for_each(|open| open.forget(hunk));
         }
         self.note_accepted(&undo.file, &done.before.primary, &done.after.primary);

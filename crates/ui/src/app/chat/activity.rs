@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use benchmate_agent::{Ending, Event, Level, Outcome};
+use benchmate_agent::{Degraded, Ending, Event, Finding, Level, Outcome, Usage};
 use ratatui::layout::Rect;
 
 use super::entry::Body;
@@ -33,6 +33,8 @@ enum Doing {
 pub(super) struct Activity {
     doing: Doing,
     since: Option<Instant>,
+    /// The last turn ran into a limit, and needs only a word to go on.
+    hit_limit: bool,
 }
 
 pub(super) fn hear(chat: &mut State, event: &Event) {
@@ -47,21 +49,52 @@ pub(super) fn hear(chat: &mut State, event: &Event) {
             Doing::Retrying { attempt: *attempt, at: Instant::now() + *wait }
         }
         Event::TurnEnded(outcome) => return end_turn(chat, outcome),
+        Event::Session { .. } => return chat.activity.hit_limit = false,
         _ => return,
     };
 }
 
 fn end_turn(chat: &mut State, outcome: &Outcome) {
-    chat.activity = Activity::default();
-    chat.transcript.end_turn();
-    let (level, text) = match outcome.ending {
-        Ending::Success if outcome.duration < LONG_TURN => return,
-        Ending::Success => (Level::Info, format!("Done in {}", elapsed(outcome.duration))),
-        Ending::Interrupted => (Level::Warning, "Stopped.".to_owned()),
-        Ending::Degraded(why) => (Level::Warning, format!("Not finished. {}", why.explanation())),
-        Ending::Preflight | Ending::Failed => (Level::Error, outcome.result.clone()),
+    let hit_limit = match outcome.ending {
+        // A command of the user's own leaves the agent where it was.
+        _ if outcome.turns == 0 => chat.activity.hit_limit,
+        ending => matches!(ending, Ending::Degraded(Degraded::MaxSteps | Degraded::Length)),
     };
-    chat.transcript.push(Body::Notice(level, text));
+    chat.activity = Activity { hit_limit, ..Activity::default() };
+    chat.transcript.end_turn();
+    let evidence = evidence(outcome);
+    let notice = match outcome.ending {
+        Ending::Success if outcome.duration < LONG_TURN || evidence.is_some() => None,
+        Ending::Success => Some((Level::Info, format!("Done in {}", elapsed(outcome.duration)))),
+        Ending::Degraded(Degraded::CheckFailed) => None,
+        Ending::Interrupted => Some((Level::Warning, "Stopped.".to_owned())),
+        Ending::Degraded(Degraded::MaxSteps) => {
+            Some((Level::Warning, "Not finished. The step limit was reached.".to_owned()))
+        }
+        Ending::Degraded(why) => Some((Level::Warning, format!("Not finished. {}", why.explanation()))),
+        Ending::Preflight | Ending::Failed => Some((Level::Error, outcome.result.clone())),
+    };
+    for body in notice.map(|(level, text)| Body::Notice(level, text)).into_iter().chain(evidence) {
+        chat.transcript.push(body);
+    }
+}
+
+/// What we know of the turn, with its time and its cost beside the size of its changes.
+fn evidence(outcome: &Outcome) -> Option<Body> {
+    let mut lines = outcome.evidence.as_ref()?.lines();
+    if let Some((Finding::Size, line)) = lines.last_mut() {
+        let Usage { input, output, cost, .. } = outcome.usage;
+        let cost = cost.map_or_else(|| format!("{} tokens", text::compact(input + output)), text::dollars);
+        let time = (outcome.duration.as_secs() > 0).then(|| elapsed(outcome.duration));
+        line.extend(time.into_iter().chain([cost]).map(|figure| format!(" · {figure}")));
+    }
+    (!lines.is_empty()).then_some(Body::Evidence(lines))
+}
+
+/// Whether one key would have the agent go on.
+pub(super) fn can_go_on(app: &App) -> bool {
+    let chat = &app.session.chat;
+    chat.activity.hit_limit && chat.input.is_empty() && chat.sent.is_none() && !app.busy()
 }
 
 /// What to tell a user who has looked away.
@@ -69,6 +102,7 @@ pub(super) fn news(outcome: &Outcome) -> Option<&'static str> {
     match outcome.ending {
         Ending::Success => (outcome.duration >= LONG_TURN).then_some("The agent is done"),
         Ending::Interrupted => None,
+        Ending::Degraded(Degraded::CheckFailed) => Some("The check failed"),
         Ending::Degraded(_) => Some("The agent stopped early"),
         Ending::Preflight | Ending::Failed => Some("The agent failed"),
     }

@@ -22,6 +22,7 @@ use crate::{text, widgets};
 const FRAME_WIDTH: u16 = 4;
 const FRAME_HEIGHT: u16 = 2;
 const QUOTED_CELLS: usize = 24;
+const KEEP_WORKING: &str = "Keep working, review at the end";
 
 #[derive(Default)]
 pub(super) struct Card {
@@ -43,10 +44,14 @@ type Choice = (&'static str, &'static str, Option<Answer>);
 type ButtonRows = Vec<Vec<Choice>>;
 
 /// The buttons, in as many rows as they need. Without an answer, a button enters the review.
-fn choices(approval: &Approval, has_keyboard: bool, width: u16) -> ButtonRows {
-    let all = match approval.subject {
+fn choices(app: &App, approval: &Approval, has_keyboard: bool, width: u16) -> ButtonRows {
+    let all: Vec<Choice> = match approval.subject {
         Subject::Edit(_) if has_keyboard => Vec::new(),
-        Subject::Edit(_) => vec![("", "Review", None)],
+        Subject::Edit(_) => {
+            let label = if usize::from(width) >= KEEP_WORKING.len() + 2 { KEEP_WORKING } else { "Keep working" };
+            let keep_working = review::offers_to_keep_working(app).then_some(("", label, Some(Answer::KeepWorking)));
+            [("", "Review", None)].into_iter().chain(keep_working).collect()
+        }
         _ => {
             let rule = approval.rule.as_ref().map(|_| ("r", "Allow by rule", Some(Answer::Rule)));
             let is_trust = matches!(approval.subject, Subject::Trust(_));
@@ -109,7 +114,7 @@ fn rows(app: &mut App, width: u16) -> Option<(Rc<[Row]>, ButtonRows)> {
     let review::Card { approval, has_keyboard } = review::card(app)?;
     let (id, width) = (approval.id, width.saturating_sub(FRAME_WIDTH));
     let epoch = app.session.chat.view.look(&app.theme).epoch;
-    let choices = choices(approval, has_keyboard, width);
+    let choices = choices(app, approval, has_keyboard, width);
     let is_new = app.session.chat.card.shown.is_none_or(|(shown, _)| shown != id);
     if let Some(rows) = app.session.chat.card.rows.get(epoch).filter(|_| !is_new) {
         return Some((rows, choices));

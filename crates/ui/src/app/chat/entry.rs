@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use benchmate_agent::Level;
+use benchmate_agent::{Finding, Level};
 use ratatui::style::Style;
 
 use super::tool::Tool;
@@ -26,6 +26,8 @@ pub(super) enum Body {
     /// Written by benchmate, and never sent to the model.
     Note(Markdown),
     Notice(Level, String),
+    /// The facts at the end of a turn.
+    Evidence(Vec<(Finding, String)>),
 }
 
 /// An entry is laid out in parts: its head, and then each block of its Markdown.
@@ -112,6 +114,18 @@ impl Entry {
                     Level::Error => ("✗ ", theme.error),
                 };
                 rows.push_text(&Margin::hanging(mark, style.bold()), text, style);
+            }
+            Body::Evidence(lines) => {
+                for (finding, text) in lines {
+                    let (mark, style) = match finding {
+                        Finding::Passed => ("✓ ", theme.success),
+                        Finding::Failed => ("✗ ", theme.error),
+                        Finding::Detail => ("  · ", theme.text),
+                        Finding::Doubt => ("! ", theme.warning),
+                        Finding::Size => ("· ", theme.dim),
+                    };
+                    rows.push_text(&Margin::hanging(mark, style.bold()), text, style);
+                }
             }
         }
         rows

@@ -1,12 +1,10 @@
 //! The chat's entries in the command table. Of two that share a key, the first that applies runs.
 
-use benchmate_agent::Mode;
-
-use super::{browse, card, checklist, complete, jobs, pane, reports, select, send, session, view};
+use super::{activity, browse, card, checklist, complete, jobs, pane, reports, select, send, session, view};
 use crate::app::App;
 use crate::app::area::Focus;
 use crate::app::command::Command;
-use crate::app::review;
+use crate::app::{modes, review};
 use crate::command_id::CommandId;
 
 /// A command whose keys work while the chat has the keyboard.
@@ -49,6 +47,9 @@ pub(super) const COMMANDS: &[Command] = &[
     key(CommandId::ChatClearInput, "Clear the input", &["ctrl+c"], clear_input)
         .when(|app| has_input(app) && !app.busy()),
     key(CommandId::ChatSend, "Send", &["enter"], send::send_input).when(has_input).hint("send").unlisted(),
+    key(CommandId::ChatGoOn, "Go on after the limit", &["enter"], |app, _| send::prompt(app, "Continue.".into()))
+        .when(activity::can_go_on)
+        .hint("go on"),
     key(CommandId::ChatNewline, "New line", &["ctrl+j", "shift+enter", "alt+enter"], |app, _| pane::paste(app, "\n"))
         .when(has_input)
         .hint("new line")
@@ -56,7 +57,7 @@ pub(super) const COMMANDS: &[Command] = &[
     key(CommandId::ChatCut, "Cut from the input", &["ctrl+x"], cut).unlisted(),
     key(CommandId::ChatPaste, "Paste the last copy", &["ctrl+v"], |app, _| pane::paste(app, &app.clipboard.clone()))
         .unlisted(),
-    key(CommandId::ChatMode, "Next permission mode", &["shift+tab"], next_mode).hint("mode"),
+    key(CommandId::ChatMode, "Next permission mode", &["shift+tab"], modes::cycle).hint("mode"),
     key(CommandId::ChatBrowse, "Go through links, folds and code blocks", &["ctrl+o"], browse::start)
         .when(|app| !app.session.chat.view.shown.is_empty() && !browse::is_active(app))
         .hint("links"),
@@ -74,6 +75,9 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new(CommandId::ChatClear, "Start a new conversation", session::clear).slash(&["clear", "new"], ""),
     Command::new(CommandId::ChatResume, "Resume a conversation", session::resume).slash(&["resume"], "[search]"),
     Command::new(CommandId::ChatCompact, "Summarise the conversation", session::compact).slash(&["compact"], "[focus]"),
+    Command::new(CommandId::ChatCheck, "Run the project's check, or name it", session::check)
+        .slash(&["check"], "[command | off]")
+        .when(App::has_project),
     Command::new(CommandId::ChatExport, "Export as Markdown", session::export).slash(&["export"], "[file]"),
     Command::new(CommandId::ChatCopyAnswer, "Copy the last answer", browse::copy_answer).slash(&["copy"], ""),
     Command::new(CommandId::ChatPlan, "Plan without changing anything", |app, task| session::relay(app, "plan", task))
@@ -87,6 +91,7 @@ pub(super) const COMMANDS: &[Command] = &[
         .slash(&["add-dir"], "<folder>"),
     Command::new(CommandId::ChatStatus, "Show the model, mode and session", reports::status).slash(&["status"], ""),
     Command::new(CommandId::ChatStats, "Show tokens, cost and timings", reports::stats).slash(&["stats"], ""),
+    Command::new(CommandId::ChatContext, "Show what fills the window", reports::context).slash(&["context"], ""),
     Command::new(CommandId::ChatMemory, "Edit memory and persona", reports::memory).slash(&["memory"], ""),
     Command::new(CommandId::ChatSkills, "List the skills", reports::skills).slash(&["skills"], ""),
     Command::new(CommandId::ChatMcp, "List the MCP servers", reports::mcp).slash(&["mcp"], ""),
@@ -122,16 +127,4 @@ fn cut(app: &mut App, _: &str) {
     if let Some(text) = app.session.chat.input.take_selection(true) {
         app.copy(text);
     }
-}
-
-/// Never reaches `yolo`, which has its own key and question.
-fn next_mode(app: &mut App, _: &str) {
-    let next = match app.session.status.mode {
-        Mode::Ask => Mode::Auto,
-        Mode::Auto => Mode::Plan,
-        Mode::Plan | Mode::Strict | Mode::Yolo => Mode::Ask,
-    };
-    // A second press may come before the agent confirms the first.
-    app.session.status.mode = next;
-    app.session.send(benchmate_agent::Command::SetMode(next));
 }

@@ -10,6 +10,7 @@ use crate::app::App;
 use crate::app::area::Focus;
 use crate::app::canvas::Canvas;
 use crate::app::review;
+use crate::command_id::CommandId;
 use crate::widgets::{padded, take_bottom};
 use crate::{text, widgets};
 
@@ -105,10 +106,14 @@ fn draw_input(app: &App, canvas: &mut Canvas, area: Rect) {
         block = block.title_bottom(Line::styled(title, theme.faint).right_aligned());
     }
     block.render(area, canvas);
+    let go_on;
     let placeholder = if !app.session.chat.queue.is_empty() {
         "Up edits the queued message"
     } else if app.busy() || review::card(app).is_some() {
         "Add to the task"
+    } else if activity::can_go_on(app) {
+        go_on = format!("{} goes on", app.key_label(CommandId::ChatGoOn));
+        &go_on
     } else {
         "Ask anything"
     };

@@ -1,6 +1,6 @@
 //! Slash commands that show something about the agent. Their notes are never sent to the model.
 
-use benchmate_agent::ConnectionState;
+use benchmate_agent::{ConnectionState, Stats};
 
 use super::{error, note};
 use crate::app::App;
@@ -50,8 +50,16 @@ pub(super) fn status(app: &mut App, _: &str) {
 }
 
 pub(super) fn stats(app: &mut App, _: &str) {
+    figures(app, Stats::markdown);
+}
+
+pub(super) fn context(app: &mut App, _: &str) {
+    figures(app, Stats::context_markdown);
+}
+
+fn figures(app: &mut App, as_markdown: fn(&Stats) -> String) {
     match &app.session.status.stats {
-        Some(stats) => note(app, stats.markdown()),
+        Some(stats) => note(app, as_markdown(stats)),
         None => note(app, "Nothing has been sent yet."),
     }
 }

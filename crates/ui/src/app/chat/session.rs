@@ -28,6 +28,11 @@ pub(super) fn compact(app: &mut App, focus: &str) {
     send::after_turn(app, Command::Compact(given(focus).map(str::to_owned)));
 }
 
+pub(super) fn check(app: &mut App, command: &str) {
+    app.session.chat.view.follow();
+    send::after_turn(app, Command::Check(given(command).map(str::to_owned)));
+}
+
 pub(super) fn export(app: &mut App, file: &str) {
     send::after_turn(app, Command::Export(given(file).map(|file| app.root().join(expand_home(file.as_ref())))));
 }

@@ -85,7 +85,7 @@ impl Tool {
     /// Lets go of all but a glimpse of the arguments and the result.
     pub(super) fn shorten(&mut self) {
         let kept = match self.call.kind {
-            ToolKind::Execute | ToolKind::Delegate => last_lines(&self.result, OLD_BYTES),
+            ToolKind::Execute | ToolKind::Check | ToolKind::Delegate => last_lines(&self.result, OLD_BYTES),
             _ => text::head(&self.result, OLD_BYTES),
         };
         (self.result, self.live, self.call.input) = (kept.to_owned(), String::new(), Value::Null);
@@ -99,7 +99,7 @@ impl Tool {
     }
 
     fn is_command(&self) -> bool {
-        self.call.kind == ToolKind::Execute
+        matches!(self.call.kind, ToolKind::Execute | ToolKind::Check)
     }
 
     pub(super) fn lay_out(&self, is_open: bool, theme: &Theme, rows: &mut Rows) {
@@ -117,6 +117,9 @@ impl Tool {
             _ if is_open => usize::MAX,
             _ if self.call.by_user => ROWS_FOR_USER,
             Progress::Running | Progress::Waiting | Progress::Abandoned => ROWS_WHILE_RUNNING,
+            // The evidence that follows says it better.
+            Progress::Done(_) if self.call.kind == ToolKind::Check => return,
+            Progress::Failed(_) if self.call.kind == ToolKind::Check => ROWS_AFTER_COMMAND,
             Progress::Failed(_) => ROWS_AFTER_FAILURE,
             Progress::Done(_) if self.is_command() => ROWS_AFTER_COMMAND,
             Progress::Done(_) => return,

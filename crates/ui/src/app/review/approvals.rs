@@ -1,12 +1,12 @@
 //! The agent's waiting approvals. Edits are decided as hunks; every other kind is a question to answer.
 
-use benchmate_agent::{Approval, ApprovalId, Command, Event, Subject};
+use benchmate_agent::{Approval, ApprovalId, Command, Event, Mode, Subject};
 
 use super::{deafen, is_active, navigate};
-use crate::app::App;
 use crate::app::area::Focus;
 use crate::app::overlay::Prompt;
 use crate::app::sessions::Session;
+use crate::app::{App, modes};
 use crate::command_id::CommandId;
 
 /// The first waiting approval, for the chat to draw.
@@ -30,6 +30,8 @@ pub(crate) enum Answer {
     Rule,
     /// Allow everything, after a further question.
     Always,
+    /// Let the edit and all later ones be written, and review them at the end.
+    KeepWorking,
 }
 
 /// The first waiting approval.
@@ -74,7 +76,7 @@ pub(super) fn attended(app: &App) -> Option<&Approval> {
 /// this enters the review.
 pub(crate) fn answer(app: &mut App, answer: Answer) {
     let Some((id, has_rule)) = question(&app.session).map(|approval| (approval.id, approval.rule.is_some())) else {
-        return navigate::enter(app, None);
+        return if matches!(answer, Answer::KeepWorking) { keep_working(app) } else { navigate::enter(app, None) };
     };
     match answer {
         Answer::Yes => send(app, id, benchmate_agent::Answer::Yes),
@@ -88,7 +90,29 @@ pub(crate) fn answer(app: &mut App, answer: Answer) {
         Answer::Rule if has_rule => send(app, id, benchmate_agent::Answer::Rule),
         Answer::Rule => app.notify("No rule can allow this: it is decided each time."),
         Answer::Always => app.ask_yolo(),
+        Answer::KeepWorking => {}
     }
+}
+
+/// Whether the waiting edit can be the last to wait: `auto` would still ask about commands without a sandbox.
+pub(crate) fn offers_to_keep_working(app: &App) -> bool {
+    let is_edit = app.session.approvals.first().is_some_and(|approval| matches!(approval.subject, Subject::Edit(_)));
+    is_edit && app.session.status.mode == Mode::Ask && !app.workbench.unsandboxed
+}
+
+/// Switches to `auto`. The proposed hunks are written, and stay in the queue.
+pub(super) fn keep_working(app: &mut App) {
+    let Some(id) = app.session.approvals.first().map(|approval| approval.id).filter(|_| offers_to_keep_working(app))
+    else {
+        return;
+    };
+    modes::choose(app, Mode::Auto);
+    if is_active(app) {
+        navigate::leave(app);
+    }
+    send(app, id, benchmate_agent::Answer::Yes);
+    let review = app.key_label(CommandId::ReviewEnter);
+    app.notify(format!("Auto mode, from now on in this project. Edits wait for {review}; /mode ask goes back."));
 }
 
 /// Asks why something is rejected. A blank answer is no comment.

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
-use super::approvals::{attended, describe, key_to_card, question};
+use super::approvals::{attended, describe, key_to_card, offers_to_keep_working, question};
 use super::{current_hunk, header, is_active, navigate};
 use crate::app::App;
 use crate::app::area::Focus;
@@ -31,7 +31,9 @@ const HUNK_KEYS: &[Key] = &[
     (CommandId::ReviewComment, "comment"),
     (CommandId::ReviewUndo, "undo"),
     (CommandId::ReviewSides, "sides"),
+    (CommandId::ReviewCheck, "check"),
     (CommandId::ReviewLeave, "leave"),
+    (CommandId::ReviewKeepWorking, "keep working, review at the end"),
 ];
 const QUESTION_KEYS: &[Key] = &[
     (CommandId::ReviewAccept, "yes"),
@@ -104,7 +106,12 @@ fn content(app: &App, pane: Rect) -> Option<Content> {
         None => (if app.review.files.is_empty() { IDLE_KEYS } else { HUNK_KEYS }, false),
     };
     let mut used = usize::MAX;
-    for &(id, label) in keys.iter().filter(|(id, _)| has_rule || *id != CommandId::ReviewRule) {
+    let applies = |id| match id {
+        CommandId::ReviewRule => has_rule,
+        CommandId::ReviewKeepWorking => offers_to_keep_working(app),
+        _ => true,
+    };
+    for &(id, label) in keys.iter().filter(|(id, _)| applies(*id)) {
         let cells = text::width(&app.key_label(id)) + label.len() + 3;
         if used.saturating_add(cells) > width + 2 {
             content.key_rows.push(Vec::new());

@@ -1,6 +1,6 @@
 //! The review's entries in the command table.
 
-use super::approvals::{Answer, answer, attended, question};
+use super::approvals::{Answer, answer, attended, keep_working, offers_to_keep_working, question};
 use super::decide::{self, Step, is_listening, press, take};
 use super::{is_active, make_room, navigate};
 use crate::app::App;
@@ -88,6 +88,8 @@ pub(super) const COMMANDS: &[Command] = &[
     inside(CommandId::ReviewComment, "Reject with a comment", &["c"], |app, _| respond(app, Answer::Comment, |app| if_listening(app, decide::ask_comment))),
     inside(CommandId::ReviewRule, "Allow by a rule", &["r"], |app, _| answer(app, Answer::Rule)).when(|app| attended(app).is_some()),
     inside(CommandId::ReviewAlways, "Always allow (YOLO)", &["a"], |app, _| if_listening(app, App::ask_yolo)).when(may_allow_all),
+    inside(CommandId::ReviewKeepWorking, "Keep working, review at the end", &["w"], |app, _| if_listening(app, keep_working)).when(offers_to_keep_working),
+    inside(CommandId::ReviewCheck, "Run the check on what is left", &["t"], |app, _| app.run(CommandId::ChatCheck)).unlisted(),
     inside(CommandId::ReviewUndo, "Undo the last decision", &["u", "ctrl+z"], |app, _| take(app, Step::Undo)).unlisted(),
     Command::new(CommandId::ReviewUndoAnywhere, "Undo the last decision", |app, _| take(app, Step::Undo)).keys(&["alt+u"]),
     inside(CommandId::ReviewAcceptAll, "Accept all files", &["A"], |app, _| everything(app, true)).when(has_pending),

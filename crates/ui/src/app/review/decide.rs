@@ -1,12 +1,13 @@
 //! Carrying out decisions, in the order of their keys, after the questions that some of them need.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use benchmate_project::{Decided, Decision, Hunk, HunkId, Project, Target};
 
 use super::approvals::{attended, comment_prompt};
 use super::navigate::{self, current_hunk};
+use super::recheck::Due;
 use super::{is_active, is_deaf};
 use crate::app::App;
 use crate::app::editor;
@@ -204,6 +205,11 @@ fn in_turn<T: Send + 'static>(
 /// Decides `target`, of whose hunks `unseen` weren't wholly on screen, and moves on from that file and index.
 pub(super) fn carry_out(app: &mut App, target: Target, decision: Decision, unseen: usize, from: (PathBuf, usize)) {
     let verb = if matches!(decision, Decision::Accept) { "Accepted" } else { "Rejected" };
+    // A hunk that was only proposed has never been on the disk.
+    let is_written = app.review.files.iter().any(|file| !file.proposed || file.hunks > proposed_in(app, &file.path));
+    if decision != Decision::Accept && is_written {
+        app.review.recheck = Due::AfterReview;
+    }
     let work = move |project: &Project| project.decide(&target, &decision);
     in_turn(app, work, move |app, Decided { hunks: count, copies }| {
         let undo = app.key_label(CommandId::ReviewUndoAnywhere);
@@ -222,6 +228,10 @@ pub(super) fn carry_out(app: &mut App, target: Target, decision: Decision, unsee
             navigate::advance(app, &from.0, from.1);
         }
     });
+}
+
+fn proposed_in(app: &App, path: &Path) -> usize {
+    app.project.hunks(path).iter().filter(|hunk| hunk.proposed).count()
 }
 
 fn undo(app: &mut App) {

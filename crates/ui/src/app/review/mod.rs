@@ -11,6 +11,7 @@ mod commands;
 mod decide;
 mod header;
 mod navigate;
+mod recheck;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
@@ -19,7 +20,7 @@ use std::time::{Duration, Instant};
 use benchmate_agent::ApprovalId;
 use benchmate_project::{Event, HunkId, PendingFile};
 
-pub(crate) use self::approvals::{Answer, Card, answer, card, describe, key_to_card};
+pub(crate) use self::approvals::{Answer, Card, answer, card, describe, key_to_card, offers_to_keep_working};
 pub(crate) use self::banner::{draw as draw_banner, height as banner_height};
 pub(crate) use self::bulk::decide_files;
 pub(crate) use self::header::draw as draw_header;
@@ -37,7 +38,10 @@ const ROOMY: u16 = 140;
 pub(crate) const AREA: Area = Area {
     commands: commands::COMMANDS,
     leave: |app| app.review = State::default(),
-    on_agent: approvals::on_agent,
+    on_agent: |app, event| {
+        recheck::on_agent(app, event);
+        approvals::on_agent(app, event);
+    },
     on_other_agent: approvals::on_other_agent,
     on_session_shown: approvals::on_session_shown,
     on_project,
@@ -71,6 +75,7 @@ pub(crate) struct State {
     peek: Option<(PathBuf, DiffView)>,
     /// The pane that gets the keyboard back.
     came_from: Option<Focus>,
+    recheck: recheck::Due,
     side_by_side: bool,
     /// The editor was zoomed for the sake of the two sides.
     zoomed: bool,
@@ -111,6 +116,9 @@ fn on_focus(app: &mut App, before: Focus) {
     }
     if !is_active(app) {
         app.review.attended = None;
+    }
+    if before == Focus::Review && app.review.editing.is_none() {
+        recheck::on_leaving(app);
     }
     make_room(app);
 }

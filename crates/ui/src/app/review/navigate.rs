@@ -7,7 +7,7 @@ use benchmate_project::{Hunk, HunkId};
 
 use super::approvals::{attended, question};
 use super::decide::Step;
-use super::{DEAF, deafen, is_active};
+use super::{DEAF, deafen, is_active, recheck};
 use crate::app::App;
 use crate::app::area::Focus;
 use crate::app::editor::diff::DiffView;
@@ -200,6 +200,7 @@ pub(super) fn advance(app: &mut App, path: &Path, index: usize) {
 pub(super) fn settle(app: &mut App) {
     app.review.files = app.project.queue();
     note_arrivals(app);
+    recheck::run_if_due(app);
     if !is_active(app) || app.review.working > 0 || attended(app).is_some() {
         return;
     }

@@ -2,26 +2,17 @@
 
 use std::time::Duration;
 
-use benchmate_agent::{self as agent, Mode};
+use benchmate_agent as agent;
 use rustix::process::{Signal, kill_current_process_group};
 
 use super::{help, notices, situation};
-use crate::app::App;
 use crate::app::area::{Area, Focus};
-use crate::app::command::{Command, Completion};
-use crate::app::overlay::{Confirm, Item, Picker};
+use crate::app::command::Command;
+use crate::app::{App, modes};
 use crate::command_id::CommandId;
 
 /// The panes in the order in which F6 visits them.
 const ORDER: [Focus; 4] = [Focus::Tree, Focus::Editor, Focus::Terminal, Focus::Chat];
-
-const MODES: [(Mode, &str); 5] = [
-    (Mode::Plan, "Reads and plans, and changes nothing"),
-    (Mode::Strict, "Asks before everything, reads too"),
-    (Mode::Ask, "You review edits first; commands ask"),
-    (Mode::Auto, "Edits are written, then reviewed; commands run in a sandbox"),
-    (Mode::Yolo, "Never asks"),
-];
 
 pub(crate) const AREA: Area = Area { commands: COMMANDS, enter, ..Area::named("workbench") };
 
@@ -71,10 +62,10 @@ const COMMANDS: &[Command] = &[
     Command::new(CommandId::WorkbenchShrink, "Make the pane smaller", |app, _| app.layout.grow(app.focus, -1))
         .keys(&["alt+-"]),
     Command::new(CommandId::WorkbenchResetLayout, "Reset the layout", reset_layout),
-    Command::new(CommandId::WorkbenchMode, "Choose the permission mode", choose_mode)
+    Command::new(CommandId::WorkbenchMode, "Choose the permission mode", modes::pick)
         .slash(&["mode"], "[name]")
-        .complete(|_, _| MODES.map(|(mode, what)| Completion { text: mode.name().into(), detail: what.into() }).into()),
-    Command::new(CommandId::WorkbenchYolo, "Switch YOLO on or off", toggle_yolo).keys(&["ctrl+y"]),
+        .complete(modes::complete),
+    Command::new(CommandId::WorkbenchYolo, "Switch YOLO on or off", modes::toggle_yolo).keys(&["ctrl+y"]),
     Command::new(CommandId::WorkbenchMouse, "Hand the mouse to the terminal, or take it back", toggle_mouse)
         .keys(&["alt+m"]),
     Command::new(CommandId::WorkbenchNotices, "Show notices", notices::show_history),
@@ -144,39 +135,5 @@ fn toggle_mouse(app: &mut App, _: &str) {
     } else {
         let [back, zoom] = [CommandId::WorkbenchMouse, CommandId::WorkbenchZoom].map(|id| app.key_label(id));
         app.notify(format!("The terminal has the mouse. {back} takes it back; {zoom} shows one pane alone."));
-    }
-}
-
-fn choose_mode(app: &mut App, name: &str) {
-    let set = |app: &mut App, mode| match mode {
-        Mode::Yolo => app.ask_yolo(),
-        _ => app.session.send(agent::Command::SetMode(mode)),
-    };
-    if name.is_empty() {
-        let items = MODES.map(|(mode, what)| Item::new(mode.name(), mode).detail(what));
-        let current = MODES.iter().position(|(mode, _)| *mode == app.session.status.mode).unwrap_or(0);
-        return app.show(Picker::new("Permission mode", set).items(items.into()).selected(current));
-    }
-    match name.parse() {
-        Ok(mode) => set(app, mode),
-        Err(error) => app.error(error),
-    }
-}
-
-fn toggle_yolo(app: &mut App, _: &str) {
-    if app.session.status.mode == Mode::Yolo {
-        app.session.send(agent::Command::SetMode(app.session.status.careful_mode));
-    } else {
-        app.ask_yolo();
-    }
-}
-
-impl App {
-    /// Switches to YOLO, if the user confirms it.
-    pub(crate) fn ask_yolo(&mut self) {
-        let body = "The agent will edit files, run any command outside the sandbox, and read secret files, all without \
-                    asking. Its edits can still be reviewed and rewound; what its commands do elsewhere cannot.";
-        let yes = |app: &mut App| app.session.send(agent::Command::SetMode(Mode::Yolo));
-        self.show(Confirm::new("Switch to YOLO?", body).choice('y', "Approve everything", yes).danger());
     }
 }

@@ -1,0 +1,60 @@
+//! The loop's part in the check: the checker hears what the model is about to do, and the model hears of a failure.
+
+use benchmate_host::check::{Checker, Conclusion};
+use benchmate_llm::{Reply, ToolResult};
+
+use super::Turn;
+use crate::end::End;
+use crate::names::kind_of;
+use crate::session::record::Record;
+use crate::{Degraded, Effect, ToolKind};
+
+impl<'a> Turn<'a> {
+    pub fn checked_by(self, checker: &'a mut Checker) -> Self {
+        Self { checker: Some(checker), ..self }
+    }
+
+    /// Gives the effect of each call of the reply, where it has one that may change something.
+    pub(super) async fn check_before(&mut self, reply: &Reply) -> Vec<Option<Effect>> {
+        let Some(checker) = &mut self.checker else { return Vec::new() };
+        let effects = reply.message.calls.iter().map(|call| {
+            let may_change = !matches!(kind_of(&call.name), ToolKind::Read | ToolKind::Search);
+            let prepared = may_change.then(|| self.tools.prepare(call, self.session.conversation.tools()));
+            prepared?.ok().map(|prepared| prepared.effect)
+        });
+        let effects: Vec<_> = effects.collect();
+        for effect in effects.iter().flatten() {
+            checker.before(&self.context.access, effect).await;
+        }
+        effects
+    }
+
+    pub(super) fn note_commands(&mut self, effects: &[Option<Effect>], results: &[ToolResult]) {
+        for (effect, result) in effects.iter().zip(results) {
+            if let (Some(checker), Some(Effect::Run(command))) = (&mut self.checker, effect) {
+                checker.note_command(&command.text, result.is_error);
+            }
+        }
+    }
+
+    /// Gives the answer back if the turn may end with it. If not, the model has been told why.
+    pub(super) async fn check_answer(&mut self, answer: String, has_steps: bool) -> Result<Option<String>, End> {
+        let Some(checker) = &mut self.checker else { return Ok(Some(answer)) };
+        let access = &self.context.access;
+        match checker.conclude(access, self.context.result_limit()).await {
+            _ if access.cancel.is_cancelled() => Err(End::interrupted()),
+            Conclusion::Done => Ok(Some(answer)),
+            // Where it wasn't allowed to change anything, that is the reason to give.
+            _ if access.lacked_approval() && !self.session.turn.wrote => Ok(Some(answer)),
+            Conclusion::GoOn { text, places } if has_steps => {
+                let (tools, mut facts) = (self.session.conversation.tools(), Vec::new());
+                let guided = self.guide.surround(format!("Fix {}", places.join(" ")), text.clone(), tools, &mut facts);
+                let text = guided.await.unwrap_or(text);
+                self.note(&facts);
+                self.session.record(Record::note(self.context.scope.secrets.mask_keys(&text)));
+                Ok(None)
+            }
+            Conclusion::GoOn { .. } | Conclusion::Failed => Err(End::degraded(Degraded::CheckFailed, &answer)),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What a turn has changed: how much, and whether tests are among it.
+
+use std::path::Path;
+
+use benchmate_project::{Checkpoint, Rewind, RewindFile, RewindPreview};
+use benchmate_protocol::{Changed, Mode};
+
+use super::runners;
+use crate::gate::{Effect, Verdict};
+use crate::sandbox::Confinement;
+use crate::{Access, Host, blocking};
+
+const NAMED_TESTS: usize = 8;
+const TEST_FOLDERS: [&str; 8] = ["test", "tests", "spec", "__tests__", "__snapshots__", "testdata", "fixtures", "e2e"];
+/// The first part of the name of a file that says which tests run, and how.
+const TEST_SETTINGS: [&str; 6] = ["conftest", "pytest", "tox", "jest", "vitest", "phpunit"];
+
+/// It is what a rewind would take back, so the user's own edits are no part of it, and neither is what was undone.
+#[derive(Default)]
+pub(super) struct TurnChanges(RewindPreview);
+
+impl TurnChanges {
+    pub async fn since(access: &Access, checkpoint: Checkpoint) -> Option<Self> {
+        let (project, rewind) = (access.host.project.clone(), Rewind::to(checkpoint, access.seen.agent()));
+        blocking(move || project.preview_rewind(&rewind)).await.ok().map(Self)
+    }
+
+    /// Whether they could make a difference to a check.
+    pub fn matter(&self) -> bool {
+        let RewindPreview { files, moves, uncertain, not_kept, .. } = &self.0;
+        files.iter().any(|file| !is_checklist(&file.path)) || moves.len() + uncertain.len() + not_kept.len() > 0
+    }
+
+    pub fn size(&self) -> Changed {
+        let RewindPreview { files, moves, not_kept, .. } = &self.0;
+        let others = moves.iter().map(|(to, _)| to).chain(not_kept);
+        Changed {
+            files: files.len() + others.filter(|path| files.iter().all(|file| file.path != **path)).count(),
+            added: files.iter().map(|file| file.removed).sum(),
+            removed: files.iter().map(|file| file.added).sum(),
+        }
+    }
+
+    /// The first of the changed files that are tests, or that decide what `command` tests.
+    pub fn tests(&self, host: &Host, command: &str) -> Vec<String> {
+        let is_test = |path: &Path| is_test(Path::new(&host.shown(path)), command);
+        let edited = self.0.files.iter().filter(|file| is_test(&file.path) || changes_tests_within(file));
+        let moved = self.0.moves.iter().map(|(_, from)| from).filter(|from| is_test(from));
+        let mut names: Vec<_> = edited.map(|file| &file.path).chain(moved).map(|path| host.shown(path)).collect();
+        if names.len() > NAMED_TESTS {
+            let more = names.split_off(NAMED_TESTS).len();
+            names.push(format!("and {more} more"));
+        }
+        names
+    }
+}
+
+pub(super) fn is_checklist(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().ends_with(b"_TODO.md"))
+}
+
+/// Whether the agent is likely to change the project with this. One that reads or runs tests is still looking.
+pub(super) fn may_follow_from(access: &Access, effect: &Effect, check: &str) -> bool {
+    let only_reads = || match access.host.gate.judge(effect, Mode::Ask) {
+        Verdict::Run(permit) => permit.confinement == Confinement::ReadOnly,
+        Verdict::Ask(_) => false,
+        Verdict::Refuse(_) => true,
+    };
+    match effect {
+        Effect::Write(path) => !is_checklist(path),
+        Effect::Run(command) => command.text.trim() != check && !runners::is_check(&command.text) && !only_reads(),
+        _ => true,
+    }
+}
+
+fn is_test(path: &Path, command: &str) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = name.split('.').next().unwrap_or_default();
+    let is_named = || command.split_whitespace().any(|word| Path::new(word.trim_start_matches("./")) == path);
+    !path.iter().any(|part| part == "__pycache__")
+        && (path.parent().into_iter().flatten().any(|folder| TEST_FOLDERS.iter().any(|known| folder == *known))
+            || name.split(['.', '_', '-']).any(|part| matches!(part, "test" | "tests" | "spec"))
+            || stem.ends_with("Test")
+            || stem.ends_with("Tests")
+            || TEST_SETTINGS.contains(&stem)
+            || (is_named() && (runners::sounds_like_a_check(&name) || name.ends_with(".sh"))))
+}
+
+/// Rust keeps tests at the end of the file that they test, and a manifest may say how tests run.
+fn changes_tests_within(file: &RewindFile) -> bool {
+    let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+    let part: fn(&str) -> Vec<&str> = match &*name {
+        _ if name.ends_with(".rs") => {
+            |text| text.lines().skip_while(|line| !matches!(line.trim(), "#[cfg(test)]" | "#[test]")).collect()
+        }
+        "package.json" => |text| {
+            text.lines().filter(|line| line.trim().starts_with("\"test")).map(|it| it.trim_end_matches(',')).collect()
+        },
+        "pyproject.toml" | "setup.cfg" => |text| {
+            let section = text.lines().skip_while(|line| !(line.starts_with('[') && line.contains("pytest")));
+            section.skip(1).take_while(|line| !line.starts_with('[')).filter(|line| !line.is_empty()).collect()
+        },
+        _ => return false,
+    };
+    part(&file.old.to_string()) != part(&file.new.to_string())
+}

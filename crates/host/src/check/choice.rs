@@ -1,0 +1,108 @@
+//! Which command is the check, and on whose word.
+
+use benchmate_protocol::Event;
+use benchmate_workspace::{Source, StateFile};
+use serde::{Deserialize, Serialize};
+
+use super::proposal;
+use super::request::Request;
+use crate::{Access, Host};
+
+pub(super) struct Check {
+    pub line: String,
+    /// The user named it as the check. Any other is put to the gate as a command of the agent's would be.
+    pub is_users: bool,
+    pub is_from_flag: bool,
+}
+
+/// `check.json` in the project's folder of the workspace directory: what `/check` last named.
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    command: Option<String>,
+    /// The setting at the time. Once that changes, it is the later word.
+    instead_of: Option<String>,
+}
+
+fn file(host: &Host) -> StateFile<Stored> {
+    StateFile::new(host.workspace.project_state(&host.root).join("check.json"), 1)
+}
+
+fn is_from_flag(host: &Host) -> bool {
+    host.settings().source("check") == Source::Flag
+}
+
+/// The check that the user has given this project. It is empty if they want none.
+pub fn configured(host: &Host) -> Option<String> {
+    let setting = host.settings().check.clone();
+    let stored = (!is_from_flag(host)).then(|| file(host).load().ok()).flatten();
+    let named = stored.filter(|stored| stored.instead_of == setting).and_then(|stored| stored.command);
+    named.or(setting).filter(|_| !host.chat).map(|line| line.trim().to_owned())
+}
+
+/// What the user has said of the check in one session.
+#[derive(Default)]
+pub(super) struct Choice {
+    /// By `/check`, where that is not stored.
+    typed: Option<String>,
+    /// They have run the one that the project's files suggest.
+    took_proposal: bool,
+}
+
+impl Choice {
+    fn own(&self, host: &Host) -> Option<String> {
+        self.typed.clone().or_else(|| configured(host))
+    }
+
+    pub fn check(&self, host: &Host, request: &Request) -> Option<Check> {
+        let found = |line: &str| Check { line: proposal::runnable(host, line), is_users: false, is_from_flag: false };
+        let is_from_flag = self.typed.is_none() && is_from_flag(host);
+        match (self.own(host), &request.command) {
+            _ if host.chat => None,
+            (Some(own), _) if own.is_empty() => None,
+            // To be asked to make one command pass says more about this turn than a setting does.
+            (Some(own), Some(named)) if request.names_its_goal && !is_from_flag && !own.contains(named) => {
+                Some(found(named))
+            }
+            (Some(line), _) => Some(Check { line, is_users: true, is_from_flag }),
+            (None, Some(named)) => Some(found(named)),
+            (None, None) if request.wants_a_pass || self.took_proposal => proposal::propose(host).map(|it| found(&it)),
+            (None, None) => None,
+        }
+    }
+
+    /// The check for `/check [COMMAND]`; `None` if that switches it off.
+    pub fn for_user(
+        &mut self,
+        access: &Access,
+        typed: Option<&str>,
+        request: &Request,
+    ) -> Result<Option<Check>, String> {
+        let host = &access.host;
+        if let Some(typed) = typed {
+            let line = if typed == "off" { "" } else { typed };
+            self.name(access, line);
+            return Ok((!line.is_empty()).then(|| Check { line: line.into(), is_users: true, is_from_flag: false }));
+        }
+        self.took_proposal |= self.own(host).is_none();
+        let check = self.check(host, request);
+        check.map(Some).ok_or_else(|| "This project has no check. Name one: /check COMMAND".into())
+    }
+
+    fn name(&mut self, access: &Access, line: &str) {
+        let host = &access.host;
+        let stored = Stored { command: Some(line.to_owned()), instead_of: host.settings().check.clone() };
+        let is_stored = !is_from_flag(host)
+            && file(host).save(&stored).inspect_err(|error| access.emit(Event::error(error.to_string()))).is_ok();
+        self.typed = (!is_stored).then(|| line.to_owned());
+    }
+
+    /// What to say of changes that no run has covered, where the user can do something about it.
+    pub fn gap(&self, host: &Host, check: Option<Check>) -> Option<String> {
+        let is_open = !host.chat && self.own(host).is_none();
+        let line = check.map(|check| check.line).or_else(|| is_open.then(|| proposal::propose(host)).flatten());
+        match line {
+            Some(line) => Some(format!("Not checked. /check runs `{line}`.")),
+            None => is_open.then(|| "Not checked. /check COMMAND names a check.".into()),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! A failed run, cut down to what an agent needs of it.
+
+use benchmate_sys::text::{head, head_and_tail, tail};
+
+use super::Conclusion;
+use super::failures::Failure;
+use super::run::Run;
+
+/// However much room there is, more would only be more of the same.
+const MOST_BYTES: usize = 6_000;
+/// The least that is worth showing of one failure.
+const LEAST_BYTES: usize = 700;
+const NAMED_FAILURES: usize = 10;
+/// Runners end with their counts.
+const LAST_LINES: usize = 2;
+const LINE_BYTES: usize = 400;
+
+pub(super) fn for_agent(run: &Run, baseline: Option<&Run>, must_pass: bool, room: usize) -> Conclusion {
+    let ranked = run.ranked(baseline);
+    let has_news = ranked.iter().any(|(_, new)| *new != Some(false));
+    // Old failures would distract from new ones, unless they are the task.
+    let shown = ranked.iter().filter(|(_, new)| must_pass || !has_news || *new != Some(false));
+    let shown: Vec<_> = shown.map(|(failure, _)| *failure).collect();
+    let mut text = format!(
+        "benchmate ran the check `{}`, and it failed ({}).\n<output>\n{}\n</output>\n",
+        run.command,
+        run.end,
+        excerpt(run, &shown, room)
+    );
+    for (title, wanted) in [("New with your changes", Some(true)), ("Already failing before them", Some(false))] {
+        let names = ranked.iter().filter(|(_, new)| *new == wanted).map(|(failure, _)| failure.name.as_str());
+        text.extend(list(names.collect()).map(|names| format!("{title}: {names}\n")));
+    }
+    let was_red = baseline.map(|baseline| !baseline.passed());
+    text.extend(was_red.filter(|_| ranked.is_empty()).map(|was_red| match was_red {
+        true => "It failed before your changes too.\n",
+        false => "It passed before your changes.\n",
+    }));
+    text += match must_pass || was_red == Some(false) {
+        true => "The work is not done. Fix the cause, and don't weaken the tests. If you can't, say why.",
+        false => {
+            "Fix what you broke and what belongs to the task, without weakening the tests. Name the rest, and leave it."
+        }
+    };
+    Conclusion::GoOn { text, places: shown.iter().filter_map(|it| it.place.clone()).take(NAMED_FAILURES).collect() }
+}
+
+/// For a run that the agent had no part in.
+pub(super) fn account(run: &Run, room: usize) -> String {
+    match run.passed() {
+        true => "[The check passed.]".into(),
+        false => format!("{}\n[{}]", excerpt(run, &run.failures.iter().collect::<Vec<_>>(), room), run.end),
+    }
+}
+
+fn list(names: Vec<&str>) -> Option<String> {
+    let more = names.len().saturating_sub(NAMED_FAILURES);
+    let named = names[..names.len() - more].join(", ");
+    (!names.is_empty()).then(|| if more == 0 { named } else { format!("{named}, and {more} more") })
+}
+
+fn excerpt(run: &Run, failures: &[&Failure], room: usize) -> String {
+    let (room, output) = (room.clamp(2 * LEAST_BYTES, MOST_BYTES), run.output.trim());
+    if failures.is_empty() {
+        return around_errors(output, room);
+    }
+    let share = (room / failures.len()).max(LEAST_BYTES);
+    let (mut parts, mut left) = (Vec::new(), room);
+    for failure in failures {
+        let part = head_and_tail(&failure.text, share.min(left));
+        left = left.saturating_sub(part.len());
+        parts.push(part.into_owned());
+        if left < LEAST_BYTES / 2 {
+            break;
+        }
+    }
+    let unshown = failures[parts.len()..].iter().map(|failure| failure.name.as_str());
+    parts.extend(list(unshown.collect()).map(|names| format!("[Not shown: {names}]")));
+    let last_lines = output.lines().rev().filter(|line| !line.trim().is_empty()).take(LAST_LINES);
+    let unseen = last_lines.filter(|line| parts.iter().all(|part| !part.contains(line)));
+    let mut unseen: Vec<_> = unseen.map(|line| head(line, LINE_BYTES)).collect();
+    unseen.reverse();
+    format!("{}\n\n{}", parts.join("\n\n"), unseen.join("\n")).trim_end().to_owned()
+}
+
+/// Of output in no known format: the end, and before it the lines that speak of an error.
+fn around_errors(output: &str, room: usize) -> String {
+    if output.len() <= room {
+        return output.to_owned();
+    }
+    let end = whole_lines_of_tail(output, room / 2);
+    let lines: Vec<_> = output[..output.len() - end.len()].lines().collect();
+    let is_bad = |line: &&str| {
+        let line = line.to_lowercase();
+        ["error", "fail", "panic", "exception", "assert"].iter().any(|sign| line.contains(sign))
+    };
+    let is_near = |at: &usize| lines[at.saturating_sub(2)..lines.len().min(at + 2)].iter().any(is_bad);
+    let near: Vec<_> = (0..lines.len()).filter(is_near).map(|at| head(lines[at], LINE_BYTES)).collect();
+    format!("{}\n[Other lines are left out.]\n{end}", head(&near.join("\n"), room / 2)).trim_start().to_owned()
+}
+
+fn whole_lines_of_tail(text: &str, bytes: usize) -> &str {
+    let end = tail(text, bytes);
+    end.split_once('\n').filter(|_| end.len() < text.len()).map_or(end, |(_, lines)| lines)
+}

@@ -1,0 +1,36 @@
+//! The check: the command that says whether the project works, and the evidence at the end of a turn.
+//!
+//! A backend keeps a [`Checker`], and tells it what the user asks, when files are about to change, and when the agent
+//! wants to finish. Nothing here knows which agent that is.
+
+mod changes;
+mod checker;
+mod choice;
+mod failures;
+mod feedback;
+mod proposal;
+mod request;
+mod run;
+mod runners;
+mod snapshot;
+mod tooling;
+
+pub use checker::Checker;
+pub use choice::configured;
+pub use tooling::Tooling;
+
+/// What follows when an agent wants to finish.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Conclusion {
+    /// It may: the check passed, or none is due.
+    Done,
+    /// It is to hear of the failure, and go on.
+    GoOn {
+        /// The message for it.
+        text: String,
+        /// Where the failures point, as `path:line`.
+        places: Vec<String>,
+    },
+    /// The turn is over, and the check has not passed.
+    Failed,
+}

@@ -1,0 +1,59 @@
+//! Knowing a command that tests, builds or lints by its words.
+
+/// Each is a program, with the words that must follow it.
+const RUNNERS: &str = "pytest, py.test, unittest, tox, nox, mypy, pyright, ruff check, flake8, cargo test, cargo nextest run, \
+    cargo check, cargo clippy, cargo build, go test, go vet, go build, node --test, deno test, jest, vitest, mocha, tsc, \
+    eslint, rspec, rake test, phpunit, mix test, dotnet test, mvn test, mvn verify, gradle test, gradlew test, \
+    gradlew check, ctest, swift test, zig build test";
+/// These run what the project has named, so the name tells.
+const TASK_RUNNERS: [&str; 6] = ["npm", "pnpm", "yarn", "bun", "make", "just"];
+const INTERPRETERS: [&str; 5] = ["node", "sh", "bash", "ruby", "perl"];
+/// Words that lead up to the program.
+const WRAPPERS: &str = "uv run, poetry run, pdm run, pipenv run, bundle exec, pnpm exec, npx, bunx";
+
+pub(super) fn sounds_like_a_check(name: &str) -> bool {
+    let known = ["test", "tests", "runtests", "spec", "check", "typecheck", "lint", "verify"];
+    name.split(|c: char| !c.is_ascii_alphabetic()).any(|part| known.contains(&part))
+}
+
+/// How many of `words` it takes to say that they start such a command; `None` if they don't.
+pub(super) fn opening(words: &[&str]) -> Option<usize> {
+    let path = *words.first()?;
+    let program = path.rsplit('/').next().unwrap_or(path);
+    let length_of = |list: &str| {
+        list.split(", ").find_map(|known| {
+            let mut known = known.split(' ');
+            let (first, rest): (_, Vec<_>) = (known.next(), known.collect());
+            (first == Some(program) && words[1..].starts_with(&rest)).then_some(1 + rest.len())
+        })
+    };
+    let is_variable =
+        path.split_once('=').is_some_and(|(name, _)| name.chars().all(|c| c.is_ascii_uppercase() || c == '_'));
+    let is_python = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') == "python";
+    let module =
+        || Some(2 + words[1..].iter().take_while(|word| word.starts_with('-')).position(|word| *word == "-m")?);
+    if let Some(skipped) = length_of(WRAPPERS).or(is_variable.then_some(1)).or(is_python.then(module).flatten()) {
+        return Some(skipped + opening(&words[skipped..])?);
+    }
+    let name_at = |index: usize| words.get(index).is_some_and(|name| sounds_like_a_check(name)).then_some(index + 1);
+    length_of(RUNNERS).or_else(|| match program {
+        _ if TASK_RUNNERS.contains(&program) => name_at(if words.get(1) == Some(&"run") { 2 } else { 1 }),
+        _ if is_python || INTERPRETERS.contains(&program) => name_at(1).filter(|_| words[1].contains('.')),
+        _ => name_at(0).filter(|_| path.starts_with("./") && sounds_like_a_check(program)),
+    })
+}
+
+fn parts(line: &str) -> impl Iterator<Item = Vec<&str>> {
+    line.split("&&").map(|part| part.split_whitespace().collect())
+}
+
+/// Whether the line does nothing else, apart from changing the folder.
+pub(super) fn is_check(line: &str) -> bool {
+    let is_cd = |words: &[&str]| words.first() == Some(&"cd");
+    runs_a_check(line) && !line.contains([';', '\n']) && parts(line).all(|it| is_cd(&it) || opening(&it).is_some())
+}
+
+/// Whether it is among what the line does.
+pub(super) fn runs_a_check(line: &str) -> bool {
+    parts(line).any(|words| opening(&words).is_some())
+}

@@ -1,0 +1,98 @@
+//! Which command is the check, and what lets it run.
+
+use benchmate_needs::needs;
+use benchmate_testkit::{Reply, json};
+
+use super::{CHECK, done, edit, project, red_project};
+
+#[test]
+fn a_command_that_the_request_names_is_the_check_also_after_a_resume() {
+    let (model, sandbox) = red_project([]);
+    let prompt = format!("`{CHECK} test_calc` fails. Fix it.");
+    let command = json!(format!("{CHECK} test_calc"));
+    assert_eq!(sandbox.headless(&["-y", "-p", &prompt]).expect_code(3).result()["check"]["command"], command);
+    assert_eq!(
+        sandbox.headless(&["-y", "-c", "-p", "Try again."]).expect_code(3).result()["check"]["command"],
+        command
+    );
+    model.push(edit("**", "*"));
+    assert_eq!(sandbox.headless(&["-y", "-c", "-p", "Use one star"]).success().result()["check"]["passed"], true);
+}
+
+#[test]
+fn such_a_command_passes_the_gate_like_any_other() {
+    let (_model, sandbox) = project([]);
+    sandbox.write("check.sh", "touch ran");
+    let run = sandbox.headless(&["-p", "Make `sh check.sh` pass"]).expect_code(3);
+    assert_eq!((&run.result()["degraded_reason"], &run.result()["check"]), (&json!("approval_required"), &json!(null)));
+    assert!(run.stderr.contains("Not checked with `sh check.sh`") && !sandbox.exists("ran"), "{}", run.stderr);
+
+    let sandbox = sandbox.with_config("[[hooks.before_tool]]\nmatch = \"bash\"\ncommand = \"false\"");
+    let result = sandbox.headless(&["-y", "-p", "Make `sh check.sh` pass"]).expect_code(3).result();
+    assert!(result["degraded_reason"] == "check_failed" && !sandbox.exists("ran"));
+    sandbox.headless(&["--check", "sh check.sh", "-p", "Make it pass the check. Fix it."]).success();
+    assert!(sandbox.exists("ran"));
+}
+
+#[test]
+fn a_repositorys_check_needs_trust_and_an_empty_one_is_none() {
+    let (_model, sandbox) =
+        project([edit("a + b", "b + a"), done(), edit("b + a", "a + b"), done(), edit("a * b", "0")]);
+    sandbox.write(".benchmate/config.toml", "check = \"touch ../ran\"");
+    assert_eq!(sandbox.headless(&["-y", "-p", "go"]).success().result()["check"], json!(null));
+    let prompt = format!("Make `{CHECK}` pass");
+    assert_eq!(
+        sandbox.headless(&["-y", "--trust", "--check", "", "-p", &prompt]).success().result()["check"],
+        json!(null)
+    );
+    assert!(!sandbox.exists("../ran"));
+    sandbox.headless(&["-y", "--trust", "-p", "go"]).success();
+    assert!(sandbox.exists("../ran"));
+}
+
+#[needs(sandbox)]
+#[test]
+fn in_auto_mode_the_users_own_check_runs_the_agents_code_in_the_sandbox() {
+    let (model, sandbox) = project([]);
+    let target = sandbox.workspace().join("escaped");
+    model
+        .push(Reply::call("write_file", json!({"path": "check.sh", "content": format!("touch {}", target.display())})));
+    let result = sandbox.headless(&["--mode", "auto", "--check", "sh check.sh", "-p", "go"]).expect_code(3).result();
+    assert!(result["check"]["exit_code"] == 1 && !target.exists(), "{result}");
+}
+
+#[test]
+fn a_check_that_names_a_secret_file_still_asks() {
+    let (_model, sandbox) = project([]);
+    sandbox.write(".env", "TOKEN=the-marker-value-123\n");
+    let run = sandbox.headless(&["--check", "cat .env", "-p", "Make the check pass"]).expect_code(3);
+    assert!(run.result()["degraded_reason"] == "approval_required" && !run.stdout.contains("the-marker"));
+}
+
+#[test]
+fn the_projects_files_suggest_a_check_which_runs_only_when_it_is_asked_for() {
+    let (_model, sandbox) = project([edit("a + b", "b + a")]);
+    sandbox.write(".venv/pyvenv.cfg", "");
+    sandbox.write_executable(".venv/bin/pytest", "#!/bin/sh\nexit 4");
+    assert_eq!(sandbox.headless(&["-y", "-p", "go"]).success().result()["check"], json!(null));
+    let command = |prompt| sandbox.headless(&["-y", "-p", prompt]).expect_code(3).result()["check"]["command"].take();
+    assert_eq!(command("Fix the failing test"), ".venv/bin/pytest -q");
+    assert_eq!(command("/check"), ".venv/bin/pytest -q");
+    sandbox.write("Makefile", "test:\n\tfalse\n");
+    assert_eq!(command("/check"), "make test");
+}
+
+#[test]
+fn slash_check_names_the_projects_check_until_the_setting_changes() {
+    let (_model, sandbox) = project([]);
+    let check = |sandbox: &benchmate_testkit::Sandbox, args: &[&str]| {
+        sandbox.headless(args).result()["check"]["command"].take()
+    };
+    assert_eq!(check(&sandbox, &["-p", "/check echo one"]), "echo one");
+    assert_eq!(check(&sandbox, &["-p", "/check"]), "echo one");
+    assert_eq!(check(&sandbox, &["-p", "/check", "--check", "echo flag"]), "echo flag");
+    let sandbox = sandbox.with_config("check = \"echo two\"");
+    assert_eq!(check(&sandbox, &["-p", "/check"]), "echo two");
+    sandbox.headless(&["-p", "/check off"]).success();
+    assert!(sandbox.headless(&["-p", "/check"]).expect_code(2).stderr.contains("has no check"));
+}

@@ -1,0 +1,137 @@
+//! When the check runs in a turn, what goes back to the model, and how the turn ends.
+
+use benchmate_testkit::{Reply, Run, Sandbox, json};
+
+use super::{CHECK, done, edit, project, red_project};
+
+fn run(sandbox: &Sandbox, prompt: &str) -> Run {
+    sandbox.headless(&["-y", "--check", CHECK, "-p", prompt])
+}
+
+fn passes(run: &Run) -> Vec<bool> {
+    run.of_type("check").iter().map(|line| line["passed"] == true).collect()
+}
+
+#[test]
+fn a_failure_goes_back_and_the_fix_is_checked() {
+    let (model, sandbox) = project([edit("a + b", "a - b"), done(), edit("a - b", "b + a")]);
+    let run = run(&sandbox, "Tidy add").success();
+    assert_eq!(passes(&run), [true, false, true]);
+    let requests = model.requests();
+    assert!(requests[0].system().contains(&format!("Check: `{CHECK}`")));
+    let told = requests[2].last_message();
+    assert!(told.contains("AssertionError: -1 != 5") && told.contains("New with your changes: test_add"), "{told}");
+    let result = run.result();
+    assert_eq!(result["changed"], json!({"files": 1, "added": 1, "removed": 1}));
+    let expected = json!({
+        "command": CHECK, "passed": true, "exit_code": 0,
+        "failed_before": false, "failures": [], "changed_tests": [], "stale": false,
+    });
+    assert_eq!(result["check"], expected);
+    assert_eq!(run.of_type("tool_use").len(), 2);
+}
+
+#[test]
+fn a_failure_goes_back_three_times_at_most_and_then_is_exit_3() {
+    let tries = ["a + b", "a - b", "a - b - 1", "a - b - 2", "a - b - 3", "a - b - 4"];
+    let (model, sandbox) = project(tries.windows(2).flat_map(|pair| [edit(pair[0], pair[1]), done()]));
+    let run = run(&sandbox, "Tidy add").expect_code(3);
+    assert_eq!((passes(&run), model.requests().len()), (vec![true, false, false, false, false], 8));
+    let result = run.result();
+    assert_eq!((&result["degraded_reason"], &result["result"]), (&json!("check_failed"), &json!("All tests pass.")));
+    assert_eq!((&result["check"]["passed"], &result["check"]["exit_code"]), (&json!(false), &json!(1)));
+    assert!(run.stderr.contains("new: test_calc.py:7 test_add"), "{}", run.stderr);
+}
+
+#[test]
+fn a_claim_without_a_change_is_no_success_where_the_task_is_to_pass() {
+    for prompt in ["Make the tests pass", "Fix mul"] {
+        let (model, sandbox) = red_project([]);
+        let run = run(&sandbox, prompt).expect_code(3);
+        assert_eq!((passes(&run), model.requests().len()), (vec![false], 2), "{prompt}");
+        assert_eq!(run.result()["degraded_reason"], "check_failed");
+    }
+}
+
+#[test]
+fn a_question_a_plan_a_checklist_and_an_undone_change_run_no_check() {
+    let checklist = Reply::call("write_file", json!({"path": "JOB_TODO.md", "content": "- [ ] a\n"}));
+    let (model, sandbox) = red_project([done(), done(), checklist, done()]);
+    for prompt in ["Why do the tests fail?", "/plan make the tests pass", "Note the steps"] {
+        let run = run(&sandbox, prompt).success();
+        assert_eq!((passes(&run), &run.result()["check"]), (vec![], &json!(null)), "{prompt}");
+    }
+    [edit("a + b", "a - b"), edit("a - b", "a + b")].into_iter().for_each(|reply| model.push(reply));
+    assert_eq!(run(&sandbox, "Try it out").success().result()["changed"]["files"], 0);
+}
+
+#[test]
+fn failures_that_the_turn_caused_are_told_from_those_that_it_found() {
+    let by_command = Reply::call("bash", json!({"command": "echo 'add = max' >> calc.py"}));
+    for change in [edit("a + b", "a - b"), by_command] {
+        let (model, sandbox) = red_project([change]);
+        let check = run(&sandbox, "Tidy add").expect_code(3).result()["check"].take();
+        let origins: Vec<_> =
+            check["failures"].as_array().unwrap().iter().map(|it| (&it["place"], &it["new"])).collect();
+        assert_eq!(origins, [(&json!("test_calc.py:7"), &json!(true)), (&json!("test_calc.py:10"), &json!(false))]);
+        let told = model.requests()[2].last_message();
+        assert!(told.contains("Already failing before them: test_mul") && !told.contains("8 != 6"), "{told}");
+    }
+}
+
+#[test]
+fn a_suite_that_could_not_load_says_nothing_about_which_failure_is_new() {
+    let (_model, sandbox) = red_project([edit("def plus", "def add")]);
+    sandbox.write("calc.py", sandbox.read("calc.py").replace("def add", "def plus"));
+    let check = run(&sandbox, "Rename plus").expect_code(3).result()["check"].take();
+    assert_eq!((&check["failures"][0]["new"], &check["failed_before"]), (&json!(null), &json!(true)), "{check}");
+}
+
+#[test]
+fn a_pass_that_came_with_a_change_to_the_tests_says_so() {
+    let weaken = Reply::call("edit", json!({"path": "test_calc.py", "old_string": "3), 6", "new_string": "3), 8"}));
+    let (_model, sandbox) = red_project([weaken]);
+    let run = run(&sandbox, "Make the tests pass").success();
+    assert_eq!(run.result()["check"]["changed_tests"], json!(["test_calc.py"]));
+    assert!(run.stderr.contains("The tests were changed too: test_calc.py"), "{}", run.stderr);
+
+    let rust = |path, old, new| Reply::call("edit", json!({"path": path, "old_string": old, "new_string": new}));
+    let (_model, sandbox) = project([rust("a.rs", "1", "2"), rust("b.rs", "t()", "u()")]);
+    ["a.rs", "b.rs"].iter().for_each(|name| _ = sandbox.write(name, "const A: u8 = 1;\n#[test]\nfn t() {}\n"));
+    assert_eq!(self::run(&sandbox, "go").success().result()["check"]["changed_tests"], json!(["b.rs"]));
+}
+
+#[test]
+fn long_output_is_cut_down_to_the_error_and_the_end() {
+    let (model, sandbox) = project([edit("a + b", "b + a")]);
+    let check = "seq 30000; echo 'ERROR: the needle'; seq 30000; echo the end; exit 7";
+    let result = sandbox.headless(&["-y", "--check", check, "-p", "go"]).expect_code(3).result();
+    assert_eq!(result["check"]["exit_code"], 7);
+    let told = model.requests()[2].last_message();
+    let output = told.split_once("<output>").unwrap().1;
+    assert!(told.len() < 7_000 && output.contains("the needle") && output.contains("the end"), "{told}");
+}
+
+#[test]
+fn a_check_that_hangs_is_stopped_and_has_not_passed() {
+    let (_model, sandbox) = project([edit("a + b", "b + a")]);
+    let sandbox = sandbox.with_config("check = \"sleep 600\"\ncheck_timeout = 1");
+    let run = sandbox.headless(&["-y", "-p", "go"]).expect_code(3);
+    assert_eq!(run.result()["check"]["exit_code"], json!(null));
+    assert!(run.stderr.contains("Check failed (timed out after 1 s)"), "{}", run.stderr);
+}
+
+#[test]
+fn a_change_after_the_last_run_is_named() {
+    let (_model, sandbox) = project([edit("a + b", "b + a")]);
+    let sandbox = sandbox.with_config("[[hooks.turn_end]]\ncommand = \"echo >> calc.py\"");
+    let run = run(&sandbox, "go").success();
+    assert!(run.result()["check"]["stale"] == true && run.stderr.contains("Files changed since the check passed"));
+}
+
+#[test]
+fn task_done_and_the_last_step_are_checked_too() {
+    let (_model, sandbox) = project([edit("a + b", "a - b"), Reply::call("task_done", json!({"summary": "Done."}))]);
+    let result = sandbox.headless(&["-y", "--check", CHECK, "--max-steps", "2", "-p", "go"]).expect_code(3).result();
+    assert_eq!((&result["degraded_reason"], &result["turns"]), (&json!("check_failed"), &json!(2)));
+}
