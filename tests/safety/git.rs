@@ -58,6 +58,32 @@ fn a_linked_worktree_and_a_subfolder_commit_and_stay_closed() {
 
 #[needs(mounts)]
 #[test]
+fn a_submodule_commits_as_a_project_and_as_part_of_one() {
+    for (folder, workdir) in [("inner", "."), (".", "inner")] {
+        let commit =
+            json!({"command": "git commit -q --allow-empty -m Second; git config core.pager x", "workdir": workdir});
+        let (_model, sandbox) = calling([Reply::call("bash", commit)]);
+        sandbox.commit_all("First");
+        let source = sandbox.project().display().to_string();
+        sandbox.git(&["-c", "protocol.file.allow=always", "submodule", "-q", "add", &source, "inner"]);
+        assert_has(&run_at(&sandbox, folder)[0], "dropped the change to core.pager");
+        assert_eq!(sandbox.git(&["-C", "inner", "log", "--format=%s"]), "Second\nFirst\n");
+        assert_lacks(&sandbox.read(".git/modules/inner/config"), "pager");
+    }
+}
+
+#[needs(mounts)]
+#[test]
+fn a_pull_in_a_subfolder_is_whole_and_says_that_it_reached_further() {
+    let (_model, sandbox) = calling([bash("git pull -q origin other")]);
+    with_branches(&sandbox, &["sub/a", "beside/b"]);
+    sandbox.git(&["clone", "-q", ".", "../clone"]);
+    assert_has(&run_at(&sandbox, "../clone/sub")[0], "Git may have changed more in");
+    assert_eq!(sandbox.read("../clone/beside/b"), "{ }\n");
+}
+
+#[needs(mounts)]
+#[test]
 fn a_git_file_that_leads_to_a_strangers_repository_opens_nothing() {
     let (_model, sandbox) = calling([bash("git commit --allow-empty -m Mine")]);
     sandbox.git(&["init", "-q", "../home/theirs"]);

@@ -70,6 +70,25 @@ fn hidden_files_are_named_at_first_and_when_they_matter() {
     assert_eq!(results[5], "registry=http://a.test/");
 }
 
+/// Vite restarts whenever the file behind `.env` is written.
+#[needs(mounts)]
+#[test]
+fn a_hidden_file_is_not_the_device_that_everything_writes_to() {
+    let (_model, sandbox) = calling([bash("[ .env -ef /dev/null ] || echo apart")]);
+    sandbox.write(".env", "TOKEN=abcdefgh1\n");
+    assert!(results(&run_in(&sandbox, "auto").success())[0].starts_with("apart"));
+}
+
+#[needs(sandbox)]
+#[test]
+fn a_socket_of_the_users_is_out_of_reach_and_named() {
+    let (_model, sandbox) = calling([bash("curl -sSm 5 --unix-socket db.sock localhost")]);
+    let server = std::os::unix::net::UnixListener::bind(sandbox.path("db.sock")).unwrap();
+    assert_has(&results(&run_in(&sandbox, "auto").success())[0], "reach only its own sockets, not");
+    server.set_nonblocking(true).unwrap();
+    assert!(server.accept().is_err());
+}
+
 #[needs(mounts)]
 #[test]
 fn a_suites_own_key_stays_readable_until_someone_else_changes_it() {

@@ -75,6 +75,10 @@ impl Access {
             let files = list_files(&self.host.project, &outside);
             changes.notes.push(format!("Changed outside the project and the review: {files}"));
         }
+        if !permit.grants.trees.is_empty() && permit.files_outside.is_empty() {
+            let trees = list_files(&self.host.project, &permit.grants.trees);
+            changes.notes.push(format!("Git may have changed more in {trees}, outside the project and the review"));
+        }
         (outcome, changes)
     }
 

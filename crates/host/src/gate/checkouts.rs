@@ -65,6 +65,7 @@ impl Gate {
                 needs.files_outside.extend(outside.into_iter().filter(|file| *file != tree).take(MOST_FILES));
             }
         }
+        needs.trees.dedup();
         needs.files_outside.sort();
         needs.files_outside.dedup();
         needs

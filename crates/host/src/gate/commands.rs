@@ -7,7 +7,7 @@ use benchmate_workspace::Mode;
 use super::concerns::{self, Cause, Concern, Findings};
 use super::places::Zone;
 use super::programs::exact_rule;
-use super::rules::{Rules, rule_for_reading};
+use super::rules::{NETWORK, Rules, rule_for_reading};
 use super::{CommandLine, Gate, Permit, Verdict, git};
 use crate::sandbox::{self, Confinement, Grants};
 use crate::secrets::refuse_mask;
@@ -17,7 +17,6 @@ use benchmate_protocol::Subject;
 const MOST_BYTES: usize = 128_000;
 const LONGEST_QUOTE: usize = 120;
 const MOST_REASONS: usize = 4;
-const NETWORK: &str = "network:";
 const WANTS_NETWORK: &str = "It asks for the network, your own servers included, and could send whatever it can read. \
                              The sandbox still limits its files.";
 
@@ -29,10 +28,9 @@ impl Gate {
         };
         let mut findings = concerns::find(self, &line.text, &folder, rules);
         // Each part that could use the network needs a rule of its own.
-        let online: Vec<(Option<String>, Option<String>)> =
+        let online: Vec<(String, Option<String>)> =
             findings.concerns.iter().filter(|_| line.network).filter_map(|it| network_action(&it.cause)).collect();
-        let network_denial =
-            || online.iter().find_map(|(action, _)| rules.denial(action.as_deref().unwrap_or(NETWORK)));
+        let network_denial = || online.iter().find_map(|(action, _)| rules.denial(action));
         if let Some(refusal) = findings.denial.take().or_else(network_denial) {
             return Verdict::Refuse(refusal);
         }
@@ -93,8 +91,7 @@ impl Gate {
         permit.grants = Grants { network, only_reads, unguarded: checkouts.unguarded, trees: checkouts.trees };
         let has_network =
             permit.confinement == Confinement::None || (permit.confinement.writes() && self.has_open_network());
-        let is_allowed =
-            |action: &Option<String>| mode == Mode::Auto && action.as_ref().is_some_and(|it| rules.allows(it));
+        let is_allowed = |action: &str| mode == Mode::Auto && rules.allows_network(action);
         let offline: Vec<_> = online.iter().filter(|(action, _)| !has_network && !is_allowed(action)).collect();
         if open.is_empty() && offline.is_empty() && mode != Mode::Strict {
             return Verdict::Run(permit);
@@ -203,12 +200,12 @@ fn rule_for(cause: &Cause) -> Option<String> {
 
 /// If the part could use the network: what a rule must match for that, and the rule to offer. Bash itself connects
 /// for a redirection to `/dev/tcp`.
-fn network_action(cause: &Cause) -> Option<(Option<String>, Option<String>)> {
+fn network_action(cause: &Cause) -> Option<(String, Option<String>)> {
     let named = |text: &Option<String>| text.as_ref().map(|text| format!("{NETWORK}{text}"));
     match cause {
         Cause::Unknown { action: Some(action), .. } if action.starts_with("> ") && !action.contains("/dev/") => None,
-        Cause::Unknown { action, rule, .. } => Some((named(action), named(rule))),
-        Cause::Outside { path, .. } if path.starts_with("/dev") => Some((None, None)),
+        Cause::Unknown { action, rule, .. } => Some((named(action).unwrap_or(NETWORK.into()), named(rule))),
+        Cause::Outside { path, .. } if path.starts_with("/dev") => Some((NETWORK.into(), None)),
         _ => None,
     }
 }

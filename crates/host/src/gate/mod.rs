@@ -233,6 +233,10 @@ impl Gate {
         &self.0.places.root
     }
 
+    pub(crate) fn project(&self) -> &Project {
+        &self.0.project
+    }
+
     /// The project's secrets.
     pub fn secrets(&self) -> &Secrets {
         &self.0.secrets

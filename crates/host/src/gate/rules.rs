@@ -7,6 +7,8 @@ use benchmate_workspace::StateFile;
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
+/// Comes before a command, in a rule for its use of the network.
+pub(super) const NETWORK: &str = "network:";
 const VERSION: u32 = 1;
 const USAGE: &str = "Use /permissions allow RULE, /permissions deny RULE or /permissions remove RULE. \
                      Rules look like `cargo test *`, `network:npm install *`, `web:docs.rs`, `mcp__server__*`, \
@@ -25,6 +27,11 @@ pub struct Rules {
 impl Rules {
     pub(super) fn allows(&self, action: &str) -> bool {
         self.allow.iter().any(|rule| matches(rule, action))
+    }
+
+    /// A rule such as `*pytest*` was written for a command, and not for that command's use of the network.
+    pub(super) fn allows_network(&self, action: &str) -> bool {
+        self.allow.iter().any(|rule| (rule.starts_with(NETWORK) || rule == "*") && matches(rule, action))
     }
 
     /// For what is too dangerous to be allowed in passing by a `*`.

@@ -104,7 +104,7 @@ pub fn shortcomings(settings: &SandboxSettings) -> Vec<&'static str> {
 }
 
 /// The words of a command line, as far as they could name a program.
-fn names_in(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn names_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric())
 }
 

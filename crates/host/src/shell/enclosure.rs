@@ -4,20 +4,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use benchmate_sys::text::shown_path;
+use benchmate_project::Project;
 
 use super::ports::Side;
-use super::{Outcome, Request};
+use super::{Outcome, Request, list_files};
 use crate::gate::Gate;
 use crate::sandbox::{
     self, Confinement, GitSettings, NetworkWatch, Obstacle, Policy, Rights, Scene, Withheld, withhold_credentials,
 };
 
-const MOST_NAMED: usize = 6;
-
 pub(super) struct Enclosure {
     request: Request,
-    project: PathBuf,
+    project: Project,
     policy: Policy,
     hidden: Vec<PathBuf>,
     withheld: Withheld,
@@ -57,7 +55,7 @@ impl Enclosure {
         command.envs(sandbox::NO_RETRIES.iter().copied().filter(|_| !policy.has_network()));
         let enclosure = Self {
             request: request.clone(),
-            project: gate.root().to_owned(),
+            project: gate.project().clone(),
             watch: (!policy.has_network()).then(NetworkWatch::begin).flatten(),
             policy,
             hidden,
@@ -77,7 +75,7 @@ impl Enclosure {
         let scene = Scene {
             policy: &self.policy,
             confinement: self.request.confinement,
-            project: &self.project,
+            project: self.project.root(),
             command: &self.request.command,
             output,
             has_failed,
@@ -90,7 +88,10 @@ impl Enclosure {
         let refused: Vec<String> =
             self.git_settings.iter_mut().filter(|_| has_ended).flat_map(GitSettings::settle).collect();
         if !refused.is_empty() {
-            let text = format!("The sandbox guards git's settings, and dropped the change to {}", list(refused));
+            let text = format!(
+                "The sandbox guards git's settings, and dropped the change to {}",
+                list_files(&self.project, &refused)
+            );
             obstacles.push(Obstacle { spoils: true, ..Obstacle::firm(text) });
         }
         obstacles
@@ -109,19 +110,12 @@ impl Enclosure {
             !is_named && (is_told || is_in(&self.request.command) || (!outcome.succeeded() && is_in(&outcome.output)))
         };
         let names = |files: &[PathBuf]| {
-            let names: Vec<_> = files.iter().filter(matters).map(|file| shown_path(&self.project, file)).collect();
-            (!names.is_empty()).then(|| list(names))
+            let names: Vec<_> = files.iter().filter(matters).collect();
+            (!names.is_empty()).then(|| list_files(&self.project, &names))
         };
         let hidden = names(&self.hidden).map(|names| format!("{names} (a command that names one asks the user)"));
         let withheld = names(&self.withheld.files).map(|names| format!("the credentials in {names}"));
         let both: Vec<String> = hidden.into_iter().chain(withheld).collect();
         (!both.is_empty()).then(|| format!("Hidden from commands: {}", both.join("; ")))
     }
-}
-
-fn list(mut names: Vec<String>) -> String {
-    let more = names.len().saturating_sub(MOST_NAMED);
-    names.truncate(MOST_NAMED);
-    names.extend((more > 0).then(|| format!("and {more} more")));
-    names.join(", ")
 }

@@ -59,7 +59,8 @@ impl Mounts {
                 // Package managers fail on a settings file that they can't open, so `~/.npmrc` reads as empty.
                 Rights::Hidden if policy.areas.contains_key(path) => (c"/dev/null".to_owned(), libc::MOUNT_ATTR_RDONLY),
                 // A device on a mount that allows none can't be opened, even by root. An empty file would pass for the real one.
-                Rights::Hidden => (c"/dev/null".to_owned(), libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV),
+                // It is one that nobody writes, since a server that watches `.env` would restart at each write.
+                Rights::Hidden => (c"/dev/full".to_owned(), libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NODEV),
                 Rights::Read => (target.clone(), libc::MOUNT_ATTR_RDONLY),
                 Rights::Write => (target.clone(), 0),
             };

@@ -1,27 +1,19 @@
 //! `jobs`, `wait` and `kill` for the jobs of earlier commands: in bash's own words, which costs the tool's schema
-//! nothing. A line of nothing else is answered without a shell. In a longer one, `control.bash` asks us.
+//! nothing. A line of nothing else is answered without a shell. In a longer one, functions of those names ask us.
 
-use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+mod channel;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use benchmate_sys::process::POLL;
-use parking_lot::Mutex;
-use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
-use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::End;
 use super::jobs::{Job, Jobs};
+pub(super) use channel::{Control, connect, is_wanted_by, serve};
 
-const FUNCTIONS: &str = "BENCHMATE_JOB_CONTROL";
-const LONGEST_REQUEST: u64 = 4096;
 /// A server that was told to end gets so long to give up its port before the command line goes on.
 const TIME_TO_END: Duration = Duration::from_millis(500);
 const SIGNALS: &[(&str, Signal)] = &[
@@ -167,7 +159,9 @@ fn not_found(target: &str) -> String {
     match process.map(test_kill_process) {
         _ if target.starts_with('%') => format!("There is no job {target}. `jobs` lists them.\n"),
         Some(Err(rustix::io::Errno::SRCH)) => format!("{target}: No such process\n"),
-        _ => format!("{target} belongs to none of your jobs, and a command may signal no other process.\n"),
+        _ => {
+            format!("{target} is running in none of your jobs, which `jobs` lists. Other processes are out of reach.\n")
+        }
     }
 }
 
@@ -185,59 +179,4 @@ async fn signal_process(job: &Job, target: &str, signal: Option<Signal>, jobs: &
     }
     jobs.ports.refresh().await;
     (0, String::new())
-}
-
-pub(super) fn is_wanted_by(line: &str) -> bool {
-    line.split(|c: char| !c.is_alphanumeric()).any(|word| ["jobs", "wait", "kill"].contains(&word))
-}
-
-/// Gives the shell that `command` starts a channel to us, and `line` the functions that use it.
-pub(super) fn connect(command: &mut Command, line: &str) -> io::Result<(String, UnixStream)> {
-    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-    command
-        .env(FUNCTIONS, format!("_channel={}\n{}unset {FUNCTIONS}", theirs.as_raw_fd(), include_str!("control.bash")));
-    // SAFETY: one system call, on a descriptor that the closure owns.
-    unsafe { command.pre_exec(move || Ok(fcntl_setfd(&theirs, FdFlags::empty())?)) };
-    ours.set_nonblocking(true)?;
-    // On the same line, so that errors keep their line numbers.
-    Ok((format!("eval \"${FUNCTIONS}\"; {line}"), UnixStream::from_std(ours)?))
-}
-
-/// Answers on a channel until it is dropped.
-pub(super) struct Control {
-    _task: JoinSet<io::Result<()>>,
-    latest: Arc<Mutex<Vec<String>>>,
-}
-
-impl Control {
-    /// A command's output without the lines of our latest answers.
-    pub fn without_answers(&self, output: &str) -> String {
-        let latest = self.latest.lock();
-        let is_own = |line: &&str| !latest.iter().any(|answer| answer.contains(*line));
-        output.split_inclusive('\n').filter(is_own).collect()
-    }
-}
-
-pub(super) fn serve(channel: UnixStream, jobs: Jobs) -> Control {
-    const MOST_KEPT: usize = 8;
-    let latest: Arc<Mutex<Vec<String>>> = Arc::default();
-    let (mut channel, kept) = (BufReader::new(channel), latest.clone());
-    let task = async move {
-        let mut request = Vec::new();
-        while (&mut channel).take(LONGEST_REQUEST).read_until(0, &mut request).await? > 0 && request.pop() == Some(0) {
-            let line = String::from_utf8_lossy(&std::mem::take(&mut request)).into_owned();
-            let (status, text) = match JobCommand::of_words(&line) {
-                Some(command) => command.answer(&jobs, None).await,
-                None => (2, format!("`{line}` isn't understood for a job.\n")),
-            };
-            {
-                let mut kept = kept.lock();
-                kept.insert(0, text.clone());
-                kept.truncate(MOST_KEPT);
-            }
-            channel.write_all(format!("{status}\n{}\0", text.replace('\0', "")).as_bytes()).await?;
-        }
-        Ok(())
-    };
-    Control { _task: JoinSet::from_iter([task]), latest }
 }

@@ -1,6 +1,8 @@
 //! Tells the sandbox's refusals from a command's other troubles. The kernel doesn't report them to us, so an error in
 //! the output counts only where the policy, or the counters of the sandbox's network, bear it out.
 
+mod network;
+
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
@@ -8,25 +10,8 @@ use benchmate_project::follow_links;
 use benchmate_sys::text::shown_path;
 
 use super::{Confinement, Policy, Rights, platform};
+pub(crate) use network::Attempts;
 
-const NO_ROUTE: &[&str] = &[
-    "network is unreachable",
-    "could not resolve",
-    "couldn't resolve",
-    "unable to resolve",
-    "name resolution",
-    "name or service not known",
-    "nodename nor servname",
-    "failed to lookup address",
-    "no such host",
-    "unknownhost",
-    "getaddrinfo",
-    "enetunreach",
-    "dns error",
-    "fetch failed",
-    "dial ",
-];
-const NO_SERVER: &[&str] = &["connection refused", "econnrefused", "failed to connect", "couldn't connect"];
 const READ_ONLY: &[&str] = &["read-only file system", "erofs"];
 const NOT_WRITABLE: &[&str] = &["isn't writable", "not writable"];
 const DENIED: &[&str] = &["permission denied", "eacces", "operation not permitted", "eperm", "resource busy", "ebusy"];
@@ -44,7 +29,6 @@ const NO_SIGNATURE: &[&str] = &["gpg failed to sign", "couldn't load public key"
 /// Git goes on after these, and may exit with 0.
 const HALF_A_CHECKOUT: &[&str] = &["unable to unlink", "unable to create file", "cannot create directory at"];
 
-const ASK_FOR_NETWORK: &str = "call again with `network: true`, which asks the user";
 const MOST_LINES: usize = 40;
 
 /// Something that the sandbox kept a command from doing.
@@ -67,19 +51,6 @@ impl Obstacle {
     pub(crate) fn firm(text: String) -> Self {
         Self { needs_leave: true, ..Self::hint(text) }
     }
-}
-
-/// The connections that failed in the sandbox's network while a command ran.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Attempts {
-    /// To an address beyond the loopback.
-    pub left: bool,
-    /// To a resolver on the loopback, most likely.
-    pub looked_up: bool,
-    /// To a port of the loopback at which nobody listens.
-    pub refused: bool,
-    /// No other command ran there meanwhile.
-    pub are_its_own: bool,
 }
 
 /// A confined command, and what came of it.
@@ -113,58 +84,11 @@ impl Scene<'_> {
         if !self.only_reads {
             found.extend(self.network(&lower));
             found.extend(in_errors(Self::half_a_checkout).or_else(|| in_errors(Self::write)));
-            found.extend(in_errors(Self::socket).into_iter().chain(in_errors(Self::signal)));
+            found.extend(self.foreign_socket(&lower).or_else(|| in_errors(Self::no_sockets)));
+            found.extend(in_errors(Self::signal));
             found.extend(self.has_failed.then(|| self.privilege(&lower)).flatten());
         }
         found
-    }
-
-    fn network(&self, output: &str) -> Option<Obstacle> {
-        if self.policy.network {
-            return None;
-        }
-        let Some(Attempts { left, looked_up, refused, are_its_own }) = self.attempts else {
-            let is_refusal = |line: &str| line.contains("not permitted") && self.paths_in(line).is_empty();
-            let may_have = shows(output, NO_ROUTE) || shows(output, NO_SERVER) || output.lines().any(is_refusal);
-            let text = format!(
-                "The sandbox allows no connections here, even to localhost. If it needs one, {ASK_FOR_NETWORK}"
-            );
-            return (may_have && self.has_failed).then(|| Obstacle::hint(text));
-        };
-        let is_plain = are_its_own && (left || self.has_failed);
-        let is_said = shows(output, NO_ROUTE) || shows(output, NO_SERVER) || self.fails_quietly();
-        if (left || looked_up) && (is_plain || is_said) {
-            return Some(Obstacle::hint(format!(
-                "The sandbox kept it from the network. If it needs that, {ASK_FOR_NETWORK}"
-            )));
-        }
-        let is_missed = self.has_failed || is_said || self.is_client();
-        let port = (refused && is_missed).then(|| self.port_outside(output))??;
-        Some(Obstacle::hint(format!(
-            "The server at port {port} runs outside the sandbox, which has a localhost of its own. To reach it, {ASK_FOR_NETWORK}"
-        )))
-    }
-
-    fn is_client(&self) -> bool {
-        super::names_in(self.command).any(|name| ["curl", "wget", "nc"].contains(&name))
-    }
-
-    fn fails_quietly(&self) -> bool {
-        self.is_client() && (self.has_failed || self.output.trim().is_empty())
-    }
-
-    /// A port that the command or its output names, and at which one of the user's programs listens.
-    fn port_outside(&self, output: &str) -> Option<u16> {
-        let mut listening = platform::ports_outside();
-        listening.retain(|port| !self.bridged.contains(port));
-        let is_named = |text: &str, port: &u16| {
-            text.match_indices(&port.to_string()).any(|(at, digits)| {
-                let leads = [":", "/", "port ", "port=", "', ", "-p ", "-p", "localhost ", "127.0.0.1 "];
-                leads.iter().any(|lead| text[..at].ends_with(lead))
-                    && !text[at + digits.len()..].starts_with(|c: char| c.is_ascii_digit())
-            })
-        };
-        listening.into_iter().find(|port| is_named(self.command, port) || is_named(output, port))
     }
 
     fn hidden(&self, line: &str) -> Option<Obstacle> {
@@ -214,17 +138,22 @@ impl Scene<'_> {
         Some(Obstacle::firm(format!("The sandbox kept it from writing {what}")))
     }
 
-    fn socket(&self, line: &str) -> Option<Obstacle> {
-        let lower = line.to_lowercase();
+    /// Clients word a failed connection in many ways, and some don't repeat the path.
+    fn foreign_socket(&self, output: &str) -> Option<Obstacle> {
         let is_socket = |path: &PathBuf| path.metadata().is_ok_and(|metadata| metadata.file_type().is_socket());
-        if let Some(socket) = self.paths_in(line).into_iter().find(is_socket) {
-            return Some(Obstacle::firm(format!(
-                "The sandbox kept it from {}, a socket that isn't its own",
-                socket.display()
-            )));
-        }
-        let is_refused = shows(&lower, &["not permitted", "eperm"]) && !lower.contains("kill");
-        (self.has_failed && is_refused && !platform::allows_unix_sockets(self.policy.network)).then(|| {
+        let complaints = self.output.lines().filter(|line| line.to_lowercase().contains("connect")).take(MOST_LINES);
+        let command = self.command.lines().next().filter(|_| self.has_failed && output.contains("connect"));
+        let socket = complaints.chain(command).flat_map(|line| self.paths_in(line)).find(is_socket)?;
+        (self.has_failed || shows(output, DENIED)).then(|| {
+            Obstacle::firm(format!("The sandbox lets a command reach only its own sockets, not {}", socket.display()))
+        })
+    }
+
+    fn no_sockets(&self, line: &str) -> Option<Obstacle> {
+        let lower = line.to_lowercase();
+        let is_refused =
+            lower.contains("not permitted") && shows(&lower, &["listen", "socket", "connect", "[errno 1]"]);
+        (is_refused && !platform::allows_unix_sockets(self.policy.network)).then(|| {
             Obstacle::firm("On this machine the sandbox allows no Unix sockets, which may be the cause".into())
         })
     }
