@@ -107,3 +107,14 @@ fn cargo_fetches_from_the_users_mirror() {
     check_install(&model, &sandbox, &registry, "cargo fetch", "network:cargo fetch *");
     assert_has(&sandbox.read("Cargo.lock"), "name = \"tiny\"");
 }
+
+#[needs(sandbox)]
+#[test]
+fn a_word_that_is_no_installed_program_makes_no_cache() {
+    let (_model, sandbox) = calling([bash("echo bun > notes")]);
+    let tools = sandbox.home().join("bin");
+    std::fs::create_dir(&tools).unwrap();
+    let sandbox = sandbox.with_env("PATH", tools);
+    run_in(&sandbox, "auto").success();
+    assert!(sandbox.exists("notes") && !sandbox.exists(sandbox.home().join(".bun")));
+}

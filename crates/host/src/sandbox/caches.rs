@@ -17,6 +17,7 @@ const IN_HOME: &[(&str, &[&str])] = &[
     ("go/pkg/sumdb", &["go"]),
     ("Library/Caches", &[]),
 ];
+const CARGO: &[&str] = &["cargo"];
 const CARGO_FOLDERS: &[&str] = &["registry", "git"];
 const CARGO_LOCKS: &[&str] = &[".package-cache", ".package-cache-mutate"];
 const VARIABLES: &[&str] = &[
@@ -33,19 +34,22 @@ const VARIABLES: &[&str] = &[
 /// Only what exists can be opened for writing, so this makes those of the programs that the command line names. Where
 /// that fails, the program reports it.
 pub(super) fn for_command(command: &str) -> Vec<PathBuf> {
-    let names = |programs: &[&str]| super::names_in(command).any(|name| programs.contains(&name));
+    // A word such as "go" in a commit message is no reason to make a folder.
+    let can_run = |name: &str| command.contains(&format!("/{name} ")) || which::which_global(name).is_ok();
+    let names =
+        |programs: &[&str]| programs.iter().any(|it| super::names_in(command).any(|name| name == *it) && can_run(it));
     let mut caches: Vec<PathBuf> = VARIABLES.iter().filter_map(std::env::var_os).map(PathBuf::from).collect();
     let Some(home) = std::env::home_dir() else { return caches };
     let cargo = cargo_home().unwrap_or_default();
-    let in_home = IN_HOME.iter().map(|(folder, programs)| (home.join(folder), names(programs)));
-    for (folder, is_needed) in in_home.chain(CARGO_FOLDERS.iter().map(|it| (cargo.join(it), names(&["cargo"])))) {
-        if is_needed {
+    let in_home = IN_HOME.iter().map(|(folder, programs)| (home.join(folder), *programs));
+    for (folder, programs) in in_home.chain(CARGO_FOLDERS.iter().map(|it| (cargo.join(it), CARGO))) {
+        if !folder.exists() && names(programs) {
             let _ = fs::create_dir_all(&folder);
         }
         caches.push(folder);
     }
     for lock in CARGO_LOCKS.iter().map(|name| cargo.join(name)) {
-        if names(&["cargo"]) {
+        if !lock.exists() && names(CARGO) {
             let _ = File::create_new(&lock);
         }
         caches.push(lock);
