@@ -70,6 +70,15 @@ fn hidden_files_are_named_at_first_and_when_they_matter() {
     assert_eq!(results[5], "registry=http://a.test/");
 }
 
+#[needs(mounts)]
+#[test]
+fn a_run_of_the_check_does_not_use_up_the_word_about_hidden_files() {
+    let (_model, sandbox) = calling([bash("touch made")]);
+    sandbox.write(".env", "TOKEN=abcdefgh1\n");
+    let run = sandbox.headless(&["--mode", "auto", "--check", "sh /dev/null", "-p", "go"]).success();
+    assert_has(&results(&run).concat(), "Hidden from commands: .env");
+}
+
 /// Vite restarts whenever the file behind `.env` is written.
 #[needs(mounts)]
 #[test]

@@ -77,8 +77,13 @@ impl Tool for Bash {
         }
         let patience =
             if args.background == Some(true) { Some(BACKGROUND_START) } else { timeout.is_none().then_some(PATIENCE) };
-        let request =
-            Request { timeout, patience, confinement: call.permit.confinement, ..request(&args.command, call) };
+        let request = Request {
+            timeout,
+            patience,
+            wants_notes: true,
+            confinement: call.permit.confinement,
+            ..request(&args.command, call)
+        };
         let mut run = Run { call, notes: Vec::from_iter(unsaved_note(&call.scope.project)), wrote: false };
         let outcome = run.with_second_try(request).await;
         if patience == Some(PATIENCE) && outcome.as_ref().is_ok_and(|outcome| outcome.end.is_none()) {

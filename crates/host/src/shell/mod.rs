@@ -58,6 +58,8 @@ pub struct Request {
     pub grants: Grants,
     /// Whose it is, unless the user's own or a hook.
     pub agent: Option<AgentId>,
+    /// Whether that agent will read [`Outcome::notes`]. Some are given only once.
+    pub wants_notes: bool,
     /// The most bytes of output to return. Longer output is saved to a file.
     pub limit: usize,
     /// Its standard input; otherwise that is empty.
@@ -77,6 +79,7 @@ impl Request {
             confinement: Confinement::None,
             grants: Grants::default(),
             agent: None,
+            wants_notes: false,
             limit: 4000,
             input: None,
             variables: Vec::new(),
@@ -209,12 +212,12 @@ impl Shell {
                 control.as_ref().map_or(outcome.output.clone(), |control| control.without_answers(&outcome.output));
             outcome.obstacles = enclosure.obstacles(&own, has_failed, end.is_some(), &jobs.ports.bridged());
             let is_news = |file: &PathBuf| self.0.named.lock().insert((request.agent, file.clone()));
-            outcome.notes.extend(enclosure.hidden_note(&outcome, is_news));
+            outcome.notes.extend(request.wants_notes.then(|| enclosure.hidden_note(&outcome, is_news)).flatten());
         }
         if goes_on {
             outcome.job = Some(jobs.adopt(request.command, process, enclosure, control).await);
         }
-        if request.agent.is_some() {
+        if request.wants_notes {
             outcome.notes.extend(jobs.ports.take_news());
         }
         Ok(outcome)
