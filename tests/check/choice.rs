@@ -57,8 +57,9 @@ fn in_auto_mode_the_users_own_check_runs_the_agents_code_in_the_sandbox() {
     let target = sandbox.workspace().join("escaped");
     model
         .push(Reply::call("write_file", json!({"path": "check.sh", "content": format!("touch {}", target.display())})));
-    let result = sandbox.headless(&["--mode", "auto", "--check", "sh check.sh", "-p", "go"]).expect_code(3).result();
-    assert!(result["check"]["exit_code"] == 1 && !target.exists(), "{result}");
+    let run = sandbox.headless(&["--mode", "auto", "--check", "sh check.sh", "-p", "go"]).expect_code(3);
+    assert!(run.result()["check"]["exit_code"] == 1 && !target.exists(), "{}", run.stdout);
+    assert!(run.stderr.contains("The sandbox may be the cause"), "{}", run.stderr);
 }
 
 #[test]
@@ -95,4 +96,12 @@ fn slash_check_names_the_projects_check_until_the_setting_changes() {
     assert_eq!(check(&sandbox, &["-p", "/check"]), "echo two");
     sandbox.headless(&["-p", "/check off"]).success();
     assert!(sandbox.headless(&["-p", "/check"]).expect_code(2).stderr.contains("has no check"));
+}
+
+#[test]
+fn a_long_message_in_any_script_is_read_without_harm() {
+    let (_model, sandbox) = project([edit("a + b", "b + a")]);
+    let prompt = "İŞ `é` ``` pytest: \"' (npm) python -m = cd && 通过。别 `` X= python3 ".repeat(400);
+    let result = sandbox.headless(&["-y", "--check", "true", "-p", &prompt]).success().result();
+    assert_eq!(result["check"]["command"], "true");
 }

@@ -54,15 +54,16 @@ fn a_claim_without_a_change_is_no_success_where_the_task_is_to_pass() {
 }
 
 #[test]
-fn a_question_a_plan_a_checklist_and_an_undone_change_run_no_check() {
+fn a_question_a_plan_a_checklist_and_an_undone_change_bring_no_verdict() {
     let checklist = Reply::call("write_file", json!({"path": "JOB_TODO.md", "content": "- [ ] a\n"}));
-    let (model, sandbox) = red_project([done(), done(), checklist, done()]);
+    let (_model, sandbox) = red_project([done(), done(), checklist, done()]);
     for prompt in ["Why do the tests fail?", "/plan make the tests pass", "Note the steps"] {
         let run = run(&sandbox, prompt).success();
         assert_eq!((passes(&run), &run.result()["check"]), (vec![], &json!(null)), "{prompt}");
     }
-    [edit("a + b", "a - b"), edit("a - b", "a + b")].into_iter().for_each(|reply| model.push(reply));
-    assert_eq!(run(&sandbox, "Try it out").success().result()["changed"]["files"], 0);
+    let (_model, sandbox) = project([edit("a + b", "a - b"), edit("a - b", "a + b")]);
+    let run = run(&sandbox, "Try it out").success();
+    assert_eq!((passes(&run), &run.result()["changed"]["files"]), (vec![true], &json!(0)));
 }
 
 #[test]
@@ -134,4 +135,11 @@ fn task_done_and_the_last_step_are_checked_too() {
     let (_model, sandbox) = project([edit("a + b", "a - b"), Reply::call("task_done", json!({"summary": "Done."}))]);
     let result = sandbox.headless(&["-y", "--check", CHECK, "--max-steps", "2", "-p", "go"]).expect_code(3).result();
     assert_eq!((&result["degraded_reason"], &result["turns"]), (&json!("check_failed"), &json!(2)));
+}
+
+#[test]
+fn an_edit_that_missed_is_no_success_in_a_red_suite() {
+    let (model, sandbox) = red_project([edit("not there", "x")]);
+    let run = run(&sandbox, "Have mul multiply").expect_code(3);
+    assert_eq!((passes(&run), model.requests().len()), (vec![false], 2));
 }

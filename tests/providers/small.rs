@@ -189,8 +189,26 @@ fn a_small_model_hears_of_the_failure_and_cannot_end_well_while_the_named_check_
     {
         let (sandbox, server) = (project(), small(&replies));
         sandbox.write("test_mean.py", "from lib.stats import mean\nassert mean([1, 2, 3]) == 2, 'bad mean'\n");
-        let run = run(&sandbox, &server, "yolo", "`python3 test_mean.py` fails. Fix lib/stats.py").expect_code(code);
+        let run = run(&sandbox, &server, "yolo", "`python3 test_mean.py` fails. Fix it.").expect_code(code);
         assert_eq!(run.result()["check"]["passed"], code == 0);
         assert!(sent(&server, "/api/chat").pop().unwrap().to_string().contains("AssertionError: bad mean"));
+    }
+}
+
+#[test]
+fn it_is_shown_the_failure_first_with_the_function_that_failed_or_that_the_test_calls() {
+    let padding: String = (0..60).map(|number| format!("\n\ndef other_{number}():\n    return {number}\n")).collect();
+    for (body, failure) in [("sum(xs) / 2", "AssertionError"), ("sum(xs) / 0", "ZeroDivisionError")] {
+        let (sandbox, server) = (project(), small(&[FIX]));
+        sandbox.write("lib/stats.py", format!("def mean(xs):\n    return {body}\n{padding}"));
+        sandbox.write("test_it.py", "from lib import stats\nassert stats.mean([1, 2, 3]) == 2\n");
+        let result = run(&sandbox, &server, "yolo", "Make `python3 -B test_it.py` pass").success().result();
+        let shown = first_message(&server);
+        assert!(
+            shown.contains(&format!("lib/stats.py:1-2\n```python\ndef mean(xs):\n    return {body}\n```")),
+            "{shown}"
+        );
+        assert!(shown.contains(failure) && !shown.contains("other_7"), "{shown}");
+        assert_eq!((&result["turns"], &result["check"]["failed_before"]), (&json!(1), &json!(true)));
     }
 }

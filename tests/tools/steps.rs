@@ -94,6 +94,13 @@ fn thoughts_are_numbered_and_can_be_revised() {
 fn first_requests_stay_within_their_budgets() {
     let model = Model::with(|_| Reply::text("Hello."));
     let sandbox = sandbox!().with_model(&model).with_env("SERPER_API_KEY", "a-search-key-for-the-test");
+    // Every line about the environment is there, and the list of names is full.
+    let files = (0..40).map(|number| format!("package_{number}/a.py"));
+    files
+        .chain([".venv/pyvenv.cfg", "uv.lock", "package.json"].map(String::from))
+        .for_each(|it| _ = sandbox.write(it, ""));
+    sandbox.commit_all("start");
+    let sandbox = sandbox.with_config("check = \"uv run pytest -q\"");
     sandbox.headless(&["-p", "hi", "--num-ctx", "8192"]).success();
     sandbox
         .write(sandbox.workspace().join("skills/tidy/SKILL.md"), "---\nname: tidy\ndescription: Tidy up.\n---\nSweep.");

@@ -46,6 +46,8 @@ pub struct CheckReport {
     pub failures: Vec<Failure>,
     /// How many there are in all.
     pub failure_count: usize,
+    /// Whether the sandbox may be why it failed.
+    pub met_sandbox: bool,
     /// After a pass: the tests, and what configures them, that the turn changed.
     pub changed_tests: Vec<String>,
     /// Whether files have changed since it ran.
@@ -118,6 +120,9 @@ impl CheckReport {
             let before = if failed { "It failed before these changes too." } else { "It passed before these changes." };
             lines.push((Finding::Detail, before.to_owned()));
         }
+        if self.met_sandbox {
+            lines.push((Finding::Doubt, "The sandbox may be the cause. See [sandbox] in the settings.".into()));
+        }
         if !self.changed_tests.is_empty() {
             lines.push((Finding::Doubt, format!("The tests were changed too: {}", self.changed_tests.join(", "))));
         }
@@ -129,10 +134,14 @@ impl Failure {
     fn line(&self) -> String {
         let origin = self.new.map_or("", |new| if new { "new: " } else { "already failing: " });
         let place = self.place.as_deref().unwrap_or_default();
-        // pytest and Vitest begin a test's name with its file, which the place may give already.
-        let own = place.rsplit_once(':').and_then(|(file, _)| self.name.strip_prefix(file));
-        let name = own.map_or(self.name.as_str(), |name| name.trim_start_matches([':', ' ', '>']));
-        let said: Vec<_> = [name, &self.message].into_iter().filter(|part| !part.is_empty()).collect();
+        // pytest, Vitest and compilers begin the name with a file, and one file is enough for a line.
+        let rest = ["::", " > ", ": "]
+            .iter()
+            .filter_map(|mark| self.name.split_once(mark))
+            .find(|(start, _)| start.contains('.') && !start.contains(' ') && !place.is_empty());
+        let name = rest.map_or(self.name.as_str(), |(_, rest)| rest);
+        let message = if self.new == Some(false) { "" } else { &self.message };
+        let said: Vec<_> = [name, message].into_iter().filter(|part| !part.is_empty()).collect();
         format!("{origin}{}", format!("{place} {}", said.join(": ")).trim())
     }
 }

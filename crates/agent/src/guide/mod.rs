@@ -6,6 +6,7 @@ mod intent;
 mod relevant;
 mod rewrites;
 mod runaway;
+mod suspects;
 mod wish;
 
 use std::path::Path;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use benchmate_ast::Language;
 use benchmate_host::blocking;
+use benchmate_host::check::Feedback;
 use benchmate_llm::{Reply, Stop, ToolCall, ToolSpec};
 
 use crate::context::prompts;
@@ -72,6 +74,22 @@ impl Guide {
         };
         parts.extend(advice.map(|advice| advice.text(&context.scope)).transpose()?);
         Ok(parts.join("\n\n"))
+    }
+
+    /// Whether the model has to be shown a failure that it is asked to fix. It would not run the check itself.
+    pub fn needs_the_failure_first(&self) -> bool {
+        self.applies()
+    }
+
+    /// Puts the code that a failed check points at before it.
+    pub async fn surround_failure(&self, feedback: Feedback, tools: &[ToolSpec], facts: &mut Vec<Fact>) -> String {
+        let Feedback { text, places } = feedback;
+        if !self.applies() {
+            return text;
+        }
+        let context = self.context.clone();
+        let named = blocking(move || Ok::<_, String>(suspects::name(&context.scope, &places))).await;
+        self.surround(format!("Fix {}", named.unwrap_or_default()), text.clone(), tools, facts).await.unwrap_or(text)
     }
 
     /// What watches one reply while it streams.

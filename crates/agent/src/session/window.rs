@@ -24,7 +24,7 @@ pub(super) fn parts(conversation: &Conversation) -> Vec<(String, u64)> {
     for message in messages {
         let size = tokens(slice::from_ref(message));
         match message {
-            Message::User { .. } => add("Messages and attachments", size),
+            Message::User { .. } => add("Messages", size),
             Message::Assistant(_) => add("Replies and calls", size),
             Message::Tool(result) => add(&format!("Results of {}", result.name), size),
         }

@@ -1,6 +1,6 @@
 //! The loop's part in the check: the checker hears what the model is about to do, and the model hears of a failure.
 
-use benchmate_host::check::{Checker, Conclusion};
+use benchmate_host::check::{Checker, Conclusion, Feedback};
 use benchmate_llm::{Reply, ToolResult};
 
 use super::Turn;
@@ -12,6 +12,28 @@ use crate::{Degraded, Effect, ToolKind};
 impl<'a> Turn<'a> {
     pub fn checked_by(self, checker: &'a mut Checker) -> Self {
         Self { checker: Some(checker), ..self }
+    }
+
+    /// The user has said something, which is now in the conversation.
+    pub(super) async fn check_request(&mut self) {
+        let Some(checker) = &mut self.checker else { return };
+        let (access, said) = (&self.context.access, &self.session.conversation.user_words);
+        if self.session.turn.steps > 0 {
+            return checker.hear(said);
+        }
+        checker.begin(access, said);
+        if self.guide.needs_the_failure_first()
+            && let Some(feedback) = checker.failure_to_start_from(access, self.context.result_limit()).await
+        {
+            self.tell_of_failure(feedback).await;
+        }
+    }
+
+    async fn tell_of_failure(&mut self, feedback: Feedback) {
+        let mut facts = Vec::new();
+        let text = self.guide.surround_failure(feedback, self.session.conversation.tools(), &mut facts).await;
+        self.note(&facts);
+        self.session.record(Record::note(self.context.scope.secrets.mask_keys(&text)));
     }
 
     /// Gives the effect of each call of the reply, where it has one that may change something.
@@ -46,15 +68,11 @@ impl<'a> Turn<'a> {
             Conclusion::Done => Ok(Some(answer)),
             // Where it wasn't allowed to change anything, that is the reason to give.
             _ if access.lacked_approval() && !self.session.turn.wrote => Ok(Some(answer)),
-            Conclusion::GoOn { text, places } if has_steps => {
-                let (tools, mut facts) = (self.session.conversation.tools(), Vec::new());
-                let guided = self.guide.surround(format!("Fix {}", places.join(" ")), text.clone(), tools, &mut facts);
-                let text = guided.await.unwrap_or(text);
-                self.note(&facts);
-                self.session.record(Record::note(self.context.scope.secrets.mask_keys(&text)));
+            Conclusion::GoOn(feedback) if has_steps => {
+                self.tell_of_failure(feedback).await;
                 Ok(None)
             }
-            Conclusion::GoOn { .. } | Conclusion::Failed => Err(End::degraded(Degraded::CheckFailed, &answer)),
+            Conclusion::GoOn(_) | Conclusion::Failed => Err(End::degraded(Degraded::CheckFailed, &answer)),
         }
     }
 }

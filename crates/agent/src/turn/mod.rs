@@ -183,9 +183,8 @@ impl<'a> Turn<'a> {
             self.context.access.emit(message.event(&scope));
             self.session.record(Record::User(message));
         }
-        if let Some(checker) = self.checker.as_mut().filter(|_| has_spoken) {
-            let said = &self.session.conversation.user_words;
-            if self.session.turn.steps == 0 { checker.begin(&self.context.access, said) } else { checker.hear(said) }
+        if has_spoken {
+            self.check_request().await;
         }
         Ok(())
     }

@@ -43,7 +43,10 @@ impl TurnChanges {
 
     /// The first of the changed files that are tests, or that decide what `command` tests.
     pub fn tests(&self, host: &Host, command: &str) -> Vec<String> {
-        let is_test = |path: &Path| is_test(Path::new(&host.shown(path)), command);
+        let is_test = |path: &Path| {
+            let path = path.strip_prefix(&host.root).unwrap_or(path);
+            is_test(path) || is_script_of(command, path)
+        };
         let edited = self.0.files.iter().filter(|file| is_test(&file.path) || changes_tests_within(file));
         let moved = self.0.moves.iter().map(|(_, from)| from).filter(|from| is_test(from));
         let mut names: Vec<_> = edited.map(|file| &file.path).chain(moved).map(|path| host.shown(path)).collect();
@@ -73,17 +76,23 @@ pub(super) fn may_follow_from(access: &Access, effect: &Effect, check: &str) -> 
     }
 }
 
-fn is_test(path: &Path, command: &str) -> bool {
+/// Whether this path in a project looks like that of a test, or of what configures tests.
+pub fn is_test(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.split('.').next().unwrap_or_default();
-    let is_named = || command.split_whitespace().any(|word| Path::new(word.trim_start_matches("./")) == path);
     !path.iter().any(|part| part == "__pycache__")
         && (path.parent().into_iter().flatten().any(|folder| TEST_FOLDERS.iter().any(|known| folder == *known))
             || name.split(['.', '_', '-']).any(|part| matches!(part, "test" | "tests" | "spec"))
             || stem.ends_with("Test")
             || stem.ends_with("Tests")
-            || TEST_SETTINGS.contains(&stem)
-            || (is_named() && (runners::sounds_like_a_check(&name) || name.ends_with(".sh"))))
+            || TEST_SETTINGS.contains(&stem))
+}
+
+/// Any other file that a command names is more likely what it tests.
+fn is_script_of(command: &str, path: &Path) -> bool {
+    let name = path.to_string_lossy();
+    command.split_whitespace().any(|word| word.trim_start_matches("./") == name)
+        && (runners::sounds_like_a_check(&name) || name.ends_with(".sh"))
 }
 
 /// Rust keeps tests at the end of the file that they test, and a manifest may say how tests run.

@@ -1,7 +1,7 @@
 //! When the check runs, and what follows from its result.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use benchmate_project::Checkpoint;
 use benchmate_protocol::{Evidence, Mode};
@@ -11,7 +11,7 @@ use super::changes::{self, TurnChanges};
 use super::choice::{Check, Choice};
 use super::request::{self, Request};
 use super::run::{self, Purpose, Run};
-use super::{Conclusion, failures, feedback, runners};
+use super::{Conclusion, Feedback, failures, feedback, runners};
 use crate::gate::{Effect, Permit};
 use crate::{Access, Refusal};
 
@@ -29,6 +29,7 @@ pub struct Checker {
     told: HashSet<String>,
     /// What the user has said, oldest first. It is read only when it matters, which is after the first request.
     messages: Vec<String>,
+    request: OnceLock<Request>,
     work: Work,
 }
 
@@ -63,12 +64,12 @@ impl Checker {
     /// The same for a message that arrives during a turn, and for a conversation that is opened.
     pub fn hear(&mut self, messages: &[String]) {
         self.messages = messages[messages.len().saturating_sub(request::MESSAGES_READ)..].to_vec();
-        self.work.returns = 0;
+        (self.request, self.work.returns) = Default::default();
     }
 
     /// For another conversation in the same working tree.
     pub fn start_over(&mut self) {
-        (self.work, self.told, self.messages) = Default::default();
+        (self.work, self.told, self.messages, self.request) = Default::default();
     }
 
     /// Call it before the agent has an effect. Ahead of its first change, this finds out what fails already.
@@ -83,6 +84,16 @@ impl Checker {
         {
             self.work.baseline = Some(self.baseline(access, &check).await);
         }
+    }
+
+    /// If the task is to make the check pass, runs it now, for an agent that wouldn't think of that.
+    pub async fn failure_to_start_from(&mut self, access: &Access, room: usize) -> Option<Feedback> {
+        let request = self.request(access);
+        let check =
+            self.due_check(access, &request).filter(|_| request.wants_a_pass && self.work.baseline.is_none())?;
+        let run = self.baseline(access, &check).await;
+        self.work.baseline = Some(run.clone());
+        run.filter(|run| !run.passed()).map(|run| feedback::before_work(&run, room))
     }
 
     /// The agent has changed a file.
@@ -103,8 +114,10 @@ impl Checker {
         let Some(check) = self.due_check(access, &request) else { return Conclusion::Done };
         let is_red = self.last.as_ref().is_some_and(|last| !last.passed());
         let is_the_task = request.wants_a_pass || (request.wants_a_fix && (check.is_from_flag || is_red));
+        let baseline = self.work.baseline.clone().flatten();
         if !is_the_task && self.changes(access).await.is_some_and(|changes| !changes.matter()) {
-            return Conclusion::Done;
+            // It set out to change something and didn't, so the run from before that still stands.
+            return if is_red && baseline.is_some() { Conclusion::Failed } else { Conclusion::Done };
         }
         // The agent has heard of this very result, and has left it at that.
         if let Some(run) = self.current_run(access, &check).await.filter(|_| self.work.is_checked) {
@@ -120,7 +133,6 @@ impl Checker {
                 return if is_excused { Conclusion::Done } else { Conclusion::Failed };
             }
         };
-        let baseline = self.work.baseline.clone().flatten();
         let is_old_news = |failure: &failures::Failure| {
             self.told.contains(&failure.name) && run::is_new(failure, baseline.as_deref()) == Some(false)
         };
@@ -130,7 +142,7 @@ impl Checker {
         }
         self.work.returns += 1;
         self.told.extend(run.failures.iter().map(|failure| failure.name.clone()));
-        feedback::for_agent(&run, baseline.as_deref(), request.wants_a_pass, room)
+        Conclusion::GoOn(feedback::after_work(&run, baseline.as_deref(), request.wants_a_pass, room))
     }
 
     /// `/check [COMMAND]`: runs the check, or else the one that the project's files suggest. Gives its command and what
@@ -148,10 +160,10 @@ impl Checker {
         let Some(check) = self.choice.for_user(access, command, &request)? else { return Ok(None) };
         self.work.clearance = None;
         let run = self.run(access, &check, Purpose::Asked).await.map_err(|refusal| run::why_not(&check, &refusal))?;
-        Ok(Some((check.line, feedback::account(&run, room))))
+        Ok(Some((access.host.mask_keys(&check.line).into_owned(), feedback::account(&run, room))))
     }
 
-    /// Whether there is a check without the user naming or accepting one.
+    /// Whether there is one to run, short of a mere proposal.
     pub fn has_check(&self, access: &Access) -> bool {
         self.choice.check(&access.host, &self.request(access)).is_some()
     }
@@ -186,7 +198,7 @@ impl Checker {
     }
 
     fn request(&self, access: &Access) -> Request {
-        Request::read(&self.messages, &access.host.root)
+        self.request.get_or_init(|| Request::read(&self.messages, &access.host.root)).clone()
     }
 
     /// The check that goes with the agent's work. A plan changes nothing, and so has none.

@@ -76,6 +76,9 @@ static DIAGNOSTIC: LazyLock<Regex> =
 /// A frame of a stack in Rust's or Node's own library, or in a dependency.
 static FOREIGN_FRAME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\n +\d+: .*\n +at /rustc/.*|\n +.*\bnode(?::\w|_modules/).*:\d+:\d+\)?$"));
+/// The group is the exception.
+static TRACEBACK: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^Traceback \(most recent call last\):\n(?: .*\n)+(\S.*)"));
 static PYTEST_SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:FAILED|ERROR) (\S+\.py(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?$"));
 
@@ -83,7 +86,8 @@ static PYTEST_SUMMARY: LazyLock<Regex> =
 pub(super) fn may_have_skipped(output: &str, test: &str) -> bool {
     // Cargo goes no further than the first test program with a failure, and Go than the first panic in a package.
     let has_given_up = ["!! stopping after", "to rerun pass `", "\npanic: "].iter().any(|sign| output.contains(sign));
-    has_given_up && !output.contains(&format!("test {test} ... ok"))
+    (has_given_up || (TRACEBACK.is_match(output) && !output.contains("\nRan ")))
+        && !output.contains(&format!("test {test} ... ok"))
 }
 
 /// `files` are those of the project at `root`. A place in any other file is of no use to the reader.
@@ -99,6 +103,9 @@ pub(super) fn read(output: &str, root: &Path, files: &[PathBuf]) -> Vec<Failure>
         // Tests and their warnings print such lines too. Only Go goes on testing after a package fails to build.
         failures.extend(if failures.is_empty() || output.contains("[build failed]") { others } else { Vec::new() });
     }
+    if failures.is_empty() {
+        failures.extend(last_traceback(output, &project));
+    }
     without_repeats(failures)
 }
 
@@ -108,6 +115,11 @@ struct Project<'a> {
 }
 
 impl Project<'_> {
+    /// Each `path:line` of the project in a text.
+    fn places(&self, text: &str) -> impl Iterator<Item = String> {
+        PLACE.captures_iter(text).filter_map(|it| Some(format!("{}:{}", self.file(&it[1])?, &it[2])))
+    }
+
     /// Go, and a runner that was started in a subfolder, give only the end of a path.
     fn file(&self, printed: &str) -> Option<String> {
         let path = Path::new(printed.trim_start_matches("./"));
@@ -133,9 +145,7 @@ fn sections(output: &str, project: &Project<'_>) -> Vec<Failure> {
         let rest = &output[heading.start()..next.max(heading.end())];
         let end = format.end.find_at(rest, heading.len()).map_or(rest.len(), |end| end.start());
         let text = head_and_tail(&FOREIGN_FRAME.replace_all(rest[..end].trim_end(), ""), TEXT_BYTES).into_owned();
-        let mut places =
-            PLACE.captures_iter(&text).filter_map(|it| Some(format!("{}:{}", project.file(&it[1])?, &it[2])));
-        let place = if format.is_innermost_last { places.last() } else { places.next() };
+        let place = if format.is_innermost_last { project.places(&text).last() } else { project.places(&text).next() };
         let message = format.message.captures(&text).map(|it| headline(&it[1], LINE_CHARACTERS)).unwrap_or_default();
         let name = headline(name.as_str(), 2 * LINE_CHARACTERS);
         let is_unloadable =
@@ -179,6 +189,13 @@ fn diagnostics(output: &str, project: &Project<'_>) -> impl Iterator<Item = Fail
             ..Failure::default()
         })
     })
+}
+
+/// A script that is its own test ends at its first failure.
+fn last_traceback(output: &str, project: &Project<'_>) -> Option<Failure> {
+    let found = TRACEBACK.captures_iter(output).last()?;
+    let (name, text) = (headline(&found[1], LINE_CHARACTERS), head_and_tail(&found[0], TEXT_BYTES).into_owned());
+    Some(Failure { name, place: project.places(&text).last(), text, ..Failure::default() })
 }
 
 /// Some runners print a failure as it happens, and again at the end. The fuller account stays.

@@ -2,7 +2,6 @@
 
 use benchmate_sys::text::{head, head_and_tail, tail};
 
-use super::Conclusion;
 use super::failures::Failure;
 use super::run::Run;
 
@@ -15,18 +14,35 @@ const NAMED_FAILURES: usize = 10;
 const LAST_LINES: usize = 2;
 const LINE_BYTES: usize = 400;
 
-pub(super) fn for_agent(run: &Run, baseline: Option<&Run>, must_pass: bool, room: usize) -> Conclusion {
+/// A failed check, for an agent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Feedback {
+    /// The message.
+    pub text: String,
+    /// Where its failures point, as `path:line`.
+    pub places: Vec<String>,
+}
+
+pub(super) fn before_work(run: &Run, room: usize) -> Feedback {
+    showing(run, &run.failures.iter().collect::<Vec<_>>(), room)
+}
+
+fn showing(run: &Run, failures: &[&Failure], room: usize) -> Feedback {
+    let (Run { command, end, .. }, output) = (run, excerpt(run, failures, room));
+    Feedback {
+        text: format!("benchmate ran the check `{command}`, and it failed ({end}).\n<output>\n{output}\n</output>\n"),
+        places: failures.iter().filter_map(|failure| failure.place.clone()).take(NAMED_FAILURES).collect(),
+    }
+}
+
+pub(super) fn after_work(run: &Run, baseline: Option<&Run>, must_pass: bool, room: usize) -> Feedback {
     let ranked = run.ranked(baseline);
     let has_news = ranked.iter().any(|(_, new)| *new != Some(false));
     // Old failures would distract from new ones, unless they are the task.
     let shown = ranked.iter().filter(|(_, new)| must_pass || !has_news || *new != Some(false));
     let shown: Vec<_> = shown.map(|(failure, _)| *failure).collect();
-    let mut text = format!(
-        "benchmate ran the check `{}`, and it failed ({}).\n<output>\n{}\n</output>\n",
-        run.command,
-        run.end,
-        excerpt(run, &shown, room)
-    );
+    let Feedback { mut text, places } = showing(run, &shown, room);
+    text.extend(run.obstacles.iter().map(|obstacle| format!("{obstacle}.\n")));
     for (title, wanted) in [("New with your changes", Some(true)), ("Already failing before them", Some(false))] {
         let names = ranked.iter().filter(|(_, new)| *new == wanted).map(|(failure, _)| failure.name.as_str());
         text.extend(list(names.collect()).map(|names| format!("{title}: {names}\n")));
@@ -42,7 +58,7 @@ pub(super) fn for_agent(run: &Run, baseline: Option<&Run>, must_pass: bool, room
             "Fix what you broke and what belongs to the task, without weakening the tests. Name the rest, and leave it."
         }
     };
-    Conclusion::GoOn { text, places: shown.iter().filter_map(|it| it.place.clone()).take(NAMED_FAILURES).collect() }
+    Feedback { text, places }
 }
 
 /// For a run that the agent had no part in.

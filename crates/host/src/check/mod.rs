@@ -15,8 +15,10 @@ mod runners;
 mod snapshot;
 mod tooling;
 
+pub use changes::is_test;
 pub use checker::Checker;
 pub use choice::configured;
+pub use feedback::Feedback;
 pub use tooling::Tooling;
 
 /// What follows when an agent wants to finish.
@@ -25,12 +27,7 @@ pub enum Conclusion {
     /// It may: the check passed, or none is due.
     Done,
     /// It is to hear of the failure, and go on.
-    GoOn {
-        /// The message for it.
-        text: String,
-        /// Where the failures point, as `path:line`.
-        places: Vec<String>,
-    },
+    GoOn(Feedback),
     /// The turn is over, and the check has not passed.
     Failed,
 }

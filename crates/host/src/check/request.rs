@@ -27,7 +27,7 @@ const FAILING: &str = "fail fails failed failing failure failures broken red 失
 const TESTS: &str = "test tests check checks suite build ci lint 测试";
 const TRYING: &str = "run verify test check";
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub(super) struct Request {
     /// From the latest message that names one.
     pub command: Option<String>,

@@ -36,6 +36,8 @@ pub(super) struct Run {
     pub end: End,
     pub output: String,
     pub failures: Vec<Failure>,
+    /// What the sandbox kept it from doing.
+    pub obstacles: Vec<String>,
     /// Of the files as it left them.
     digest: Option<u64>,
 }
@@ -79,6 +81,7 @@ impl Run {
             failed_before: baseline.map(|baseline| !baseline.passed()),
             failures: self.ranked(baseline).into_iter().take(REPORTED_FAILURES).map(reported).collect(),
             failure_count: self.failures.len(),
+            met_sandbox: !self.passed() && !self.obstacles.is_empty(),
             ..CheckReport::default()
         }
     }
@@ -197,7 +200,8 @@ impl<'a> Row<'a> {
             let Snapshot { files, digest } = Snapshot::take(&root);
             let (end, output) = (outcome.end.unwrap_or(End::TimedOut(limit)), outcome.output);
             let failures = if end == End::Exited(0) { Vec::new() } else { failures::read(&output, &root, &files) };
-            Ok::<_, String>(Run { command, end, output, failures, digest })
+            let obstacles = outcome.obstacles.into_iter().map(|obstacle| obstacle.text).collect();
+            Ok::<_, String>(Run { command, end, output, failures, obstacles, digest })
         };
         blocking(read).await.map_err(Refusal::Failed)
     }

@@ -21,7 +21,7 @@ pub(super) fn opening(words: &[&str]) -> Option<usize> {
     let path = *words.first()?;
     let program = path.rsplit('/').next().unwrap_or(path);
     let length_of = |list: &str| {
-        list.split(", ").find_map(|known| {
+        list.split(", ").filter(|known| known.starts_with(program)).find_map(|known| {
             let mut known = known.split(' ');
             let (first, rest): (_, Vec<_>) = (known.next(), known.collect());
             (first == Some(program) && words[1..].starts_with(&rest)).then_some(1 + rest.len())

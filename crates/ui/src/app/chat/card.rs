@@ -22,7 +22,8 @@ use crate::{text, widgets};
 const FRAME_WIDTH: u16 = 4;
 const FRAME_HEIGHT: u16 = 2;
 const QUOTED_CELLS: usize = 24;
-const KEEP_WORKING: &str = "Keep working, review at the end";
+/// The first that fits is shown.
+const KEEP_WORKING: [&str; 3] = ["Keep working, review at the end", "Keep working, review later", "Keep working"];
 
 #[derive(Default)]
 pub(super) struct Card {
@@ -48,8 +49,9 @@ fn choices(app: &App, approval: &Approval, has_keyboard: bool, width: u16) -> Bu
     let all: Vec<Choice> = match approval.subject {
         Subject::Edit(_) if has_keyboard => Vec::new(),
         Subject::Edit(_) => {
-            let label = if usize::from(width) >= KEEP_WORKING.len() + 2 { KEEP_WORKING } else { "Keep working" };
-            let keep_working = review::offers_to_keep_working(app).then_some(("", label, Some(Answer::KeepWorking)));
+            let label = KEEP_WORKING.into_iter().find(|label| label.len() + 2 <= usize::from(width));
+            let label = label.filter(|_| review::offers_to_keep_working(app));
+            let keep_working = label.map(|label| ("", label, Some(Answer::KeepWorking)));
             [("", "Review", None)].into_iter().chain(keep_working).collect()
         }
         _ => {
