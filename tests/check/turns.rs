@@ -143,3 +143,10 @@ fn an_edit_that_missed_is_no_success_in_a_red_suite() {
     let run = run(&sandbox, "Have mul multiply").expect_code(3);
     assert_eq!((passes(&run), model.requests().len()), (vec![false], 2));
 }
+
+#[test]
+fn a_pass_by_a_new_recipe_is_a_change_to_the_tests() {
+    let (_model, sandbox) = project([Reply::call("write_file", json!({"path": "Makefile", "content": "test:\n"}))]);
+    let result = sandbox.headless(&["-y", "--check", "make test", "-p", "Make the tests pass"]).success().result();
+    assert_eq!(result["check"]["changed_tests"], json!(["Makefile"]));
+}

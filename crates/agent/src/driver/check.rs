@@ -1,4 +1,6 @@
-//! The user's own runs of the check.
+//! Runs of the check between turns.
+
+use benchmate_host::check::Account;
 
 use super::Driver;
 use crate::end::End;
@@ -7,29 +9,29 @@ use crate::turn_context::TurnContext;
 use crate::{Degraded, Ending};
 
 impl Driver {
-    /// `/check [COMMAND]`. The model hears of the result with the next message.
+    /// `/check [COMMAND]`.
     pub(super) async fn check(&mut self, command: Option<&str>, context: &TurnContext) -> End {
         self.checker.hear(&self.session.conversation.user_words);
-        match self.checker.run_for_user(&context.access, command, context.result_limit()).await {
-            _ if context.access.cancel.is_cancelled() => End::interrupted(),
-            Err(error) => End::new(Ending::Preflight, error),
-            Ok(None) => self.tell("The check is off. /check COMMAND names one."),
-            Ok(Some((command, output))) => {
-                let evidence = self.checker.last_result();
-                let passed = evidence.check.as_ref().is_some_and(|check| check.passed);
-                self.session.record(Record::Shell { command, output, is_error: !passed });
-                let ending = if passed { Ending::Success } else { Ending::Degraded(Degraded::CheckFailed) };
-                End::new(ending, evidence.text()).with(evidence)
-            }
-        }
+        let run = self.checker.run_for_user(&context.access, command, context.result_limit()).await;
+        self.account_for(run, context).unwrap_or_else(|| self.tell("The check is off. /check COMMAND names one."))
     }
 
     pub(super) async fn recheck(&mut self, context: &TurnContext) -> End {
         self.checker.hear(&self.session.conversation.user_words);
-        if self.checker.has_check(&context.access) {
-            self.check(None, context).await
-        } else {
-            End::new(Ending::Success, "")
-        }
+        let run = self.checker.run_again(&context.access, context.result_limit()).await;
+        self.account_for(run, context).unwrap_or_else(|| End::new(Ending::Success, ""))
+    }
+
+    /// The model hears of the result with the next message. `None` if there was nothing to run.
+    fn account_for(&mut self, run: Result<Option<Account>, String>, context: &TurnContext) -> Option<End> {
+        Some(match run.transpose()? {
+            _ if context.access.cancel.is_cancelled() => End::interrupted(),
+            Err(error) => End::new(Ending::Preflight, error),
+            Ok(Account { command, output, passed, evidence }) => {
+                self.session.record(Record::Shell { command, output, is_error: !passed });
+                let ending = if passed { Ending::Success } else { Ending::Degraded(Degraded::CheckFailed) };
+                End::new(ending, evidence.text()).with(evidence)
+            }
+        })
     }
 }

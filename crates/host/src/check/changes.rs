@@ -91,8 +91,9 @@ pub fn is_test(path: &Path) -> bool {
 /// Any other file that a command names is more likely what it tests.
 fn is_script_of(command: &str, path: &Path) -> bool {
     let name = path.to_string_lossy();
-    command.split_whitespace().any(|word| word.trim_start_matches("./") == name)
-        && (runners::sounds_like_a_check(&name) || name.ends_with(".sh"))
+    let names = |wanted: &str| command.split_whitespace().any(|word| word.trim_start_matches("./") == wanted);
+    let holds_recipes = ["make", "just"].iter().any(|it| names(it) && name.eq_ignore_ascii_case(&format!("{it}file")));
+    holds_recipes || (names(&name) && (runners::sounds_like_a_check(&name) || name.ends_with(".sh")))
 }
 
 /// Rust keeps tests at the end of the file that they test, and a manifest may say how tests run.

@@ -11,7 +11,7 @@ use super::changes::{self, TurnChanges};
 use super::choice::{Check, Choice};
 use super::request::{self, Request};
 use super::run::{self, Purpose, Run};
-use super::{Conclusion, Feedback, failures, feedback, runners};
+use super::{Account, Conclusion, Feedback, failures, feedback, runners};
 use crate::gate::{Effect, Permit};
 use crate::{Access, Refusal};
 
@@ -61,7 +61,7 @@ impl Checker {
         self.hear(messages);
     }
 
-    /// The same for a message that arrives during a turn, and for a conversation that is opened.
+    /// The same for a message that arrives during a turn, and before a run between turns.
     pub fn hear(&mut self, messages: &[String]) {
         self.messages = messages[messages.len().saturating_sub(request::MESSAGES_READ)..].to_vec();
         (self.request, self.work.returns) = Default::default();
@@ -114,7 +114,7 @@ impl Checker {
         let Some(check) = self.due_check(access, &request) else { return Conclusion::Done };
         let is_red = self.last.as_ref().is_some_and(|last| !last.passed());
         let is_the_task = request.wants_a_pass || (request.wants_a_fix && (check.is_from_flag || is_red));
-        let baseline = self.work.baseline.clone().flatten();
+        let baseline = self.work.baseline.clone().flatten().filter(|baseline| baseline.command == check.line);
         if !is_the_task && self.changes(access).await.is_some_and(|changes| !changes.matter()) {
             // It set out to change something and didn't, so the run from before that still stands.
             return if is_red && baseline.is_some() { Conclusion::Failed } else { Conclusion::Done };
@@ -145,32 +145,40 @@ impl Checker {
         Conclusion::GoOn(feedback::after_work(&run, baseline.as_deref(), request.wants_a_pass, room))
     }
 
-    /// `/check [COMMAND]`: runs the check, or else the one that the project's files suggest. Gives its command and what
-    /// an agent should know of the result, unless the check was switched off.
+    /// `/check [COMMAND]`: runs the check, or else the one that the project's files suggest. `None` if that
+    /// switches the check off.
     pub async fn run_for_user(
         &mut self,
         access: &Access,
         command: Option<&str>,
         room: usize,
-    ) -> Result<Option<(String, String)>, String> {
+    ) -> Result<Option<Account>, String> {
         if access.host.chat {
             return Err("Chat mode has no project to check.".into());
         }
         let request = self.request(access);
         let Some(check) = self.choice.for_user(access, command, &request)? else { return Ok(None) };
+        self.run_between_turns(access, &check, Purpose::Asked, room).await
+    }
+
+    /// The same after a review, if there is a check and not just a proposal.
+    pub async fn run_again(&mut self, access: &Access, room: usize) -> Result<Option<Account>, String> {
+        let Some(check) = self.due_check(access, &self.request(access)) else { return Ok(None) };
+        self.run_between_turns(access, &check, Purpose::Verdict, room).await
+    }
+
+    async fn run_between_turns(
+        &mut self,
+        access: &Access,
+        check: &Check,
+        purpose: Purpose,
+        room: usize,
+    ) -> Result<Option<Account>, String> {
         self.work.clearance = None;
-        let run = self.run(access, &check, Purpose::Asked).await.map_err(|refusal| run::why_not(&check, &refusal))?;
-        Ok(Some((access.host.mask_keys(&check.line).into_owned(), feedback::account(&run, room))))
-    }
-
-    /// Whether there is one to run, short of a mere proposal.
-    pub fn has_check(&self, access: &Access) -> bool {
-        self.choice.check(&access.host, &self.request(access)).is_some()
-    }
-
-    /// The facts after the user's own run of the check.
-    pub fn last_result(&self) -> Evidence {
-        Evidence { check: self.last.as_ref().map(|run| run.report(None)), ..Evidence::default() }
+        let run = self.run(access, check, purpose).await.map_err(|refusal| run::why_not(check, &refusal))?;
+        let evidence = Evidence { check: Some(run.report(None)), ..Evidence::default() };
+        let (command, output) = (access.host.mask_keys(&check.line).into_owned(), feedback::account(&run, room));
+        Ok(Some(Account { command, output, passed: run.passed(), evidence }))
     }
 
     /// The facts at the end of the agent's turn.

@@ -31,3 +31,16 @@ pub enum Conclusion {
     /// The turn is over, and the check has not passed.
     Failed,
 }
+
+/// A run between turns.
+#[derive(Clone, Debug)]
+pub struct Account {
+    /// The command line.
+    pub command: String,
+    /// As much of its output as an agent needs.
+    pub output: String,
+    /// Whether it exited with 0.
+    pub passed: bool,
+    /// For the user.
+    pub evidence: benchmate_protocol::Evidence,
+}

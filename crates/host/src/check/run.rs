@@ -25,7 +25,7 @@ const REPORTED_FAILURES: usize = 50;
 pub(super) enum Purpose {
     /// To know what fails before the agent changes anything.
     Baseline,
-    /// To know whether the agent is done.
+    /// To know whether the work holds.
     Verdict,
     /// The user asked for it.
     Asked,
