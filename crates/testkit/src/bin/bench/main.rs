@@ -13,8 +13,9 @@ mod search;
 
 use std::panic::catch_unwind;
 use std::process::ExitCode;
+use std::sync::atomic::Ordering;
 
-use programs::Program;
+use programs::{AS_BASELINE, Program, baseline};
 
 /// One row of the table. Less is better in all of them.
 struct Measure {
@@ -60,10 +61,12 @@ fn is_offline() -> bool {
 /// Prints the measure's row, and says whether every run of it worked.
 fn report(measure: &Measure) -> bool {
     let installed = measure.peers.iter().copied().filter(|peer| peer.binary().is_some());
-    let programs: Vec<_> = [Program::Benchmate].into_iter().chain(installed).collect();
+    let others = if baseline().is_some() { vec![Program::Benchmate] } else { installed.collect() };
+    let programs = [vec![Program::Benchmate], others].concat();
     let mut samples = vec![Some(Vec::new()); programs.len()];
     for _ in 0..measure.runs {
-        for (program, samples) in programs.iter().zip(&mut samples) {
+        for (index, (program, samples)) in programs.iter().zip(&mut samples).enumerate() {
+            AS_BASELINE.store(index > 0, Ordering::Relaxed);
             *samples = samples.take().and_then(|mut earlier: Vec<f64>| {
                 earlier.push(catch_unwind(|| (measure.run)(*program)).ok()?);
                 Some(earlier)

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use benchmate_testkit::{Running, Sandbox};
 
@@ -22,6 +23,14 @@ pub fn peers_folder() -> PathBuf {
     std::env::var_os("BENCHMATE_PEERS").expect("BENCHMATE_PEERS names the peers' folder").into()
 }
 
+/// Another build of benchmate, which takes the peers' place.
+pub fn baseline() -> Option<PathBuf> {
+    std::env::var_os("BENCHMATE_BASELINE").map(PathBuf::from)
+}
+
+/// While this is set, [`Program::Benchmate`] is the baseline.
+pub static AS_BASELINE: AtomicBool = AtomicBool::new(false);
+
 impl Program {
     pub const ALL: [Program; 9] = [
         Self::Benchmate,
@@ -39,6 +48,7 @@ impl Program {
     pub fn binary(self) -> Option<PathBuf> {
         let arch = std::env::consts::ARCH;
         let path = match self {
+            Self::Benchmate if AS_BASELINE.load(Ordering::Relaxed) => return baseline(),
             Self::Benchmate => return Some(std::env::current_exe().ok()?.with_file_name("benchmate")),
             // The native binary, without the Node script that would start it.
             Self::Codex => {
