@@ -32,7 +32,6 @@ impl Process {
     pub fn start(mut command: Command, groups: &Groups) -> std::io::Result<(Process, (ChildStdout, ChildStdin))> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (mut child, group) = groups.spawn(command)?;
-        group.tie_to_this_process();
         let pipes = child.stdout.take().zip(child.stdin.take()).zip(child.stderr.take());
         let (pipes, errors) = pipes.ok_or(std::io::ErrorKind::BrokenPipe)?;
         let log = Arc::new(Mutex::new(Vec::new()));

@@ -75,9 +75,8 @@ impl Process {
                     return Some(signal.map_or(End::Exited(code), End::Signalled));
                 }
                 () = sleep_until(deadline.unwrap_or(next_flush)), if deadline.is_some() => return None,
-                () = sleep_until(next_flush), if watcher.has_pending() || !self.group.is_tied() => {
+                () = sleep_until(next_flush), if watcher.has_pending() => {
                     watcher.flush();
-                    self.group.tie_to_this_process();
                     next_flush = Instant::now() + FLUSH_INTERVAL;
                 }
                 () = self.output.read(watcher), if self.output.is_open() => {}
@@ -100,7 +99,6 @@ impl Process {
     pub async fn outlast(&mut self, cancel: &CancellationToken) -> bool {
         let nobody = &mut ();
         while self.group.is_alive() {
-            self.group.tie_to_this_process();
             tokio::select! {
                 biased;
                 () = cancel.cancelled() => {

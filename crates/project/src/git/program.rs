@@ -1,14 +1,13 @@
 //! Runs the `git` program.
 
 use std::ffi::OsStr;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::process::CommandExt;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use benchmate_sys::process::{Signal, detach, signal_group};
 
 use super::{Error, Git, Result, lossy};
 
@@ -58,8 +57,7 @@ pub(super) fn execute(mut command: Command, input: &[u8], attendance: Attendance
     given.rewind()?;
     command.stdin(given).stdout(output.try_clone()?).stderr(output.try_clone()?);
     if matches!(attendance, Attendance::Detached(_)) {
-        // SAFETY: `setsid` is one system call, which neither allocates nor locks.
-        unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) };
+        detach(&mut command);
     }
     let mut git = command.spawn().map_err(|error| Error::Refused(format!("Can't run git: {error}. Install it.")))?;
     let status = loop {
@@ -68,7 +66,7 @@ pub(super) fn execute(mut command: Command, input: &[u8], attendance: Attendance
         }
         if matches!(attendance, Attendance::Detached(stop) if stop.load(Ordering::Relaxed)) {
             // Unlike SIGKILL, this lets git remove its lock files.
-            kill_process_group(Pid::from_child(&git), Signal::TERM).ok();
+            signal_group(git.id(), Signal::TERM);
         }
         std::thread::sleep(Duration::from_millis(4));
     };

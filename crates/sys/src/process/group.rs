@@ -2,16 +2,16 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
-use std::sync::{Arc, OnceLock, Weak};
+use std::process::Command;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal};
 use tokio::process::Child;
 
-use super::detach;
 use super::members::{Lineage, new_mark, take_mark};
+use super::{detach, watchdog};
 
 /// How long killed processes get to go. Only one that is stuck in the kernel takes longer.
 const TIME_TO_DIE: Duration = Duration::from_secs(2);
@@ -44,7 +44,8 @@ impl Groups {
         let mut groups = self.0.lock();
         let child = tokio::process::Command::from(command).spawn()?;
         let session = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        let group = Arc::new(Group { lineage: Lineage { session, mark }, watchdog: OnceLock::new() });
+        let group = Arc::new(Group { lineage: Lineage { session, mark } });
+        watchdog::watch(&group.lineage);
         groups.retain(|group| group.strong_count() > 0);
         groups.push(Arc::downgrade(&group));
         Ok((child, group))
@@ -71,21 +72,10 @@ impl Drop for Groups {
     }
 }
 
-/// Waits for our end of a pipe to close, and then kills every process group of the session `$0` or with the mark `$1`.
-const WATCHDOG: &str = r#"mark=$1; read _; kill -s KILL -- "-$0"
-for file in /proc/[0-9]*/stat; do
-    read -r stat <"$file" && set -- ${stat##*) } && [ "$4" = "$0" ] && kill -s KILL -- "-$3"
-done
-[ -n "$mark" ] && for round in 1 2 3; do
-    for file in $(grep -l "^Max file locks  *$mark " /proc/[0-9]*/limits); do
-        read -r stat <"${file%limits}stat" && set -- ${stat##*) } && kill -s KILL -- "-$3"
-    done
-done"#;
-
-/// A child's process group, and those that programs such as `timeout` make under it. Killed when this is dropped.
+/// A child's process group, and those that programs such as `timeout` make under it. Killed when this is dropped,
+/// or this process ends in any way.
 pub struct Group {
     lineage: Lineage,
-    watchdog: OnceLock<io::Result<Child>>,
 }
 
 impl Group {
@@ -123,26 +113,11 @@ impl Group {
         let members = self.lineage.members();
         (!members.is_empty()).then(|| members.iter().all(|member| member.has_left_session))
     }
-
-    /// Makes the group end even if this process is killed outright. Short commands are spared the cost.
-    pub fn tie_to_this_process(&self) {
-        self.watchdog.get_or_init(|| {
-            let mut command = tokio::process::Command::new("/bin/sh");
-            command.args(["-c", WATCHDOG, &self.lineage.session.as_raw_pid().to_string()]);
-            command.args(self.lineage.mark.map(|mark| mark.to_string()));
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-            command.env_clear().current_dir("/").process_group(0).kill_on_drop(true).spawn()
-        });
-    }
-
-    /// Whether [`Group::tie_to_this_process`] was called.
-    pub fn is_tied(&self) -> bool {
-        self.watchdog.get().is_some()
-    }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
+        watchdog::forget(&self.lineage);
     }
 }

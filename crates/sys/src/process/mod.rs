@@ -5,6 +5,7 @@
 
 mod group;
 mod members;
+mod watchdog;
 
 use std::io;
 use std::os::unix::process::CommandExt;
