@@ -22,11 +22,13 @@ pub(crate) struct Batch {
     pub hidden: bool,
     pub git: bool,
     pub queue: bool,
+    /// Changes have waited for a lull that doesn't come. A save among them could be overwritten unseen.
+    pub overdue: bool,
 }
 
 impl Batch {
     pub fn everything(project: &Project) -> Self {
-        Self { paths: BTreeSet::from([project.root().to_owned()]), hidden: false, git: true, queue: true }
+        Self { paths: BTreeSet::from([project.root().to_owned()]), git: true, queue: true, ..Self::default() }
     }
 
     pub fn is_news(&self) -> bool {
@@ -51,15 +53,17 @@ pub(crate) fn start(project: &Project) -> Sender<Batch> {
 }
 
 fn run(weak: &WeakProject, batches: &Receiver<Batch>) -> Option<()> {
-    let mut behind = false;
+    let mut behind_since = None::<Instant>;
     loop {
+        let behind = behind_since.is_some();
         let mut next = if behind { batches.recv_timeout(LULL).ok() } else { Some(batches.recv().ok()?) };
         let (mut batch, started) = (Batch::default(), Instant::now());
         while let Some(more) = next {
             batch.add(more);
             next = (started.elapsed() < LONGEST_BATCH).then(|| batches.recv_timeout(QUIET).ok()).flatten();
         }
-        behind = react(&weak.upgrade()?, &batch, behind);
+        batch.overdue = behind_since.is_some_and(|since| since.elapsed() > LULL);
+        behind_since = react(&weak.upgrade()?, &batch, behind).then(|| behind_since.unwrap_or(started));
     }
 }
 
@@ -77,7 +81,8 @@ pub(crate) fn react(project: &Project, batch: &Batch, behind: bool) -> bool {
     }
     let suspects = project.locked().suspects();
     // Another instance's spans are its own to account for, unless it is slow about it.
-    let waits = suspects.any() && batch.is_news() && (suspects.any_command() || !capturing || suspects.git_is_busy());
+    let is_midway = || (suspects.any_command() && !batch.overdue) || !capturing || suspects.git_is_busy();
+    let waits = suspects.any() && batch.is_news() && is_midway();
     let sweeps = due && !waits && suspects.any();
     drop(suspects);
     let swept = if sweeps { project.take_in_agents_changes(Pace::Unhurried) } else { Ok(()) };

@@ -7,6 +7,7 @@ mod decisions;
 mod documents;
 mod edits;
 mod fixture;
+mod last_copies;
 mod neighbours;
 mod random;
 mod rewind;

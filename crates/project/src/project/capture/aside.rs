@@ -2,12 +2,10 @@
 //! what they replaced is kept wherever it can still be had.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fs::File;
-use std::io::Seek;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::held::RESCUED_BYTES;
 use super::inventory::{Entry, Inventory, Kind};
 use super::rules::Rules;
 use super::survey::Difference;
@@ -18,10 +16,6 @@ use crate::project::lock::Locked;
 use crate::store::{Draft, Entry as Journalled};
 use crate::{Author, Error, Project, Result};
 
-/// How many files without a copy are held open during a command, which keeps their bytes if they are removed.
-const MOST_HELD: usize = 100;
-/// The most that one sweep copies out of those.
-const RESCUED_BYTES: u64 = 2 << 30;
 const MOST_NAMED: usize = 6;
 
 /// What became of the earlier bytes, the worst last.
@@ -47,14 +41,6 @@ pub(super) struct Aside<'a> {
     rescued_bytes: u64,
     /// The files whose earlier bytes couldn't be written among the kept copies. They are tried again.
     pub unwritten: HashMap<PathBuf, Error>,
-}
-
-/// Opens the files without a copy that are hardest to replace.
-pub(super) fn hold(inventory: &Inventory) -> Vec<File> {
-    let mut files: Vec<_> =
-        inventory.uncopied.iter().filter_map(|path| inventory.entries.get_key_value(path)).collect();
-    files.sort_by_key(|(_, entry)| entry.standing);
-    files.into_iter().take(MOST_HELD).filter_map(|(path, _)| disk::open(path).ok()).collect()
 }
 
 /// The first few, and how many more there are.
@@ -128,20 +114,17 @@ impl<'a> Aside<'a> {
         *worst = earlier.max(*worst);
     }
 
-    /// Copies a file that is gone from its place, if it is still held open and unchanged.
+    /// Keeps a file that had no copy, if its earlier bytes are still held.
     fn rescue(&mut self, name: &Path, old: &Entry) -> Option<Result<()>> {
-        let is_it = |file: &mut File| {
-            file.metadata()
-                .is_ok_and(|now| now.ino() == old.stamp.inode && Stamp::of(&now).modified == old.stamp.modified)
-        };
-        let mut file = self.project.captures.running.lock().held.extract_if(.., is_it).next()?;
+        let mut held = self.project.captures.held.take(&old.stamp)?;
         self.rescued_bytes += old.stamp.size;
         if self.rescued_bytes > RESCUED_BYTES {
             return None;
         }
-        file.rewind().ok()?;
-        let kept = self.project.store.keep_file(self.at, name, &mut file).map(drop);
-        self.project.captures.running.lock().held.extend(kept.is_err().then_some(file));
+        let kept = self.project.store.keep_file(self.at, name, held.bytes_from_start().ok()?);
+        if kept.is_err() {
+            self.project.captures.held.put_back(held);
+        }
         Some(kept)
     }
 

@@ -50,7 +50,7 @@ pub(super) fn secure<'a>(
         }
         new.standing = rules.standing(path);
         if let Some(old) = before.filter(|old| old.has_data_of(new)) {
-            new.rewritten = old.rewritten && new.standing != Standing::Source;
+            new.rewritten = old.rewritten && new.standing.stays_aside(new.stamp.size);
             let stays_uncopied = new.rewritten && (old.kind == Kind::Output || (!old.has_copy() && !old.racy));
             if stays_uncopied || (old.has_copy() && !old.racy && old.stamp == new.stamp && !old.rewritten) {
                 (new.kind, new.racy) = (old.kind.clone(), new.racy && !stays_uncopied);

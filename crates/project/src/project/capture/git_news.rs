@@ -12,6 +12,9 @@ use super::copies::hashes_to;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct GitState {
     pub head: Option<String>,
+    /// The size of its log, which tells of a move away and back too.
+    #[serde(default)]
+    pub head_log: u64,
     pub stashes: Vec<String>,
     /// The tips of the branches. They are read only while an agent drives git.
     pub tips: Option<Vec<String>>,
@@ -25,6 +28,7 @@ impl GitState {
         let stashes = stashes.into_iter().flatten();
         Self {
             head: repository.refname_to_id("HEAD").ok().map(|id| id.to_string()),
+            head_log: repository.path().join("logs/HEAD").metadata().map_or(0, |log| log.len()),
             tips: with_tips.then(|| tips(repository)),
             stashes: stashes.flat_map(|log| Vec::from_iter(log.iter().map(|it| it.id_new().to_string()))).collect(),
         }

@@ -143,9 +143,12 @@ pub(crate) fn take_under<T>(map: &mut BTreeMap<PathBuf, T>, top: &Path) -> Vec<(
 #[derive(Default)]
 pub(super) struct Inventory {
     pub entries: BTreeMap<PathBuf, Entry>,
-    /// The folders known only from the outside, and the files without a copy. Every command looks at both.
+    /// The folders known only from the outside. Every command looks at them.
     pub opaque: BTreeSet<PathBuf>,
-    pub uncopied: BTreeSet<PathBuf>,
+    /// The files without a copy, the hardest to replace first.
+    uncopied: BTreeSet<((bool, Standing), PathBuf)>,
+    /// Those that could have one, but have gone without while a job kept rewriting them.
+    pub copies_put_off: BTreeSet<PathBuf>,
     /// The size of the copies: of files outside ignored folders, and of those inside.
     pub copied_bytes: [u64; 2],
     /// What decided the standings, as it was then. Empty until the first sweep.
@@ -186,7 +189,8 @@ impl Inventory {
         let share = |entry: &Entry| usize::from(entry.standing == Standing::InIgnoredFolder);
         if let Some(old) = self.entries.remove(&path) {
             self.opaque.remove(&path);
-            self.uncopied.remove(&path);
+            self.uncopied.remove(&((old.rewritten, old.standing), path.clone()));
+            self.copies_put_off.remove(&path);
             self.copied_bytes[share(&old)] -= if matches!(old.kind, Kind::Copied(_)) { old.stamp.size } else { 0 };
         }
         if self.logged_lines > 0 {
@@ -195,7 +199,10 @@ impl Inventory {
         let Some(entry) = entry else { return };
         match entry.kind {
             Kind::Generated | Kind::Unfollowed => _ = self.opaque.insert(path.clone()),
-            Kind::Uncopied => _ = self.uncopied.insert(path.clone()),
+            Kind::Uncopied => {
+                self.uncopied.insert(((entry.rewritten, entry.standing), path.clone()));
+                self.copies_put_off.extend(entry.racy.then(|| path.clone()));
+            }
             Kind::Copied(_) => self.copied_bytes[share(&entry)] += entry.stamp.size,
             _ => {}
         }
@@ -217,9 +224,8 @@ impl Inventory {
             && !above.any(|folder| self.opaque.contains(folder) || super::survey::is_unlisted(root, folder))
     }
 
-    /// The files that could have a copy, but have gone without while a job kept rewriting them.
-    pub fn copies_put_off(&self) -> Vec<PathBuf> {
-        self.uncopied.iter().filter(|path| self.entries.get(*path).is_some_and(|entry| entry.racy)).cloned().collect()
+    pub fn without_copy(&self) -> impl Iterator<Item = (&PathBuf, &Entry)> {
+        self.uncopied.iter().filter_map(|(_, path)| self.entries.get_key_value(path))
     }
 
     pub fn blobs(&self) -> impl Iterator<Item = Blob> {

@@ -8,12 +8,14 @@ mod activity;
 mod aside;
 mod copies;
 mod git_news;
+mod held;
 mod inventory;
 mod loss;
 mod pulse;
 mod put_away;
 mod rules;
 mod sorting;
+mod staged;
 mod strays;
 mod survey;
 mod suspects;
@@ -32,9 +34,11 @@ pub use self::aside::Earlier;
 pub(crate) use self::aside::list_names;
 use self::git_news::GitState;
 pub(crate) use self::git_news::tree_of;
+use self::held::HeldFiles;
 use self::inventory::Inventory;
 pub(crate) use self::inventory::{moved, take_under, under};
 pub(crate) use self::rules::Rules;
+use self::staged::Staged;
 pub(crate) use self::survey::outermost;
 use self::suspects::Peer;
 pub(crate) use self::suspects::Suspects;
@@ -62,6 +66,8 @@ pub(crate) struct Captures {
     /// Another instance's inventory, with the log that it was read from.
     borrowed: Mutex<Option<(PathBuf, Option<Stamp>, SharedInventory)>>,
     pub running: Mutex<Running>,
+    held: HeldFiles,
+    staged: Mutex<Staged>,
 }
 
 impl Captures {
@@ -132,19 +138,20 @@ impl Project {
         let id = self.store.next_in_sequence();
         let begin = || {
             self.take_stock_and_catch_up(Pace::Unhurried)?;
-            let put_off = self.captures.inventory.read().copies_put_off();
+            let put_off = self.captures.inventory.read().copies_put_off.clone();
             if !put_off.is_empty() {
                 self.watch.look_again(self.root(), put_off);
                 self.sweep_own(Pace::Unhurried)?;
             }
             let mut span = Span::new(id, Actor::Command(agent), self.root(), &program);
             copies::secure_named(&mut self.captures.inventory.write(), span.named(), &self.store);
-            let (git, held) = (
-                GitState::read(repository(self.root()).as_ref(), span.drives_git()),
-                aside::hold(&self.captures.inventory.read()),
-            );
+            let repository = repository(self.root());
+            repository.iter().filter(|_| span.drives_git()).for_each(|git| self.note_staged(git));
+            let git = GitState::read(repository.as_ref(), span.drives_git());
             span.began = now();
-            self.captures.running.lock().begin(span, git, held);
+            self.captures.running.lock().begin(span, git);
+            // That program won't wait for a file, and the gate has asked about it.
+            held::hold(self, &self.captures.inventory.read(), !program.line.contains("truncate "));
             pulse::start(self);
             self.publish().inspect_err(|_| self.captures.running.lock().remove(|span| span.id == id))
         };
@@ -188,7 +195,11 @@ impl Project {
         let job_goes_on = as_job || self.captures.running.lock().has_job_besides(id);
         let ended = now();
         let outcome = self.catch_up(if job_goes_on { Pace::Unhurried } else { Pace::Final });
+        let outcome = outcome.and_then(|()| self.keep_unstaged());
         let mut captured = self.captures.running.lock().end(id, as_job, outcome.is_err().then_some(ended));
+        if !self.captures.running.lock().is_capturing() {
+            self.captures.held.close();
+        }
         // A span that stays published after a failure makes the next start look for its changes.
         let outcome = outcome.and_then(|()| self.publish());
         drop(sweeping);

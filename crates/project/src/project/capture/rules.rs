@@ -58,6 +58,13 @@ pub(super) enum Standing {
     InIgnoredFolder,
 }
 
+impl Standing {
+    /// Whether such a file may stay outside the review for good.
+    pub fn stays_aside(self, size: u64) -> bool {
+        self != Self::Source || size > super::MAX_KEPT_BYTES
+    }
+}
+
 /// How far the bytes in a checkout may be from those in git.
 #[derive(Clone, Copy, PartialEq)]
 enum Conversion {

@@ -94,13 +94,13 @@ impl Sweep<'_> {
             return Fate::Noted;
         }
         let Some(new) = difference.after.as_mut().filter(|new| new.kind == Kind::Uncopied) else { return Fate::Noted };
-        (new.standing, new.rewritten, new.racy) = (standing, standing != Standing::Source, false);
+        (new.standing, new.rewritten, new.racy) = (standing, standing.stays_aside(new.stamp.size), false);
         if may_be_by_hand && standing == Standing::InIgnoredFolder && new.stamp.size <= SAVED_BY_HAND_BYTES {
             // What a job keeps rewriting is copied when a command is about to run, not each time.
             new.racy = true;
             return if self.suspects.any_command() { Fate::Noted } else { Fate::Uncopied };
         }
-        if new.rewritten && !was_users && !author.uncertain {
+        if standing != Standing::Source && !was_users && !author.uncertain {
             new.kind = Kind::Output;
         }
         Fate::Uncopied

@@ -1,7 +1,6 @@
 //! This instance's spans, and what has changed during each.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -53,8 +52,6 @@ pub(crate) struct Running {
     tallies: HashMap<u64, Tally>,
     /// The stashes that agents have made since the user's last message.
     pub own_stashes: HashSet<String>,
-    /// Files without a copy, kept open while an agent's span runs.
-    pub(super) held: Vec<File>,
     /// What the user has been told is outside the review.
     pub named: HashSet<PathBuf>,
     /// When this instance last showed life, by the wall clock, if a command runs.
@@ -62,10 +59,10 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    pub(super) fn begin(&mut self, span: Span, git: GitState, held: Vec<File>) {
+    pub(super) fn begin(&mut self, span: Span, git: GitState) {
         self.tallies.insert(span.id, Tally::default());
         self.activity.spans.push(span);
-        (self.activity.git, self.held) = (git, held);
+        self.activity.git = git;
     }
 
     /// Ends a span, or makes it a job's. `unfinished` is when it ended, if not all of its changes are stored.
@@ -86,9 +83,6 @@ impl Running {
     pub(super) fn remove(&mut self, over: impl Fn(&Span) -> bool) {
         for span in self.activity.spans.extract_if(.., |span| over(span)) {
             self.tallies.remove(&span.id);
-        }
-        if self.activity.since().is_none() {
-            self.held.clear();
         }
     }
 
