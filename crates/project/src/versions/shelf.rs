@@ -256,6 +256,10 @@ impl Texts {
         let (mut edits, live) = (self.base.marked_edits(), self.base.gaps.len());
         for trace in &mut traces.gaps {
             let Some((Edit { range, text }, mark)) = trace.clone() else { continue };
+            // A larger hunk may hold these lines now, and is no more the user's for being in the agent's commit.
+            let first = edits[..live].partition_point(|(edit, _)| edit.range.end <= range.start);
+            let holding = edits[first..live].iter_mut().take_while(|(edit, _)| edit.range.start < range.end);
+            holding.for_each(|(_, larger)| larger.committed |= mark.committed);
             let ends = |range: &Range<usize>| (range.start, range.end);
             let twin = edits[..live].binary_search_by_key(&ends(&range), |(edit, _)| ends(&edit.range));
             if let Some((_, twin)) = twin.ok().map(|twin| &mut edits[twin]).filter(|(edit, _)| edit.text == text) {

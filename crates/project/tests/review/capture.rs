@@ -116,7 +116,9 @@ fn a_tracked_file_in_an_ignored_folder_is_captured() {
 #[test]
 fn what_was_too_large_to_keep_is_named() {
     let fixture = Fixture::new(&[]);
-    std::fs::File::create(fixture.path("large")).unwrap().set_len(17 << 20).unwrap();
+    // While it is open for writing, no other writer can be held up.
+    let large = std::fs::File::create(fixture.path("large")).unwrap();
+    large.set_len(17 << 20).unwrap();
     let checkpoint = fixture.project.checkpoint();
     let captured = fixture.run("name=lar; echo more >> ${name}ge");
     assert_eq!(captured.aside, [(fixture.path("large"), Earlier::Lost)]);
