@@ -1,0 +1,5 @@
+//! The Agent Client Protocol, version 1.
+
+pub mod rpc;
+
+pub use agent_client_protocol_schema::{ProtocolVersion, v1 as schema};
