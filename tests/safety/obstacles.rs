@@ -102,8 +102,8 @@ fn a_socket_of_the_users_is_out_of_reach_and_named() {
 #[test]
 fn a_suites_own_key_stays_readable_until_someone_else_changes_it() {
     let (model, sandbox) = calling(["sh suite.sh", "sh suite.sh"].map(bash));
-    sandbox.write("suite.sh", "[ -e fixture.key ] || echo made-$((6 * 7))-here > fixture.key; cat fixture.key");
-    assert_eq!(results(&run_in(&sandbox, "auto").success())[1], "made-42-here");
+    sandbox.write("suite.sh", "[ -e fixture.key ] || echo made-$((6 * 7))-here > fixture.key; rev fixture.key");
+    assert_eq!(results(&run_in(&sandbox, "auto").success())[1], "ereh-24-edam");
 
     let hold = Hold::new();
     [bash("sh suite.sh"), bash("sh suite.sh").held(0, &hold), Reply::text("Done.")]
@@ -115,7 +115,7 @@ fn a_suites_own_key_stays_readable_until_someone_else_changes_it() {
     sandbox.write("fixture.key", "the-users-real-key-1\n");
     hold.release();
     let results = results(&running.wait());
-    assert_eq!(results[0], "made-42-here");
+    assert_eq!(results[0], "ereh-24-edam");
     assert_has(&results[1], "The sandbox hides fixture.key");
 }
 
@@ -126,4 +126,47 @@ fn moving_a_folder_does_not_make_the_users_key_a_commands_own() {
     sandbox.write("keys/real.key", "the-users-real-key-1\n");
     sandbox.write("show.sh", "rev moved/real.key");
     assert_has(&results(&run_in(&sandbox, "auto").success())[1], "The sandbox hides moved/real.key");
+}
+
+#[needs(mounts)]
+#[test]
+fn a_suites_own_key_is_readable_to_another_run_of_the_tests() {
+    let (_model, sandbox) = calling(["sh test.sh", "sh test.sh --verbose"].map(bash));
+    sandbox.write("test.sh", "[ -e fixture.key ] || echo made-42-here > fixture.key; rev fixture.key");
+    assert_eq!(results(&run_in(&sandbox, "auto").success())[1], "ereh-24-edam");
+}
+
+#[needs(mounts)]
+#[test]
+fn a_secret_file_that_the_user_creates_during_a_command_stays_secret() {
+    for name in ["deploy.pem", ".env"] {
+        let search = Reply::call("grep", json!({"pattern": "real"}));
+        let read = Reply::call("read_file", json!({ "path": name }));
+        let (model, sandbox) = calling([bash("sh build.sh"), bash("sh show.sh"), bash("sh build.sh"), search, read]);
+        sandbox.write("show.sh", format!("rev {name}"));
+        let build = format!("[ -e go ] && cat {name}; touch began; until [ -e go ]; do sleep 0.02; done");
+        sandbox.write("build.sh", build);
+        let mut running = sandbox.spawn(&["--output-format", "stream-json", "--mode", "auto", "-p", "go"]);
+        running.close_input();
+        benchmate_testkit::wait_until("the command", || sandbox.exists("began"));
+        sandbox.write(name, "TOKEN=the-users-real-key-1\n");
+        sandbox.write("go", "");
+        let run = running.wait();
+        assert_needed_approval(&run);
+        assert_has(&results(&run)[1], &format!("The sandbox hides {name}"));
+        assert_lacks(&model.requests().last().unwrap().tool_results().concat(), "users-real-key");
+        assert_lacks(&run.stdout, "users-real-key");
+    }
+}
+
+#[needs(mounts)]
+#[test]
+fn git_tripping_over_a_hidden_file_is_explained() {
+    let (_model, sandbox) = calling(["git add -A", "git stash -u"].map(bash));
+    sandbox.write("a.txt", "a\n");
+    sandbox.commit_all("first");
+    sandbox.write(".env", "TOKEN=the-users-real-key-1\n");
+    let results = results(&run_in(&sandbox, "auto").success());
+    assert_has(&results[0], "The sandbox hides .env");
+    assert_has(&results[1], "The sandbox hides .env");
 }

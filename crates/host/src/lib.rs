@@ -10,6 +10,7 @@ pub mod gate;
 mod hooks;
 mod host;
 pub mod intel;
+mod runners;
 pub mod sandbox;
 pub mod secrets;
 pub mod shell;

@@ -5,8 +5,8 @@ use std::path::Path;
 use benchmate_project::{Checkpoint, Rewind, RewindFile, RewindPreview};
 use benchmate_protocol::{Changed, Mode};
 
-use super::runners;
 use crate::gate::{Effect, Verdict};
+use crate::runners;
 use crate::sandbox::Confinement;
 use crate::{Access, Host, blocking};
 

@@ -11,8 +11,9 @@ use super::changes::{self, TurnChanges};
 use super::choice::{Check, Choice};
 use super::request::{self, Request};
 use super::run::{self, Purpose, Run};
-use super::{Account, Conclusion, Feedback, failures, feedback, runners};
+use super::{Account, Conclusion, Feedback, failures, feedback};
 use crate::gate::{Effect, Permit};
+use crate::runners;
 use crate::{Access, Refusal};
 
 /// How often a failure goes back to the agent for one message.

@@ -11,7 +11,6 @@ mod feedback;
 mod proposal;
 mod request;
 mod run;
-mod runners;
 mod snapshot;
 mod tooling;
 

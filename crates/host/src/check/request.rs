@@ -8,7 +8,7 @@ use std::path::Path;
 use benchmate_sys::text::head;
 
 use super::proposal::is_installed;
-use super::runners;
+use crate::runners;
 
 /// How far back a command that was named still counts.
 pub(super) const MESSAGES_READ: usize = 20;

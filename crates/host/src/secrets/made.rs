@@ -1,5 +1,6 @@
-//! Files with a secret's name that sandboxed commands made themselves, such as a test's key. Hiding one would break the
-//! next run of that test, and it holds nothing that the command couldn't read.
+//! Secret files that appeared while a sandboxed command ran, such as a test's key. Hiding one would break the next run
+//! of that test. The disk can't say that it wasn't the user who made it, so it stays secret, and is in sight only of
+//! that command's reruns.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -10,11 +11,13 @@ use benchmate_workspace::StateFile;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
+use crate::runners::runs_a_check;
+
 const VERSION: u32 = 1;
 /// File times come from a clock that lags by up to a tick.
 const TICK: Duration = Duration::from_millis(20);
 
-/// Any later change to a file changes this, and makes the file secret again.
+/// Any later change to a file changes this, and hides the file again.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Stamp {
     inode: u64,
@@ -27,15 +30,22 @@ impl Stamp {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+struct Origin {
+    stamp: Stamp,
+    command: String,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 struct Stored {
-    files: BTreeMap<PathBuf, Stamp>,
+    files: BTreeMap<PathBuf, Origin>,
 }
 
 /// How things stood before a command.
 #[derive(Clone, Debug)]
 pub(crate) struct Census {
     taken: SystemTime,
+    command: String,
     /// The user's secret files, and their inodes.
     users: Vec<(PathBuf, u64)>,
     made: Vec<PathBuf>,
@@ -48,24 +58,26 @@ pub(super) struct Made {
 
 impl Made {
     pub fn new(state: &Path) -> Self {
-        Self { file: StateFile::new(state.join("made-by-commands.json"), VERSION), loaded: Mutex::default() }
+        Self { file: StateFile::new(state.join("seen-by-commands.json"), VERSION), loaded: Mutex::default() }
     }
 
-    /// Without the list, every such file is secret.
+    /// Without the list, every such file is hidden.
     fn stored(&self) -> MappedMutexGuard<'_, Stored> {
         MutexGuard::map(self.loaded.lock(), |it| it.get_or_insert_with(|| self.file.load().unwrap_or_default()))
     }
 
-    pub fn has(&self, file: &Path) -> bool {
-        self.stored().files.get(file).is_some_and(|stamp| Stamp::of(file) == Some(*stamp))
+    /// Tests are run again with other arguments, so one run of them counts as a rerun of another.
+    pub fn is_open_to(&self, command: &str, file: &Path) -> bool {
+        let is_rerun = |first: &str| first == command || (runs_a_check(first) && runs_a_check(command));
+        self.stored().files.get(file).is_some_and(|it| is_rerun(&it.command) && Stamp::of(file) == Some(it.stamp))
     }
 
-    pub fn census(&self, secret_files: &[PathBuf]) -> Census {
+    pub fn census(&self, command: &str, secret_files: &[PathBuf]) -> Census {
         let mut made: Vec<PathBuf> = self.stored().files.keys().cloned().collect();
-        made.retain(|file| self.has(file));
+        made.retain(|file| self.is_open_to(command, file));
         let users = secret_files.iter().filter(|file| !made.contains(file));
         let users = users.filter_map(|file| Some((file.clone(), Stamp::of(file)?.inode))).collect();
-        Census { taken: SystemTime::now(), users, made }
+        Census { taken: SystemTime::now(), command: command.to_owned(), users, made }
     }
 
     /// Goes by a file's birth, since moving a folder gives the user's files in it new paths.
@@ -78,16 +90,17 @@ impl Made {
                     && before.users.iter().all(|(path, inode)| path != file && *inode != it.ino())
             })
         };
-        let made = secret_files.iter().filter(|file| (before.made.contains(file) || is_new(file)) && !self.has(file));
-        let made: Vec<_> = made
-            .filter(|file| file.to_str().is_some())
-            .filter_map(|file| Some((file.clone(), Stamp::of(file)?)))
+        let made: Vec<_> = (secret_files.iter().filter(|file| before.made.contains(file) || is_new(file)))
+            .filter(|file| file.to_str().is_some() && !self.is_open_to(&before.command, file))
+            .filter_map(|file| {
+                Some((file.clone(), Origin { stamp: Stamp::of(file)?, command: before.command.clone() }))
+            })
             .collect();
         if made.is_empty() {
             return Ok(());
         }
         let add = |stored: &mut Stored| {
-            stored.files.retain(|file, stamp| Stamp::of(file) == Some(*stamp));
+            stored.files.retain(|file, origin| Stamp::of(file) == Some(origin.stamp));
             stored.files.extend(made.iter().cloned());
         };
         add(&mut self.stored());

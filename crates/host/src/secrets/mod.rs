@@ -122,18 +122,16 @@ impl Secrets {
         self.0.approved.write().insert(path.to_owned());
     }
 
-    /// A key that a sandboxed command made, such as a test's, needs no approval. A `.env` does, since the user may have
-    /// saved it while the command ran.
     pub(crate) fn is_approved(&self, path: &Path) -> bool {
-        self.0.approved.read().contains(path) || (patterns::is_key_file(path) && self.0.made.has(path))
+        self.0.approved.read().contains(path)
     }
 
     /// Call it before a sandboxed command starts, with [`Self::unapproved_files`].
-    pub(crate) fn census(&self, files: &[PathBuf]) -> Census {
-        self.0.made.census(files)
+    pub(crate) fn census(&self, command: &str, files: &[PathBuf]) -> Census {
+        self.0.made.census(&self.mask_keys(command), files)
     }
 
-    /// Notes which secret files the command has made since.
+    /// Notes which secret files have appeared since.
     pub(crate) fn note_made(&self, before: &Census) -> Result<(), String> {
         self.0.made.note(before, &self.0.inventory.files(&self.patterns()))
     }
@@ -169,12 +167,14 @@ impl Secrets {
         self.0.inventory.links(&self.patterns())
     }
 
-    /// Of `files`, those that the sandbox hides, and the settings that it shows without their credentials. Git fails on
-    /// a tracked file that it can't read, and holds a copy anyway.
-    pub(crate) fn to_hide(&self, files: &[PathBuf]) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    /// Of `files`, those that the sandbox hides from `command`, and the settings that it shows without their credentials.
+    /// Git fails on a tracked file that it can't read, and holds a copy anyway.
+    pub(crate) fn to_hide(&self, command: &str, files: &[PathBuf]) -> (Vec<PathBuf>, Vec<PathBuf>) {
         let patterns = self.patterns();
         let tracked = self.0.inventory.tracked(files, &patterns);
-        let can_hide = files.iter().filter(|file| !tracked.contains_key(*file) && !self.0.made.has(file));
+        let command = self.mask_keys(command);
+        let can_hide =
+            files.iter().filter(|file| !tracked.contains_key(*file) && !self.0.made.is_open_to(&command, file));
         can_hide.cloned().partition(|file| patterns.kind(file) != Some(Kind::Settings))
     }
 

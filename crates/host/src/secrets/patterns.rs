@@ -60,12 +60,6 @@ impl Patterns {
     }
 }
 
-/// Whether the name is that of a key or a certificate, which programs write and people don't type.
-pub(super) fn is_key_file(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    is_key_name(&name)
-}
-
 fn is_key_name(name: &str) -> bool {
     const SSH_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
     match name.rsplit_once('.') {

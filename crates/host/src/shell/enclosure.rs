@@ -34,7 +34,7 @@ impl Enclosure {
     ) -> io::Result<(Command, Self)> {
         let mut policy = gate.policy(&request.command, folder, request.confinement, &request.grants);
         let private = gate.sandbox_folder();
-        let (mut hidden, settings) = gate.secrets().to_hide(secret_files);
+        let (mut hidden, settings) = gate.secrets().to_hide(&request.command, secret_files);
         hidden.retain(|_| sandbox::has_mounts());
         hidden.iter().for_each(|file| policy.guard(file, Rights::Hidden));
         // The user who opens the network to every command has them keep their tokens.

@@ -15,7 +15,7 @@ pub(crate) use network::Attempts;
 const READ_ONLY: &[&str] = &["read-only file system", "erofs"];
 const NOT_WRITABLE: &[&str] = &["isn't writable", "not writable"];
 const DENIED: &[&str] = &["permission denied", "eacces", "operation not permitted", "eperm", "resource busy", "ebusy"];
-const ABSENT: &[&str] = &["no such file", "enoent", "not found", "can only add regular files"];
+const ABSENT: &[&str] = &["no such file", "enoent", "not found", "can only add regular files", "unsupported file type"];
 const NO_LOGIN: &[&str] = &[
     "(publickey",
     "host key verification failed",

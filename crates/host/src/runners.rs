@@ -11,13 +11,13 @@ const INTERPRETERS: [&str; 5] = ["node", "sh", "bash", "ruby", "perl"];
 /// Words that lead up to the program.
 const WRAPPERS: &str = "uv run, poetry run, pdm run, pipenv run, bundle exec, pnpm exec, npx, bunx";
 
-pub(super) fn sounds_like_a_check(name: &str) -> bool {
+pub(crate) fn sounds_like_a_check(name: &str) -> bool {
     let known = ["test", "tests", "runtests", "spec", "check", "typecheck", "lint", "verify"];
     name.split(|c: char| !c.is_ascii_alphabetic()).any(|part| known.contains(&part))
 }
 
 /// How many of `words` it takes to say that they start such a command; `None` if they don't.
-pub(super) fn opening(words: &[&str]) -> Option<usize> {
+pub(crate) fn opening(words: &[&str]) -> Option<usize> {
     let path = *words.first()?;
     let program = path.rsplit('/').next().unwrap_or(path);
     let length_of = |list: &str| {
@@ -48,12 +48,12 @@ fn parts(line: &str) -> impl Iterator<Item = Vec<&str>> {
 }
 
 /// Whether the line does nothing else, apart from changing the folder.
-pub(super) fn is_check(line: &str) -> bool {
+pub(crate) fn is_check(line: &str) -> bool {
     let is_cd = |words: &[&str]| words.first() == Some(&"cd");
     runs_a_check(line) && !line.contains([';', '\n']) && parts(line).all(|it| is_cd(&it) || opening(&it).is_some())
 }
 
 /// Whether it is among what the line does.
-pub(super) fn runs_a_check(line: &str) -> bool {
+pub(crate) fn runs_a_check(line: &str) -> bool {
     parts(line).any(|words| opening(&words).is_some())
 }
