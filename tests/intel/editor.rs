@@ -183,3 +183,40 @@ fn without_a_server_syntax_gives_problems_outline_symbols_and_definitions() {
     tui.press("enter");
     tui.wait_for("Ln 3, Col 5");
 }
+
+#[test]
+fn the_badge_of_a_rename_names_the_users_that_it_breaks_for_as_long_as_it_does() {
+    let model = calling([super::edit("util.py", "load", "read")]);
+    let sandbox = without_servers().with_model(&model);
+    sandbox.write("util.py", "def load():\n    pass\n");
+    sandbox.write("a.py", "from util import load\n");
+    sandbox.write("b.py", "import util\nutil.load()\n");
+    let mut tui = sandbox.tui_sized(&["--mode", "auto", "."], 170, 36);
+    tui.submit("go");
+    tui.wait_for("✗ breaks 2 files");
+    sandbox.write("a.py", "from util import read\n");
+    tui.wait_for("✗ breaks b.py");
+    sandbox.write("b.py", "import util\nutil.read()\n");
+    tui.wait_for("✓ syntax clean");
+    sandbox.write("a.py", "from util import load\n");
+    tui.wait_for("✗ breaks a.py");
+}
+
+#[test]
+fn a_proposed_rename_breaks_nothing_until_the_mending_of_a_user_is_rejected() {
+    let patch = "*** Begin Patch\n*** Update File: a.py\n-from util import load\n+from util import read\n\
+                 *** Update File: util.py\n-def load():\n+def read():\n*** End Patch";
+    let model = calling([Reply::call("apply_patch", json!({ "input": patch }))]);
+    let sandbox = without_servers().with_model(&model);
+    sandbox.write("util.py", "def load():\n    pass\n");
+    sandbox.write("a.py", "from util import load\n");
+    let mut tui = sandbox.tui_sized(&["."], 170, 36);
+    tui.submit("go");
+    tui.wait_for("✓ syntax clean");
+    tui.press("ctrl+r");
+    tui.wait_for("from util import read");
+    tui.press("j");
+    tui.wait_until("the rename's badge", |screen| screen.contains("def read") && screen.contains("✓ syntax clean"));
+    tui.press("k n");
+    tui.wait_for("✗ breaks a.py");
+}

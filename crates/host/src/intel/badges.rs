@@ -1,16 +1,20 @@
 //! A verdict on each file in the review queue, kept current in the background.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use benchmate_ast::Language;
 use benchmate_project::{Badge, Tone};
+use benchmate_sys::text::{count, shown_path};
 use parking_lot::Mutex;
 use ropey::Rope;
 use tokio::sync::Notify;
 
 use super::problems::PAUSE;
-use super::{Intel, Update, Verdict};
+use super::{Intel, Update, Verdict, everything};
 
 /// Checking makes a server publish, which asks for another try: so tries are counted.
 const MAX_TRIES: usize = 4;
@@ -20,6 +24,7 @@ pub(super) struct Badges {
     judged: Mutex<HashMap<PathBuf, Judged>>,
     /// Files to look at, each with its text from before a decision changed it.
     outdated: Mutex<BTreeMap<PathBuf, Option<Rope>>>,
+    users_outdated: AtomicBool,
     wake: Arc<Notify>,
 }
 
@@ -29,34 +34,54 @@ impl Drop for Badges {
     }
 }
 
+#[derive(Clone)]
 struct Judged {
     base: Rope,
     text: Rope,
     verdict: Verdict,
+    /// The files that use a name which it has lost; `None` if it has lost none.
+    broken: Option<Vec<PathBuf>>,
     tries: usize,
     wants_retry: bool,
 }
 
-impl Verdict {
-    /// A few words for the review.
-    pub fn badge(&self) -> Badge {
-        let (text, tone) = match self {
-            Verdict::Clean { server: Some(_), .. } => ("✓ clean".to_owned(), Tone::Good),
-            Verdict::Clean { server: None, .. } => ("✓ syntax clean".to_owned(), Tone::Good),
-            Verdict::NewErrors(errors) if errors.len() == 1 => ("✗ 1 new error".to_owned(), Tone::Bad),
-            Verdict::NewErrors(errors) => (format!("✗ {} new errors", errors.len()), Tone::Bad),
-            Verdict::NotChecked { .. } => ("not checked".to_owned(), Tone::Neutral),
+impl Judged {
+    /// A few words for the review. With a hunk's 0-based `lines`, they name the error that is nearest to it.
+    fn badge(&self, root: &Path, lines: Option<Range<usize>>) -> Badge {
+        let (text, tone) = match (&self.verdict, self.broken.as_deref().unwrap_or_default()) {
+            (Verdict::NewErrors(errors), _) => {
+                let nearest = lines.and_then(|lines| {
+                    errors.iter().min_by_key(|it| (!lines.contains(&(it.line - 1)), it.line.abs_diff(lines.start)))
+                });
+                let place = nearest.map(|error| format!(" (line {})", error.line)).unwrap_or_default();
+                (format!("✗ {}{place}", count(errors.len(), "new error")), Tone::Bad)
+            }
+            (_, [user]) => (format!("✗ breaks {}", shown_path(root, user)), Tone::Bad),
+            (_, users @ [_, ..]) => (format!("✗ breaks {} files", users.len()), Tone::Bad),
+            (Verdict::Clean { server: Some(_), .. }, []) => ("✓ clean".to_owned(), Tone::Good),
+            (Verdict::Clean { server: None, .. }, []) => ("✓ syntax clean".to_owned(), Tone::Good),
+            (Verdict::NotChecked { .. }, []) => ("not checked".to_owned(), Tone::Neutral),
         };
         Badge { text, tone }
     }
 }
 
 impl Intel {
-    /// The verdict on a file's pending hunks, if there is one for its present text. Doesn't touch the disk.
-    pub fn pending_verdict(&self, path: &Path) -> Option<Verdict> {
+    /// The badge for the hunk on these 0-based lines, if the file's present text has been judged. A hunk can break a
+    /// line far from it, so every hunk names errors. Doesn't touch the disk.
+    pub fn pending_badge(&self, path: &Path, lines: Range<usize>) -> Option<Badge> {
         let text = self.0.project.document(path)?.snapshot().text;
         let judged = self.0.badges.judged.lock();
-        judged.get(path).filter(|judged| judged.text.is_instance(&text)).map(|judged| judged.verdict.clone())
+        let judged = judged.get(path).filter(|judged| judged.text.is_instance(&text))?;
+        Some(judged.badge(self.0.project.root(), Some(lines)))
+    }
+
+    /// A change to one file may mend or break the users of a name that another has lost.
+    pub(super) fn outdate_users(&self, changed: &[PathBuf]) {
+        if changed.iter().any(|path| Language::from_path(path).is_some_and(|language| language.is_code())) {
+            self.0.badges.users_outdated.store(true, Ordering::Relaxed);
+            self.0.badges.wake.notify_one();
+        }
     }
 
     pub(super) fn outdate_badge(&self, path: &Path, rejected_from: Option<&Rope>) {
@@ -87,12 +112,16 @@ impl Intel {
                 tokio::time::sleep(PAUSE).await;
                 let Some(intel) = Intel::upgrade(&weak) else { return };
                 let mut files = Vec::from_iter(std::mem::take(&mut *intel.0.badges.outdated.lock()));
+                let users_outdated = intel.0.badges.users_outdated.swap(false, Ordering::Relaxed);
                 files.sort_by_cached_key(|(path, _)| !intel.0.tabs.lock().contains_key(path));
                 for (path, rejected_from) in files {
                     intel.judge_pending(&path).await;
                     if let Some(before) = rejected_from {
                         intel.judge_rejection(&path, &before).await;
                     }
+                }
+                if users_outdated {
+                    intel.judge_users_again().await;
                 }
             }
         });
@@ -117,9 +146,34 @@ impl Intel {
             Some((None, tries, _)) => (self.verdict(path, &base, &text).await, tries + 1),
             None => (self.verdict(path, &base, &text).await, 1),
         };
-        let badge = verdict.badge();
-        self.0.badges.judged.lock().insert(path.to_owned(), Judged { base, text, verdict, tries, wants_retry: false });
-        project.set_badge(path, Some(badge));
+        let broken = self.broken_files(path, &base, &text).await;
+        self.publish_badge(path, Judged { base, text, verdict, broken, tries, wants_retry: false });
+    }
+
+    async fn broken_files(&self, path: &Path, base: &Rope, text: &Rope) -> Option<Vec<PathBuf>> {
+        let users = self.users_of_lost_names(path, base, text, &everything()).await?;
+        Some(Vec::from_iter(BTreeSet::from_iter(users.into_iter().map(|hit| hit.place.path))))
+    }
+
+    async fn judge_users_again(&self) {
+        let losers: Vec<_> = (self.0.badges.judged.lock().iter())
+            .filter(|(_, judged)| judged.broken.is_some())
+            .map(|(path, judged)| (path.clone(), judged.clone()))
+            .collect();
+        for (path, judged) in losers {
+            let broken = self.broken_files(&path, &judged.base, &judged.text).await;
+            // A retry may have been asked for meanwhile.
+            let latest = self.0.badges.judged.lock().get(&path).filter(|it| it.broken != broken).cloned();
+            if let Some(latest) = latest {
+                self.publish_badge(&path, Judged { broken, ..latest });
+            }
+        }
+    }
+
+    fn publish_badge(&self, path: &Path, judged: Judged) {
+        let badge = judged.badge(self.0.project.root(), None);
+        self.0.badges.judged.lock().insert(path.to_owned(), judged);
+        self.0.project.set_badge(path, Some(badge));
         self.tell(Update::Changed);
     }
 
@@ -130,7 +184,7 @@ impl Intel {
         if let Verdict::NewErrors(errors) = self.verdict(path, before, &text).await
             && let Some(first) = errors.first()
         {
-            let place = format!("{}:{}", benchmate_sys::text::shown_path(self.0.project.root(), path), first.line);
+            let place = format!("{}:{}", shown_path(self.0.project.root(), path), first.line);
             self.tell(Update::Warning(format!("That leaves an error at {place}: {}", first.message)));
         }
     }

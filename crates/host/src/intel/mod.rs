@@ -163,7 +163,10 @@ impl Intel {
                 let rejected_from = (change.source == Source::Review).then_some(&change.before);
                 self.outdate_badge(&change.path, rejected_from);
             }
-            Event::Review(path) | Event::Proposed(path) => self.outdate_badge(path, None),
+            Event::Review(path) | Event::Proposed(path) => {
+                self.outdate_badge(path, None);
+                self.outdate_users(std::slice::from_ref(path));
+            }
             Event::Saved(path) => self.note_changed(std::slice::from_ref(path)),
             Event::Moved { from, to } => self.note_changed(&[from.clone(), to.clone()]),
             Event::Disk(paths) => self.note_changed(paths),
@@ -172,6 +175,7 @@ impl Intel {
     }
 
     fn note_changed(&self, paths: &[PathBuf]) {
+        self.outdate_users(paths);
         if !self.running().is_empty() {
             self.0.changed.lock().extend(paths.iter().cloned());
             self.recheck_tabs();

@@ -287,7 +287,7 @@ impl Intel {
         .await
     }
 
-    /// Runs `work` on the source files under `root`, unsaved text included. Dropping the future stops it.
+    /// Runs `work` on the source files under `root`, unsaved and proposed text included. Dropping the future stops it.
     pub async fn with_files<T: Send + 'static>(
         &self,
         root: &Path,
@@ -299,11 +299,14 @@ impl Intel {
         let _abandon_on_drop = abandoned.clone().drop_guard();
         self.blocking(move |intel| {
             let listed = search::glob(&Walk { skip: &|_| abandoned.is_cancelled(), ..Walk::new(&root) });
+            let project = &intel.0.project;
+            let proposed = project.queue().into_iter().filter(|file| file.proposed);
+            let proposed = proposed.filter_map(|file| Some((file.path.clone(), intel.text(&file.path).ok()?)));
             work(&Files {
                 root: &root,
                 paths: listed.map(|found| found.items).unwrap_or_default(),
                 languages: &languages,
-                unsaved: intel.0.project.unsaved_texts().into_iter().collect(),
+                unsaved: project.unsaved_texts().into_iter().chain(proposed).collect(),
                 skip: &|path| !readable(path),
                 cancelled: &|| abandoned.is_cancelled(),
             })

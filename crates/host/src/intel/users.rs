@@ -152,12 +152,21 @@ impl Module {
 impl Intel {
     /// The lines of other files that use what `path` defined as `old` and doesn't as `new`.
     pub async fn broken_users(&self, path: &Path, old: &Rope, new: &Rope, readable: &Readable) -> Vec<Hit> {
+        self.users_of_lost_names(path, old, new, readable).await.unwrap_or_default()
+    }
+
+    /// `None` if it lost no name, so that no change to another file can matter.
+    pub(super) async fn users_of_lost_names(
+        &self,
+        path: &Path,
+        old: &Rope,
+        new: &Rope,
+        readable: &Readable,
+    ) -> Option<Vec<Hit>> {
         let is_small = old.len_bytes().max(new.len_bytes()) <= MAX_BYTES;
-        let Some(language) = Language::from_path(path).filter(|it| it.is_code() && is_small) else { return Vec::new() };
+        let language = Language::from_path(path).filter(|it| it.is_code() && is_small)?;
         let (file, old, new) = (path.to_owned(), old.clone(), new.clone());
-        let Some(module) = self.blocking(move |_| Module::of(&file, language, &old, &new)).await else {
-            return Vec::new();
-        };
+        let module = self.blocking(move |_| Module::of(&file, language, &old, &new)).await?;
         // A Go package is a folder.
         let root = path.parent().filter(|_| language == Language::Go).unwrap_or(self.0.project.root());
         let in_file = move |language, text: &str| module.sightings(language, text);
@@ -183,6 +192,6 @@ impl Intel {
         }
         places.sort();
         places.dedup_by(|a, b| a.path == b.path && a.position.line == b.position.line);
-        self.hits(places, readable).await
+        Some(self.hits(places, readable).await)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use benchmate_agent::intel::{Problem, Verdict};
+use benchmate_agent::intel::Problem;
 use benchmate_project::{Badge, Tone};
 
 use super::{cursor, navigate};
@@ -18,17 +18,10 @@ pub(crate) fn problems(app: &App, path: &Path) -> Arc<[Problem]> {
     app.scope.intel.problems(path)
 }
 
-/// The badge for the hunk on these 0-based lines. A hunk can break a line far from it, so every hunk names errors.
+/// The badge for the hunk on these 0-based lines.
 pub(crate) fn badge(app: &App, path: &Path, lines: Range<usize>) -> Badge {
-    let Some(verdict) = app.scope.intel.pending_verdict(path) else {
-        return Badge { text: "checking…".to_owned(), tone: Tone::Neutral };
-    };
-    let mut badge = verdict.badge();
-    if let Verdict::NewErrors(errors) = verdict {
-        let nearest = errors.iter().min_by_key(|it| (!lines.contains(&(it.line - 1)), it.line.abs_diff(lines.start)));
-        badge.text.extend(nearest.map(|error| format!(" (line {})", error.line)));
-    }
-    badge
+    let checking = || Badge { text: "checking…".to_owned(), tone: Tone::Neutral };
+    app.scope.intel.pending_badge(path, lines).unwrap_or_else(checking)
 }
 
 pub(super) fn list(app: &mut App, _: &str) {
