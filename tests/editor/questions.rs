@@ -104,3 +104,20 @@ fn a_dialog_that_comes_after_the_user_has_typed_on_waits_in_the_status_bar() {
     tui.press("alt+q t");
     tui.wait_for("This project is trusted.");
 }
+
+#[test]
+fn after_an_answer_the_keyboard_goes_back_and_a_message_decides_no_hunk() {
+    let (model, sandbox, mut tui, hold) = two_hunks_then_a_question();
+    hold.release();
+    tui.wait_for("Alt+Q to answer by key");
+    tui.press("alt+q");
+    tui.wait_for("y yes");
+    tui.press("y");
+    tui.wait_for("All done.");
+    read_on();
+    model.push(Reply::text("Heard."));
+    tui.submit("now try again");
+    tui.wait_for("Heard.");
+    tui.wait_for("3 pending hunks");
+    assert_eq!(sandbox.read("a.txt"), changed(&numbered(12), &[1, 12]));
+}

@@ -132,6 +132,12 @@ fn after_closing(app: &mut App) {
     let is_gone = |id: &mut ApprovalId| app.session.approvals.iter().all(|approval| approval.id != *id);
     if app.review.attended.take_if(is_gone).is_some() {
         deafen(app);
+        // Whoever came only to answer types a message next, whose letters would decide the hunks that are written
+        // meanwhile. Where every edit waits, the review is kept for the next one.
+        let edits_wait = matches!(app.session.status.mode, Mode::Ask | Mode::Strict);
+        if app.review.is_visit && !(edits_wait && app.review.files.iter().all(|file| file.proposed)) {
+            navigate::leave(app);
+        }
     }
     navigate::settle(app);
 }

@@ -54,6 +54,8 @@ pub(crate) const AREA: Area = Area {
 pub(crate) struct State {
     /// The question that the user went to, and so the only one that letters can answer.
     attended: Option<ApprovalId>,
+    /// The user came from another pane for that question, and not for the hunks.
+    is_visit: bool,
     /// The project's queue, as of its last event.
     files: Vec<PendingFile>,
     /// The hunk that the keys would decide.

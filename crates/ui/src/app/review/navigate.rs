@@ -58,6 +58,7 @@ pub(crate) fn enter(app: &mut App, path: Option<&Path>) {
 /// Gives the keyboard to the first waiting approval.
 pub(crate) fn go_to_card(app: &mut App) {
     let Some(id) = question(&app.session).map(|approval| approval.id) else { return enter(app, None) };
+    app.review.is_visit = !is_active(app);
     app.set_focus(Focus::Review);
     app.review.attended = Some(id);
     app.review.steps.retain(Step::names_its_subject);
