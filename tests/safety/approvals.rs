@@ -70,6 +70,19 @@ fn a_blocked_command_can_be_run_again_outside_the_sandbox() {
 
 #[needs(sandbox)]
 #[test]
+fn a_second_run_that_trips_over_the_first_says_what_that_did() {
+    let (model, sandbox) = calling([bash("mkdir made && echo step-$((6 * 7)) && touch ~/outside")]);
+    let mut tui = sandbox.tui_sized(&["--mode", "auto", "."], 170, 36);
+    tui.submit("go");
+    tui.wait_for("kept it from writing");
+    answer(&mut tui, "y", || model.requests().len() == 2);
+    let result = &model.wait_for_request(1).tool_results()[0];
+    assert_has(result, "File exists");
+    assert_has(result, "what the first had done. That one printed:\nstep-42");
+}
+
+#[needs(sandbox)]
+#[test]
 fn the_network_takes_one_question_and_its_rule_covers_that_kind_of_command_alone() {
     let fetch = |name: &str| online(&format!("sh fetch.sh {name} 2>&1 | tail -3"));
     let server = Model::start([]);

@@ -76,3 +76,14 @@ fn a_command_without_a_timeout_goes_on_as_a_job() {
     let events = String::from_utf8(output.stdout).unwrap();
     ["Running as job %1", "had not ended after 120 s", "later-42"].iter().for_each(|part| assert_has(&events, part));
 }
+
+#[test]
+fn what_a_job_changed_in_the_background_is_listed_once_at_its_end() {
+    let job = "until [ -e ~/go ]; do sleep 0.02; done; sleep 1; echo 2 > late; rm old";
+    let (_model, sandbox) = calling([background(job), bash("touch ~/go"), bash("wait %1"), bash("jobs %1")]);
+    sandbox.write("old", "text\n");
+    let results = results(&run_in(&sandbox, "yolo").success());
+    assert_has(&results[2], "[Created: late]");
+    assert_has(&results[2], "[Deleted: old]");
+    assert_lacks(&results[3], "Deleted");
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 use benchmate_host::sandbox::Confinement;
 use benchmate_host::shell::{BACKGROUND_START, End, JobCommand, Outcome, Request, list_files, with_notes};
 use benchmate_project::Project;
+use benchmate_sys::text::head_and_tail;
 use benchmate_workspace::Mode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
@@ -17,6 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// Also catches models that count in milliseconds.
 const LONGEST: Duration = Duration::from_secs(1800);
 const MOST_OUTPUT: usize = 24_000;
+const FIRST_RUN_BYTES: usize = 600;
 
 /// Runs a command line.
 pub struct Bash;
@@ -110,7 +112,8 @@ impl Run<'_> {
         let Some(obstacle) = outcome.obstacles.iter().find(|obstacle| obstacle.needs_leave && can_ask) else {
             return Ok(outcome);
         };
-        let reason = format!("{}. Run it again outside the sandbox?", obstacle.text);
+        let reason =
+            format!("{}. Run all of it again outside the sandbox? What it has done so far stays done.", obstacle.text);
         match access.ask(Subject::Unsandboxed(self.call.permit.shown_command.clone()), reason, None).await {
             Ok(_) => {}
             Err(refusal) => {
@@ -124,7 +127,12 @@ impl Run<'_> {
         }
         self.call.output("\n-- again, outside the sandbox --\n".into());
         self.notes.push(format!("{}, so the user had it run again outside", obstacle.text));
-        self.once(Request { confinement: Confinement::None, ..request }).await
+        let second = self.once(Request { confinement: Confinement::None, ..request }).await?;
+        if !second.succeeded() {
+            let first = head_and_tail(outcome.output.trim(), FIRST_RUN_BYTES);
+            self.notes.push(format!("The second run may have met what the first had done. That one printed:\n{first}"));
+        }
+        Ok(second)
     }
 
     async fn once(&mut self, request: Request) -> Result<Outcome, String> {

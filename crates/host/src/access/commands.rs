@@ -54,7 +54,7 @@ impl Access {
         let outcome = run.await;
         let finish = async {
             match outcome {
-                Ok(Outcome { job: Some(job), .. }) => capture.continue_as_job(shell.job_ended(job)).await,
+                Ok(Outcome { job: Some(job), .. }) => capture.continue_as_job(shell, job).await,
                 _ => capture.finish().await,
             }
         };

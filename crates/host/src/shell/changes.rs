@@ -6,6 +6,8 @@ use benchmate_project::{AgentId, Capture, Captured, Earlier, FileKind, Program, 
 use benchmate_sys::text::shown_path;
 use tokio::task::{JoinError, spawn_blocking};
 
+use super::Shell;
+
 const MOST_NAMED: usize = 8;
 
 /// The project's change capture, kept off the runtime's threads.
@@ -48,18 +50,22 @@ impl ChangeCapture {
         describe(&project, spawn_blocking(|| capture.finish()).await)
     }
 
-    /// Gives the changes so far, and goes on capturing until the job has `ended`.
-    pub async fn continue_as_job(self, ended: impl Future<Output = ()> + Send + 'static) -> Changes {
+    /// Gives the changes so far, and goes on capturing until the job has ended. The job keeps the later ones.
+    pub async fn continue_as_job(self, shell: &Shell, job: u32) -> Changes {
         let Self { project, capture } = self;
-        let so_far = spawn_blocking(move || (capture.continue_as_job(), capture)).await.map(|(so_far, capture)| {
-            let job = Self { project: project.clone(), capture };
-            tokio::spawn(async move {
-                ended.await;
-                job.finish().await
-            });
-            so_far
+        let (so_far, capture) = match spawn_blocking(move || (capture.continue_as_job(), capture)).await {
+            Ok(both) => both,
+            Err(error) => return describe(&project, Err(error)),
+        };
+        let (rest, ended) = (Self { project: project.clone(), capture }, shell.job_ended(job));
+        let later = tokio::spawn(async move {
+            ended.await;
+            rest.finish().await
         });
-        describe(&project, so_far)
+        if let Some(job) = shell.0.jobs.get(job) {
+            job.expect_changes(later).await;
+        }
+        describe(&project, Ok(so_far))
     }
 }
 
@@ -83,7 +89,7 @@ fn describe(project: &Project, captured: Result<Captured, JoinError>) -> Changes
     notes.extend(note("Changed or deleted for good, being too large or in an ignored folder", of_fate(Earlier::Lost)));
     notes.extend(failure);
     let wrote = !notes.is_empty();
-    notes.extend(note("Changed outside the review, being ignored or too large", of_fate(Earlier::Nothing)));
+    notes.extend(note("Changed outside the review, being ignored, generated or too large", of_fate(Earlier::Nothing)));
     Changes { notes, wrote }
 }
 

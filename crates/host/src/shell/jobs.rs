@@ -6,14 +6,15 @@ use std::time::Instant;
 
 use benchmate_sys::process::Group;
 use parking_lot::Mutex;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::End;
 use super::control::Control;
 use super::enclosure::Enclosure;
 use super::ports::Ports;
 use super::process::Process;
 use super::transcript::Transcript;
+use super::{Changes, End};
 use crate::sandbox::Obstacle;
 
 /// Past this many jobs, the oldest one that has ended is forgotten.
@@ -26,7 +27,7 @@ pub struct JobInfo {
     pub id: u32,
     /// Its command line.
     pub command: String,
-    /// When it went to the background.
+    /// When its command started.
     pub started: Instant,
     /// `None` while it runs.
     pub end: Option<End>,
@@ -52,6 +53,8 @@ pub(super) struct Job {
     enclosure: Mutex<Option<Enclosure>>,
     /// Those that were found at its end, until they are read.
     obstacles: Mutex<Vec<Obstacle>>,
+    /// What it changed in the background, from its end until that is read.
+    changes: tokio::sync::Mutex<Option<JoinHandle<Changes>>>,
     pub stop: CancellationToken,
     pub ended: CancellationToken,
 }
@@ -69,6 +72,19 @@ impl Job {
             obstacles.extend(enclosure.obstacles(&output, false, false, bridged));
         }
         (output, obstacles)
+    }
+
+    pub async fn expect_changes(&self, changes: JoinHandle<Changes>) {
+        *self.changes.lock().await = Some(changes);
+    }
+
+    /// Call it once the job has ended. Its changes are in the review queue by the time that this returns.
+    pub async fn take_changes(&self) -> Vec<String> {
+        let mut expected = self.changes.lock().await;
+        let Some(capture) = expected.as_mut() else { return Vec::new() };
+        let changes = capture.await.unwrap_or_default();
+        *expected = None;
+        changes.notes
     }
 
     fn conclude(&self, end: End, bridged: &[u16]) {
@@ -101,12 +117,13 @@ impl Jobs {
         let job = self.list(|id| Job {
             id,
             command,
-            started: Instant::now(),
+            started: process.started.into_std(),
             end: OnceLock::new(),
             group: Arc::downgrade(&process.group),
             transcript: process.transcript.clone(),
             enclosure: Mutex::new(enclosure),
             obstacles: Mutex::default(),
+            changes: tokio::sync::Mutex::default(),
             stop: CancellationToken::new(),
             ended: CancellationToken::new(),
         });

@@ -35,6 +35,7 @@ const BRIEF_DAEMON: Duration = Duration::from_millis(500);
 pub(super) struct Process {
     child: Child,
     output: Output,
+    pub started: Instant,
     pub group: Arc<Group>,
     pub transcript: Arc<Mutex<Transcript>>,
 }
@@ -48,6 +49,7 @@ impl Process {
         let transcript = Arc::new(Mutex::new(transcript));
         let pipe = Some(Receiver::from_owned_fd(reader.into())?);
         Ok(Self {
+            started: Instant::now(),
             child,
             output: Output { pipe, buffer: vec![0; CHUNK], transcript: transcript.clone() },
             group,

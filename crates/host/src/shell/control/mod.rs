@@ -122,6 +122,9 @@ impl JobCommand {
         let (info, (output, obstacles)) = (job.info(), job.take_unread(&jobs.ports.bridged()));
         let mut notes: Vec<String> = obstacles.into_iter().map(|obstacle| obstacle.text).collect();
         notes.extend(jobs.ports.take_news());
+        if info.end.is_some() {
+            notes.extend(job.take_changes().await);
+        }
         notes.extend(
             (self.waits() && info.end.is_none()).then(|| format!("Still running. `wait %{}` waits on", job.id)),
         );

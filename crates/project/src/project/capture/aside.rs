@@ -160,7 +160,7 @@ impl<'a> Aside<'a> {
                 Earlier::Lost => " Not all that was there before could be kept.".to_owned(),
             };
             project.notice(format!(
-                "Changed outside the review, being ignored or too large: {}.{fate}",
+                "Changed outside the review, being ignored, generated or too large: {}.{fate}",
                 list_names(paths)
             ));
         }

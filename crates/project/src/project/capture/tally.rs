@@ -129,34 +129,44 @@ impl Running {
         (!self.activity.spans.is_empty() || !self.activity.user_times.is_empty()).then(|| self.activity.clone())
     }
 
-    fn tallies_of(&mut self, author: Author) -> impl Iterator<Item = &mut Tally> {
+    fn tallies_where(&mut self, is_concerned: impl Fn(&Span) -> bool) -> impl Iterator<Item = &mut Tally> {
         let spans = &self.activity.spans;
-        let is_suspect =
-            move |id: u64| spans.iter().any(|it| it.id == id && it.agent().is_some_and(|it| author.may_be(it)));
-        self.tallies.iter_mut().filter(move |(id, _)| is_suspect(**id)).map(|(_, tally)| tally)
+        // What an agent hears of in a command's result is no news at the end of its job.
+        let is_told = |span: &Span| match span.actor {
+            Actor::Job(agent) => spans.iter().any(|it| {
+                matches!(it.actor, Actor::Command(own) if own == agent) && it.ended.is_none() && is_concerned(it)
+            }),
+            _ => false,
+        };
+        let ids: Vec<u64> = spans.iter().filter(|span| is_concerned(span) && !is_told(span)).map(|it| it.id).collect();
+        self.tallies.iter_mut().filter(move |(id, _)| ids.contains(id)).map(|(_, tally)| tally)
     }
 
     pub fn note_changed(&mut self, path: &Path, author: Author, existed: bool, exists: bool) {
         // A job's log is no news in the result of whichever command runs beside it.
-        if self.activity.spans.iter().any(|span| matches!(span.actor, Actor::Job(_)) && span.writes_to(path)) {
-            return;
-        }
-        for tally in self.tallies_of(author) {
+        let is_its_job = |span: &Span| matches!(span.actor, Actor::Job(_)) && span.writes_to(path);
+        let is_log = self.activity.spans.iter().any(is_its_job);
+        for tally in self.tallies_where(|span| if is_log { is_its_job(span) } else { is_suspect(span, author) }) {
             tally.changed.entry(path.to_owned()).or_insert((existed, exists)).1 = exists;
         }
     }
 
     pub fn note_moved(&mut self, from: &Path, to: &Path, author: Author) {
-        self.tallies_of(author).for_each(|tally| tally.moved.push((from.to_owned(), to.to_owned())));
+        self.tallies_where(|span| is_suspect(span, author))
+            .for_each(|tally| tally.moved.push((from.to_owned(), to.to_owned())));
     }
 
     /// Returns whether this is the first time in this run.
     pub fn note_aside(&mut self, path: &Path, earlier: Earlier, copies: &Path) -> bool {
-        for tally in self.tallies.values_mut() {
+        for tally in self.tallies_where(|_| true) {
             let worst = tally.aside.entry(path.to_owned()).or_insert(earlier);
             *worst = earlier.max(*worst);
             tally.copies = (earlier == Earlier::Kept).then(|| copies.to_owned()).or(tally.copies.take());
         }
         self.named.insert(path.to_owned())
     }
+}
+
+fn is_suspect(span: &Span, author: Author) -> bool {
+    span.agent().is_some_and(|agent| author.may_be(agent))
 }
