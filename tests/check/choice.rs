@@ -62,6 +62,20 @@ fn in_auto_mode_the_users_own_check_runs_the_agents_code_in_the_sandbox() {
     assert!(run.stderr.contains("The sandbox may be the cause"), "{}", run.stderr);
 }
 
+#[needs(mounts)]
+#[test]
+fn a_check_that_the_sandbox_blocks_is_explained_to_the_user_and_between_turns_to_the_model() {
+    let (model, sandbox) = project([done()]);
+    sandbox.write("check.sh", "touch ~/outside");
+    let mut tui = sandbox.tui_sized(&["--mode", "auto", "."], 220, 40);
+    tui.submit("/check sh check.sh");
+    tui.wait_for("The sandbox kept it from writing");
+    tui.wait_for("The sandbox may be the cause");
+    tui.submit("why?");
+    let request = model.wait_for_request(0).body.clone();
+    assert!(request.contains("The sandbox kept it from writing") && request.contains("Only the user can"), "{request}");
+}
+
 #[test]
 fn a_check_that_names_a_secret_file_still_asks() {
     let (_model, sandbox) = project([]);

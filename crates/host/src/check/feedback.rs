@@ -28,7 +28,7 @@ pub(super) fn before_work(run: &Run, room: usize) -> Feedback {
 }
 
 fn showing(run: &Run, failures: &[&Failure], room: usize) -> Feedback {
-    let (Run { command, end, .. }, output) = (run, excerpt(run, failures, room));
+    let (Run { command, end, .. }, output) = (run, excerpt(run, failures, room) + &run.sandbox_notes());
     Feedback {
         text: format!("benchmate ran the check `{command}`, and it failed ({end}).\n<output>\n{output}\n</output>\n"),
         places: failures.iter().filter_map(|failure| failure.place.clone()).take(NAMED_FAILURES).collect(),
@@ -42,7 +42,6 @@ pub(super) fn after_work(run: &Run, baseline: Option<&Run>, must_pass: bool, roo
     let shown = ranked.iter().filter(|(_, new)| must_pass || !has_news || *new != Some(false));
     let shown: Vec<_> = shown.map(|(failure, _)| *failure).collect();
     let Feedback { mut text, places } = showing(run, &shown, room);
-    text.extend(run.obstacles.iter().map(|obstacle| format!("{obstacle}.\n")));
     for (title, wanted) in [("New with your changes", Some(true)), ("Already failing before them", Some(false))] {
         let names = ranked.iter().filter(|(_, new)| *new == wanted).map(|(failure, _)| failure.name.as_str());
         text.extend(list(names.collect()).map(|names| format!("{title}: {names}\n")));
@@ -65,7 +64,10 @@ pub(super) fn after_work(run: &Run, baseline: Option<&Run>, must_pass: bool, roo
 pub(super) fn account(run: &Run, room: usize) -> String {
     match run.passed() {
         true => "[The check passed.]".into(),
-        false => format!("{}\n[{}]", excerpt(run, &run.failures.iter().collect::<Vec<_>>(), room), run.end),
+        false => {
+            format!("{}\n[{}]", excerpt(run, &run.failures.iter().collect::<Vec<_>>(), room), run.end)
+                + &run.sandbox_notes()
+        }
     }
 }
 

@@ -20,6 +20,9 @@ const BASELINE_PATIENCE: Duration = Duration::from_secs(60);
 const READ_BYTES: usize = 1 << 20;
 const SHOWN_BYTES: usize = 24_000;
 const REPORTED_FAILURES: usize = 50;
+/// An obstacle's advice is for the agent's own commands.
+const ONLY_SETTINGS_HELP: &str =
+    "The check itself can't ask for more. Only the user can allow it, under [sandbox] in the settings";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
@@ -49,6 +52,15 @@ impl Run {
 
     pub fn exit_code(&self) -> Option<i32> {
         if let End::Exited(code) = self.end { Some(code) } else { None }
+    }
+
+    /// What goes after the output of a failure that the sandbox may have caused, each note on a new line.
+    pub fn sandbox_notes(&self) -> String {
+        if self.passed() || self.obstacles.is_empty() {
+            return String::new();
+        }
+        let notes = self.obstacles.iter().map(String::as_str).chain([ONLY_SETTINGS_HELP]);
+        notes.map(|note| format!("\n[{note}]")).collect()
     }
 
     /// Whether no file has changed since.
@@ -166,7 +178,9 @@ impl<'a> Row<'a> {
         };
         let content = match &run {
             Ok(run) if run.passed() => head_and_tail(&run.output, SHOWN_BYTES).into_owned(),
-            Ok(run) => format!("{}\n[{}]", head_and_tail(run.output.trim_end(), SHOWN_BYTES), run.end),
+            Ok(run) => {
+                format!("{}\n[{}]{}", head_and_tail(run.output.trim_end(), SHOWN_BYTES), run.end, run.sandbox_notes())
+            }
             Err(refusal) => why_not(self.check, refusal),
         };
         let (is_error, duration) = (!run.as_ref().is_ok_and(Run::passed), self.started.elapsed());

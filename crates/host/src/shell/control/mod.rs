@@ -160,7 +160,9 @@ fn find<'a>(jobs: &'a [Arc<Job>], target: &str) -> Option<&'a Arc<Job>> {
 fn not_found(target: &str) -> String {
     let process = target.parse().ok().filter(|id| *id > 0).and_then(Pid::from_raw);
     match process.map(test_kill_process) {
-        _ if target.starts_with('%') => format!("There is no job {target}. `jobs` lists them.\n"),
+        _ if target.starts_with('%') => {
+            format!("There is no job {target}. `jobs` lists them, and none outlasts a restart of benchmate.\n")
+        }
         Some(Err(rustix::io::Errno::SRCH)) => format!("{target}: No such process\n"),
         _ => {
             format!("{target} is running in none of your jobs, which `jobs` lists. Other processes are out of reach.\n")
