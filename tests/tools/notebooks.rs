@@ -60,6 +60,15 @@ fn cells_are_shown_without_their_outputs_bulk() {
 }
 
 #[test]
+fn grep_finds_cells_at_the_lines_that_a_read_shows() {
+    let grep = |pattern| ("grep", json!({"pattern": pattern, "context": 1}));
+    let (_, told) = call_each(prepare, &[grep(r#"^print\("x""#), grep("Figure")]);
+    assert_eq!(told[0].text, "n.ipynb-4- x = 1\nn.ipynb:5: print(\"x\", x)");
+    told[1].has("in the outputs or other JSON of n.ipynb");
+    assert!(!told[1].text.contains("No matches"));
+}
+
+#[test]
 fn an_edit_changes_only_the_source_of_its_cell() {
     let patch = "*** Begin Patch\n*** Update File: n.ipynb\n-# Title\n+# Tïtle\n*** End Patch";
     let calls = [edit("1\nprint(\"x\"", "2\ny = '\\n'\nprint(\"y\""), ("apply_patch", json!({"input": patch}))];

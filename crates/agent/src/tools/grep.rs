@@ -9,6 +9,7 @@ use benchmate_sys::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::notebook;
 use super::search::{self, fit, read_effect, table, with_notes};
 use crate::{Call, Effect, Scope, Tool, ToolResult};
 
@@ -84,7 +85,8 @@ impl Search<'_> {
     fn answer(&self) -> Result<String, Error> {
         let Args { pattern, ignore_case, literal, .. } = self.args;
         let case = if *ignore_case == Some(true) { Case::Insensitive } else { Case::Sensitive };
-        let query = Query { pattern, case, literal: *literal == Some(true), ..Query::default() };
+        let query =
+            Query { pattern, case, literal: *literal == Some(true), view: Some(notebook::cells), ..Query::default() };
         match self.find(query) {
             // Models often search for code such as `parse(` without escaping it.
             Err(invalid @ (Error::Pattern(_) | Error::Unsupported(_))) => {

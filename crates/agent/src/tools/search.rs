@@ -74,9 +74,13 @@ pub(super) fn table<T>(
 pub(super) fn with_notes<T>(scope: &Scope, walk: &Walk<'_>, found: &Results<T>, mut rows: Vec<String>) -> String {
     let of = |wanted| found.passed_over.iter().filter(move |(_, why)| *why == wanted).map(|(path, _)| path.clone());
     let is_empty = found.items.is_empty();
-    if is_empty {
+    let in_json = named(scope, of(Reason::OutsideView));
+    if is_empty && in_json.is_none() {
         rows.push("No matches.".into());
     }
+    rows.extend(in_json.map(|names| {
+        format!("[In no cell's text, but in the outputs or other JSON of {names}. A command can search that.]")
+    }));
     rows.extend(of(Reason::Skipped).next().map(|_| "[Secret files were not searched.]".to_owned()));
     rows.extend(named(scope, of(Reason::Unreadable)).map(|names| format!("[Could not be read: {names}.]")));
     if is_empty {

@@ -18,7 +18,7 @@ use unicode_normalization::UnicodeNormalization;
 
 pub use ignored::is_ignore_file;
 pub(crate) use ignored::unignored_names;
-pub use text::{Case, Match, Query, count, grep};
+pub use text::{Case, Match, Query, View, count, grep};
 pub use walk::{Walk, glob};
 
 /// What a search found.
@@ -47,6 +47,8 @@ pub enum Reason {
     Link,
     /// The system refused, or it has a line of over 128 MiB.
     Unreadable,
+    /// Its bytes match, and what [`Query::view`] makes of them doesn't.
+    OutsideView,
 }
 
 /// `text` as keyboards and models write it (NFC). Names from macOS often have their accents as characters of their own.

@@ -35,6 +35,9 @@ pub enum Case {
     Smart,
 }
 
+/// The text that a file is shown as, if that isn't its bytes.
+pub type View = fn(&Path, &[u8]) -> Option<String>;
+
 /// What to look for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Query<'a> {
@@ -50,6 +53,8 @@ pub struct Query<'a> {
     pub before: usize,
     /// And how many after it.
     pub after: usize,
+    /// Gives what is searched in place of a file.
+    pub view: Option<View>,
 }
 
 /// A line that matched.
@@ -104,7 +109,15 @@ fn search<T: Send>(
             let typed = unsaved.get(path).map(|text| text.to_string());
             let text = typed.as_ref().map_or_else(|| reader.read(path, walk), |it| Ok(Text::Unicode(it.as_bytes())))?;
             let searched = match text {
-                Text::Unicode(bytes) => searcher.search_slice(&matcher, bytes, &mut found),
+                Text::Unicode(bytes) => {
+                    let view = query.view.and_then(|view| view(path, bytes));
+                    let text = view.as_ref().map_or(bytes, |it| it.as_bytes());
+                    let searched = searcher.search_slice(&matcher, text, &mut found);
+                    if view.is_some() && found.count == 0 && matcher.is_match(bytes) == Ok(true) {
+                        return Err(Reason::OutsideView);
+                    }
+                    searched
+                }
                 Text::Large(stream) => searcher.search_reader(&matcher, stream, &mut found),
                 Text::Guessed(guess, bytes) => {
                     let is_match = |text: &String| matcher.is_match(text.as_bytes()) == Ok(true);

@@ -89,6 +89,12 @@ pub(super) fn view(path: &Path, file: &Rope) -> Option<View> {
     Some(view)
 }
 
+/// The numbered lines of the [`view`], for a search.
+pub(super) fn cells(path: &Path, file: &[u8]) -> Option<String> {
+    let json = is_one(path).then(|| std::str::from_utf8(file).ok())??;
+    Some(parse(path, json)?.cells.iter().enumerate().map(section).collect())
+}
+
 /// Makes an edit to a file's text: in a notebook to its cells, or failing that to its JSON.
 pub(super) fn edit(
     path: &Path,
