@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use benchmate_project::{ChangeSet, Project, Seen};
 use benchmate_testkit::{Model, Reply, Sandbox, Value, json, sandbox, wait_until};
 
 use super::call_each;
@@ -59,6 +60,33 @@ fn every_kind_of_section_is_applied_and_can_be_rejected() {
     sandbox.run(&["review", "--reject", "."]).success();
     is_untouched(&sandbox);
     assert!(!sandbox.exists("bin") && !sandbox.exists("docs"));
+}
+
+#[test]
+fn a_binary_file_is_deleted_and_a_reject_brings_it_back() {
+    const BYTES: &[u8] = b"\x89PNG\0\0\x01\xff";
+    let prepare = |sandbox: &Sandbox| {
+        project(sandbox);
+        sandbox.write("logo.png", BYTES);
+    };
+    let (sandbox, told) = call_each(prepare, &[patch("*** Delete File: logo.png\n")]);
+    told[0].has("Deleted logo.png (binary).");
+    assert!(!sandbox.exists("logo.png"));
+    sandbox.run(&["review", "--reject", "."]).success();
+    assert_eq!(sandbox.read_bytes("logo.png"), BYTES);
+}
+
+#[test]
+fn a_deleted_binary_file_comes_back_if_the_next_has_changed_meanwhile() {
+    let sandbox = sandbox!();
+    let (first, second) = (sandbox.write("a.bin", b"\0a"), sandbox.write("b.bin", b"\0b"));
+    let state = sandbox!();
+    let (project, seen) = (Project::open(&sandbox.path("."), &state.path("state")), Seen::default());
+    let removals = [&first, &second].map(|path| project.prepare_removal(path, &seen).unwrap()).into();
+    sandbox.write("b.bin", b"\0new");
+    let error = project.apply_all(&ChangeSet { removals, ..ChangeSet::default() }, &seen).unwrap_err();
+    assert!(error.to_string().contains("The other files are as they were"), "{error}");
+    assert_eq!([sandbox.read_bytes("a.bin"), sandbox.read_bytes("b.bin")], [&b"\0a"[..], b"\0new"]);
 }
 
 #[test]

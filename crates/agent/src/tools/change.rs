@@ -124,7 +124,7 @@ impl Account<'_> {
             self.lines.extend(checker.written(change, path).await);
         }
         for change in removals {
-            self.lines.push(format!("Deleted {} ({}).", self.shown(&change.path), count(change.removed, "line")));
+            self.lines.push(format!("Deleted {} ({}).", self.shown(&change.path), change.extent()));
             self.lines.extend(checker.removed(change).await);
         }
         self.facts.extend((moves.len() + removals.len() > 0).then_some(Fact::Wrote));

@@ -2,7 +2,6 @@
 
 use benchmate_project::{Change, ChangeSet, Outcome};
 use benchmate_protocol::{Answer, Subject};
-use benchmate_sys::text::count;
 use tokio::sync::oneshot;
 use tracing::{Instrument, debug_span};
 
@@ -68,9 +67,7 @@ impl Access {
 
     async fn ask_to_move_and_remove(&self, ChangeSet { moves, removals, .. }: &ChangeSet) -> Result<(), Refusal> {
         let shown = |path| self.host.shown(path);
-        let removed = removals
-            .iter()
-            .map(|it| (&it.path, format!("deletes {} ({})", shown(&it.path), count(it.removed, "line"))));
+        let removed = removals.iter().map(|it| (&it.path, format!("deletes {} ({})", shown(&it.path), it.extent())));
         let moved = moves.iter().map(|(from, to)| (from, format!("moves {} to {}", shown(from), shown(to))));
         let (paths, words): (Vec<_>, Vec<_>) = removed.chain(moved).unzip();
         let Some(path) = paths.first() else { return Ok(()) };

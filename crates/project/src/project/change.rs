@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use benchmate_sys::text::count;
 use ropey::Rope;
 
 use crate::disk::{self, Content, Shape};
@@ -54,6 +55,16 @@ impl Change {
         !self.created && !self.removes && self.added + self.removed == 0
     }
 
+    /// Whether the file isn't text. Such a one can only be removed.
+    pub fn is_binary(&self) -> bool {
+        self.shape.is_some() && Shape::format(self.shape.as_ref()).is_none()
+    }
+
+    /// What a removal takes away: "3 lines", or "binary".
+    pub fn extent(&self) -> String {
+        if self.is_binary() { "binary".into() } else { count(self.removed, "line") }
+    }
+
     /// The change as a unified diff. Blocks on large files.
     pub fn diff(&self) -> String {
         unified_diff(&String::from(&self.old), &String::from(&self.new), 2)
@@ -89,6 +100,14 @@ impl Current {
 
 impl Project {
     fn find(&self, path: &Path) -> Result<Current> {
+        let found = self.find_any(path)?;
+        if found.content.shape.is_some() && found.content.format().is_none() {
+            return Err(Error::Binary(found.path));
+        }
+        Ok(found)
+    }
+
+    fn find_any(&self, path: &Path) -> Result<Current> {
         let path = self.resolve(path);
         let (content, dirty) = match self.loaded(&path) {
             Some(file) => {
@@ -99,9 +118,6 @@ impl Project {
             }
             None => (disk::read(&path, None, None)?, false),
         };
-        if content.shape.is_some() && content.format().is_none() {
-            return Err(Error::Binary(path));
-        }
         Ok(Current { path, content, dirty })
     }
 
@@ -133,9 +149,9 @@ impl Project {
         Ok(Change { loose: replaced.loose, replacements: replaced.count, ..change })
     }
 
-    /// Prepares removing a text file, for a [`ChangeSet`](crate::ChangeSet). Blocks.
+    /// Prepares removing a file, for a [`ChangeSet`](crate::ChangeSet). Blocks.
     pub fn prepare_removal(&self, path: &Path, seen: &Seen) -> Result<Change> {
-        let found = self.find(path)?.existing()?;
+        let found = self.find_any(path)?.existing()?;
         if found.dirty {
             let message = format!("{} has unsaved changes by the user, so it can't be deleted.", found.path.display());
             return Err(Error::Refused(message));
@@ -241,7 +257,14 @@ impl Project {
             .clear_backlog()
             .inspect_err(|_| self.note_unrecorded())
             .map_err(|error| Error::Unrecorded(Box::new(error)))?;
-        let file = locked.load_text(&change.path)?;
+        let file = if change.is_binary() { locked.load(&change.path) } else { locked.load_text(&change.path) }?;
+        // Reading it with the store keeps its bytes, for a reject.
+        if change.is_binary()
+            && change.removes
+            && disk::read(&change.path, None, Some(&self.store))?.shape != change.shape
+        {
+            return Err(Error::Refused(format!("{} has just changed, so it was not deleted.", change.path.display())));
+        }
         let (mark, rejected) = (Mark::by(Author::of(change.seen.agent())), locked.state.rejected.clone());
         file.lock().badge = None;
         let done = locked.try_transact(&file, Cause::Adding(Source::Agent, mark.since, mark.author), |texts| {
@@ -259,7 +282,9 @@ impl Project {
             if texts.shape.is_none() {
                 texts.set_shape(change.shape.clone(), pending.then_some(mark));
             }
-            texts.become_text(change.format, pending.then_some(mark));
+            if !change.is_binary() {
+                texts.become_text(change.format, pending.then_some(mark));
+            }
             rejected.flag(&change.path, texts, mark.id);
             Ok(())
         })?;

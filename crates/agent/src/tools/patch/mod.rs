@@ -110,7 +110,7 @@ fn prepare(context: &TurnContext, known: &Known, files: &[File]) -> Result<Chang
         let shown = scope.shown(path);
         let explain = |error| match error {
             Error::NotFound(_) => read_file::not_found(scope, path),
-            Error::Binary(_) => format!("{shown} is a binary file. Change or delete it by a command."),
+            Error::Binary(_) => format!("{shown} is a binary file. Change it by a command."),
             other => other.to_string(),
         };
         let update = |text: &str, actions: &[Action]| {
