@@ -31,6 +31,25 @@ fn its_own_checklist_is_neither_reviewed_nor_committed() {
 }
 
 #[test]
+fn dropping_a_line_that_the_user_added_to_it_is_reviewed() {
+    let model = Model::start([
+        write("FIX_TODO.md", "- [ ] read\n- [ ] fix\n"),
+        edit("FIX_TODO.md", "- [ ] fix\n", "- [ ] mend\n"),
+        Reply::text("Planned."),
+        edit("FIX_TODO.md", "[ ] mine", "[x] mine"),
+        edit("FIX_TODO.md", "- [x] mine\n", ""),
+        Reply::text("Tidied."),
+    ]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.commit_all("Start");
+    sandbox.headless(&["-p", "plan"]).success();
+    sandbox.write("FIX_TODO.md", "- [ ] read\n- [ ] mend\n- [ ] mine\n");
+    sandbox.headless(&["-c", "-y", "-p", "go on"]).success();
+    sandbox.run(&["review", "--reject", "."]).success();
+    assert_eq!(sandbox.read("FIX_TODO.md"), "- [ ] read\n- [ ] mend\n- [x] mine\n");
+}
+
+#[test]
 fn a_file_that_is_only_named_like_one_is_reviewed() {
     for call in [
         edit("MY_TODO.md", "[ ]", "[x]"),

@@ -16,6 +16,7 @@ mod guide;
 mod inbox;
 pub mod mcp;
 mod names;
+mod own_lines;
 mod scope;
 mod session;
 mod tools;

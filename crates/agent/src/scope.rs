@@ -8,6 +8,7 @@ use benchmate_workspace::{Settings, Workspace};
 use tokio::runtime::Handle;
 
 use crate::mcp::Mcp;
+use crate::own_lines::OwnLines;
 
 /// The [`Host`] of one project or of Chat mode, which it dereferences to, with the agent's MCP servers.
 pub struct Scope {
@@ -15,6 +16,7 @@ pub struct Scope {
     pub host: Arc<Host>,
     /// MCP servers.
     pub mcp: Mcp,
+    pub(crate) checklist_lines: OwnLines,
 }
 
 impl Deref for Scope {
@@ -40,7 +42,7 @@ impl Scope {
         let mcp = Mcp::new(host.gate.clone(), &host.settings(), host.runtime.clone());
         let servers = mcp.clone();
         host.on_settings(move |settings| servers.reconfigure(settings));
-        Arc::new(Scope { host, mcp })
+        Arc::new(Scope { host, mcp, checklist_lines: OwnLines::default() })
     }
 
     /// Ends the MCP and language servers.

@@ -32,6 +32,8 @@ impl Driver {
             let end = end.unwrap_or_else(|_| {
                 End::new(Ending::Failed, "benchmate hit a bug in this turn. The session is saved.")
             });
+            let project = self.scope.project.clone();
+            let _ = tokio::task::spawn_blocking(move || project.name_what_only_git_has()).await;
             let outcome = debug_span!(parent: &span, "store").in_scope(|| self.account(end, started));
             drop(span);
             let went_well = matches!(outcome.ending, Ending::Success | Ending::Degraded(Degraded::CheckFailed));

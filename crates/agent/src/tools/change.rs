@@ -83,6 +83,7 @@ async fn make(call: &Call, mut set: ChangeSet) -> ToolResult {
     for change in &checklists {
         match call.access.submit(change, Review::Never).await {
             Ok(_) => {
+                call.scope.checklist_lines.note(change);
                 told.written(change, &change.path, None).await;
                 told.lines
                     .extend(change.created.then(|| "As your checklist it isn't reviewed, and git ignores it.".into()));

@@ -86,14 +86,15 @@ pub(super) fn is_named_like_one(path: &Path) -> bool {
 }
 
 /// Whether a change is to a checklist of the agent's own, which git then ignores. A hidden folder may hold rules or
-/// commands, so a file there is reviewed whatever its name.
+/// commands, so a file there is reviewed whatever its name, and so is the loss of a line that the user has added.
 pub(super) async fn keep_private(call: &Call, change: &Change) -> bool {
     let (root, path) = (call.scope.root.clone(), change.path.clone());
     let is_plain = |inside: &Path| inside.iter().all(|name| !name.as_encoded_bytes().starts_with(b"."));
     let is_own = is_named_like_one(&path)
         && (change.created || call.known.own_checklists.contains(&path))
         && path.strip_prefix(&root).is_ok_and(is_plain)
-        && change.new.lines().any(|line| item_in(&line.to_string()).is_some());
+        && change.new.lines().any(|line| item_in(&line.to_string()).is_some())
+        && call.scope.checklist_lines.are_all_that_it_drops(change);
     let exclude = move || Git::discover(&root, Vec::new())?.map_or(Ok(true), |git| git.exclude(&path));
     is_own && blocking(exclude).await.unwrap_or(false)
 }

@@ -20,6 +20,49 @@ fn a_large_file_is_kept_before_a_script_writes_into_it() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_large_file_is_kept_before_a_job_writes_into_it() {
+    let (fixture, large) = (Fixture::in_git(&[(".gitignore", "*.db\n")]), "mine\n".repeat(4 << 20));
+    fixture.put("dev.db", &large);
+    let job = fixture.project.begin_capture(agent(), "make watch").unwrap();
+    job.continue_as_job();
+    fixture.run("echo 'truncate ' > notes");
+    fixture.sh("echo x > dev.db");
+    job.finish();
+    assert!(fixture.kept() == [large.as_str()]);
+}
+
+#[test]
+fn a_change_that_an_agent_makes_in_git_alone_is_named() {
+    for (commands, is_named) in [
+        (&["echo b >> f; git add f; git restore -W -s HEAD f"][..], true),
+        (&["echo b >> f; git commit -qam b; git restore -s HEAD^ f"], true),
+        (&["echo b >> f; git commit -qam b", "echo a > f"], true),
+        (&["echo b >> f; git commit -qam b", "", "echo a > f"], true),
+        (&["echo b > new; git add new; git commit -qm b; rm new"], true),
+        (&[": > f; git commit -qam b; echo a > f"], true),
+        (&["echo b >> f; git commit -qam b", "echo c >> f"], false),
+        (&["echo b >> f; git commit -qam b", "echo c > f", "git commit -qam c"], false),
+        (&["echo b >> f; git commit -qam b; git reset -q --hard HEAD^"], false),
+        (&["echo b >> f; git commit -qam b", "accept", "echo a > f"], false),
+    ] {
+        let fixture = Fixture::in_git(&[("f", "a\n")]);
+        for command in commands {
+            if !matches!(*command, "" | "accept") {
+                fixture.run(command);
+                continue;
+            }
+            fixture.project.name_what_only_git_has();
+            (*command == "accept").then(|| fixture.accept_all());
+            fixture.project.checkpoint();
+        }
+        fixture.project.name_what_only_git_has();
+        let told = fixture.notices().iter().any(|it| it.contains("staged or committed"));
+        assert_eq!(told, is_named, "{commands:?}");
+    }
+}
+
+#[test]
 fn lines_that_only_the_index_has_are_kept_when_a_command_replaces_them() {
     for (command, is_kept) in [
         ("git add -A && git commit -qm theirs", true),

@@ -1,9 +1,10 @@
-//! The last resort for files without a copy. They are held open during a command, which keeps their bytes if they are
+//! The last resort for files without a copy. They are held open while a command or a job runs, which keeps their bytes if they are
 //! removed or replaced. Whoever would write into one is held up until it has been copied.
 
 use std::fs::File;
 use std::io::{self, Seek};
 use std::path::Path;
+use std::thread::Thread;
 use std::time::Duration;
 
 use benchmate_sys::lease;
@@ -16,8 +17,8 @@ use crate::disk::{self, Stamp};
 const MOST_HELD: usize = 100;
 /// The most that is copied out of them, ahead of writers and by one sweep.
 pub(super) const RESCUED_BYTES: u64 = 2 << 30;
-/// How often to look for waiting writers.
-const INTERVAL: Duration = Duration::from_millis(5);
+/// How often to look for waiting writers: while an agent waits for a command, and while only jobs run, maybe for days.
+const INTERVALS: [Duration; 2] = [Duration::from_millis(5), Duration::from_millis(100)];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Hold {
@@ -56,54 +57,73 @@ impl Held {
 }
 
 #[derive(Default)]
-pub(super) struct HeldFiles(Mutex<Vec<Held>>);
+pub(super) struct HeldFiles(Mutex<Holding>);
+
+#[derive(Default)]
+struct Holding {
+    files: Vec<Held>,
+    holds_up_writers: bool,
+    /// The thread that looks for waiting writers.
+    lookout: Option<Thread>,
+}
 
 impl HeldFiles {
     /// Takes out the file that had this stamp, if its bytes are still what they were.
     pub fn take(&self, stamp: &Stamp) -> Option<Held> {
-        self.0.lock().extract_if(.., |held| held.is_of(stamp)).next()
+        self.0.lock().files.extract_if(.., |held| held.is_of(stamp)).next()
     }
 
     pub fn put_back(&self, held: Held) {
-        self.0.lock().push(held);
+        self.0.lock().files.push(held);
     }
 
     /// For when no agent's span is left.
     pub fn close(&self) {
-        self.0.lock().retain(|held| held.hold == Hold::Copy);
+        self.0.lock().files.retain(|held| held.hold == Hold::Copy);
     }
 }
 
-/// Holds the files that are hardest to replace, for a command that has begun.
+/// Holds the files that are hardest to replace, for the spans that run.
 pub(super) fn hold(project: &Project, inventory: &Inventory, hold_up_writers: bool) {
-    let mut all = project.captures.held.0.lock();
-    let mut earlier = std::mem::take(&mut *all);
+    project.captures.held.0.lock().holds_up_writers = hold_up_writers;
+    hold_again(project, inventory);
+}
+
+/// The same, for an inventory that has changed.
+pub(super) fn hold_again(project: &Project, inventory: &Inventory) {
+    let mut holding = project.captures.held.0.lock();
+    let mut earlier = std::mem::take(&mut holding.files);
     for (path, entry) in inventory.without_copy().take(MOST_HELD) {
         let open = || Some(Held { file: disk::open(path).ok()?, stamp: entry.stamp, hold: Hold::Open });
         let Some(mut held) = earlier.extract_if(.., |it| it.is_of(&entry.stamp)).next().or_else(open) else { continue };
-        if held.hold == Hold::Open && hold_up_writers && !entry.rewritten && lease::take(&held.file) {
-            held.hold = Hold::Leased;
-        }
-        all.push(held);
-    }
-    if all.iter().any(|held| held.hold == Hold::Leased) {
-        let project = project.downgrade();
-        std::thread::spawn(move || {
-            while project.upgrade().is_some_and(|project| copy_for_writers(&project)) {
-                std::thread::sleep(INTERVAL);
+        match held.hold {
+            Hold::Open if holding.holds_up_writers && !entry.rewritten && lease::take(&held.file) => {
+                held.hold = Hold::Leased;
             }
-        });
+            Hold::Leased if !holding.holds_up_writers => held.release(),
+            _ => {}
+        }
+        holding.files.push(held);
+    }
+    if holding.files.iter().any(|held| held.hold == Hold::Leased) {
+        let project = project.downgrade();
+        let look_out = move || {
+            while let Some(pause) = project.upgrade().and_then(|project| copy_for_writers(&project)) {
+                std::thread::park_timeout(pause);
+            }
+        };
+        holding.lookout.get_or_insert_with(|| std::thread::spawn(look_out).thread().clone()).unpark();
     }
 }
 
-/// Returns whether any lease is left. None outlasts the commands, since a job may run for days.
-fn copy_for_writers(project: &Project) -> bool {
-    let mut all = project.captures.held.0.lock();
-    let has_command = project.captures.running.lock().has_command();
-    let mut copied: u64 = all.iter().filter(|held| held.hold == Hold::Copy).map(|held| held.stamp.size).sum();
-    for held in all.iter_mut().filter(|it| it.hold == Hold::Leased && (!has_command || lease::is_wanted(&it.file))) {
-        let fits = has_command && copied + held.stamp.size <= RESCUED_BYTES;
-        // Without a copy, the loss is named when the command ends.
+/// Returns how soon to look again, if any lease is left.
+fn copy_for_writers(project: &Project) -> Option<Duration> {
+    let mut holding = project.captures.held.0.lock();
+    let copies = holding.files.iter().filter(|held| held.hold == Hold::Copy);
+    let mut copied: u64 = copies.map(|held| held.stamp.size).sum();
+    for held in holding.files.iter_mut().filter(|it| it.hold == Hold::Leased && lease::is_wanted(&it.file)) {
+        let fits = copied + held.stamp.size <= RESCUED_BYTES;
+        // Without a copy, the loss is named when the change is found.
         let copy = fits.then(|| held.copy_into(project.store.instance_folder()).ok()).flatten();
         held.release();
         if let Some(copy) = copy {
@@ -111,5 +131,9 @@ fn copy_for_writers(project: &Project) -> bool {
             copied += held.stamp.size;
         }
     }
-    all.iter().any(|held| held.hold == Hold::Leased)
+    if holding.files.iter().all(|held| held.hold != Hold::Leased) {
+        holding.lookout = None;
+        return None;
+    }
+    Some(INTERVALS[usize::from(!project.captures.running.lock().has_command())])
 }

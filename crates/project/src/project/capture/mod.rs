@@ -11,6 +11,7 @@ mod git_news;
 mod held;
 mod inventory;
 mod loss;
+mod only_in_git;
 mod pulse;
 mod put_away;
 mod rules;
@@ -37,6 +38,7 @@ pub(crate) use self::git_news::tree_of;
 use self::held::HeldFiles;
 use self::inventory::Inventory;
 pub(crate) use self::inventory::{moved, take_under, under};
+use self::only_in_git::PutInGit;
 pub(crate) use self::rules::Rules;
 use self::staged::Staged;
 pub(crate) use self::survey::outermost;
@@ -68,6 +70,7 @@ pub(crate) struct Captures {
     pub running: Mutex<Running>,
     held: HeldFiles,
     staged: Mutex<Staged>,
+    put_in_git: Mutex<PutInGit>,
 }
 
 impl Captures {
@@ -197,8 +200,10 @@ impl Project {
         let outcome = self.catch_up(if job_goes_on { Pace::Unhurried } else { Pace::Final });
         let outcome = outcome.and_then(|()| self.keep_unstaged());
         let mut captured = self.captures.running.lock().end(id, as_job, outcome.is_err().then_some(ended));
-        if !self.captures.running.lock().is_capturing() {
-            self.captures.held.close();
+        let is_capturing = self.captures.running.lock().is_capturing();
+        match is_capturing {
+            true => held::hold(self, &self.captures.inventory.read(), true),
+            false => self.captures.held.close(),
         }
         // A span that stays published after a failure makes the next start look for its changes.
         let outcome = outcome.and_then(|()| self.publish());
@@ -220,6 +225,7 @@ impl Project {
     pub fn finish_captures(&self) {
         let ids: Vec<_> = self.captures.running.lock().activity.spans.iter().map(|span| span.id).collect();
         ids.into_iter().for_each(|id| _ = self.end_span(id, false));
+        self.name_what_only_git_has();
     }
 
     /// Starts the watcher and takes stock of the tree, on a thread of its own. After that a capture costs only as much
@@ -242,7 +248,12 @@ impl Project {
     /// Takes in what has happened on disk, if any agent may have had a hand in it. Blocks.
     pub(crate) fn take_in_agents_changes(&self, pace: Pace) -> Result<()> {
         let _sweeping = self.captures.sweeping.lock();
-        self.catch_up(pace).and_then(|()| self.publish())
+        self.catch_up(pace)?;
+        // The user may have put a large file in the way of a job.
+        if self.captures.running.lock().is_capturing() {
+            held::hold_again(self, &self.captures.inventory.read());
+        }
+        self.publish()
     }
 
     fn take_stock_and_catch_up(&self, pace: Pace) -> Result<()> {

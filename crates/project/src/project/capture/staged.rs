@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use git2::{Oid, Repository};
 
 use super::git_news::tree_of;
+use super::only_in_git::changes;
 use super::rules::Rules;
 use crate::clock::tick;
 use crate::project::review::repository;
-use crate::text::diff::{body, lines};
 use crate::{Project, Result, disk};
 
 type Files = HashSet<(PathBuf, Oid)>;
@@ -24,16 +24,24 @@ pub(super) struct Staged {
     agents: Files,
 }
 
-fn staged_files(git: &Repository) -> Option<Files> {
-    let (diff, top) = (git.diff_tree_to_index(tree_of(git, Some("HEAD")).as_ref(), None, None).ok()?, git.workdir()?);
-    Some(diff.deltas().filter_map(|it| Some((top.join(it.new_file().path()?), it.new_file().id()))).collect())
+/// Each with its blob in `HEAD`, and in the index.
+fn staged_changes(git: &Repository) -> Vec<(PathBuf, Oid, Oid)> {
+    let diff = git.diff_tree_to_index(tree_of(git, Some("HEAD")).as_ref(), None, None);
+    diff.iter().flat_map(|diff| changes(git, diff)).collect()
+}
+
+fn files(changes: &[(PathBuf, Oid, Oid)]) -> Files {
+    changes.iter().map(|(path, _, id)| (path.clone(), *id)).collect()
+}
+
+/// Without their endings, which git may convert, and without the empty ones.
+pub(super) fn line_set(bytes: &[u8]) -> HashSet<&[u8]> {
+    bytes.split(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.is_empty()).collect()
 }
 
 /// Whether `old` has a line that none of `others` has.
 fn has_own_lines(old: &[u8], others: &[Vec<u8>]) -> bool {
-    let others: Vec<_> = others.iter().map(|bytes| String::from_utf8_lossy(bytes)).collect();
-    let known: HashSet<_> = others.iter().flat_map(|text| lines(text)).map(body).collect();
-    lines(&String::from_utf8_lossy(old)).into_iter().any(|line| !known.contains(body(line)))
+    !line_set(old).is_subset(&others.iter().flat_map(|bytes| line_set(bytes)).collect())
 }
 
 impl Project {
@@ -46,7 +54,7 @@ impl Project {
                     has_own_lines(&bytes, &Vec::from_iter(disk::read_bytes(path, crate::MAX_FILE_BYTES)))
                 })
         };
-        let users = &staged_files(git).unwrap_or_default() - &staged.agents;
+        let users = &files(&staged_changes(git)) - &staged.agents;
         staged.at_risk.extend(users.iter().filter(is_only_there).cloned());
         staged.users.get_or_insert_default().extend(users);
     }
@@ -57,7 +65,8 @@ impl Project {
         let Some((users, git)) = staged.users.clone().and_then(|users| Some((users, repository(self.root())?))) else {
             return Ok(());
         };
-        let (now, at, mut kept) = (staged_files(&git).unwrap_or_default(), tick(), false);
+        let changes = staged_changes(&git);
+        let (now, at, mut kept) = (files(&changes), tick(), false);
         for (path, id) in staged.at_risk.difference(&now) {
             let in_tree = |name| {
                 let entry = tree_of(&git, Some(name))?.get_path(path.strip_prefix(git.workdir()?).ok()?).ok()?;
@@ -74,6 +83,8 @@ impl Project {
             let copies = self.store.copies_folder(at);
             self.notice(format!("A command replaced what you had staged. That is now in {}.", copies.display()));
         }
+        let agents = changes.into_iter().filter(|(path, _, id)| !users.contains(&(path.clone(), *id)));
+        self.captures.put_in_git.lock().add(agents);
         *staged = Staged { agents: &now - &users, ..Staged::default() };
         Ok(())
     }

@@ -215,6 +215,10 @@ impl<'a> Sweep<'a> {
                 "A commit, checkout or pull happened while the agent's command ran. It counts as yours, so these have no hunks: {names}."
             ));
         }
+        if let Some(git) = self.suspects.repository().filter(|_| news.agent_moved_head) {
+            let mut put = self.project.captures.put_in_git.lock();
+            put.add_move_of_head(git, seen.head.as_deref(), news.now.head.as_deref());
+        }
         // A stash of hunks that may be the user's is no more the agent's than they are.
         let is_doubtful = |(path, _): &(PathBuf, _)| {
             self.project.loaded(path).is_some_and(|it| it.lock().texts.has_uncertain_hunks())

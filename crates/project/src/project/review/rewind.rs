@@ -249,6 +249,7 @@ impl Project {
     pub fn checkpoint(&self) -> Checkpoint {
         // A rewind to here wouldn't bring those stashes back.
         self.captures.running.lock().own_stashes.clear();
+        self.forget_decided_in_git();
         Checkpoint(self.store.next_in_sequence())
     }
 
