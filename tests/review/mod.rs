@@ -1,5 +1,6 @@
 //! End-to-end tests: the review queue, rewind, and what survives a kill or a full disk.
 
+mod capture;
 mod kills;
 mod lost;
 mod queue;

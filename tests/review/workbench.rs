@@ -154,7 +154,7 @@ fn the_list_takes_in_a_run_in_a_subfolder_and_names_its_session() {
     running.close_input();
     running.wait().success();
     tui.submit("/review");
-    tui.wait_for("sub/a.txt  by session below");
+    tui.wait_for("sub/a.txt  by below");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 use serde_json::{Map, Value, json};
 
 use crate::subcommands::{CronCommand, ProjectCommand, ReviewArgs};
-use crate::{ast, lsp, sessions};
+use crate::{ast, capture, lsp, sessions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,6 +18,7 @@ Examples:
   benchmate src/app.py:42                 Open a file at a line
   benchmate -p 'fix the failing test' -y  Work without the workbench
   git diff | benchmate -p 'review this'   Attach piped input
+  benchmate capture -- aider              Review what another program changes
   benchmate review --patch                Print what waits for review";
 
 /// A terminal IDE with a coding agent inside.
@@ -66,6 +67,8 @@ pub enum Command {
     },
     /// Review the pending changes: in the workbench, or from a script
     Review(ReviewArgs),
+    /// Run any program on this terminal; what it changes waits for review
+    Capture(capture::Args),
     /// Search code by its structure
     Ast(ast::Args),
     /// Import, create, open and list projects

@@ -2,6 +2,7 @@
 
 mod args;
 mod ast;
+mod capture;
 mod completions;
 mod cron;
 mod doctor;
@@ -76,6 +77,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             anyhow::bail!("Set-up needs a terminal. Without one, name the model with flags or in config.toml.")
         }
         Command::Review(args) => return review::run(&args, &flags),
+        Command::Capture(args) => return capture::run(&args, &flags),
         Command::Ast(args) => return ast::run(args),
         Command::Lsp(args) => {
             let (workspace, settings, _) = settings_here()?;

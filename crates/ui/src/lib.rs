@@ -23,3 +23,6 @@ pub use app::{Launch, run};
 pub use command_id::CommandId;
 pub use location::Location;
 pub use text::safe_char;
+
+/// The environment variable that is set in the terminal pane.
+pub const PANE_VARIABLE: &str = "BENCHMATE_PANE";

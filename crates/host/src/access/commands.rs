@@ -38,7 +38,7 @@ impl Access {
         let keeps_from_git =
             request.confinement == Confinement::Project && self.host.gate.sandbox_status() == Status::Full;
         let writes_git = if keeps_from_git { Some(false) } else { permit.writes_git.then_some(true) };
-        let program = Program { line: request.command.clone(), files: permit.named_files.clone(), writes_git };
+        let program = Program { files: permit.named_files.clone(), writes_git, ..request.command.as_str().into() };
         let only_reads = request.confinement == Confinement::ReadOnly;
         let run = async { shell.run(request, &self.cancel, on_output).instrument(debug_span!("command")).await };
         if only_reads {

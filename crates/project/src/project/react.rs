@@ -71,17 +71,16 @@ fn run(weak: &WeakProject, batches: &Receiver<Batch>) -> Option<()> {
 pub(crate) fn react(project: &Project, batch: &Batch, behind: bool) -> bool {
     let due = batch.concerns_files() || behind;
     let capturing = project.captures.running.lock().is_capturing();
-    if !capturing {
-        // Before the lock is taken.
-        batch
-            .paths
-            .iter()
-            .filter(|path| project.loaded(path).is_some())
-            .for_each(|path| _ = disk::wait_while_empty(path));
-    }
+    let live = capturing && project.locked().suspects().are_live();
+    // Before the lock is taken.
+    let read_at_once = batch.paths.iter().filter(|path| match capturing {
+        true => live && project.captures.had_content(path),
+        false => project.loaded(path).is_some(),
+    });
+    read_at_once.for_each(|path| _ = disk::wait_while_empty(path));
     let suspects = project.locked().suspects();
     // Another instance's spans are its own to account for, unless it is slow about it.
-    let is_midway = || (suspects.any_command() && !batch.overdue) || !capturing || suspects.git_is_busy();
+    let is_midway = || (suspects.any_command() && !batch.overdue && !live) || !capturing || suspects.git_is_busy();
     let waits = suspects.any() && batch.is_news() && is_midway();
     let sweeps = due && !waits && suspects.any();
     drop(suspects);

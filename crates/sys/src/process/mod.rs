@@ -3,6 +3,7 @@
 //! [`Groups`] is for programs that may do anything, and follows their whole session. A known program, such as git or a
 //! language server, only needs to lead a process group.
 
+mod foreground;
 mod group;
 mod members;
 mod watchdog;
@@ -11,6 +12,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+pub use foreground::{end_as, run_in_foreground};
 pub use group::{Group, Groups, POLL};
 pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process_group};

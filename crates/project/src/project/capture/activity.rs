@@ -31,6 +31,10 @@ pub struct Program {
     /// Whether it writes with git, if that is known better than its words tell: it runs a script that does, or a
     /// sandbox keeps it from `.git`.
     pub writes_git: Option<bool>,
+    /// It runs for long while the user watches, so its changes become hunks as they come, and wait for no lull.
+    pub live: bool,
+    /// It runs in a workbench's terminal pane, so the keys that are typed there go to it, and to nothing of the user's.
+    pub in_pane: bool,
 }
 
 impl From<&str> for Program {
@@ -78,13 +82,19 @@ pub(super) struct Span {
     /// Whether it writes with git, if that is known; and whether its last part, which lives on as a job, does.
     pub writes_git: Option<bool>,
     ends_with_git: bool,
+    /// As in [`Program`].
+    #[serde(default)]
+    pub live: bool,
+    #[serde(default)]
+    pub in_pane: bool,
     /// The paths that its words may stand for, and those of them that it sends output to.
     named: Vec<AnyPath>,
     outputs: Vec<AnyPath>,
 }
 
 impl Span {
-    pub fn new(id: u64, actor: Actor, root: &Path, Program { line, files, writes_git }: &Program) -> Self {
+    pub fn new(id: u64, actor: Actor, root: &Path, program: &Program) -> Self {
+        let Program { line, files, writes_git, live, in_pane } = program;
         let (all, path) = (words(line), |word: &String| AnyPath(root.join(word).components().collect()));
         let last_part = line.trim().rsplit(['\n', ';']).flat_map(|part| part.rsplit("&&")).next().unwrap_or_default();
         let outputs = all.windows(2).filter(|pair| pair[0] == ">" || pair[0] == "tee").map(|pair| path(&pair[1]));
@@ -95,6 +105,8 @@ impl Span {
             ended: None,
             writes_git: writes_git.or(drives_git(&all).then_some(true)),
             ends_with_git: drives_git(&words(last_part)),
+            live: *live,
+            in_pane: *in_pane,
             named: all.iter().take(MOST_NAMED).map(path).chain(files.iter().cloned().map(AnyPath)).collect(),
             outputs: outputs.take(MOST_NAMED).collect(),
         }

@@ -78,6 +78,11 @@ impl Captures {
         self.inventory.read().blobs().collect()
     }
 
+    /// Whether there was a file with bytes in it at the last sweep.
+    pub fn had_content(&self, path: &Path) -> bool {
+        self.inventory.read().entries.get(path).is_some_and(|entry| entry.stamp.size > 0)
+    }
+
     /// For what benchmate itself has removed.
     pub fn forget(&self, top: &Path) {
         let mut inventory = self.inventory.write();

@@ -81,10 +81,13 @@ impl Suspects {
         let witness = all.iter().filter(|peer| witness.is_none_or(|folder| folder == peer.folder)).find_map(|peer| {
             Some(Witness { folder: peer.folder.clone(), since: peer.activity.since()?, git: peer.activity.git.clone() })
         });
+        let has_the_pane = |peer: &&Peer| peer.activity.spans.iter().any(|span| span.in_pane && span.ended.is_none());
+        let pane_is_taken = all.iter().any(|peer| has_the_pane(&peer));
+        let with_the_user = all.iter().filter(|peer| !pane_is_taken || has_the_pane(peer));
         Self {
             project: project.clone(),
             alone: all[1..].iter().all(|peer| peer.activity.since().is_none()),
-            user_times: all.iter().flat_map(|peer| peer.activity.user_times.clone()).collect(),
+            user_times: with_the_user.flat_map(|peer| peer.activity.user_times.clone()).collect(),
             spans: all.into_iter().flat_map(|peer| peer.activity.spans).collect(),
             witness,
             brought: RefCell::default(),
@@ -102,6 +105,11 @@ impl Suspects {
     /// Whether an agent waits for a command, which may be halfway through a file.
     pub fn any_command(&self) -> bool {
         self.spans.iter().any(|span| span.is_command() && span.ended.is_none())
+    }
+
+    /// Whether commands run, and all of them are live.
+    pub fn are_live(&self) -> bool {
+        self.any_command() && self.spans.iter().all(|span| span.live || !span.is_command() || span.ended.is_some())
     }
 
     /// Whether a span has ended without its changes being stored.

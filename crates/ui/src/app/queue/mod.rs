@@ -90,10 +90,10 @@ pub(crate) fn name(app: &App, file: &PendingFile) -> String {
     from.unwrap_or_default() + &app.relative(&file.path)
 }
 
-/// Who made a change, if that is known to be another session than the one on the screen.
+/// Who made a change, if that is known to be another than the session on the screen.
 pub(crate) fn other_author(app: &App, author: Author) -> Option<String> {
     let name = author.agent.filter(|_| !author.uncertain)?.name();
-    (name != app.session.status.log_id).then(|| format!("by session {name}"))
+    (name != app.session.status.log_id).then(|| format!("by {name}"))
 }
 
 /// Where a rejection or a rewind has kept what it replaced.

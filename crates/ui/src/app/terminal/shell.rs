@@ -128,6 +128,7 @@ impl Worker {
         let mut command = CommandBuilder::new(CommandBuilder::new_default_prog().get_shell());
         command.cwd(folder);
         command.env("TERM", "xterm-256color");
+        command.env(crate::PANE_VARIABLE, "1");
         hidden.iter().for_each(|name| command.env_remove(name));
         let mut child = pty.slave.spawn_command(command)?;
         drop(pty.slave);
