@@ -16,6 +16,7 @@ mod projects;
 mod providers;
 mod review;
 mod safety;
+mod served;
 mod sessions;
 mod stored;
 mod tools;

@@ -84,7 +84,7 @@ fn it_dies_of_the_programs_signal_and_passes_on_its_own() {
     for signal in [Signal::TERM, Signal::INT, Signal::HUP] {
         let sandbox = with_tool(&format!("trap 'echo bye > b.txt; exit 9' 1 2 15; : > ../started; {}", awaiting("go")));
         // On a terminal of its own it inherits no ignored signal from whoever runs the tests.
-        let mut running = sandbox.tui(&["capture", "--", "../tool"]);
+        let mut running = Tui::spawn(&sandbox.command(&["capture", "--", "../tool"]), 80, 24);
         wait_for_path(&sandbox, "../started");
         running.signal(signal);
         assert_eq!(running.wait_exit(), Some(9));

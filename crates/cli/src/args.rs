@@ -9,8 +9,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 use serde_json::{Map, Value, json};
 
-use crate::subcommands::{CronCommand, ProjectCommand, ReviewArgs};
-use crate::{ast, capture, lsp, sessions};
+use crate::subcommands::{AcpArgs, CaptureArgs, CronCommand, ProjectCommand, ReviewArgs};
+use crate::{ast, lsp, sessions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -68,7 +68,9 @@ pub enum Command {
     /// Review the pending changes: in the workbench, or from a script
     Review(ReviewArgs),
     /// Run any program on this terminal; what it changes waits for review
-    Capture(capture::Args),
+    Capture(CaptureArgs),
+    /// Serve the agent to an editor, by the Agent Client Protocol on standard input and output
+    Acp(AcpArgs),
     /// Search code by its structure
     Ast(ast::Args),
     /// Import, create, open and list projects

@@ -16,20 +16,14 @@ use benchmate_workspace::Workspace;
 use crate::args::Flags;
 use crate::output::complain;
 use crate::runtime::open_project;
+use crate::subcommands::CaptureArgs;
 use crate::target::{self, Target};
 
 /// A shell's exit codes for a program that is missing, and for one that can't be run.
 const EXIT_MISSING: u8 = 127;
 const EXIT_UNUSABLE: u8 = 126;
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
-    command: Vec<OsString>,
-}
-
-pub fn run(Args { command }: &Args, flags: &Flags) -> anyhow::Result<ExitCode> {
+pub fn run(CaptureArgs { command }: &CaptureArgs, flags: &Flags) -> anyhow::Result<ExitCode> {
     ensure!(!flags.chat, "`benchmate capture` is for the current folder's project. Leave out --chat.");
     let (program, arguments) = command.split_first().context("Name a program: benchmate capture -- COMMAND")?;
     let name = Path::new(program).file_name().unwrap_or(program).to_string_lossy();

@@ -1,5 +1,6 @@
 //! The `benchmate` command: it reads the arguments, and hands over to the workbench, a headless run or a subcommand.
 
+mod acp;
 mod args;
 mod ast;
 mod capture;
@@ -70,10 +71,11 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     };
     match command {
         Command::Tui { path } => return workbench::open(Some(&path), &flags, None),
-        Command::Setup if workbench::has_terminal() => {
+        Command::Acp(subcommands::AcpArgs { setup: None }) => return block_on(acp::serve(&flags)),
+        Command::Setup | Command::Acp(_) if workbench::has_terminal() => {
             return workbench::open(None, &flags, Some(benchmate_ui::CommandId::SetupConnect));
         }
-        Command::Setup => {
+        Command::Setup | Command::Acp(_) => {
             anyhow::bail!("Set-up needs a terminal. Without one, name the model with flags or in config.toml.")
         }
         Command::Review(args) => return review::run(&args, &flags),

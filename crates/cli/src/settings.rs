@@ -17,12 +17,12 @@ pub fn show(settings: &Settings) -> anyhow::Result<()> {
 
 /// Says which of the project's files were passed over.
 pub fn warn_of_withheld(files: &[std::path::PathBuf]) {
-    for file in files {
-        let file = file.display();
-        complain(format_args!(
-            "{file} is not used, as the project isn't trusted. Add --trust, or run `benchmate trust`."
-        ));
-    }
+    files.iter().for_each(|file| complain(withheld_warning(file)));
+}
+
+/// Why one of a project's settings files has no effect.
+pub fn withheld_warning(file: &Path) -> String {
+    format!("{} is not used, as the project isn't trusted. Add --trust, or run `benchmate trust`.", file.display())
 }
 
 /// Trusts a project as it is now, or takes that back.

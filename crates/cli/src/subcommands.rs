@@ -1,6 +1,24 @@
-//! The arguments of `cron`, `project` and `review`, which also take the flags of `args`.
+//! The arguments of the subcommands that also take the flags of `args`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+
+/// The subcommand that connects a model.
+pub const SETUP: &str = "setup";
+
+#[derive(clap::Args)]
+pub struct AcpArgs {
+    /// A client adds `setup` to the command that it knows, to let the user connect a model.
+    #[arg(hide = true, value_parser = [SETUP])]
+    pub setup: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct CaptureArgs {
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    pub command: Vec<OsString>,
+}
 
 #[derive(clap::Subcommand)]
 pub enum CronCommand {

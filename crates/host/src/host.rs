@@ -1,12 +1,13 @@
 //! The services of one working tree, which its sessions and the workbench share.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use benchmate_project::{AgentId, Project};
+use benchmate_project::{AgentId, Mirror, Project};
+use benchmate_protocol::Editor;
 use benchmate_sys::text::shown_path;
 use benchmate_workspace::{Folder, Settings, Workspace};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use tokio::runtime::Handle;
 
 use crate::gate::Gate;
@@ -14,6 +15,12 @@ use crate::hooks::Hooks;
 use crate::intel::Intel;
 use crate::secrets::Secrets;
 use crate::shell::Shell;
+
+/// Another program's editor, in which the user works.
+pub(crate) struct Followed {
+    pub editor: Box<dyn Editor>,
+    pub mirror: Arc<Mutex<Mirror>>,
+}
 
 type SettingsListener = Box<dyn Fn(&Settings) + Send + Sync>;
 
@@ -65,6 +72,7 @@ pub struct Host {
     pub intel: Intel,
     /// Where the services run their tasks.
     pub runtime: Handle,
+    pub(crate) editor: OnceLock<Followed>,
     settings: RwLock<Arc<Settings>>,
     listeners: RwLock<Vec<SettingsListener>>,
     /// Every project of this run. A second owner of the same files would take the first for another benchmate.
@@ -125,6 +133,7 @@ impl Host {
             shell,
             secrets,
             intel,
+            editor: OnceLock::new(),
             listeners: RwLock::default(),
             runtime,
             settings,
@@ -166,6 +175,16 @@ impl Host {
     /// What an agent should know of the sandbox beforehand, if there is one. It doesn't change with the mode.
     pub fn sandbox_brief(&self) -> Option<&'static str> {
         crate::sandbox::check(&self.settings().sandbox).ok().map(|()| crate::sandbox::brief(&self.settings().sandbox))
+    }
+
+    /// From now on, a file that an agent reads or changes has the text that is unsaved in `editor`. There can be one.
+    pub fn follow_editor(&self, editor: Box<dyn Editor>) {
+        self.editor.get_or_init(|| Followed { editor, mirror: Arc::default() });
+    }
+
+    /// Forgets that unsaved text until it is next needed. Call it when a turn is over.
+    pub fn let_go_of_editors_text(&self) {
+        self.editor.get().into_iter().for_each(|followed| followed.mirror.lock().let_go(&self.project));
     }
 
     /// A path as the user and the agent see it.

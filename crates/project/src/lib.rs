@@ -32,6 +32,7 @@ pub use project::Project;
 pub use project::capture::{Capture, Captured, Earlier, Program};
 pub use project::change::Change;
 pub use project::change_set::ChangeSet;
+pub use project::document::mirror::Mirror;
 pub use project::document::{Document, Snapshot};
 pub use project::review::{
     Badge, Checkpoint, Conversation, Decided, Decision, FileKind, Hunk, HunkId, Outcome, PendingFile, ProposalId,

@@ -1,5 +1,6 @@
 //! The two ends of a session.
 
+use std::path::Path;
 use std::pin::Pin;
 
 use serde::{Deserialize, Serialize};
@@ -27,4 +28,13 @@ pub trait Backend: Send + Sync {
 
     /// Stops the work and stores what is left to store. Gives the errors met in doing so.
     fn shutdown(&self) -> Pin<Box<dyn Future<Output = Vec<String>> + Send + '_>>;
+}
+
+/// A front end that has buffers of its own, outside this process.
+pub trait Editor: Send + Sync {
+    /// A file's text as the user sees it, saved or not; `None` if the editor can't say.
+    fn read(&self, path: &Path) -> Pin<Box<dyn Future<Output = Option<String>> + Send + '_>>;
+
+    /// Replaces the text of a file's buffer.
+    fn write(&self, path: &Path, text: String) -> Pin<Box<dyn Future<Output = Result<(), String>> + Send + '_>>;
 }

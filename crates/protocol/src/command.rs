@@ -16,6 +16,9 @@ pub struct Prompt {
     pub text: String,
     /// Piped input, sent as it is.
     pub attachment: Option<String>,
+    /// The bytes of each attached image, in Base64.
+    #[serde(default)]
+    pub images: Vec<String>,
     /// What the user is looking at.
     pub editor: Option<EditorContext>,
 }

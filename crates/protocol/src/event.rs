@@ -81,6 +81,13 @@ pub enum Event {
         /// The next piece.
         chunk: String,
     },
+    /// A call is about to change files, or to ask whether it may. Very large ones are left out.
+    Editing {
+        /// The call's id.
+        id: String,
+        /// What it makes of each.
+        files: Vec<FileEdit>,
+    },
     /// A call has its result.
     ToolFinished {
         /// The call's id.
@@ -194,6 +201,19 @@ pub struct ToolCall {
     pub title: String,
     /// The user typed it, as `!command`.
     pub by_user: bool,
+}
+
+/// One file before and after a call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileEdit {
+    /// The file.
+    pub path: PathBuf,
+    /// Its text before; `None` if it is new.
+    pub old: Option<String>,
+    /// Its text after, which is empty if it is removed.
+    pub new: String,
+    /// The first line that changes, from 1.
+    pub line: usize,
 }
 
 /// What a front end needs to know of a tool in order to show its calls.

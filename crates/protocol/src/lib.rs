@@ -2,6 +2,7 @@
 
 mod approval;
 mod backend;
+mod checklist;
 mod command;
 mod event;
 mod evidence;
@@ -10,9 +11,10 @@ mod outcome;
 mod stats;
 
 pub use approval::{Answer, Approval, ApprovalId, Subject};
-pub use backend::{Addressed, Backend, SessionId};
+pub use backend::{Addressed, Backend, Editor, SessionId};
+pub use checklist::ChecklistItem;
 pub use command::{Command, EditorContext, MessageId, Prompt, SessionChoice, slash_command};
-pub use event::{ConnectionState, Event, Level, ModelInfo, Queued, ToolCall, ToolKind};
+pub use event::{ConnectionState, Event, FileEdit, Level, ModelInfo, Queued, ToolCall, ToolKind};
 pub use evidence::{Changed, CheckReport, Evidence, Failure, Finding};
 pub use mode::Mode;
 pub use outcome::{Degraded, Ending, Outcome};

@@ -8,6 +8,7 @@ use super::{mentions, slash};
 use crate::guide::Guide;
 use crate::session::new_id;
 use crate::session::record::UserMessage;
+use crate::tools::image;
 use crate::tools::read_file::Lines;
 use crate::turn_context::TurnContext;
 use crate::{EditorContext, Event, Fact, Prompt, Scope};
@@ -39,17 +40,23 @@ pub(crate) async fn compose(
     let scope = &context.scope;
     let slash::Expanded { mut text, mut added } = slash::expand(context, &prompt.text)?;
     added.extend(mentions::find(scope, &text));
-    let attached = mentions::attach(context, &added).await;
+    let mut attached = mentions::attach(context, &added).await;
     let words = text.clone();
     text += &attached.text;
     facts.extend(attached.facts);
+    for base64 in &prompt.images {
+        match image::of_prompt(context, base64) {
+            Ok(image) => attached.images.push(image),
+            Err(why) => context.access.emit(Event::warning(format!("An image was not attached. {why}"))),
+        }
+    }
     if let Some(input) = &prompt.attachment {
         // Two bytes a token is about half of the window.
         let limit = context.model().map_or(usize::MAX, |model| model.profile.window as usize * 2);
         if input.len() > limit {
             let size = input.len();
             context.access.emit(Event::warning(format!(
-                "The piped input is {size} bytes and only {limit} fit this model, so its middle is left out."
+                "The attached input is {size} bytes and only {limit} fit this model, so its middle is left out."
             )));
         }
         text += &format!("\n\n<input>\n{}\n</input>", head_and_tail(&scope.secrets.mask_keys(input.trim_end()), limit));

@@ -13,6 +13,10 @@ pub use choices::{Choice, Listing, choose, list};
 pub use probe::{Sighting, probe};
 pub use save::{save, test};
 
+/// What to tell the user when [`resolve`] finds nothing.
+pub const NOT_SET_UP: &str = "No model is set up. Run `benchmate setup`, or name one: --provider ollama, \
+    --base-url URL --model NAME, or a key such as OPENAI_API_KEY in the environment.";
+
 /// The connection that flags, config and environment ask for; `None` if nothing is set up. Uses no network.
 pub fn resolve(workspace: &Workspace, settings: &Settings) -> Result<Option<Connection>, Error> {
     settings.connection.as_ref().map(|configured| build(&presets(workspace)?, settings, configured)).transpose()

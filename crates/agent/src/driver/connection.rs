@@ -12,9 +12,6 @@ use tracing::{Instrument, debug_span};
 use crate::{ConnectionState, Event, ModelInfo, Scope, connect};
 use benchmate_host::Sink;
 
-const NOT_SET_UP: &str = "No model is set up. Run `benchmate setup`, or name one: --provider ollama, \
-    --base-url URL --model NAME, or a key such as OPENAI_API_KEY in the environment.";
-
 pub(crate) struct ModelConnection {
     interactive: bool,
     emit: Sink,
@@ -80,7 +77,7 @@ impl ModelConnection {
         let client = match &*self.state.lock() {
             State { client: Some(client), .. } => client.clone(),
             State { configured: Some(Err(error)), .. } => return Err(error.clone()),
-            _ => return Err(NOT_SET_UP.to_owned()),
+            _ => return Err(connect::NOT_SET_UP.to_owned()),
         };
         let profile = preflight(&client, &self.emit).await?;
         Ok((client, profile))

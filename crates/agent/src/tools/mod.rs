@@ -10,6 +10,7 @@ mod edit;
 mod glob;
 mod grep;
 mod habits;
+pub(crate) mod image;
 mod json_edit;
 pub(crate) mod look_alike;
 mod lsp;

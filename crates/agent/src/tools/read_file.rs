@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use benchmate_llm::Image;
 use benchmate_project::search::{self, Walk};
 use benchmate_project::{Error, stray_byte, tree};
 use ropey::RopeSlice;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::image;
 use super::notebook::{self, View};
 use crate::turn_context::TurnContext;
 use crate::{Call, Effect, Event, Fact, Report, Scope, Tool, ToolResult};
@@ -21,8 +20,6 @@ const DEFAULT_LINES: usize = 2_000;
 /// Longer lines are minified code or data, of which the start says enough.
 const MAX_LINE_CHARS: usize = 2_000;
 const MAX_ENTRIES: usize = 500;
-/// In base64 this is 5 MB, the least that a provider allows.
-const MAX_IMAGE_BYTES: u64 = 3_750_000;
 
 pub(super) struct ReadFile;
 
@@ -181,23 +178,9 @@ fn image_type(path: &Path) -> Option<&'static str> {
 
 fn image(context: &TurnContext, path: &Path, named_type: &str) -> ToolResult {
     let shown = context.scope.shown(path);
-    if let Some(model) = context.model().filter(|model| !model.profile.vision) {
-        return Err(format!("{shown} is an image, and {} can't see images.", model.profile.model));
-    }
     let unreadable = |error: std::io::Error| format!("Can't read {shown}: {error}.");
-    let size = path.metadata().map_err(unreadable)?.len();
-    if size > MAX_IMAGE_BYTES {
-        return Err(format!("{shown} is {size} bytes, and an image may have {MAX_IMAGE_BYTES}. Scale it down first."));
-    }
-    let bytes = std::fs::read(path).map_err(unreadable)?;
-    // A server refuses an image that isn't what it claims to be, and would go on refusing the whole history.
-    let media_type = match bytes[..] {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', ..] => "image/gif",
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
-        _ => return Err(format!("{shown} is named like {named_type}, but holds something else.")),
-    };
-    let image = Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(bytes) };
+    image::check_fit(context, &shown, path.metadata().map_err(unreadable)?.len())?;
+    let image = image::of_bytes(&std::fs::read(path).map_err(unreadable)?);
+    let image = image.ok_or_else(|| format!("{shown} is named like {named_type}, but holds something else."))?;
     Ok(Report { images: vec![image], ..format!("The image {shown}.").into() })
 }

@@ -1,13 +1,16 @@
 //! Taking prepared changes through the review, in either timing.
 
 use benchmate_project::{Change, ChangeSet, Outcome};
-use benchmate_protocol::{Answer, Subject};
+use benchmate_protocol::{Answer, Event, FileEdit, Subject};
 use tokio::sync::oneshot;
 use tracing::{Instrument, debug_span};
 
 use super::{Access, Refusal, blocking};
 use crate::approver::Query;
 use crate::gate::Permit;
+
+/// A larger file is not sent to the front end whole.
+const SHOWN_BYTES: usize = 1 << 20;
 
 /// When the user sees a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +54,7 @@ impl Access {
     /// are one approval. A move or a removal can't be shown as a proposed hunk, so those are one question before it.
     pub async fn submit_all(&self, set: &ChangeSet, first: bool) -> Result<Submitted, Refusal> {
         let (mut rest, mut outcomes) = (set.clone(), Vec::new());
+        self.announce(set);
         if first {
             self.ask_to_move_and_remove(set).await?;
             outcomes = self.propose(&std::mem::take(&mut rest.writes)).instrument(debug_span!("approval")).await?;
@@ -62,7 +66,25 @@ impl Access {
             let accepted = if outcomes.is_empty() { "" } else { "\nThe edits that the user accepted are written." };
             write.await.map_err(|error| Refusal::Failed(error + accepted))?;
         }
+        for change in &set.writes {
+            self.meet_editor(&change.path).await;
+        }
         Ok(Submitted { outcomes, is_whole })
+    }
+
+    fn announce(&self, ChangeSet { writes, removals, .. }: &ChangeSet) {
+        let changes = writes.iter().chain(removals);
+        let shown = changes.filter(|change| change.old.len_bytes().max(change.new.len_bytes()) <= SHOWN_BYTES);
+        let edit = |change: &Change| FileEdit {
+            path: change.path.clone(),
+            old: (!change.created).then(|| String::from(&change.old)),
+            new: String::from(&change.new),
+            line: change.first_line + 1,
+        };
+        let files: Vec<_> = shown.map(edit).collect();
+        if let Some(id) = self.call.clone().filter(|_| !files.is_empty()) {
+            self.emit(Event::Editing { id, files });
+        }
     }
 
     async fn ask_to_move_and_remove(&self, ChangeSet { moves, removals, .. }: &ChangeSet) -> Result<(), Refusal> {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod commands;
+mod editor;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -113,6 +114,14 @@ impl Access {
 
     /// Puts an effect through the gate, and asks the user where the gate says so. `input` is shown for an MCP call.
     pub async fn authorize(&self, effect: &Effect, input: &Value, mode: Mode) -> Result<Permit, Refusal> {
+        let permit = self.obtain_permit(effect, input, mode).await?;
+        if let (Effect::Read(_) | Effect::Write(_), Some(path)) = (effect, &permit.path) {
+            self.meet_editor(path).await;
+        }
+        Ok(permit)
+    }
+
+    async fn obtain_permit(&self, effect: &Effect, input: &Value, mode: Mode) -> Result<Permit, Refusal> {
         let gate = &self.host.gate;
         let judge = || debug_span!("gate").in_scope(|| gate.judge(effect, mode));
         let mut verdict = judge();

@@ -37,6 +37,7 @@ pub use jobs::JobInfo;
 use jobs::Jobs;
 use launch::Started;
 use live::Live;
+pub use plain::plain_text;
 
 /// For [`Request::patience`]: a background command that fails at once is reported as failed, not as started.
 pub const BACKGROUND_START: Duration = Duration::from_millis(400);

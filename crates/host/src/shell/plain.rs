@@ -50,6 +50,11 @@ pub(super) fn readable(bytes: &[u8]) -> String {
     lines.join("\n").replace(|c: char| c.is_control() && c != '\n' && c != '\t', "?")
 }
 
+/// A piece of a command's output, as it would be read on a terminal.
+pub fn plain_text(output: &str) -> String {
+    readable(&EscapeFilter::default().push(output.as_bytes()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

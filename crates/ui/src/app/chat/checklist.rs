@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use benchmate_agent::ChecklistItem;
 use benchmate_project::Event;
 use ratatui::layout::Rect;
 
@@ -10,29 +11,14 @@ use crate::app::canvas::Canvas;
 use crate::{Location, text, widgets};
 
 const MOST_ITEMS: usize = 5;
-const MOST_LINES: usize = 2000;
 
 #[derive(Default)]
 pub(super) struct Checklist {
     pub path: Option<PathBuf>,
-    items: Vec<Item>,
+    items: Vec<ChecklistItem>,
     is_folded: bool,
     /// Counts reads, so that a slow one can't undo a later one.
     reads: u64,
-}
-
-#[derive(Debug, PartialEq)]
-struct Item {
-    line: usize,
-    is_done: bool,
-    text: String,
-}
-
-fn item(line: usize, text: &str) -> Option<Item> {
-    let text = text.trim_start().trim_start_matches(|character: char| character.is_ascii_digit());
-    let (mark, text) = text.strip_prefix(['-', '*', '+', '.', ')'])?.trim_start().strip_prefix('[')?.split_once(']')?;
-    let is_done = mark.eq_ignore_ascii_case("x");
-    (is_done || mark == " ").then(|| Item { line, is_done, text: text.trim().replace("**", "").replace('`', "") })
 }
 
 pub(super) fn on_project(app: &mut App, event: &Event) {
@@ -57,10 +43,7 @@ pub(super) fn read(app: &mut App) {
     let (project, read) = (app.project.clone(), checklist.reads);
     app.spawn(
         // A file that has gone has no items.
-        move || {
-            let text = project.read_text(&path).unwrap_or_default();
-            (1..).zip(text.lines().take(MOST_LINES)).filter_map(|(line, text)| item(line, &text.to_string())).collect()
-        },
+        move || ChecklistItem::all(project.read_text(&path).unwrap_or_default().lines()),
         move |app, items| {
             if app.session.id == session && app.session.chat.checklist.reads == read {
                 app.session.chat.checklist.items = items;
@@ -118,20 +101,5 @@ pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     canvas.on_click(head, |app| toggle(app, ""));
     for (row, location) in links {
         canvas.on_click(row, move |app| app.open(location.clone()));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn boxes_are_read_in_every_kind_of_list() {
-        let read = |text| item(1, text).map(|item| (item.is_done, item.text));
-        assert_eq!(read("- [ ] Read **it**\r\n"), Some((false, "Read it".to_owned())));
-        assert_eq!(read("  * [X] Fix `f`"), Some((true, "Fix f".to_owned())));
-        assert_eq!(read("12. [x] Test"), Some((true, "Test".to_owned())));
-        assert_eq!(read("- [docs](a.md)"), None);
-        assert_eq!(read("[ ] no list"), None);
     }
 }

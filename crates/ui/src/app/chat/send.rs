@@ -73,7 +73,7 @@ pub(super) fn prompt(app: &mut App, text: String) {
     }
     app.session.chat.view.follow();
     let editor = editor_context(app);
-    app.session.send(Command::Prompt(Prompt { text, attachment: None, editor }));
+    app.session.send(Command::Prompt(Prompt { editor, ..text.into() }));
 }
 
 pub(super) fn editor_context(app: &App) -> Option<EditorContext> {
