@@ -25,20 +25,20 @@ fn two_sessions_work_at_once_each_with_its_own_chat_question_and_stop() {
 
     // Both now wait for an answer, and both questions are their session's first.
     first.release();
-    wait_status(&tui, "1 asks");
+    wait_status(&tui, "#1 needs you");
     assert!(!tui.screen().contains("touch apple"), "{}", tui.text());
     second.release();
     tui.wait_for("$ touch pear");
 
     tui.submit("/next");
-    wait_status(&tui, "session 1/2, 2 asks");
+    wait_status(&tui, "session 1/2, #2 needs you");
     tui.wait_for("$ touch apple");
     assert!(!tui.screen().contains("pear"), "{}", tui.text());
     tui.press("alt+q");
     tui.press("y");
     tui.wait_for("The apple is there.");
     wait_until("the file", || sandbox.exists("apple"));
-    assert!(tui.screen().last_row().contains("2 asks"), "{}", tui.text());
+    assert!(tui.screen().last_row().contains("#2 needs you"), "{}", tui.text());
 
     tui.press("alt+3");
     tui.submit("/next");
@@ -81,6 +81,29 @@ fn each_session_is_the_author_of_its_own_edits() {
     tui.press("b");
     wait_until("the rewind", || !sandbox.exists("one.txt"));
     assert!(sandbox.exists("two.txt"));
+}
+
+#[test]
+fn a_session_that_works_out_of_sight_is_named_before_it_is_stopped() {
+    let hold = Hold::new();
+    let model = Model::start([Reply::text("Never said.").held(0, &hold), Reply::text("At once.")]);
+    let sandbox = project(&model);
+    let mut tui = sandbox.tui(&["."]);
+    tui.submit("the first task");
+    hold.wait_reached();
+    tui.submit("/another");
+    tui.submit("the second task");
+    tui.wait_for("At once.");
+    tui.submit("/rewind");
+    tui.wait_for("Session 1 is still working");
+    tui.press("ctrl+q");
+    tui.wait_for("Quitting stops it.");
+    tui.press("esc");
+    tui.wait_gone("Quitting stops it.");
+    tui.submit("/resume");
+    tui.wait_for("the first task");
+    tui.press("enter");
+    wait_status(&tui, "session 1/2");
 }
 
 #[test]

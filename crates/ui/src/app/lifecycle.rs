@@ -188,7 +188,13 @@ impl App {
 
     /// Ends the workbench, after asking about unsaved work.
     pub(crate) fn quit(&mut self) {
-        self.leaving("quit", |app| app.when_stored("Quit", app.owing(), |app| app.exit = Some(Exit::Quit)));
+        let leave = |app: &mut App| {
+            app.leaving("quit", |app| app.when_stored("Quit", app.owing(), |app| app.exit = Some(Exit::Quit)));
+        };
+        // The user can see the work of the session on the screen, but may have forgotten another's.
+        let Some(hidden) = self.other_sessions.iter().find(|session| session.status.busy) else { return leave(self) };
+        let question = Confirm::new(format!("Session {} is working", hidden.id.0), "Quitting stops it.");
+        self.show(question.choice('q', "Stop and quit", leave));
     }
 
     /// Stops the process until it is continued, which it may never be.

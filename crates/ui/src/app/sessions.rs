@@ -149,9 +149,19 @@ impl App {
         self.session.status.busy
     }
 
-    /// Some session has, and so may be about to change the project.
-    pub(crate) fn any_busy(&self) -> bool {
-        self.sessions().any(|session| session.status.busy)
+    /// Names a session that has work, the one on the screen if it has, to begin a sentence.
+    pub(crate) fn who_is_busy(&self) -> Option<String> {
+        let busy = self.sessions().find(|session| session.status.busy)?;
+        Some(if busy.id == self.session.id { "The agent".into() } else { format!("Session {}", busy.id.0) })
+    }
+
+    /// Goes on with a stored conversation: in the session that has it open, or else in this one.
+    pub(crate) fn resume(&mut self, log_id: String) {
+        let place = self.other_sessions.iter().position(|session| session.status.log_id == log_id);
+        match place.and_then(|place| self.other_sessions.remove(place)) {
+            Some(session) => self.show_session(session),
+            None => self.session.send(agent::Command::Open(SessionChoice::Id(log_id))),
+        }
     }
 
     pub(super) fn on_session(&mut self, Addressed { session: id, message: event }: &Addressed<Event>) {
@@ -196,7 +206,7 @@ fn status(app: &App, items: &mut Vec<StatusItem>) {
     }
     let place = format!("session {}/{}", app.session.id.0, app.sessions().count());
     let item = match app.other_sessions.iter().find(|session| !session.approvals.is_empty()) {
-        Some(asking) => StatusItem::new(format!("{place}, {} asks", asking.id.0), app.theme.warning.bold(), 251),
+        Some(asking) => StatusItem::new(format!("{place}, #{} needs you", asking.id.0), app.theme.warning.bold(), 251),
         None => StatusItem::new(place, app.theme.dim, 225),
     };
     items.push(item.command(CommandId::SessionsNext));

@@ -64,7 +64,7 @@ pub(super) fn add_dir(app: &mut App, folder: &str) {
 
 /// A picker over this project's sessions, which searches their messages.
 pub(super) fn resume(app: &mut App, query: &str) {
-    let picker = Picker::new("Resume a conversation", |app, id| app.session.send(Command::Open(SessionChoice::Id(id))))
+    let picker = Picker::new("Resume a conversation", App::resume)
         .placeholder("Search the messages")
         .empty("No other conversation found.")
         .query(query.trim())

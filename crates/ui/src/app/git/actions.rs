@@ -67,8 +67,8 @@ pub(super) fn switch(app: &mut App, branch: Branch) {
     if branch.current {
         return;
     }
-    if app.any_busy() {
-        return app.warn("The agent is working on these files. Stop it before you switch branches.");
+    if let Some(who) = app.who_is_busy() {
+        return app.warn(format!("{who} is working on these files. Stop it before you switch branches."));
     }
     let switch = move |git: &Git, project: &benchmate_project::Project| {
         // As the user's own command, the checkout isn't taken for the work of an agent's job.

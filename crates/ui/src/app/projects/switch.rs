@@ -74,10 +74,8 @@ fn toggle(app: &mut App, place: Place) {
 
 /// A turn belongs to the place where it began, so it has to stop first.
 fn when_idle(app: &mut App, then: impl FnOnce(&mut App) + 'static) {
-    if !app.any_busy() {
-        return then(app);
-    }
-    app.show(Confirm::new("The agent is working", "Switching stops it.").choice('s', "Stop and switch", |app| {
+    let Some(who) = app.who_is_busy() else { return then(app) };
+    app.show(Confirm::new(format!("{who} is working"), "Switching stops it.").choice('s', "Stop and switch", |app| {
         app.sessions().for_each(|session| session.send(Command::Cancel));
         then(app);
     }));

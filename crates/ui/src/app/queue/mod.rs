@@ -93,7 +93,10 @@ pub(crate) fn name(app: &App, file: &PendingFile) -> String {
 /// Who made a change, if that is known to be another than the session on the screen.
 pub(crate) fn other_author(app: &App, author: Author) -> Option<String> {
     let name = author.agent.filter(|_| !author.uncertain)?.name();
-    (name != app.session.status.log_id).then(|| format!("by {name}"))
+    match app.sessions().find(|session| session.status.log_id == name) {
+        Some(session) => (session.id != app.session.id).then(|| format!("by session {}", session.id.0)),
+        None => Some(format!("by {name}")),
+    }
 }
 
 /// Where a rejection or a rewind has kept what it replaced.

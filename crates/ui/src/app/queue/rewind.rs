@@ -66,10 +66,10 @@ impl Rewinds {
 
 /// Whether the agent is at rest; if not, tells the user so.
 fn at_rest(app: &mut App) -> bool {
-    if app.any_busy() {
-        app.warn("The agent is still working. Stop it with Esc, then rewind.");
-    }
-    !app.any_busy()
+    let Some(who) = app.who_is_busy() else { return true };
+    let place = if app.busy() { "" } else { " there" };
+    app.warn(format!("{who} is still working. Stop it with Esc{place}, then rewind."));
+    false
 }
 
 pub(super) fn start(app: &mut App, argument: &str) {
