@@ -20,6 +20,38 @@ fn a_command_that_the_request_names_is_the_check_also_after_a_resume() {
 }
 
 #[test]
+fn a_named_command_binds_the_run_in_any_words() {
+    let (red, green) = (format!("{CHECK} test_calc"), format!("{CHECK} test_calc.Calc.test_add"));
+    for prompt in [
+        format!("I can not get `{red}` to pass"),
+        format!("`{green}` passes but `{red}` fails"),
+        format!("When I run `{red}` it fails"),
+        format!("Is it possible to make `{red}` pass?"),
+        format!("Pourquoi `{red}` échoue ?"),
+    ] {
+        let (_model, sandbox) = red_project([done(), Reply::text("TALK")]);
+        let check = sandbox.headless(&["-y", "-p", &prompt]).expect_code(3).result()["check"].take();
+        assert!(check["command"].as_str().unwrap().ends_with(&red), "{prompt}: {check}");
+    }
+    let (_model, sandbox) = red_project([done(), Reply::text("TALK")]);
+    sandbox.headless(&["-p", &format!("What does `{red}` do?")]).success();
+}
+
+#[test]
+fn only_a_command_that_really_watches_is_passed_over_and_that_is_said() {
+    let (_model, sandbox) = project([]);
+    sandbox.write("test_watch.py", "assert False\n");
+    sandbox.write("Makefile", "test:\n");
+    sandbox.headless(&["-y", "-p", "Make `python3 test_watch.py` pass"]).expect_code(3);
+    let run = sandbox.headless(&["-y", "-p", "Make the tests of `jest --watch` pass"]).success();
+    assert!(
+        run.result()["check"].is_null() && run.stderr.contains("`jest --watch`, which never ends"),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
 fn such_a_command_passes_the_gate_like_any_other() {
     let (_model, sandbox) = project([]);
     sandbox.write("check.sh", "touch ran");

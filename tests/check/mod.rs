@@ -1,6 +1,7 @@
 //! The check, with Python's own test runner as the judge.
 
 mod choice;
+mod others;
 mod turns;
 mod workbench;
 

@@ -48,22 +48,71 @@ fn a_claim_without_a_change_is_no_success_where_the_task_is_to_pass() {
     for prompt in ["Make the tests pass", "Fix mul"] {
         let (model, sandbox) = red_project([]);
         let run = run(&sandbox, prompt).expect_code(3);
-        assert_eq!((passes(&run), model.requests().len()), (vec![false], 2), "{prompt}");
+        assert_eq!((passes(&run), model.requests().len()), (vec![false], 3), "{prompt}");
         assert_eq!(run.result()["degraded_reason"], "check_failed");
     }
 }
 
 #[test]
-fn a_question_a_plan_a_checklist_and_an_undone_change_bring_no_verdict() {
-    let checklist = Reply::call("write_file", json!({"path": "JOB_TODO.md", "content": "- [ ] a\n"}));
-    let (_model, sandbox) = red_project([done(), done(), checklist, done()]);
-    for prompt in ["Why do the tests fail?", "/plan make the tests pass", "Note the steps"] {
-        let run = run(&sandbox, prompt).success();
-        assert_eq!((passes(&run), &run.result()["check"]), (vec![], &json!(null)), "{prompt}");
+fn the_flag_binds_a_turn_that_changes_nothing_and_the_model_says_whether_the_failure_goes_back() {
+    for (wish, requests) in [("TALK", 2), ("EDIT", 3)] {
+        let (model, sandbox) = red_project([done(), Reply::text(wish)]);
+        let run = run(&sandbox, "Was stimmt mit mul nicht?").expect_code(3);
+        assert_eq!((passes(&run), model.requests().len()), (vec![false], requests), "{wish}");
+        assert_eq!(run.result()["result"], "All tests pass.");
     }
-    let (_model, sandbox) = project([edit("a + b", "a - b"), edit("a - b", "a + b")]);
-    let run = run(&sandbox, "Try it out").success();
-    assert_eq!((passes(&run), &run.result()["changed"]["files"]), (vec![true], &json!(0)));
+    let (model, sandbox) = project([]);
+    assert_eq!((passes(&run(&sandbox, "Hello").success()), model.requests().len()), (vec![true], 1));
+}
+
+#[test]
+fn with_the_setting_a_question_a_plan_and_a_checklist_bring_no_verdict_but_an_unmet_wish_does() {
+    let checklist = Reply::call("write_file", json!({"path": "JOB_TODO.md", "content": "- [ ] a\n"}));
+    for (prompt, replies, code) in [
+        ("Why do the tests fail?", vec![done(), Reply::text("TALK")], 0),
+        ("/plan make the tests pass", vec![], 0),
+        ("Note the steps", vec![checklist], 0),
+        ("Répare mul", vec![done(), Reply::text("EDIT")], 3),
+    ] {
+        let (_model, sandbox) = red_project(replies);
+        let run = sandbox.with_config(&format!("check = {CHECK:?}")).headless(&["-y", "-p", prompt]).expect_code(code);
+        assert_eq!(run.result()["check"].is_null(), code == 0, "{prompt}");
+    }
+}
+
+#[test]
+fn a_change_to_ignored_files_alone_is_checked() {
+    let by_tool = Reply::call("write_file", json!({"path": "out/broken", "content": "x"}));
+    for change in [Reply::call("bash", json!({"command": "touch out/broken"})), by_tool] {
+        let (_model, sandbox) = project([change]);
+        sandbox.write(".gitignore", "out\n");
+        sandbox.write("out/kept", "");
+        sandbox.commit_all("Start");
+        let sandbox = sandbox.with_config("check = \"test ! -e out/broken\"");
+        assert_eq!(passes(&sandbox.headless(&["-y", "-p", "go"]).expect_code(3)), [true, false]);
+    }
+}
+
+#[test]
+fn a_background_job_cannot_change_what_passed() {
+    // The job breaks the code once the tests have run for the second time, or else as it is stopped.
+    let check =
+        format!("{CHECK} && echo >> ../runs && while test -e ../hold -a $(wc -l < ../runs) = 2; do sleep .1; done");
+    let breaks = "echo 'add = max' >> calc.py";
+    for job in [
+        format!("touch ../hold; until test $(wc -l < ../runs) = 2; do sleep .1; done; {breaks}; rm ../hold"),
+        format!("trap \"{breaks}; exit\" TERM; while :; do sleep .1; done"),
+    ] {
+        let (_model, sandbox) = project([Reply::call("bash", json!({"command": format!("({job}) &")}))]);
+        let run = sandbox.with_config(&format!("check = {check:?}")).headless(&["-y", "-p", "go"]).expect_code(3);
+        assert_eq!(passes(&run), [true, true, false], "{job}");
+    }
+}
+
+#[test]
+fn a_pipe_does_not_hide_a_failure() {
+    let (_model, sandbox) = red_project([]);
+    sandbox.headless(&["-y", "--check", &format!("{CHECK} 2>&1 | tail -3"), "-p", "go"]).expect_code(3);
 }
 
 #[test]
@@ -123,11 +172,12 @@ fn a_check_that_hangs_is_stopped_and_has_not_passed() {
 }
 
 #[test]
-fn a_change_after_the_last_run_is_named() {
-    let (_model, sandbox) = project([edit("a + b", "b + a")]);
-    let sandbox = sandbox.with_config("[[hooks.turn_end]]\ncommand = \"echo >> calc.py\"");
-    let run = run(&sandbox, "go").success();
-    assert!(run.result()["check"]["stale"] == true && run.stderr.contains("Files changed since the check passed"));
+fn what_a_hook_changes_after_the_pass_is_checked() {
+    for (line, code) in [("", 0), ("add = max", 3)] {
+        let (_model, sandbox) = project([edit("a + b", "b + a")]);
+        let sandbox = sandbox.with_config(&format!("[[hooks.turn_end]]\ncommand = \"echo {line} >> calc.py\""));
+        assert_eq!(passes(&run(&sandbox, "go").expect_code(code)), [true, true, code == 0]);
+    }
 }
 
 #[test]

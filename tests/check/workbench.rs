@@ -4,7 +4,7 @@ use benchmate_testkit::{Reply, Screen, Tui, json};
 
 use super::{CHECK, CODE, done, edit, project, red_project};
 
-fn wait_for_idle(tui: &Tui, text: &str) {
+pub fn wait_for_idle(tui: &Tui, text: &str) {
     tui.wait_until(text, |screen| screen.contains(text) && screen.contains("Ask anything"));
 }
 
@@ -22,7 +22,12 @@ fn a_turn_ends_with_our_facts_and_a_failure_is_a_link_also_after_a_resume() {
     tui.click(at);
     tui.wait_for("Ln 7");
     tui.quit();
-    sandbox.tui_sized(&[".", "-c"], 200, 50).wait_for("new: test_calc.py:7");
+    let tui = sandbox.tui_sized(&[".", "-c"], 200, 80);
+    tui.wait_for("new: test_calc.py:7");
+    let text = tui.text();
+    let is_row = |line: &str| line.contains(CHECK) && !line.contains("Check failed");
+    let order: Vec<_> = text.lines().filter(|it| is_row(it) || it.contains("All tests pass.")).map(is_row).collect();
+    assert_eq!(order, [true, false, true, false], "{text}");
 }
 
 #[test]
@@ -56,7 +61,8 @@ fn the_check_runs_again_after_a_partial_accept_and_on_t() {
 #[test]
 fn a_review_that_rejects_nothing_runs_nothing_and_the_last_run_serves_the_next_turn() {
     let (_model, sandbox) = project([edit("a + b", "b + a"), done(), edit("a * b", "b * a"), Reply::text("Again.")]);
-    let mut tui = sandbox.tui_sized(&[".", "-y", "--check", "echo >> ../runs"], 200, 50);
+    let sandbox = sandbox.with_config("check = \"echo >> ../runs\"");
+    let mut tui = sandbox.tui_sized(&[".", "-y"], 200, 50);
     tui.submit("one");
     wait_for_idle(&tui, "Check passed");
     tui.press("ctrl+r");

@@ -1,5 +1,6 @@
 //! The services of one working tree, which its sessions and the workbench share.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -73,6 +74,8 @@ pub struct Host {
     /// Where the services run their tasks.
     pub runtime: Handle,
     pub(crate) editor: OnceLock<Followed>,
+    /// The command that last judged each session's work, and whether the user named it as the check.
+    pub(crate) checks: RwLock<HashMap<AgentId, (String, bool)>>,
     settings: RwLock<Arc<Settings>>,
     listeners: RwLock<Vec<SettingsListener>>,
     /// Every project of this run. A second owner of the same files would take the first for another benchmate.
@@ -134,6 +137,7 @@ impl Host {
             secrets,
             intel,
             editor: OnceLock::new(),
+            checks: RwLock::default(),
             listeners: RwLock::default(),
             runtime,
             settings,

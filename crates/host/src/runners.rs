@@ -2,7 +2,7 @@
 
 /// Each is a program, with the words that must follow it.
 const RUNNERS: &str = "pytest, py.test, unittest, tox, nox, mypy, pyright, ruff check, flake8, cargo test, cargo nextest run, \
-    cargo check, cargo clippy, cargo build, go test, go vet, go build, node --test, deno test, jest, vitest, mocha, tsc, \
+    cargo check, cargo clippy, cargo build, go test, go vet, go build, node --test, deno test, jest, vitest, mocha, tape, tsc, \
     eslint, rspec, rake test, phpunit, mix test, dotnet test, mvn test, mvn verify, gradle test, gradlew test, \
     gradlew check, ctest, swift test, zig build test";
 /// These run what the project has named, so the name tells.
@@ -56,4 +56,16 @@ pub(crate) fn is_check(line: &str) -> bool {
 /// Whether it is among what the line does.
 pub(crate) fn runs_a_check(line: &str) -> bool {
     parts(line).any(|words| opening(&words).is_some())
+}
+
+/// Whether it waits for changes instead of ending.
+pub(crate) fn watches(line: &str) -> bool {
+    line.split_whitespace().any(|word| matches!(word, "--watch" | "--watchAll" | "watch") || word.ends_with(":watch"))
+}
+
+/// A line that passes only if each of these does.
+pub(crate) fn all_of(lines: &[String]) -> String {
+    let needs_a_subshell = |line: &str| lines.len() > 1 && (line.contains([';', '|', '\n']) || line.contains("cd "));
+    let apart = |line: &String| if needs_a_subshell(line) { format!("({line})") } else { line.clone() };
+    lines.iter().map(apart).collect::<Vec<_>>().join(" && ")
 }

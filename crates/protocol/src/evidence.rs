@@ -15,6 +15,8 @@ pub struct Evidence {
     pub check: Option<CheckReport>,
     /// Why the work was not checked, as a sentence.
     pub unchecked: Option<String>,
+    /// Whether that is about a check that the user named.
+    pub has_passed_over: bool,
 }
 
 /// The size of a turn's changes.
@@ -50,6 +52,8 @@ pub struct CheckReport {
     pub met_sandbox: bool,
     /// After a pass: the tests, and what configures them, that the turn changed.
     pub changed_tests: Vec<String>,
+    /// After a failure: the files that someone else changed during the turn.
+    pub changed_by_others: Vec<String>,
     /// Whether files have changed since it ran.
     pub stale: bool,
 }
@@ -119,6 +123,9 @@ impl CheckReport {
         {
             let before = if failed { "It failed before these changes too." } else { "It passed before these changes." };
             lines.push((Finding::Detail, before.to_owned()));
+        }
+        if !self.changed_by_others.is_empty() {
+            lines.push((Finding::Doubt, format!("Changed by others meanwhile: {}", self.changed_by_others.join(", "))));
         }
         if self.met_sandbox {
             lines.push((Finding::Doubt, "The sandbox may be the cause. See [sandbox] in the settings.".into()));

@@ -137,6 +137,13 @@ impl Driver {
             (self.emit)(Event::warning(problem));
         }
         // After the hooks, since a formatter among them may have changed what was checked.
+        let holds = end.ending != Ending::Success || self.checker.confirm(&context.access).await;
+        self.session.record_checks(&mut self.checker);
+        let end = match holds {
+            true => end,
+            false if context.access.cancel.is_cancelled() => End::interrupted(),
+            false => End::degraded(Degraded::CheckFailed, &end.text),
+        };
         let has_worked = if self.scope.chat { self.session.turn.wrote } else { self.session.turn.steps > 0 };
         Ok(if has_worked { end.with(self.checker.evidence(&context.access).await) } else { end })
     }

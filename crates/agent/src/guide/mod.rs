@@ -30,19 +30,19 @@ pub(crate) struct Guide {
     context: Arc<TurnContext>,
     model: Model,
     /// Whether the user's last message wants files changed, once the model has been asked.
-    change_wanted: Option<bool>,
+    wish: Option<Result<bool, String>>,
     /// The calls of the last reply were made out of its code blocks.
     rewrote: bool,
 }
 
 impl Guide {
     pub fn new(context: Arc<TurnContext>, model: Model) -> Guide {
-        Guide { context, model, change_wanted: None, rewrote: false }
+        Guide { context, model, wish: None, rewrote: false }
     }
 
     /// The user has said something new.
     pub fn start_over(&mut self) {
-        self.change_wanted = None;
+        self.wish = None;
     }
 
     /// Puts the code that the user's `words` are about before `message`, and how to answer after it. The files that it

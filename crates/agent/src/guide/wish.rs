@@ -17,22 +17,23 @@ const QUOTED_BYTES: usize = 1_000;
 const ANSWER_BYTES: usize = 60;
 
 impl Guide {
-    /// Asked once for each message of the user's. In doubt, they don't.
-    pub(super) async fn wants_a_change(&mut self, session: &mut Session) -> bool {
-        if self.change_wanted.is_none() {
-            let answer = self
-                .ask_what_is_wanted(session)
-                .instrument(debug_span!("request"))
-                .await
-                .and_then(|answer| is_a_change(&answer));
-            if let Some(why) = answer.as_ref().err().filter(|_| !self.context.access.cancel.is_cancelled()) {
-                self.context.access.emit(Event::warning(format!(
-                    "No file was changed, since it is unclear whether you want that: {why}"
-                )));
-            }
-            self.change_wanted = Some(answer.unwrap_or(false));
+    /// Whether the user wants a change, or why that isn't known. The model is asked once for each message.
+    pub async fn wish(&mut self, session: &mut Session) -> Result<bool, String> {
+        if let Some(known) = &self.wish {
+            return known.clone();
         }
-        self.change_wanted == Some(true)
+        let answer = self.ask_what_is_wanted(session).instrument(debug_span!("request")).await;
+        self.wish.insert(answer.and_then(|answer| is_a_change(&answer))).clone()
+    }
+
+    /// In doubt, they don't.
+    pub(super) async fn wants_a_change(&mut self, session: &mut Session) -> bool {
+        let (is_news, wish) = (self.wish.is_none(), self.wish(session).await);
+        if let Some(why) = wish.as_ref().err().filter(|_| is_news && !self.context.access.cancel.is_cancelled()) {
+            let warning = format!("No file was changed, since it is unclear whether you want that: {why}");
+            self.context.access.emit(Event::warning(warning));
+        }
+        wish == Ok(true)
     }
 
     /// The question follows the conversation as it stands, which the server has cached, and doesn't become part of it.

@@ -118,7 +118,7 @@ impl Conversation {
                 self.rewritten();
             }
             Record::Started { .. } | Record::Ended { .. } => self.close_calls(),
-            Record::Spent { .. } | Record::Rewind { .. } | Record::UndoRewind => {}
+            Record::Check(_) | Record::Spent { .. } | Record::Rewind { .. } | Record::UndoRewind => {}
         }
     }
 

@@ -22,6 +22,7 @@ use trajectory::Shelf;
 
 use crate::{Event, Scope, SessionChoice, Stats};
 use benchmate_host::Sink;
+use benchmate_host::check::Checker;
 use benchmate_sys::text::count;
 
 const MAX_ID_LENGTH: usize = 100;
@@ -102,6 +103,11 @@ impl Session {
         stats::add(&mut self.stats, &record);
         self.turn.add(&record);
         self.conversation.apply(record);
+    }
+
+    /// Logs the runs of the check that aren't logged yet.
+    pub fn record_checks(&mut self, checker: &mut Checker) {
+        checker.take_rows().into_iter().for_each(|row| self.record(Record::Check(row)));
     }
 
     /// Also tries again whatever could not be stored so far.

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use benchmate_host::check::Row;
 use benchmate_llm::{Assistant, Image, Stop, ToolResult, ToolSpec, Usage};
 use benchmate_project::Checkpoint;
 use jiff::Timestamp;
@@ -63,6 +64,8 @@ pub(crate) enum Record {
         output: String,
         is_error: bool,
     },
+    /// Work of the check during a turn, as it was shown. The model hears of it in a note, if at all.
+    Check(Row),
     /// Without a `stop`, the reply was broken off.
     Reply {
         message: Assistant,

@@ -22,7 +22,11 @@ pub(super) fn events(records: &[Record], scope: &Scope) -> Vec<Event> {
             Record::Reply { message, .. } => {
                 events.extend((!message.thinking.is_empty()).then(|| Event::Thinking(message.thinking.clone())));
                 events.extend((!message.text.is_empty()).then(|| Event::Text(message.text.clone())));
+                events.push(Event::Replied);
                 open.extend(&message.calls);
+            }
+            Record::Check(row) => {
+                events.extend(finished(row.call(format!("check-{index}")), &row.output, row.is_error, row.duration_ms));
             }
             Record::Result { result, tool, title, duration_ms } => {
                 if let Some(at) = open.iter().position(|call| call.id == result.call_id) {
@@ -52,7 +56,7 @@ pub(super) fn events(records: &[Record], scope: &Scope) -> Vec<Event> {
                 let last = match ending {
                     // The summary of `task_done` is in no reply's text.
                     Ending::Success | Ending::Degraded(Degraded::CheckFailed)
-                        if matches!(events.last(), Some(Event::ToolFinished { .. })) =>
+                        if ends_with_a_call(&records[..index]) =>
                     {
                         Some(Event::Text(result.clone()))
                     }
@@ -71,6 +75,11 @@ pub(super) fn events(records: &[Record], scope: &Scope) -> Vec<Event> {
     }
     interrupt(&mut events, &mut open);
     events
+}
+
+fn ends_with_a_call(records: &[Record]) -> bool {
+    let last = records.iter().rfind(|it| matches!(it, Record::User(_) | Record::Reply { .. } | Record::Result { .. }));
+    matches!(last, Some(Record::Result { .. }))
 }
 
 fn interrupt(events: &mut Vec<Event>, open: &mut Vec<&llm::ToolCall>) {

@@ -2,6 +2,7 @@
 
 use benchmate_host::check::{Checker, Conclusion, Feedback};
 use benchmate_llm::{Reply, ToolResult};
+use futures_util::FutureExt;
 
 use super::Turn;
 use crate::end::End;
@@ -22,10 +23,12 @@ impl<'a> Turn<'a> {
             return checker.hear(said);
         }
         checker.begin(access, said);
-        if self.guide.needs_the_failure_first()
-            && let Some(feedback) = checker.failure_to_start_from(access, self.context.result_limit()).await
-        {
-            self.tell_of_failure(feedback).await;
+        if self.guide.needs_the_failure_first() {
+            let feedback = checker.failure_to_start_from(access, self.context.result_limit()).await;
+            self.session.record_checks(checker);
+            if let Some(feedback) = feedback {
+                self.tell_of_failure(feedback).await;
+            }
         }
     }
 
@@ -48,6 +51,7 @@ impl<'a> Turn<'a> {
         for effect in effects.iter().flatten() {
             checker.before(&self.context.access, effect).await;
         }
+        self.session.record_checks(checker);
         effects
     }
 
@@ -63,7 +67,10 @@ impl<'a> Turn<'a> {
     pub(super) async fn check_answer(&mut self, answer: String, has_steps: bool) -> Result<Option<String>, End> {
         let Some(checker) = &mut self.checker else { return Ok(Some(answer)) };
         let access = &self.context.access;
-        match checker.conclude(access, self.context.result_limit()).await {
+        let wish = self.guide.wish(self.session).map(Result::ok);
+        let conclusion = checker.conclude_asking(access, self.context.result_limit(), wish).await;
+        self.session.record_checks(checker);
+        match conclusion {
             _ if access.cancel.is_cancelled() => Err(End::interrupted()),
             Conclusion::Done => Ok(Some(answer)),
             // Where it wasn't allowed to change anything, that is the reason to give.

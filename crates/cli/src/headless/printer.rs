@@ -82,7 +82,10 @@ impl Printer {
         let reader_left = !self.print_result(outcome);
         // A check of the user's own has its evidence as its result.
         if let Some(evidence) = outcome.evidence.as_deref().filter(|_| outcome.turns > 0)
-            && (self.watched || evidence.check.is_some() || outcome.ending != Ending::Success)
+            && (self.watched
+                || evidence.check.is_some()
+                || evidence.has_passed_over
+                || outcome.ending != Ending::Success)
         {
             evidence.text().lines().for_each(note);
         }

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use benchmate_project::{Checkpoint, Rewind, RewindFile, RewindPreview};
+use benchmate_project::{Checkpoint, FileKind, Rewind, RewindFile, RewindPreview};
 use benchmate_protocol::{Changed, Mode};
 
+use super::snapshot::Snapshot;
 use crate::gate::{Effect, Verdict};
 use crate::runners;
 use crate::sandbox::Confinement;
 use crate::{Access, Host, blocking};
 
-const NAMED_TESTS: usize = 8;
+const NAMED_FILES: usize = 8;
 const TEST_FOLDERS: [&str; 8] = ["test", "tests", "spec", "__tests__", "__snapshots__", "testdata", "fixtures", "e2e"];
 /// The first part of the name of a file that says which tests run, and how.
 const TEST_SETTINGS: [&str; 6] = ["conftest", "pytest", "tox", "jest", "vitest", "phpunit"];
@@ -49,13 +50,32 @@ impl TurnChanges {
         };
         let edited = self.0.files.iter().filter(|file| is_test(&file.path) || changes_tests_within(file));
         let moved = self.0.moves.iter().map(|(_, from)| from).filter(|from| is_test(from));
-        let mut names: Vec<_> = edited.map(|file| &file.path).chain(moved).map(|path| host.shown(path)).collect();
-        if names.len() > NAMED_TESTS {
-            let more = names.split_off(NAMED_TESTS).len();
-            names.push(format!("and {more} more"));
-        }
-        names
+        first_names(host, edited.map(|file| file.path.as_path()).chain(moved.map(|from| from.as_path())))
     }
+
+    /// The first of the files that differ between two moments by more than these changes.
+    pub fn by_others(&self, host: &Host, before: &Snapshot, after: &Snapshot) -> Vec<String> {
+        let RewindPreview { files, moves, not_kept, .. } = &self.0;
+        let is_others = |path: &&Path| match files.iter().find(|file| file.path == *path) {
+            Some(own) => {
+                own.kind != FileKind::Deleted && before.had(path, own.new.to_string().as_bytes()) == Some(false)
+            }
+            None => {
+                let mut own = moves.iter().flat_map(|(to, from)| [to, from]).chain(not_kept);
+                !before.agrees_on(path, after) && !own.any(|own| path.starts_with(own))
+            }
+        };
+        first_names(host, before.touched_until(after).into_iter().filter(is_others))
+    }
+}
+
+fn first_names<'a>(host: &Host, paths: impl Iterator<Item = &'a Path>) -> Vec<String> {
+    let mut names: Vec<_> = paths.map(|path| host.shown(path)).collect();
+    if names.len() > NAMED_FILES {
+        let more = names.split_off(NAMED_FILES).len();
+        names.push(format!("and {more} more"));
+    }
+    names
 }
 
 pub(super) fn is_checklist(path: &Path) -> bool {

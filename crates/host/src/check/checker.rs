@@ -1,16 +1,19 @@
 //! When the check runs, and what follows from its result.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use benchmate_project::Checkpoint;
 use benchmate_protocol::{Evidence, Mode};
 use benchmate_sys::text::headline;
+use futures_util::FutureExt;
 
+use super::baseline::Baseline;
 use super::changes::{self, TurnChanges};
 use super::choice::{Check, Choice};
 use super::request::{self, Request};
-use super::run::{self, Purpose, Run};
+use super::row::Row;
+use super::run::{self, Purpose, Run, Running};
 use super::{Account, Conclusion, Feedback, failures, feedback};
 use crate::gate::{Effect, Permit};
 use crate::runners;
@@ -24,6 +27,10 @@ const MOST_RETURNS: u32 = 3;
 pub struct Checker {
     choice: Choice,
     last: Option<Arc<Run>>,
+    /// Since that run the agent has written, or run what may write. Not all of that shows in a snapshot.
+    is_outdated: bool,
+    /// Those of this turn's runs that the backend has not taken yet.
+    rows: Vec<Row>,
     /// A command that took too long to be run before a change.
     too_slow: Option<String>,
     /// The failures that the agent has heard of in this conversation.
@@ -40,9 +47,13 @@ struct Work {
     since: Option<Checkpoint>,
     /// The run before the first change. `Some(None)` once it is too late for one.
     baseline: Option<Option<Arc<Run>>>,
+    /// The agent has set out to change something.
+    acted: bool,
     wrote: bool,
     /// The last run came after the agent's last call that could change anything.
     is_checked: bool,
+    /// This turn has come to a pass.
+    has_passed: bool,
     returns: u32,
     /// What the gate, or the user, said to running this command in this mode.
     clearance: Option<(String, Mode, Result<Permit, Refusal>)>,
@@ -59,6 +70,7 @@ impl Checker {
             self.work = Work { since: Some(access.host.project.checkpoint()), ..Work::default() };
         }
         (self.work.is_checked, self.work.clearance, self.work.not_run) = (false, None, None);
+        (self.work.has_passed, self.rows) = Default::default();
         self.hear(messages);
     }
 
@@ -79,11 +91,15 @@ impl Checker {
             return;
         }
         self.work.is_checked = false;
-        if self.work.baseline.is_none()
-            && let Some(check) = self.due_check(access, &self.request(access))
+        if let Some(check) = self.due_check(access, &self.request(access))
             && changes::may_follow_from(access, effect, &check.line)
         {
-            self.work.baseline = Some(self.baseline(access, &check).await);
+            if self.work.baseline.is_none() {
+                self.work.baseline = Some(self.run_first(access, &check).await);
+            }
+            self.work.acted = true;
+            // A write tells us when it has happened. A command may change ignored files, or leave that to a job.
+            self.is_outdated |= !matches!(effect, Effect::Write(_));
         }
     }
 
@@ -91,8 +107,8 @@ impl Checker {
     pub async fn failure_to_start_from(&mut self, access: &Access, room: usize) -> Option<Feedback> {
         let request = self.request(access);
         let check =
-            self.due_check(access, &request).filter(|_| request.wants_a_pass && self.work.baseline.is_none())?;
-        let run = self.baseline(access, &check).await;
+            self.due_check(access, &request).filter(|_| request.is_about_passing && self.work.baseline.is_none())?;
+        let run = self.run_first(access, &check).await;
         self.work.baseline = Some(run.clone());
         run.filter(|run| !run.passed()).map(|run| feedback::before_work(&run, room))
     }
@@ -100,6 +116,7 @@ impl Checker {
     /// The agent has changed a file.
     pub fn note_write(&mut self) {
         (self.work.wrote, self.work.is_checked) = (true, false);
+        self.is_outdated |= self.work.acted;
     }
 
     /// The agent has run a command. If that ran tests and failed, the evidence says so where no check does.
@@ -109,41 +126,101 @@ impl Checker {
         }
     }
 
+    /// The runs since the last call, for the session's log.
+    pub fn take_rows(&mut self) -> Vec<Row> {
+        std::mem::take(&mut self.rows)
+    }
+
     /// The agent wants to finish. A failure for it takes at most about `room` bytes.
     pub async fn conclude(&mut self, access: &Access, room: usize) -> Conclusion {
+        self.conclude_asking(access, room, async { None }).await
+    }
+
+    /// The same for a backend that can ask its model whether the user wants a change. `wish` is awaited only if the
+    /// agent has changed nothing and the answer matters.
+    pub async fn conclude_asking(
+        &mut self,
+        access: &Access,
+        room: usize,
+        wish: impl Future<Output = Option<bool>>,
+    ) -> Conclusion {
         let request = self.request(access);
         let Some(check) = self.due_check(access, &request) else { return Conclusion::Done };
-        let is_red = self.last.as_ref().is_some_and(|last| !last.passed());
-        let is_the_task = request.wants_a_pass || (request.wants_a_fix && (check.is_from_flag || is_red));
-        let baseline = self.work.baseline.clone().flatten().filter(|baseline| baseline.command == check.line);
-        if !is_the_task && self.changes(access).await.is_some_and(|changes| !changes.matter()) {
-            // It set out to change something and didn't, so the run from before that still stands.
-            return if is_red && baseline.is_some() { Conclusion::Failed } else { Conclusion::Done };
-        }
-        // The agent has heard of this very result, and has left it at that.
-        if let Some(run) = self.current_run(access, &check).await.filter(|_| self.work.is_checked) {
+        let wish = wish.map(|said| said.unwrap_or(check.is_from_flag || request.is_goal())).shared();
+        let is_idle = !self.work.acted && self.changes(access).await.is_some_and(|changes| !changes.matter());
+        let stands = |run: &Arc<Run>| match is_idle {
+            // The agent has heard of this very result, and has left it at that.
+            _ if self.work.is_checked => true,
+            _ if request.is_goal() => false,
+            true => run.passed(),
+            // Its edits were refused, or missed.
+            false => !self.work.wrote,
+        };
+        if let Some(run) = self.current_run(access, &check).await.filter(stands) {
             return if run.passed() { Conclusion::Done } else { Conclusion::Failed };
         }
-        let run = match self.run(access, &check, Purpose::Verdict).await {
+        // An exit code answers for the check that the run was given, whatever was asked.
+        let is_binding = check.is_from_flag
+            || (request.is_named_now && !access.interactive() && matches!(access.mode(), Mode::Auto | Mode::Yolo));
+        if is_idle && !is_binding && !wish.clone().await {
+            return Conclusion::Done;
+        }
+        let run = match self.verdict(access, &check).await {
             Ok(run) if run.passed() => return Conclusion::Done,
             Ok(run) => run,
-            Err(refusal) => {
-                self.work.not_run = Some(run::why_not(&check, &refusal));
-                // The one is the user's own choice, and the other has an ending of its own.
-                let is_excused = matches!(refusal, Refusal::Declined(_) | Refusal::Unattended(_));
-                return if is_excused { Conclusion::Done } else { Conclusion::Failed };
-            }
+            // The one is the user's own choice, and the other has an ending of its own.
+            Err(Refusal::Declined(_) | Refusal::Unattended(_)) => return Conclusion::Done,
+            Err(_) => return Conclusion::Failed,
         };
+        let (baseline, must_pass) = (self.baseline_of(access, &run).await, request.is_goal() || is_idle);
         let is_old_news = |failure: &failures::Failure| {
-            self.told.contains(&failure.name) && run::is_new(failure, baseline.as_deref()) == Some(false)
+            self.told.contains(&failure.name)
+                && (baseline.is_new(failure) == Some(false) || !baseline.others.is_empty())
         };
         let has_news = run.failures.is_empty() || !run.failures.iter().all(is_old_news);
-        if self.work.returns == MOST_RETURNS || !(is_the_task || has_news) {
+        if self.work.returns == MOST_RETURNS || !(must_pass || has_news) || (is_idle && !wish.await) {
             return Conclusion::Failed;
         }
         self.work.returns += 1;
         self.told.extend(run.failures.iter().map(|failure| failure.name.clone()));
-        Conclusion::GoOn(feedback::after_work(&run, baseline.as_deref(), request.wants_a_pass, room))
+        Conclusion::GoOn(feedback::after_work(&run, &baseline, must_pass, room))
+    }
+
+    /// Call it when a turn has ended well and its hooks have run. If they or a background job have changed what passed,
+    /// the check runs again. Gives whether the turn still ends well.
+    pub async fn confirm(&mut self, access: &Access) -> bool {
+        let check = self.due_check(access, &self.request(access));
+        let Some(check) = check.filter(|_| self.work.has_passed) else { return true };
+        // They would end with the run anyway, and could change files until then.
+        for job in access.host.shell.jobs().iter().filter(|job| job.end.is_none() && !access.interactive()) {
+            access.host.shell.stop_job(job.id);
+            access.host.shell.job_ended(job.id).await;
+        }
+        self.current_run(access, &check).await.is_some()
+            || match self.verdict(access, &check).await {
+                Ok(run) => run.passed(),
+                Err(refusal) => matches!(refusal, Refusal::Declined(_)),
+            }
+    }
+
+    async fn verdict(&mut self, access: &Access, check: &Check) -> Result<Arc<Run>, Refusal> {
+        let run = self.run(access, check, Purpose::Verdict).await;
+        if run.is_ok() {
+            access.host.checks.write().insert(access.seen.agent(), (check.line.clone(), check.is_users));
+        }
+        self.work.has_passed = run.as_ref().is_ok_and(|run| run.passed());
+        self.work.not_run = run.as_ref().err().map(|refusal| run::why_not(check, refusal));
+        run
+    }
+
+    async fn baseline_of(&self, access: &Access, run: &Arc<Run>) -> Baseline {
+        let first = self.work.baseline.clone().flatten();
+        let Some(first) = first.filter(|first| first.command == run.command && !Arc::ptr_eq(first, run)) else {
+            return Baseline::default();
+        };
+        let own = if run.passed() { None } else { self.changes(access).await };
+        let others = own.map(|own| own.by_others(&access.host, &first.snapshot, &run.snapshot)).unwrap_or_default();
+        Baseline { run: Some(first), others }
     }
 
     /// `/check [COMMAND]`: runs the check, or else the one that the project's files suggest. `None` if that
@@ -162,9 +239,18 @@ impl Checker {
         self.run_between_turns(access, &check, Purpose::Asked, room).await
     }
 
-    /// The same after a review, if there is a check and not just a proposal.
+    /// The same after a review, if there is a check and not just a proposal. What was rejected may be any session's
+    /// work, so their checks run too.
     pub async fn run_again(&mut self, access: &Access, room: usize) -> Result<Option<Account>, String> {
-        let Some(check) = self.due_check(access, &self.request(access)) else { return Ok(None) };
+        let mut checks = access.host.checks.read().clone();
+        checks.remove(&access.seen.agent());
+        let own = self.due_check(access, &self.request(access)).map(|check| (check.line, check.is_users));
+        let checks: BTreeMap<_, _> = checks.into_values().chain(own).collect();
+        if checks.is_empty() || self.choice.is_off(&access.host) || access.mode() == Mode::Plan {
+            return Ok(None);
+        }
+        let is_users = checks.values().all(|is_users| *is_users);
+        let check = Check { line: runners::all_of(&Vec::from_iter(checks.into_keys())), is_users, is_from_flag: false };
         self.run_between_turns(access, &check, Purpose::Verdict, room).await
     }
 
@@ -177,7 +263,7 @@ impl Checker {
     ) -> Result<Option<Account>, String> {
         self.work.clearance = None;
         let run = self.run(access, check, purpose).await.map_err(|refusal| run::why_not(check, &refusal))?;
-        let evidence = Evidence { check: Some(run.report(None)), ..Evidence::default() };
+        let evidence = Evidence { check: Some(Baseline::default().report(&run)), ..Evidence::default() };
         let (command, output) = (access.host.mask_keys(&check.line).into_owned(), feedback::account(&run, room));
         Ok(Some(Account { command, output, passed: run.passed(), evidence }))
     }
@@ -188,15 +274,16 @@ impl Checker {
         let check = self.choice.check(&access.host, &self.request(access));
         let mut evidence = Evidence { changed: changes.as_ref().map(TurnChanges::size), ..Evidence::default() };
         if let Some(run) = self.last.as_ref().filter(|run| check.as_ref().is_some_and(|it| it.line == run.command)) {
-            let baseline = work.baseline.clone().flatten().filter(|baseline| !Arc::ptr_eq(baseline, run));
-            let mut report = run.report(baseline.as_deref());
-            report.stale = !run.is_current(access).await;
+            let mut report = self.baseline_of(access, run).await.report(run);
+            report.stale = self.is_outdated || !run.is_current(access).await;
             if let Some(changes) = changes.as_ref().filter(|_| report.passed && !report.stale) {
                 report.changed_tests = changes.tests(&access.host, &run.command);
             }
             evidence.check = Some(report);
         }
-        evidence.unchecked = work.not_run.clone();
+        let endless = |line: String| format!("Not checked with `{}`, which never ends.", access.host.mask_keys(&line));
+        evidence.unchecked = work.not_run.clone().or_else(|| self.request(access).watcher.map(endless));
+        evidence.has_passed_over = evidence.unchecked.is_some();
         if evidence.check.is_none() && evidence.unchecked.is_none() {
             let failed = work.failed_command.iter().map(|command| format!("The agent's last `{command}` failed."));
             let gap = changes.is_none_or(|changes| changes.matter()).then(|| self.choice.gap(&access.host, check));
@@ -217,7 +304,7 @@ impl Checker {
 
     /// `None` if they can't be worked out.
     async fn changes(&self, access: &Access) -> Option<TurnChanges> {
-        match self.work.since.filter(|_| self.work.wrote) {
+        match self.work.since.filter(|_| self.work.wrote || self.work.acted) {
             Some(since) => TurnChanges::since(access, since).await,
             None => Some(TurnChanges::default()),
         }
@@ -225,11 +312,11 @@ impl Checker {
 
     /// The last run, if it was of this check and on the files as they are.
     async fn current_run(&self, access: &Access, check: &Check) -> Option<Arc<Run>> {
-        let run = self.last.clone().filter(|run| run.command == check.line)?;
+        let run = self.last.clone().filter(|run| run.command == check.line && !self.is_outdated)?;
         run.is_current(access).await.then_some(run)
     }
 
-    async fn baseline(&mut self, access: &Access, check: &Check) -> Option<Arc<Run>> {
+    async fn run_first(&mut self, access: &Access, check: &Check) -> Option<Arc<Run>> {
         if self.work.wrote {
             return None;
         }
@@ -240,11 +327,11 @@ impl Checker {
         if would_ask || self.too_slow.as_ref() == Some(&check.line) {
             return None;
         }
-        let earlier = self.last.clone();
+        let earlier = (self.last.clone(), self.is_outdated);
         let run = self.run(access, check, Purpose::Baseline).await.ok()?;
         self.work.is_checked = false;
         if run.exit_code().is_none() {
-            (self.too_slow, self.last) = (Some(check.line.clone()), earlier);
+            (self.too_slow, (self.last, self.is_outdated)) = (Some(check.line.clone()), earlier);
             return None;
         }
         Some(run)
@@ -254,14 +341,16 @@ impl Checker {
         let mode = access.mode();
         // One answer holds for the turn, except in the mode that asks before every command.
         let known = self.work.clearance.take().filter(|it| it.0 == check.line && it.1 == mode && mode != Mode::Strict);
-        let row = run::Row::begin(access, check, purpose);
+        let running = Running::begin(access, check, purpose);
         let clearance = match known {
             Some((.., clearance)) => clearance,
-            None => row.clear().await,
+            None => running.clear().await,
         };
         self.work.clearance = Some((check.line.clone(), mode, clearance.clone()));
-        let run = Arc::new(row.run(clearance).await?);
-        (self.last, self.work.is_checked) = (Some(run.clone()), true);
+        let (run, row) = running.run(clearance).await;
+        self.rows.push(row);
+        let run = Arc::new(run?);
+        (self.last, self.work.is_checked, self.is_outdated) = (Some(run.clone()), true, false);
         Ok(run)
     }
 }

@@ -53,19 +53,26 @@ impl Choice {
         self.typed.clone().or_else(|| configured(host))
     }
 
+    pub fn is_off(&self, host: &Host) -> bool {
+        self.own(host).is_some_and(|own| own.is_empty())
+    }
+
     pub fn check(&self, host: &Host, request: &Request) -> Option<Check> {
         let found = |line: &str| Check { line: proposal::runnable(host, line), is_users: false, is_from_flag: false };
         let is_from_flag = self.typed.is_none() && is_from_flag(host);
         match (self.own(host), &request.command) {
             _ if host.chat => None,
             (Some(own), _) if own.is_empty() => None,
-            // To be asked to make one command pass says more about this turn than a setting does.
-            (Some(own), Some(named)) if request.names_its_goal && !is_from_flag && !own.contains(named) => {
+            // The message says more about its own task than a setting does.
+            (Some(own), Some(named)) if request.is_named_now && !is_from_flag && !own.contains(named) => {
                 Some(found(named))
             }
             (Some(line), _) => Some(Check { line, is_users: true, is_from_flag }),
             (None, Some(named)) => Some(found(named)),
-            (None, None) if request.wants_a_pass || self.took_proposal => proposal::propose(host).map(|it| found(&it)),
+            (None, None) if request.watcher.is_some() => None,
+            (None, None) if request.is_about_passing || self.took_proposal => {
+                proposal::propose(host).map(|it| found(&it))
+            }
             (None, None) => None,
         }
     }

@@ -2,6 +2,7 @@
 
 use benchmate_sys::text::{head, head_and_tail, tail};
 
+use super::baseline::Baseline;
 use super::failures::Failure;
 use super::run::Run;
 
@@ -35,8 +36,8 @@ fn showing(run: &Run, failures: &[&Failure], room: usize) -> Feedback {
     }
 }
 
-pub(super) fn after_work(run: &Run, baseline: Option<&Run>, must_pass: bool, room: usize) -> Feedback {
-    let ranked = run.ranked(baseline);
+pub(super) fn after_work(run: &Run, baseline: &Baseline, must_pass: bool, room: usize) -> Feedback {
+    let ranked = baseline.rank(run);
     let has_news = ranked.iter().any(|(_, new)| *new != Some(false));
     // Old failures would distract from new ones, unless they are the task.
     let shown = ranked.iter().filter(|(_, new)| must_pass || !has_news || *new != Some(false));
@@ -46,11 +47,15 @@ pub(super) fn after_work(run: &Run, baseline: Option<&Run>, must_pass: bool, roo
         let names = ranked.iter().filter(|(_, new)| *new == wanted).map(|(failure, _)| failure.name.as_str());
         text.extend(list(names.collect()).map(|names| format!("{title}: {names}\n")));
     }
-    let was_red = baseline.map(|baseline| !baseline.passed());
+    let was_red = baseline.failed();
     text.extend(was_red.filter(|_| ranked.is_empty()).map(|was_red| match was_red {
         true => "It failed before your changes too.\n",
         false => "It passed before your changes.\n",
     }));
+    if !baseline.others.is_empty() {
+        let files = baseline.others.join(", ");
+        text += &format!("Someone else changed {files} meanwhile, which may be the cause. Don't undo their work.\n");
+    }
     text += match must_pass || was_red == Some(false) {
         true => "The work is not done. Fix the cause, and don't weaken the tests. If you can't, say why.",
         false => {

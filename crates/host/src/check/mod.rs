@@ -3,6 +3,7 @@
 //! A backend keeps a [`Checker`], and tells it what the user asks, when files are about to change, and when the agent
 //! wants to finish. Nothing here knows which agent that is.
 
+mod baseline;
 mod changes;
 mod checker;
 mod choice;
@@ -10,6 +11,7 @@ mod failures;
 mod feedback;
 mod proposal;
 mod request;
+mod row;
 mod run;
 mod snapshot;
 mod tooling;
@@ -18,6 +20,7 @@ pub use changes::is_test;
 pub use checker::Checker;
 pub use choice::configured;
 pub use feedback::Feedback;
+pub use row::{OpenRow, Row};
 pub use tooling::Tooling;
 
 /// What follows when an agent wants to finish.

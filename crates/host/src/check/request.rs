@@ -1,11 +1,11 @@
-//! What the user's words say about a check: the command that they name, and whether the task is to make it pass.
+//! The commands that the user's messages name.
 //!
-//! This goes by English words, and a few Chinese ones. A miss leaves the check to the settings and to whether files
-//! changed, and a command that is found still passes the gate.
+//! A command that tests, builds or lints is known by its own words, whatever is said around it. The English words here
+//! can only add a check, or honour a "don't run".
 
 use std::path::Path;
 
-use benchmate_sys::text::head;
+use benchmate_sys::text::{head, tail};
 
 use super::proposal::is_installed;
 use crate::runners;
@@ -14,29 +14,23 @@ use crate::runners;
 pub(super) const MESSAGES_READ: usize = 20;
 const BYTES_READ: usize = 16_000;
 const LONGEST_COMMAND: usize = 400;
-const MOST_COMMANDS: usize = 3;
-/// Stands for a command in the prose around it.
-const COMMAND: &str = "benchmatecommand";
+const MOST_COMMANDS: usize = 4;
 
-const ASKING: &str = "why what how which where when who explain describe show list tell does did is are";
-const DENYING: &str = "don't dont not never without no 不要 别";
-const FIXING: &str = "fix repair mend 修复 修好";
-const WANTING: &str = "make get until so should must ensure need needs 让 使 确保";
+const REFUSING: [&str; 6] = ["don't run", "dont run", "do not run", "never run", "without running", "不要运行"];
 const PASSING: &str = "pass passes passing green succeed succeeds exit exits 通过";
 const FAILING: &str = "fail fails failed failing failure failures broken red 失败";
 const TESTS: &str = "test tests check checks suite build ci lint 测试";
-const TRYING: &str = "run verify test check";
 
 #[derive(Clone, Default)]
 pub(super) struct Request {
-    /// From the latest message that names one.
+    /// All those of the latest message that names any, as one line.
     pub command: Option<String>,
-    /// The task is to make a check pass.
-    pub wants_a_pass: bool,
-    /// That check is `command`.
-    pub names_its_goal: bool,
-    /// The task is to fix something.
-    pub wants_a_fix: bool,
+    /// That message is the one that is being worked on.
+    pub is_named_now: bool,
+    /// It speaks of tests that pass or fail, so they are likely its subject.
+    pub is_about_passing: bool,
+    /// A command of that message which never ends.
+    pub watcher: Option<String>,
 }
 
 /// Whether the message only has the agent carry on with the one before.
@@ -55,33 +49,27 @@ impl Request {
         Self { command: latest.command.or_else(|| requests.find_map(|earlier| earlier.command)), ..latest }
     }
 
+    /// Whether the check is likely the task itself, and not just a safeguard beside it.
+    pub fn is_goal(&self) -> bool {
+        self.is_named_now || self.is_about_passing
+    }
+
     fn of(message: &str, root: &Path) -> Self {
-        let (prose, mut commands) = take_commands(message, root);
-        let prose = prose.to_lowercase();
-        let sentences = prose.split(['\n', '?', '!', ';', '。', '？']).flat_map(|part| part.split(". "));
-        let (questions, orders): (Vec<_>, Vec<_>) = sentences.partition(|sentence| {
-            words(sentence).next().is_some_and(|first| has(first, ASKING)) || has(sentence, "为什么 解释")
+        let (prose, commands) = take_commands(message, root);
+        let (watchers, mut commands): (Vec<_>, Vec<_>) = commands.into_iter().partition(|it| runners::watches(it));
+        let (prose, is_named_now) = (prose.to_lowercase(), !commands.is_empty());
+        let fixes_tests = prose.split("fix ").skip(1).any(|rest| {
+            let mut object = words(rest).skip_while(|word| *word == "the");
+            object.next().is_some_and(|word| has(word, TESTS))
         });
-        let is_about_tests = |text: &str| has(text, TESTS) || text.contains(COMMAND);
-        let is_ordered =
-            |sentence: &str, verbs| position(sentence, verbs).is_some_and(|at| !is_denied(&sentence[..at]));
-        let wants_a_fix = orders.iter().any(|sentence| is_ordered(sentence, FIXING));
-        let says_pass = orders.iter().any(|sentence| {
-            is_ordered(sentence, WANTING)
-                && position(sentence, PASSING).is_some_and(|at| is_about_tests(&sentence[..at]))
-        });
-        let is_red = has(&prose, FAILING) && is_about_tests(&prose);
-        let fixes_tests =
-            ["fix the tests", "fix the build", "fix the check", "fix tests"].iter().any(|it| prose.contains(it));
-        let is_report = is_red && questions.is_empty() && !has(&prose, "tell explain report") && !commands.is_empty();
-        let wants_a_pass = says_pass || is_report || (wants_a_fix && (is_red || fixes_tests || !commands.is_empty()));
-        // A command may also be mere subject matter, as in "mention `npm test` in the README".
-        if !(wants_a_pass || has(&prose, TRYING) || has(&prose, FAILING) || !prose.is_ascii()) {
-            commands.clear();
+        let speaks_of_results = has(&prose, PASSING) || has(&prose, FAILING) || (is_named_now && has(&prose, "fix"));
+        commands.truncate(MOST_COMMANDS);
+        Self {
+            command: is_named_now.then(|| runners::all_of(&commands)),
+            is_named_now,
+            is_about_passing: fixes_tests || (speaks_of_results && (is_named_now || has(&prose, TESTS))),
+            watcher: watchers.into_iter().next(),
         }
-        commands.truncate(if says_pass { MOST_COMMANDS } else { 1 });
-        let command = (!commands.is_empty()).then(|| commands.join(" && "));
-        Self { names_its_goal: wants_a_pass && command.is_some(), command, wants_a_pass, wants_a_fix }
     }
 }
 
@@ -89,32 +77,29 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && !"'_".contains(c)).filter(|word| !word.is_empty())
 }
 
-/// Where the first of the words in `list` is. Chinese has no spaces between words.
-fn position(text: &str, list: &str) -> Option<usize> {
-    let whole = words(text).find(|word| list.split(' ').any(|known| known.eq_ignore_ascii_case(word)));
-    let whole = whole.map(|word| word.as_ptr().addr() - text.as_ptr().addr());
-    whole.or_else(|| list.split(' ').filter(|known| !known.is_ascii()).find_map(|known| text.find(known)))
-}
-
+/// Whether one of the words in `list` is there. Chinese has no spaces between words.
 fn has(text: &str, list: &str) -> bool {
-    position(text, list).is_some()
+    list.split(' ').any(|known| match known.is_ascii() {
+        true => words(text).any(|word| known.eq_ignore_ascii_case(word)),
+        false => text.contains(known),
+    })
 }
 
-/// Whether the few words that end `before` say not to do what follows.
-fn is_denied(before: &str) -> bool {
-    let clause = before.rsplit(['.', ',', ';', ':', '\n', '，', '。']).next().unwrap_or_default();
-    clause.split_whitespace().rev().take(3).any(|word| has(word, DENYING))
+/// Whether `before` ends by saying not to run what follows.
+fn is_refused(before: &str) -> bool {
+    let end = tail(before.trim_end(), 20).to_lowercase().replace('’', "'");
+    REFUSING.iter().any(|phrase| end.ends_with(phrase))
 }
 
-/// The message with a placeholder for each command that could be a check, and those commands.
+/// The message without the commands that could be a check, and those commands.
 fn take_commands(message: &str, root: &Path) -> (String, Vec<String>) {
     let (mut prose, mut commands, mut is_fenced) = (String::new(), Vec::<String>::new(), false);
     let mut take = |prose: &mut String, command: &str| {
-        let is_usable = command.len() <= LONGEST_COMMAND && !command.contains("watch") && !is_denied(prose);
+        let is_usable = command.len() <= LONGEST_COMMAND && !is_refused(prose);
         if is_usable && commands.iter().all(|known| known != command) {
             commands.push(command.to_owned());
         }
-        *prose += &format!(" {COMMAND} ");
+        *prose += " … ";
     };
     for line in message.lines().map(str::trim) {
         if line.starts_with("```") && !line[3..].contains('`') {
@@ -187,43 +172,32 @@ mod tests {
 
     fn read(messages: &[&str]) -> (Option<String>, bool) {
         let request = Request::read(&messages.iter().map(|it| (*it).to_owned()).collect::<Vec<_>>(), Path::new("/"));
-        (request.command, request.wants_a_pass)
+        (request.command, request.is_about_passing)
     }
 
     #[test]
-    fn a_command_and_the_wish_to_pass_it_are_read_from_ordinary_requests() {
-        for (message, command, wants_a_pass) in [
-            ("Make `pytest -q tests/test_a.py` pass.", "pytest -q tests/test_a.py", true),
-            ("`python3 -m unittest test_gcd` fails. Fix the bug in gcd.py.", "python3 -m unittest test_gcd", true),
-            (
-                "python -m pytest tests/a.py::test_x -q fails, please fix",
-                "python -m pytest tests/a.py::test_x -q",
-                true,
-            ),
-            ("get cargo test -p core passing", "cargo test -p core", true),
-            ("Fix it so that go test ./... passes.", "go test ./...", true),
-            ("make npm test pass", "npm test", true),
-            ("Why does `npm run lint` fail? Fix it.", "npm run lint", true),
-            ("This fails:\n```\n$ cd web && CI=1 pnpm test\nError: no\n```", "cd web && CI=1 pnpm test", true),
-            ("Make `cargo test` and `cargo clippy` pass", "cargo test && cargo clippy", true),
-            ("Edit a.txt until `grep -q x a.txt` succeeds", "grep -q x a.txt", true),
-            ("Fix the bug. Test with: python3 test_sort.py", "python3 test_sort.py", true),
-            ("让 `uv run pytest` 通过", "uv run pytest", true),
-            ("Add a flag. Verify with `./run_tests.sh`.", "./run_tests.sh", false),
-            ("Why does `cargo test` fail?", "cargo test", false),
-            ("Run pytest, and tell me what fails", "pytest", false),
-            ("make tests pass", "", true),
-            ("Fix the failing test", "", true),
-            ("Fix the typo in the test's docstring", "", false),
-            ("Make `sort` pass the key on", "", false),
-            ("`rm data.txt` fails", "", false),
-            ("Rename it, but don't run `cargo test`", "", false),
-            ("Mention `npm test` in the README", "", false),
-            ("Run `jest --watch`", "", false),
-            ("What would make the tests pass?", "", false),
+    fn commands_are_read_from_ordinary_requests() {
+        for (message, command) in [
+            ("Make `pytest -q tests/test_a.py` pass.", "pytest -q tests/test_a.py"),
+            ("python -m pytest tests/a.py::test_x -q fails, please fix", "python -m pytest tests/a.py::test_x -q"),
+            ("get cargo test -p core passing", "cargo test -p core"),
+            ("Fix it so that go test ./... passes.", "go test ./..."),
+            ("make npm test pass", "npm test"),
+            ("This fails:\n```\n$ cd web && CI=1 pnpm test\nError: no\n```", "cd web && CI=1 pnpm test"),
+            ("`cargo test` passes but `cargo clippy` fails", "cargo test && cargo clippy"),
+            ("`cd web && npm test` and `pytest`", "(cd web && npm test) && pytest"),
+            ("Edit a.txt until `grep -q x a.txt` succeeds", "grep -q x a.txt"),
+            ("Fix the bug. Test with: python3 test_sort.py", "python3 test_sort.py"),
+            ("让 `uv run pytest` 通过", "uv run pytest"),
+            ("Add a flag. Verify with `./run_tests.sh`.", "./run_tests.sh"),
+            ("Bei mir geht `pytest tests/test_watch.py` nicht", "pytest tests/test_watch.py"),
+            ("make tests pass", ""),
+            ("Make `sort` pass the key on", ""),
+            ("`rm data.txt` fails", ""),
+            ("Rename it, but don't run `cargo test`", ""),
+            ("Run `jest --watch`", ""),
         ] {
-            let command = Some(command.to_owned()).filter(|command| !command.is_empty());
-            assert_eq!(read(&[message]), (command, wants_a_pass), "{message}");
+            assert_eq!(read(&[message]).0.unwrap_or_default(), command, "{message}");
         }
     }
 

@@ -66,6 +66,9 @@ impl Shell {
             true => control::connect(&mut command, &request.command).map(|(line, channel)| (line, Some(channel)))?,
             false => (request.command.clone(), None),
         };
+        if request.pipefail && BASH.ends_with("bash") {
+            command.args(["-o", "pipefail"]);
+        }
         command.args(["-c", "--", &line]).current_dir(folder).env("PWD", folder);
         command.envs(temporary.map(|temporary| ("TMPDIR", temporary)));
         command.envs(UNATTENDED.iter().copied()).envs(request.variables.iter().cloned());

@@ -65,6 +65,8 @@ pub struct Request {
     pub limit: usize,
     /// Its standard input; otherwise that is empty.
     pub input: Option<String>,
+    /// A pipeline fails if any part of it does.
+    pub pipefail: bool,
     /// Variables added to its environment.
     pub variables: Vec<(&'static str, OsString)>,
 }
@@ -83,6 +85,7 @@ impl Request {
             wants_notes: false,
             limit: 4000,
             input: None,
+            pipefail: false,
             variables: Vec::new(),
         }
     }
