@@ -46,6 +46,13 @@ fn python(server: &str) {
     has(&broken, "Check: 1 new error:\nline 6:23:");
     has(&mended, &format!("Check: clean ({server})."));
     has(&imported, &format!("Check: clean ({server})."));
+
+    sandbox.write("needy.py", "import fresh\n\nprint(fresh.VALUE)\n");
+    let install = "echo 'VALUE = 1' > .venv/lib/python3.11/site-packages/fresh.py";
+    let install = Reply::call("bash", json!({"command": install}));
+    let [before, _, after] = results(&sandbox, [diagnostics("needy.py"), install, diagnostics("needy.py")]);
+    has(&before, "needy.py:1:8: error:");
+    has(&after, "No problems");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What a language server may run and see.
 
-use benchmate_testkit::{json, sandbox};
+use benchmate_testkit::{Reply, json, sandbox};
 
 use super::mock::{Mock, Peer};
 use super::{diagnostics, has, lacks, results, results_with, without_servers};
@@ -30,6 +30,39 @@ fn a_program_inside_the_project_waits_for_trust() {
         has(&results_with(&sandbox, &["--trust"], [diagnostics("a.own")])[0], "own ended");
         assert!(sandbox.exists("ran"), "{folder}");
     }
+}
+
+#[test]
+fn trust_is_not_asked_for_a_typescript_that_has_no_server() {
+    for (version, way_out) in [("5.8.3", "`benchmate lsp install tsc`"), ("7.0.1", "use /trust")] {
+        let sandbox = without_servers();
+        sandbox.write_executable("node_modules/.bin/no-such-tsc", "#!/bin/sh\n");
+        sandbox.write("node_modules/typescript/package.json", json!({"version": version}).to_string());
+        sandbox.write("a.ts", "let a = 1;\n");
+        has(&results(&sandbox, [diagnostics("a.ts")])[0], way_out);
+    }
+}
+
+#[test]
+fn a_python_server_starts_again_after_an_install_and_only_then() {
+    let (sandbox, mock) = Mock::start(without_servers(), "", json!({"diagnosticProvider": {}}), Peer::answers_pull);
+    sandbox.write("a.py", "bad\n");
+    let packages = ".venv/lib/python3.12/site-packages";
+    let run = |command: String| Reply::call("bash", json!({"command": command}));
+    let told = results(
+        &sandbox,
+        [
+            diagnostics("a.py"),
+            run(format!("mkdir -p {packages}; touch .venv/pyvenv.cfg; touch -t 202001010000 {packages}")),
+            diagnostics("a.py"),
+            run(format!("ls {packages}")),
+            diagnostics("a.py"),
+            run(format!("touch {packages}/b.py")),
+            diagnostics("a.py"),
+        ],
+    );
+    told.iter().step_by(2).for_each(|told| has(told, "this is wrong"));
+    assert_eq!(mock.heard("initialize").len(), 3);
 }
 
 #[test]

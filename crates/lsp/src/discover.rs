@@ -1,6 +1,8 @@
 //! Finding a server's program, its root and its environment. Everything here touches the disk.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::BufReader;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,7 +11,8 @@ use std::time::SystemTime;
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::{Error, Result, ServerSpec};
+use crate::table::Package;
+use crate::{Error, Result, Role, ServerSpec};
 
 /// Where servers are looked for, and what they may see.
 #[derive(Clone)]
@@ -24,6 +27,9 @@ pub struct Surroundings {
     pub is_trusted: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
+/// A Python environment's folder of packages, and when one was last added or removed.
+pub(crate) type Packages = (PathBuf, SystemTime);
+
 /// One way to start a server.
 #[derive(Clone)]
 pub(crate) struct Launch {
@@ -32,6 +38,8 @@ pub(crate) struct Launch {
     pub(crate) program: PathBuf,
     /// Tells a reinstalled program from the one that failed.
     pub(crate) modified: Option<SystemTime>,
+    /// See [`Surroundings::packages`].
+    pub(crate) packages: Option<Packages>,
     /// The table's settings, with placeholders filled in.
     pub(crate) settings: Value,
     /// Variables to set, or with `None` to remove.
@@ -81,7 +89,7 @@ impl Surroundings {
         folders.push(installed.join("bin"));
         folders.extend(self.search_path(true));
         let mut programs = Vec::new();
-        for folder in folders {
+        for folder in folders.into_iter().filter(|folder| !is_too_old(spec, folder)) {
             let found = which::which_in(&spec.command[0], Some(folder), root).ok();
             programs.extend(found.filter(|program| !programs.contains(program) && !is_empty_rustup_proxy(program)));
         }
@@ -92,6 +100,14 @@ impl Surroundings {
         let mut folders =
             [root, &self.project].into_iter().flat_map(|it| [".venv", "venv", "env"].map(|name| it.join(name)));
         folders.find(|folder| folder.join("pyvenv.cfg").is_file())
+    }
+
+    /// Python's servers remember which imports they couldn't resolve, and nothing watches the environment for them.
+    pub(crate) fn packages(&self, spec: &ServerSpec, root: &Path) -> Option<Packages> {
+        spec.files.values().find(|language| *language == "python" && spec.role == Role::General)?;
+        let folder = site_packages(&self.virtual_environment(root)?)?;
+        let modified = folder.metadata().ok()?.modified().ok()?;
+        Some((folder, modified))
     }
 
     /// The ways to start `spec` for `file`, best first. A copy that may not run is an error in the list.
@@ -115,7 +131,8 @@ impl Surroundings {
             }
             let modified = program.metadata().and_then(|it| it.modified()).ok();
             let (settings, environment) = (settings.clone(), environment.clone());
-            Ok(Launch { spec: spec.clone(), root: root.clone(), program, modified, settings, environment })
+            let packages = self.packages(spec, &root);
+            Ok(Launch { spec: spec.clone(), root: root.clone(), program, modified, packages, settings, environment })
         };
         programs.into_iter().map(launch).collect()
     }
@@ -137,6 +154,20 @@ fn is_empty_rustup_proxy(program: &Path) -> bool {
         std::env::var_os("RUSTUP_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".rustup")));
     let mut toolchains = home.and_then(|home| home.join("toolchains").read_dir().ok()).into_iter().flatten().flatten();
     !toolchains.any(|toolchain| toolchain.path().join("bin").join(program.file_name().unwrap_or_default()).exists())
+}
+
+/// Whether the `.bin` folder of a `node_modules` has an earlier major version than the one that would be installed.
+/// TypeScript 5 has a `tsc` but no server, and trusting the project wouldn't change that.
+fn is_too_old(spec: &ServerSpec, programs: &Path) -> bool {
+    let major = |version: &str| version.split('.').next()?.parse::<u32>().ok();
+    let compare = || {
+        let Some(Package::Npm(package)) = &spec.install else { return None };
+        let (name, wanted) = package.rsplit_once('@')?;
+        let manifest = Some(programs.with_file_name(name).join("package.json")).filter(|it| it.is_file())?;
+        let manifest: Value = serde_json::from_reader(BufReader::new(File::open(manifest).ok()?)).ok()?;
+        Some(major(manifest["version"].as_str()?)? < major(wanted)?)
+    };
+    programs.ends_with("node_modules/.bin") && compare() == Some(true)
 }
 
 fn site_packages(venv: &Path) -> Option<PathBuf> {

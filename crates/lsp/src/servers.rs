@@ -119,8 +119,19 @@ impl Servers {
         }
     }
 
+    /// Ends the servers whose environment has had packages installed or removed, and says whether there were any. They
+    /// start again when needed. Blocks.
+    pub fn end_outdated(&self) -> bool {
+        let mut outdated: Vec<_> = self.pool.lock().running.iter().map(|slot| slot.client.clone()).collect();
+        outdated.retain(|it| it.launch.packages != self.surroundings.packages(it.spec(), it.root()));
+        self.pool.lock().running.retain(|slot| !outdated.iter().any(|it| Arc::ptr_eq(it, &slot.client)));
+        outdated.iter().for_each(|client| client.kill());
+        !outdated.is_empty()
+    }
+
     /// Looks at the disk, each time that no server runs: so one that was just installed is found.
     fn slot(&self, path: &Path, role: Role) -> Result<Slot> {
+        self.end_outdated();
         let running = {
             let mut pool = self.pool.lock();
             pool.sweep();

@@ -64,6 +64,7 @@ impl Access {
             tokio::task::spawn_blocking(move || shell.take_stock(&census))
         });
         let mut changes = finish.instrument(debug_span!("capture")).await;
+        self.host.intel.follow_installs().await;
         if let Some(stock) = stock {
             for warning in stock.await.unwrap_or_else(|error| vec![error.to_string()]) {
                 self.host.project.notice(warning);
@@ -91,6 +92,7 @@ impl Access {
         let capture = ChangeCapture::begin_for_user(&self.host.project, &request.command).await?;
         let outcome = self.host.shell.run(request, &self.cancel, on_output).await;
         capture.finish().await;
+        self.host.intel.follow_installs().await;
         outcome
     }
 

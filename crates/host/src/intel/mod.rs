@@ -122,6 +122,15 @@ impl Intel {
         self.retry_badges(true);
     }
 
+    /// Call it after a command, so that problems and badges don't outlast the install that mends them.
+    pub(crate) async fn follow_installs(&self) {
+        let Some(servers) = self.opened_servers() else { return };
+        if self.blocking(move |_| servers.end_outdated()).await {
+            self.recheck_tabs();
+            self.retry_badges(true);
+        }
+    }
+
     /// Installs a server for this kind of file and gives its name. `progress` hears the installer's lines.
     pub async fn install(&self, path: &Path, role: Role, progress: impl Fn(&str) + Sync) -> Result<String, Error> {
         let servers = self.servers()?;
