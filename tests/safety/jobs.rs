@@ -23,6 +23,18 @@ fn the_model_lists_reads_and_stops_a_job() {
 }
 
 #[test]
+fn a_resumed_session_hears_once_that_its_jobs_are_gone() {
+    let (model, sandbox) = calling([background("echo up; sleep 600")]);
+    run_in(&sandbox, "yolo").success();
+    for _ in 0..2 {
+        model.push(Reply::text("Heard."));
+        sandbox.headless(&["-c", "-p", "is it up?"]).success();
+    }
+    let times = model.requests().into_iter().map(|request| request.body.matches("is running any more").count());
+    assert_eq!(times.collect::<Vec<_>>(), [0, 0, 1, 1]);
+}
+
+#[test]
 fn the_model_waits_for_a_job_and_gets_its_exit_code() {
     let (_model, sandbox) = calling([
         background(&format!("{ON_CUE}; exit 3")),

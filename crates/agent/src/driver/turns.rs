@@ -129,6 +129,9 @@ impl Driver {
             cwd: self.scope.root.clone(),
             tools: names,
         });
+        if let Some(note) = bash::lost_jobs_note(&self.scope.shell, &self.session.conversation.messages) {
+            self.session.record(Record::note(note));
+        }
         let turn = Turn::new(&mut self.session, &tools, context.clone(), model, Some(&self.inbox));
         let end = turn.checked_by(&mut self.checker).run(prompts, max_steps).await;
         if end.ending != Ending::Interrupted

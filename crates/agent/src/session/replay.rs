@@ -88,7 +88,10 @@ fn interrupt(events: &mut Vec<Event>, open: &mut Vec<&llm::ToolCall>) {
 
 fn shown(call: &llm::ToolCall) -> ToolCall {
     let llm::ToolCall { id, name, arguments } = call.clone();
-    ToolCall { id, kind: kind_of(&name), name, input: arguments, title: String::new(), by_user: false }
+    // A tool's own title is stored with the result, which an interrupted call lacks.
+    let title =
+        ["command", "pattern", "path"].iter().find_map(|key| arguments[key].as_str()).unwrap_or_default().into();
+    ToolCall { id, kind: kind_of(&name), name, input: arguments, title, by_user: false }
 }
 
 fn finished(call: ToolCall, content: &str, is_error: bool, duration_ms: u64) -> [Event; 2] {

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use benchmate_host::sandbox::Confinement;
-use benchmate_host::shell::{BACKGROUND_START, End, JobCommand, Outcome, Request, list_files, with_notes};
+use benchmate_host::shell::{BACKGROUND_START, End, JobCommand, Outcome, Request, Shell, list_files, with_notes};
+use benchmate_llm::Message;
 use benchmate_project::Project;
 use benchmate_sys::text::head_and_tail;
 use benchmate_workspace::Mode;
@@ -19,6 +20,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const LONGEST: Duration = Duration::from_secs(1800);
 const MOST_OUTPUT: usize = 24_000;
 const FIRST_RUN_BYTES: usize = 600;
+const RUNNING_AS_JOB: &str = "Running as job %";
+const JOBS_ARE_GONE: &str = "None of the jobs that you started earlier is running any more, servers included.";
 
 /// Runs a command line.
 pub struct Bash;
@@ -162,6 +165,17 @@ pub(crate) fn unsaved_note(project: &Project) -> Option<String> {
     Some(format!("The user has unsaved edits, which commands don't see, in: {files}"))
 }
 
+/// For a conversation that has outlived its jobs, as after a restart, and hasn't been told.
+pub(crate) fn lost_jobs_note(shell: &Shell, messages: &[Message]) -> Option<&'static str> {
+    let start = format!("\n[{RUNNING_AS_JOB}");
+    let counts_on_jobs = |message: &Message| match message {
+        Message::Tool(result) if result.text.contains(&start) => Some(true),
+        Message::User { text, .. } if text == JOBS_ARE_GONE => Some(false),
+        _ => None,
+    };
+    (shell.jobs().is_empty() && messages.iter().rev().find_map(counts_on_jobs)?).then_some(JOBS_ARE_GONE)
+}
+
 fn report(outcome: Outcome, notes: Vec<String>) -> Report {
     let failed = !outcome.succeeded();
     let ending = outcome.end.filter(|end| *end != End::Exited(0)).map(|end| match end {
@@ -170,7 +184,7 @@ fn report(outcome: Outcome, notes: Vec<String>) -> Report {
     });
     let job = (outcome.job).map(|id| {
         format!(
-            "Running as job %{id}. `jobs %{id}` reads its output, `wait %{id}` waits for its end, `kill %{id}` stops it"
+            "{RUNNING_AS_JOB}{id}. `jobs %{id}` reads its output, `wait %{id}` waits for its end, `kill %{id}` stops it"
         )
     });
     let obstacles = outcome.obstacles.into_iter().map(|obstacle| obstacle.text);

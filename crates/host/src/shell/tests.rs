@@ -100,7 +100,7 @@ async fn a_job_is_read_piece_by_piece_and_stopped() {
     assert_eq!((outcome.end, outcome.job), (None, Some(1)));
     fs::write(fixture.top.join("project/go"), "").unwrap();
     eventually(|| shell.job_output(1).unwrap() == "went\n").await;
-    for unread in ["went", "(no output)"] {
+    for unread in ["went", "(no new output)"] {
         let answer = shell.control(&JobCommand::parse("jobs %1").unwrap(), PATIENCE).await.unwrap();
         assert_eq!(answer.lines().nth(1), Some(unread));
     }

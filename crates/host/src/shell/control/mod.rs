@@ -133,7 +133,8 @@ impl JobCommand {
             Some(_) => 1,
             None => 0,
         };
-        (status, format!("{info}\n{}\n", super::with_notes(&output, notes)))
+        let output = if output.trim().is_empty() { "(no new output)" } else { &output };
+        (status, format!("{info}\n{}\n", super::with_notes(output, notes)))
     }
 }
 
