@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use benchmate_project::{Decision, Event, Target};
+use benchmate_project::{AgentId, Decision, Event, Seen, Target};
 
 use crate::fixture::{Fixture, NINE, REJECT, files_under, text, type_over};
 
@@ -172,6 +172,21 @@ fn the_agent_hears_of_rejections_and_hand_edits_once() {
          The user edited f. From your version to the file as it is now:\n@@ -9,1 +9,1 @@\n-nine\n+neun\n"
     );
     assert_eq!(fixture.feedback(), None);
+}
+
+#[test]
+fn an_edit_in_another_instance_is_not_put_down_to_the_user() {
+    let fixture = Fixture::new(&[("f", NINE)]);
+    fixture.edit("f", "1", "one");
+    let (other, seen) = (fixture.second(), Seen::by(AgentId::new("other")));
+    other.project.apply(&other.project.prepare_edit("f".as_ref(), "5", "five", false, &seen).unwrap()).unwrap();
+    fixture.read("f");
+    type_over(&fixture.document("f"), "9", "mine");
+    assert_eq!(
+        fixture.feedback().unwrap(),
+        "The user edited f. From your version to the file as it is now:\n@@ -9,1 +9,1 @@\n-9\n+mine\n\
+         Another agent edited f. From your version to the file as it is now:\n@@ -5,1 +5,1 @@\n-5\n+five\n"
+    );
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::project::document::File;
 use crate::project::lock::Locked;
 use crate::store::{Move, Note};
 use crate::text::diff::{numbered_diff, shortened};
-use crate::text::side::Side;
+use crate::text::side::{Gap, Side};
 use crate::versions::Texts;
 use crate::{AgentId, Author, Project};
 
@@ -57,7 +57,11 @@ impl Note {
     }
 
     pub fn hand_edits(name: &Path, path: &Path, diff: String) -> Self {
-        let title = format!("The user edited {}. From your version to the file as it is now", name.display());
+        Self::edits("The user", name, path, diff)
+    }
+
+    fn edits(who: &str, name: &Path, path: &Path, diff: String) -> Self {
+        let title = format!("{who} edited {}. From your version to the file as it is now", name.display());
         Self { hunk: 0, agent: None, key: 0, path: path.to_owned(), title, diff: shortened(&diff), comment: None }
     }
 }
@@ -177,17 +181,25 @@ impl Project {
             let Some(mut known_to_agent) = state.texts.known_to_agent.replace(Side::equal_to(&primary)) else {
                 continue;
             };
+            let by_others = state.texts.base.gaps.iter().filter(|gap| !gap.mark.author.may_be(agent));
+            let by_others: Vec<_> = by_others.map(|gap| gap.primary.clone()).collect();
             drop(state);
             known_to_agent.refine(&primary);
-            let diffs = known_to_agent.gaps.iter().map(|gap| {
+            let diff_of = |gap: &Gap| {
                 let first_lines =
                     (lines_of(&known_to_agent.text, &gap.side).start, lines_of(&primary, &gap.primary).start);
                 let (old, new) =
                     (known_to_agent.text.byte_slice(gap.side.clone()), primary.byte_slice(gap.primary.clone()));
                 numbered_diff(&String::from(old), &String::from(new), 0, first_lines)
-            });
-            let diff: String = diffs.collect();
-            notes.extend((!diff.is_empty()).then(|| Note::hand_edits(self.relative(&path), &path, diff)));
+            };
+            let is_anothers = |Gap { primary: lines, .. }: &&Gap| {
+                by_others.iter().any(|it| it.start <= lines.start && lines.end <= it.end)
+            };
+            let (anothers, users): (Vec<_>, Vec<_>) = known_to_agent.gaps.iter().partition(is_anothers);
+            for (who, gaps) in [("The user", users), ("Another agent", anothers)] {
+                let diff: String = gaps.into_iter().map(diff_of).collect();
+                notes.extend((!diff.is_empty()).then(|| Note::edits(who, self.relative(&path), &path, diff)));
+            }
         }
         for note in notes.iter_mut().filter(|note| is_secret(&note.path)) {
             note.diff = "(left out, as the file is secret)\n".to_owned();
