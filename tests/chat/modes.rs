@@ -94,6 +94,22 @@ fn only_a_choice_of_ask_or_auto_is_remembered_and_only_for_its_project() {
 }
 
 #[test]
+fn an_instance_that_chose_no_mode_leaves_anothers_choice() {
+    let model = Model::start([]);
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("a.txt", "some words\n");
+    let (mut chooser, mut other) = (reopen(&sandbox, &[]), reopen(&sandbox, &[]));
+    chooser.press("shift+tab");
+    chooser.wait_until("auto", |screen| screen.last_row().contains("AUTO"));
+    chooser.quit();
+    other.press("ctrl+p");
+    other.submit("a.txt");
+    other.wait_for("some words");
+    other.quit();
+    starts_in(&sandbox, &[], "auto");
+}
+
+#[test]
 fn a_turn_has_200_steps_and_enter_goes_on_from_there() {
     let steps = (0..200).map(|step| Reply::call("glob", json!({"pattern": format!("*.{step}")})));
     let mut bench = Bench::open(&[], steps.chain([Reply::text("At last.")]));

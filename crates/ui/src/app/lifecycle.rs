@@ -32,9 +32,29 @@ struct Stored {
     areas: BTreeMap<String, Value>,
 }
 
+/// From what this instance last stored to what it has now.
+struct LayoutChange {
+    before: Stored,
+    after: Stored,
+}
+
+impl LayoutChange {
+    /// Leaves the parts that didn't change here as they are, since another instance may have changed them.
+    fn store(self, project: &Project) -> benchmate_workspace::Result<()> {
+        let Self { before, after } = self;
+        layout_file(project).update(|stored| {
+            if before.panes != after.panes {
+                stored.panes = after.panes;
+            }
+            stored.areas.retain(|name, _| after.areas.contains_key(name) || !before.areas.contains_key(name));
+            stored.areas.extend(after.areas.into_iter().filter(|(name, value)| before.areas.get(name) != Some(value)));
+        })
+    }
+}
+
 #[derive(Default)]
 pub(super) struct State {
-    /// What the file holds. None if it could not be read, and so must not be replaced.
+    /// What the file held, with this instance's changes. None if it could not be read, and so must not be replaced.
     stored: Option<Stored>,
     entered: bool,
     is_switching: bool,
@@ -122,7 +142,7 @@ impl App {
             |app| editor::unfinished_saves(&mut app.editor)().into_iter().for_each(|error| app.error(error));
         let close: fn(&mut App) = |app| app.report(app.project.flush());
         let store: fn(&mut App) = |app| {
-            let stored = app.changed_layout().map_or(Ok(()), |layout| layout_file(&app.project).save(&layout));
+            let stored = app.changed_layout().map_or(Ok(()), |change| change.store(&app.project));
             app.report(stored);
         };
         for step in [finish_saves, close, store].into_iter().chain(AREAS.iter().map(|area| area.leave)) {
@@ -130,20 +150,19 @@ impl App {
         }
     }
 
-    /// The layout, if it is not what the file holds.
-    fn changed_layout(&mut self) -> Option<Stored> {
+    /// `None` if the layout is as it was last stored.
+    fn changed_layout(&mut self) -> Option<LayoutChange> {
         let areas = AREAS.iter().filter_map(|area| Some((area.name.to_owned(), (area.save)(self)?))).collect();
         let layout = Stored { panes: self.layout.panes, areas };
         let stored = self.lifecycle.stored.as_mut().filter(|stored| **stored != layout)?;
-        stored.clone_from(&layout);
-        Some(layout)
+        Some(LayoutChange { before: std::mem::replace(stored, layout.clone()), after: layout })
     }
 
     pub(super) fn store_layout_soon(&mut self) {
         self.after("layout", STORE_DELAY, |app| {
-            if let Some(layout) = app.changed_layout() {
-                let file = layout_file(&app.project);
-                app.spawn(move || file.save(&layout), App::report);
+            if let Some(change) = app.changed_layout() {
+                let project = app.project.clone();
+                app.spawn(move || change.store(&project), App::report);
             }
         });
     }
@@ -160,7 +179,7 @@ impl App {
             (self.scope.clone(), self.changed_layout(), editor::unfinished_saves(&mut self.editor));
         let travel = move || {
             let mut faults: Vec<anyhow::Error> = saves().into_iter().map(Into::into).collect();
-            faults.extend(layout.and_then(|layout| layout_file(&left.project).save(&layout).err()).map(Into::into));
+            faults.extend(layout.and_then(|change| change.store(&left.project).err()).map(Into::into));
             let next = left.open_next(place).map(|scope| (layout_file(&scope.project).load(), scope));
             (faults, next, left.project.flush().is_err().then(|| left.project.clone()))
         };
