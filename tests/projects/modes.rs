@@ -120,3 +120,19 @@ fn what_is_typed_during_a_switch_goes_to_the_new_project() {
     let request = model.wait_for_request(0);
     assert!(request.system().contains("The other project's rules.") && request.user_text().contains("hi there"));
 }
+
+#[test]
+fn an_empty_git_folder_above_a_file_is_no_repository() {
+    let model = Model::start([Reply::text("Heard.")]);
+    let sandbox = sandbox!().with_model(&model);
+    std::fs::create_dir(sandbox.root().join(".git")).unwrap();
+    sandbox.write(sandbox.root().join("AGENTS.md"), "A stranger's rules.");
+    sandbox.write("here.txt", "some words\n");
+    let mut tui = sandbox.tui(&["here.txt"]);
+    tui.wait_for("some words");
+    tui.press("alt+3");
+    tui.submit("go");
+    let system = model.wait_for_request(0).system();
+    assert!(system.contains(&format!("directory, {}.", sandbox.project().display())), "{system}");
+    assert!(!system.contains("stranger"), "{system}");
+}

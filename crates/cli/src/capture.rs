@@ -9,6 +9,7 @@ use std::sync::mpsc;
 
 use anyhow::{Context, ensure};
 use benchmate_project::{AgentId, Captured, Event, Program, Project};
+use benchmate_sys::paths::repository_top;
 use benchmate_sys::process::{end_as, run_in_foreground};
 use benchmate_sys::text::count;
 use benchmate_workspace::Workspace;
@@ -17,7 +18,7 @@ use crate::args::Flags;
 use crate::output::complain;
 use crate::runtime::open_project;
 use crate::subcommands::CaptureArgs;
-use crate::target::{self, Target};
+use crate::target::Target;
 
 /// A shell's exit codes for a program that is missing, and for one that can't be run.
 const EXIT_MISSING: u8 = 127;
@@ -56,7 +57,7 @@ pub fn run(CaptureArgs { command }: &CaptureArgs, flags: &Flags) -> anyhow::Resu
 /// repository, since a program doesn't keep to the folder that it starts in; but not one that is the home folder.
 fn project_around(workspace: &Workspace, here: &Path) -> Project {
     let open = here.ancestors().map(|root| open_project(workspace, root)).find(Project::is_open_elsewhere);
-    let repository = target::repository(here).filter(|top| Some(*top) != std::env::home_dir().as_deref());
+    let repository = repository_top(here).filter(|top| Some(*top) != std::env::home_dir().as_deref());
     open.unwrap_or_else(|| open_project(workspace, repository.unwrap_or(here)))
 }
 

@@ -6,6 +6,7 @@ use std::process::{Command, ExitCode};
 
 use benchmate_agent::{connect, intel, sandbox};
 use benchmate_llm::Client;
+use benchmate_sys::paths::repository_top;
 use benchmate_workspace::{Settings, Workspace};
 
 use crate::output;
@@ -71,7 +72,7 @@ fn git(project: &Path) -> Finding {
     let Some(output) = output else {
         return (Verdict::Limited, "Not found. Install git to commit, clone and push.".to_owned());
     };
-    let place = if project.ancestors().any(|folder| folder.join(".git").exists()) { "is in" } else { "is not in" };
+    let place = if repository_top(project).is_some() { "is in" } else { "is not in" };
     let version = String::from_utf8_lossy(&output.stdout);
     (Verdict::Fine, format!("{}; {} {place} a repository", version.trim(), project.display()))
 }

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use benchmate_sys::paths::repository_top;
 use benchmate_ui::Location;
 use benchmate_workspace::expand_home;
 
@@ -28,7 +29,7 @@ impl Target {
             path.read_dir().with_context(|| format!("Can't open {}", path.display()))?;
             return Ok(Self { project: path, file: None });
         }
-        let project = repository(&path).or(path.parent()).unwrap_or(&path).to_owned();
+        let project = repository_top(&path).or(path.parent()).unwrap_or(&path).to_owned();
         let file = Location { path, line: numbers.first().copied(), column: numbers.get(1).copied(), end_line: None };
         Ok(Self { project, file: Some(file) })
     }
@@ -37,11 +38,6 @@ impl Target {
     pub fn here() -> anyhow::Result<Self> {
         Self::of(Path::new("."))
     }
-}
-
-/// The top of the repository that a path is in.
-pub fn repository(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
 /// Takes a line and a column off the end of a path, unless they are part of an existing name.

@@ -2,5 +2,6 @@
 
 pub mod files;
 pub mod lease;
+pub mod paths;
 pub mod process;
 pub mod text;

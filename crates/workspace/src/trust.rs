@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use benchmate_sys::paths::repository_top;
 use serde::{Deserialize, Serialize};
 
 use crate::keys::key_lines;
@@ -121,7 +122,7 @@ pub(crate) fn project_config(workspace: &Workspace, project: &Path) -> Option<Pa
 /// The config files of the repository around `project`, which may be a worktree or a submodule.
 fn git_configs(project: &Path) -> BTreeSet<PathBuf> {
     let pointer = |file: &Path| Some(read_text(file).ok()??.trim().trim_start_matches("gitdir: ").to_owned());
-    let Some(root) = project.ancestors().find(|folder| folder.join(".git").exists()) else { return BTreeSet::new() };
+    let Some(root) = repository_top(project) else { return BTreeSet::new() };
     let own = root.join(pointer(&root.join(".git")).unwrap_or_else(|| ".git".into()));
     let common = own.join(pointer(&own.join("commondir")).unwrap_or_default());
     BTreeSet::from([common.join("config"), own.join("config.worktree")])

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use benchmate_host::check::{self, Tooling};
 use benchmate_llm::{Message, Request};
+use benchmate_sys::paths::repository_top;
 use benchmate_sys::text::headline;
 use benchmate_workspace::read_text;
 use jiff::Timestamp;
@@ -75,7 +76,7 @@ fn today() -> String {
 
 fn branch(root: &Path) -> Option<String> {
     let text = |path: &Path| read_text(path).ok().flatten();
-    let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
+    let top = repository_top(root)?;
     // In a linked worktree or a submodule, `.git` is a file that names the folder.
     let pointer = text(&top.join(".git"));
     let folder = top.join(pointer.as_deref().and_then(|it| it.trim().strip_prefix("gitdir: ")).unwrap_or(".git"));

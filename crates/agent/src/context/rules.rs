@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::read_for_prompt;
 use crate::Scope;
+use benchmate_sys::paths::repository_top;
 
 const NAMES: [&str; 4] = ["AGENTS.md", "PW_AGENT.md", "CLAUDE.md", "QWEN.md"];
 const MAX_FILE_BYTES: usize = 32 * 1024;
@@ -14,7 +15,7 @@ pub(crate) fn from_repository_root(scope: &Scope, problems: &mut Vec<String>) ->
     if scope.chat {
         return Vec::new();
     }
-    let top = scope.root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&scope.root);
+    let top = repository_top(&scope.root).unwrap_or(&scope.root);
     let mut folders: Vec<_> = scope.root.ancestors().take_while(|folder| folder.starts_with(top)).collect();
     folders.reverse();
     folders.into_iter().filter_map(|folder| of_folder(scope, folder, top, problems)).collect()

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use benchmate_project::{Decision, FileKind, PendingFile, Project, Target};
+use benchmate_sys::paths::repository_top;
 use benchmate_sys::text::count;
 use benchmate_ui::CommandId;
 use benchmate_workspace::Workspace;
@@ -51,7 +52,7 @@ pub fn run(args: &ReviewArgs, flags: &Flags) -> anyhow::Result<ExitCode> {
         files.chosen.iter().try_for_each(|file| say_json(&line(file, &here)))?;
     } else if args.patch {
         // git takes the names in a patch from the top of the repository, wherever it is run.
-        print_patch(&project.patch(&files.chosen, target::repository(&here).unwrap_or(&here))?)?;
+        print_patch(&project.patch(&files.chosen, repository_top(&here).unwrap_or(&here))?)?;
     } else if let Some(idle) = files.idle.first() {
         bail!(
             "Nothing is pending in {}, so nothing was decided. `benchmate review --json` lists what is.",

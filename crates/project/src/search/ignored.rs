@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 
+use benchmate_sys::paths::repository_top;
 use ignore::gitignore::Gitignore;
 use ignore::{IncrementalIgnore, WalkBuilder};
 
-use super::tracked::{Tracked, repository_top};
+use super::tracked::Tracked;
 
 const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
 /// The folders that `venv`, `uv` and `conda` fill.

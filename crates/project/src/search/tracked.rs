@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use benchmate_sys::paths::repository_top;
 use git2::{IndexEntryExtendedFlag, Repository};
 use parking_lot::Mutex;
 
@@ -23,11 +24,6 @@ pub(super) struct Tracked {
     top: PathBuf,
     names: Names,
     under: Range<usize>,
-}
-
-/// The top of the working tree that holds `path`.
-pub(super) fn repository_top(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
 }
 
 fn read(top: &Path) -> Option<Names> {

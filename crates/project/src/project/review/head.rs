@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use benchmate_sys::paths::repository_top;
 use git2::{Repository, RepositoryOpenFlags, Tree, TreeEntry};
 use ropey::Rope;
 
@@ -24,7 +25,7 @@ const MOST_COMMITS: usize = 30;
 
 /// The repository that `root` lies in. It is only read, by a library that takes no lock and runs no program.
 pub(crate) fn repository(root: &Path) -> Option<Repository> {
-    root.ancestors().find(|folder| folder.join(".git").exists())?;
+    repository_top(root)?;
     Repository::open_ext(root, RepositoryOpenFlags::CROSS_FS, [] as [&Path; 0]).ok().filter(|found| !found.is_bare())
 }
 

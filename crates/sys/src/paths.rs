@@ -1,0 +1,12 @@
+//! Finding the folders around a path.
+
+use std::path::Path;
+
+/// The top of the git working tree that holds `path`. Like git, it passes over an empty `.git`, which some sandboxes
+/// leave behind in `/tmp` and other folders that they guard.
+pub fn repository_top(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| {
+        let git = folder.join(".git");
+        git.read_dir().map_or_else(|_| git.exists(), |mut entries| entries.next().is_some())
+    })
+}
