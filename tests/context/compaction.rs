@@ -54,6 +54,19 @@ fn the_summariser_reads_every_result_whole_and_the_last_step_stays() {
 }
 
 #[test]
+fn a_running_job_outlives_a_summary_that_leaves_it_out() {
+    let model = worker(12, |number| match number {
+        0 => Reply::call("bash", json!({"command": "echo up; sleep 600", "background": true})),
+        _ => Reply::call("read_file", json!({"path": "a.txt", "offset": number * 60, "limit": 60})),
+    });
+    let sandbox = sandbox!().with_model(&model);
+    sandbox.write("a.txt", long_file("a"));
+    sandbox.headless(&["--num-ctx", "8000", "-y", "-p", "read it all"]).success();
+    let told = model.requests().last().unwrap().user_text();
+    assert!(told.contains("<jobs>\n%1 (running for") && told.contains("echo up; sleep 600"), "{told}");
+}
+
+#[test]
 fn the_results_of_one_step_share_a_budget_and_are_all_seen() {
     let model = worker(2, |_| read_four());
     let sandbox = sandbox!().with_model(&model);

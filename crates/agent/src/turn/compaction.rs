@@ -191,6 +191,8 @@ fn digest(scope: &Scope, conversation: &Conversation, summary: &str, budget: usi
     {
         part("checklist", &format!("{}\n{}", scope.shown(path), scope.secrets.mask(&checklist.to_string())));
     }
+    let running = scope.shell.jobs().into_iter().filter(|job| job.end.is_none());
+    part("jobs", &scope.secrets.mask(&running.map(|job| format!("{job}\n")).collect::<String>()));
     part("mode", conversation.mode_reminder().unwrap_or_default());
     text
 }
