@@ -93,6 +93,21 @@ fn only_a_choice_of_ask_or_auto_is_remembered_and_only_for_its_project() {
     tui.wait_until("the mode of Chat", |screen| screen.last_row().contains("ASK"));
 }
 
+#[needs(sandbox)]
+#[test]
+fn a_command_that_is_allowed_after_a_switch_to_auto_runs_in_the_sandbox() {
+    let command = Reply::call("bash", json!({"command": "touch inside ~/outside; true"}));
+    let mut bench = Bench::open(&[], [command, Reply::text("It ran.")]);
+    bench.tui.submit("go");
+    bench.tui.wait_for("Run this command?");
+    bench.tui.press("shift+tab");
+    bench.tui.wait_until("auto", |screen| screen.last_row().contains("AUTO"));
+    bench.tui.press("alt+q");
+    bench.tui.press("y");
+    bench.tui.wait_for("It ran.");
+    assert!(bench.sandbox.exists("inside") && !bench.sandbox.home().join("outside").exists());
+}
+
 #[test]
 fn an_instance_that_chose_no_mode_leaves_anothers_choice() {
     let model = Model::start([]);

@@ -140,7 +140,16 @@ impl Access {
             subject => subject,
         };
         let answer = self.ask(subject, question.reason.clone(), question.rule.clone()).await?;
-        gate.approve(question, answer == Answer::Rule).map_err(Refusal::Failed)
+        let permit = gate.approve(question, answer == Answer::Rule).map_err(Refusal::Failed)?;
+        if !matches!(effect, Effect::Run(_)) || !matches!((mode, self.mode()), (Mode::Ask | Mode::Strict, Mode::Auto)) {
+            return Ok(permit);
+        }
+        // The user switched to `auto` while the question waited, and counts on its sandbox.
+        match gate.judge(effect, Mode::Auto) {
+            Verdict::Run(confined) => Ok(confined),
+            Verdict::Ask(question) => gate.approve(question, false).map_err(Refusal::Failed),
+            Verdict::Refuse(why) => Err(Refusal::Forbidden(why)),
+        }
     }
 
     /// Gives the answer if it is a yes.
