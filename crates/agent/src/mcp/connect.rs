@@ -17,14 +17,14 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::process::Process;
-use super::{Progress, config, errors};
+use super::{Progress, errors, expand};
 use benchmate_host::gate::Gate;
-use benchmate_sys::process::Groups;
+use benchmate_sys::process::{Groups, Server};
 
 /// A first `npx` or `uvx` run downloads the server.
 const MOST_START_TIME: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 3;
+const SHOWN_LOG_LINES: usize = 3;
 
 pub(super) struct Connection {
     pub peer: Peer<RoleClient>,
@@ -82,10 +82,10 @@ impl Launcher {
     }
 
     async fn over_stdio(&self, program: &str, opening: ClientLifecycleMode) -> Served {
-        let (process, pipes) = Process::start(self.command(program)?, &self.groups)
+        let (process, pipes) = Server::start(self.command(program)?, &self.groups, false)
             .map_err(|error| format!("`{program}` could not be started: {error}"))?;
         let Err(mut ending) = self.serve(pipes, opening).await;
-        let said = process.end().await;
+        let said = process.end().await.last_lines(SHOWN_LOG_LINES).join(" | ");
         if !said.is_empty() {
             ending.reason += &format!(". It last said: {said}");
         }
@@ -171,7 +171,3 @@ impl Launcher {
 
 /// Serving only ever ends for a reason.
 type Served = Result<std::convert::Infallible, Ending>;
-
-fn expand(text: &str) -> Result<String, String> {
-    config::expand(text, |name| std::env::var(name).ok())
-}

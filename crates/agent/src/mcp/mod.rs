@@ -3,7 +3,6 @@
 mod config;
 mod connect;
 mod errors;
-mod process;
 mod tool;
 
 use std::collections::{BTreeMap, HashSet};
@@ -25,6 +24,11 @@ pub(crate) use tool::{McpAnswer, McpTool};
 
 /// The longest that stopping the servers may take before they are killed.
 const MOST_STOP_TIME: Duration = Duration::from_secs(3);
+
+/// Replaces `${NAME}` and `${NAME:-default}` in an entry of the settings with what the environment has.
+pub fn expand(text: &str) -> Result<String, String> {
+    config::expand(text, |name| std::env::var(name).ok())
+}
 
 /// One server, for `/mcp`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,6 +81,8 @@ struct Inner {
 
 #[derive(Default)]
 struct State {
+    /// False while only outside agents work here, which start the servers themselves.
+    is_in_use: bool,
     from_settings: BTreeMap<String, McpServer>,
     /// How long after a server's start the first request still waits for it. The tool list is fixed from then on.
     wait: Duration,
@@ -119,7 +125,9 @@ impl Mcp {
     /// Takes up changed settings or trust.
     pub(crate) fn reconfigure(&self, settings: &Settings) {
         self.0.state.lock().configure(settings);
-        self.retry();
+        if self.0.state.lock().is_in_use {
+            self.retry();
+        }
     }
 
     /// As [`Mcp::start`], and gives the servers that failed another try.
@@ -132,8 +140,8 @@ impl Mcp {
         self.start();
     }
 
-    /// Starts, in the background, each server that should run and doesn't; stops each that no longer should.
-    pub(crate) fn start(&self) {
+    /// The servers that should run. Reads the disk.
+    pub fn wanted(&self) -> BTreeMap<String, McpServer> {
         let config::Listed { servers: mut from_file, mistakes } = config::project_servers(self.0.gate.root());
         let needs_trust = !from_file.is_empty() && !self.0.gate.trust().is_trusted();
         let mut state = self.0.state.lock();
@@ -143,8 +151,15 @@ impl Mcp {
         let (untrusted, mut wanted) =
             if needs_trust { (from_file, BTreeMap::new()) } else { (BTreeMap::new(), from_file) };
         wanted.extend(state.from_settings.clone().into_iter().filter(|(_, server)| server.enabled));
-
         state.untrusted = untrusted;
+        wanted
+    }
+
+    /// Starts, in the background, each server that should run and doesn't; stops each that no longer should.
+    pub(crate) fn start(&self) {
+        let wanted = self.wanted();
+        let mut state = self.0.state.lock();
+        state.is_in_use = true;
         state.servers.retain(|name, server| wanted.get(name) == Some(&server.config));
         for (name, config) in wanted {
             state.servers.entry(name).or_insert_with(|| self.launch(config));
@@ -161,7 +176,7 @@ impl Mcp {
 
     /// A line for each server of `.mcp.json` that waits for the user's trust, saying what it would run.
     pub(crate) fn awaiting_trust(&self) -> Vec<String> {
-        self.start();
+        self.wanted();
         self.0.state.lock().untrusted.iter().map(|(name, server)| config::describe(name, server)).collect()
     }
 

@@ -6,6 +6,7 @@
 mod foreground;
 mod group;
 mod members;
+mod server;
 mod watchdog;
 
 use std::io;
@@ -16,6 +17,7 @@ pub use foreground::{end_as, run_in_foreground};
 pub use group::{Group, Groups, POLL};
 pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process_group};
+pub use server::{Ended, Server};
 
 /// Has `command` start in a session of its own, where there is no `/dev/tty` to draw on or read keys from.
 pub fn detach(command: &mut Command) {
