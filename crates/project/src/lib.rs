@@ -29,7 +29,7 @@ pub use disk::{follow_links, preview};
 pub use error::{Error, MAX_FILE_BYTES, Result};
 pub use event::{Event, Source, TextChange};
 pub use project::Project;
-pub use project::capture::{Capture, Captured, Earlier, Program};
+pub use project::capture::{Capture, Captured, Earlier, Program, Reach};
 pub use project::change::Change;
 pub use project::change_set::ChangeSet;
 pub use project::document::mirror::Mirror;

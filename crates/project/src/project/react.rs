@@ -80,7 +80,8 @@ pub(crate) fn react(project: &Project, batch: &Batch, behind: bool) -> bool {
     read_at_once.for_each(|path| _ = disk::wait_while_empty(path));
     let suspects = project.locked().suspects();
     // Another instance's spans are its own to account for, unless it is slow about it.
-    let is_midway = || (suspects.any_command() && !batch.overdue && !live) || !capturing || suspects.git_is_busy();
+    let is_early = || !live && (suspects.any_command() || suspects.any_report_due());
+    let is_midway = || (is_early() && !batch.overdue) || !capturing || suspects.git_is_busy();
     let waits = suspects.any() && batch.is_news() && is_midway();
     let sweeps = due && !waits && suspects.any();
     drop(suspects);

@@ -33,6 +33,7 @@ const ACTIONS: &[(&str, u32, Action)] = &[
     ("command", 6, World::command),
     ("command_move", 3, World::command_move),
     ("agent_git", 6, World::agent_git),
+    ("outside_turn", 5, World::outside_turn),
     ("begin_command", 3, World::begin_command),
     ("write", 4, World::write_meanwhile),
     ("leave_job", 2, World::leave_job),

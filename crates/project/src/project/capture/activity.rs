@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::git_news::GitState;
+use super::reported::Reach;
 use crate::AgentId;
 use crate::clock::now;
 use crate::names::AnyPath;
@@ -90,6 +91,12 @@ pub(super) struct Span {
     /// The paths that its words may stand for, and those of them that it sends output to.
     named: Vec<AnyPath>,
     outputs: Vec<AnyPath>,
+    /// For a call that an outside agent has reported.
+    #[serde(default)]
+    pub reach: Option<Reach>,
+    /// It is such an agent's turn, in which the report of a change may come after the change.
+    #[serde(default)]
+    pub awaits_reports: bool,
 }
 
 impl Span {
@@ -109,6 +116,8 @@ impl Span {
             in_pane: *in_pane,
             named: all.iter().take(MOST_NAMED).map(path).chain(files.iter().cloned().map(AnyPath)).collect(),
             outputs: outputs.take(MOST_NAMED).collect(),
+            reach: None,
+            awaits_reports: false,
         }
     }
 

@@ -112,6 +112,11 @@ impl Suspects {
         self.any_command() && self.spans.iter().all(|span| span.live || !span.is_command() || span.ended.is_some())
     }
 
+    /// Whether an outside agent may yet report the call that has made a change.
+    pub fn any_report_due(&self) -> bool {
+        self.spans.iter().any(|span| span.awaits_reports && span.ended.is_none())
+    }
+
     /// Whether a span has ended without its changes being stored.
     pub fn any_unfinished(&self) -> bool {
         self.spans.iter().any(|span| span.ended.is_some())
@@ -195,7 +200,8 @@ impl Suspects {
             return None;
         }
         let at = changed_at(path);
-        let running = || self.spans.iter().filter(|span| span.ended.is_none_or(|ended| at <= ended));
+        let could = |span: &&Span| span.ended.is_none_or(|ended| at <= ended) && span.reaches(path, at);
+        let running = || self.spans.iter().filter(could);
         let users = || running().filter(|span| span.agent().is_none());
         if users().any(|span| span.actor == Actor::UserChange && span.names(path)) {
             return None;

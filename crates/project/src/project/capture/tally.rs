@@ -60,9 +60,13 @@ pub(crate) struct Running {
 
 impl Running {
     pub(super) fn begin(&mut self, span: Span, git: GitState) {
+        self.add(span);
+        self.activity.git = git;
+    }
+
+    pub(super) fn add(&mut self, span: Span) {
         self.tallies.insert(span.id, Tally::default());
         self.activity.spans.push(span);
-        self.activity.git = git;
     }
 
     /// Ends a span, or makes it a job's. `unfinished` is when it ended, if not all of its changes are stored.
@@ -87,7 +91,10 @@ impl Running {
     }
 
     pub(super) fn has_job_besides(&self, id: u64) -> bool {
-        self.activity.spans.iter().any(|span| span.id != id && matches!(span.actor, Actor::Job(_)))
+        self.activity
+            .spans
+            .iter()
+            .any(|span| span.id != id && matches!(span.actor, Actor::Job(_)) && !span.awaits_reports)
     }
 
     pub fn is_capturing(&self) -> bool {

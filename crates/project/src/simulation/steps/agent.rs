@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Outcome, rename, text_of, with_line};
 use crate::simulation::laws::{Message, words};
 use crate::simulation::world::{World, files_under, is_large, words_in};
-use crate::{AgentId, Change, Seen};
+use crate::{AgentId, Change, Program, Reach, Seen};
 
 impl World {
     /// Each instance has a session, and now and then goes on with the other's.
@@ -138,6 +138,30 @@ impl World {
 
     pub(super) fn command(&mut self, file: usize, line: usize) -> Outcome {
         self.run("make", line, |world, agent| world.change_file(file, line, agent))
+    }
+
+    /// An outside agent writes first. Then it reports a command, an edit of that file, an edit of another, or nothing.
+    pub(super) fn outside_turn(&mut self, file: usize, dice: usize) -> Outcome {
+        let (agent, project) = (self.agent(dice), self.project());
+        if let Some(turn) = self.told(project.begin_turn(agent)) {
+            let edit = |path| Some((Program { files: vec![path], ..Program::default() }, Reach::Named));
+            let (report, is_true) = match (file + dice / 8) % 4 {
+                0 => (Some(("make".into(), Reach::Anywhere)), true),
+                1 => (edit(self.any_file(file, dice)), true),
+                2 => (edit(self.root.join("another.txt")), false),
+                _ => (None, false),
+            };
+            let is_certain = is_true && !self.has_command();
+            if !is_certain {
+                self.model.tangle();
+            }
+            self.change_file(file, dice, is_certain.then_some(agent));
+            if let Some((program, reach)) = report {
+                self.show(project.begin_reported(agent, &program, reach).finish());
+            }
+            self.show(turn.finish());
+        }
+        self.check_failure_was_told()
     }
 
     pub(super) fn command_move(&mut self, file: usize, dice: usize) -> Outcome {
