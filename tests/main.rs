@@ -3,6 +3,7 @@
 // Clippy then takes the helpers for test code too, where `unwrap` is allowed.
 #![cfg(test)]
 
+mod agents;
 mod chat;
 mod check;
 mod cli;

@@ -1,5 +1,6 @@
 //! The Agent Client Protocol, version 1.
 
+pub mod client;
 pub mod rpc;
 pub mod server;
 

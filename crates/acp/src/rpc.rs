@@ -34,6 +34,7 @@ pub fn connect<R: AsyncRead + Unpin>(input: R, output: impl AsyncWrite + Send + 
 enum Outgoing {
     Message(Value),
     Flush(oneshot::Sender<()>),
+    Close,
 }
 
 async fn write(mut output: impl AsyncWrite + Unpin, mut queued: mpsc::UnboundedReceiver<Outgoing>) {
@@ -45,6 +46,7 @@ async fn write(mut output: impl AsyncWrite + Unpin, mut queued: mpsc::UnboundedR
                 }
             }
             Outgoing::Flush(done) => drop(done),
+            Outgoing::Close => return,
         }
     }
 }
@@ -90,6 +92,11 @@ impl Peer {
     /// Sends a message that has no answer.
     pub fn notify(&self, method: &str, params: impl Serialize) {
         send(&self.outgoing, json!({"jsonrpc": "2.0", "method": method, "params": params}));
+    }
+
+    /// Closes the output after all that was sent so far.
+    pub fn close(&self) {
+        let _ = self.outgoing.send(Outgoing::Close);
     }
 
     /// Returns when all that was sent so far is written, or can't be.

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::driver::{Driver, ModelConnection, Task, Work};
 use crate::inbox::Inbox;
+use crate::outside::Launch;
 use crate::{Command, DynTool, Event, Scope};
 use benchmate_host::{Approver, Sink};
 use benchmate_protocol::{Backend, SessionChoice};
@@ -24,6 +25,8 @@ pub struct Options {
     pub session: SessionChoice,
     /// Offered beside the built-in tools.
     pub extra_tools: Vec<Arc<dyn DynTool>>,
+    /// Starts an outside agent. Without it, the `agent` setting has no effect.
+    pub outside: Option<Launch>,
 }
 
 /// A running agent. Clones share it.
@@ -58,7 +61,15 @@ impl Agent {
         let (work, received) = mpsc::unbounded_channel();
         let stopped = CancellationToken::new();
         let runtime = scope.runtime.clone();
-        let driver = Driver::new(scope, approver.clone(), inbox.clone(), connection.clone(), emit, options.extra_tools);
+        let driver = Driver::new(
+            scope,
+            approver.clone(),
+            inbox.clone(),
+            connection.clone(),
+            emit,
+            options.extra_tools,
+            options.outside,
+        );
         let on_exit = stopped.clone().drop_guard();
         runtime.spawn(async move {
             let _on_exit = on_exit;
@@ -87,6 +98,9 @@ impl Agent {
             Command::AddDir(folder) => self.hand_over(Work::AddDir(folder)),
             Command::Export(path) => self.hand_over(Work::Export(path)),
             Command::Open(choice) => self.stop_for(Work::Open(choice)),
+            Command::SetAgent(name) => self.stop_for(Work::SetAgent(name)),
+            Command::Choose { option, value } => self.hand_over(Work::Choose { option, value }),
+            Command::SignIn(method) => self.hand_over(Work::SignIn(method)),
             Command::Rewind(message) => self.stop_for(Work::Rewind(message)),
             Command::UndoRewind => self.stop_for(Work::UndoRewind),
         }

@@ -8,21 +8,25 @@ pub(crate) const INTERRUPTED: &str = "Interrupted before it finished. It may or 
 
 /// An ending with its text: the answer, or what went wrong.
 #[derive(Clone, Debug)]
-pub(crate) struct End {
+pub struct End {
+    /// How it ended.
     pub ending: Ending,
+    /// The answer, or what went wrong.
     pub text: String,
-    pub evidence: Option<Box<Evidence>>,
+    pub(crate) evidence: Option<Box<Evidence>>,
 }
 
 impl End {
+    /// Without evidence.
     pub fn new(ending: Ending, text: impl ToString) -> End {
         End { ending, text: text.to_string(), evidence: None }
     }
 
-    pub fn with(self, evidence: Evidence) -> End {
+    pub(crate) fn with(self, evidence: Evidence) -> End {
         End { evidence: Some(Box::new(evidence)), ..self }
     }
 
+    /// The user stopped it.
     pub fn interrupted() -> End {
         End::new(Ending::Interrupted, "Interrupted.")
     }

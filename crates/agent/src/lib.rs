@@ -16,6 +16,7 @@ mod guide;
 mod inbox;
 pub mod mcp;
 mod names;
+pub mod outside;
 mod own_lines;
 mod scope;
 mod session;

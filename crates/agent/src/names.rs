@@ -171,3 +171,6 @@ pub(crate) const DEFAULTS: &[(&str, &str)] = &[
     ("isRegexp", "true"),
     ("operation", "\"write\""),
 ];
+
+/// The name by which our own agent is chosen.
+pub const OWN: &str = "benchmate";

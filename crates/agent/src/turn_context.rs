@@ -9,7 +9,7 @@ use benchmate_llm::{Client, DebugSink, Profile};
 use crate::Scope;
 
 /// The most that one tool result may take, however large the window.
-const MAX_RESULT_BYTES: usize = 40_000;
+pub(crate) const MAX_RESULT_BYTES: usize = 40_000;
 pub(crate) const MIN_RESULT_BYTES: usize = 1_000;
 /// Larger models are trained on tool calls well enough to be left to them.
 const SMALL_MODEL: u64 = 5_000_000_000;

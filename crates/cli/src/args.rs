@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use benchmate_agent::SessionChoice;
+use benchmate_agent::outside::table::OWN;
 use benchmate_workspace::{Inputs, Mode, expand_home};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
@@ -124,6 +125,9 @@ pub struct Flags {
     #[arg(long, global = true, help_heading = "Agent", ignore_case = true,
           value_parser = PossibleValuesParser::new(Mode::ALL.map(Mode::name)).try_map(|name| name.parse::<Mode>()))]
     mode: Option<Mode>,
+    /// Work with this agent: claude, codex, opencode, qwen, gemini, one of yours, or benchmate
+    #[arg(long, value_name = "NAME", global = true, help_heading = "Agent")]
+    pub agent: Option<String>,
     /// Chat mode: a conversation with no project
     #[arg(long, global = true, help_heading = "Agent")]
     pub chat: bool,
@@ -235,8 +239,11 @@ impl Flags {
             ensure!(resolved.is_dir(), "{}: it is a file.", context());
             added.push(resolved.to_string_lossy().into_owned());
         }
+        // Someone who names a server doesn't expect their code to go to the `agent` setting's vendor.
+        let names_a_server = [&self.provider, &self.base_url, &self.brain, &self.api_url].iter().any(|it| it.is_some());
         let settings = [
             ("mode", json!(self.yes.then_some(Mode::Yolo).or(self.mode))),
+            ("agent", json!(self.agent.as_deref().or(names_a_server.then_some(OWN)))),
             ("max_steps", json!(self.max_steps)),
             ("check", json!(self.check)),
             ("spending_cap", json!(self.spending_cap)),

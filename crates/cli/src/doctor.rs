@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
+use benchmate_agent::outside::table;
 use benchmate_agent::{connect, intel, sandbox};
 use benchmate_llm::Client;
 use benchmate_sys::paths::repository_top;
@@ -26,7 +27,10 @@ type Finding = (Verdict, String);
 pub async fn run(workspace: &Workspace, settings: &Settings, project: &Path) -> anyhow::Result<ExitCode> {
     let findings = [
         ("workspace", (Verdict::Fine, workspace.root().display().to_string())),
-        ("model", model(workspace, settings).await),
+        match settings.agent.as_deref().filter(|name| *name != table::OWN) {
+            Some(name) => ("agent", agent(workspace, settings, project, name)),
+            None => ("model", model(workspace, settings).await),
+        },
         ("git", git(project)),
         ("language servers", language_servers(workspace, settings, project)),
         ("sandbox", sandbox(settings)),
@@ -42,6 +46,13 @@ pub async fn run(workspace: &Workspace, settings: &Settings, project: &Path) -> 
     output::say(format_args!("benchmate {}\n{}", env!("CARGO_PKG_VERSION"), output::table(&rows)))?;
     let broken = findings.iter().any(|(_, (verdict, _))| *verdict == Verdict::Broken);
     Ok(if broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn agent(workspace: &Workspace, settings: &Settings, project: &Path, name: &str) -> Finding {
+    match table::find(workspace, settings, name).and_then(|entry| Ok((entry.program(settings, project)?, entry))) {
+        Ok((program, entry)) => (Verdict::Fine, format!("{} at {}", entry.title, program.display())),
+        Err(error) => (Verdict::Broken, error),
+    }
 }
 
 async fn model(workspace: &Workspace, settings: &Settings) -> Finding {

@@ -27,7 +27,7 @@ pub fn list(args: &Args, workspace: &Workspace) -> anyhow::Result<()> {
     let query = Some(args.query.join(" ")).filter(|query| !query.is_empty());
     let found = sessions::list(workspace, project.as_deref(), query.as_deref())?;
     if args.json {
-        for Summary { id, title, project, modified, snippet } in found {
+        for Summary { id, title, project, modified, snippet, .. } in found {
             let project = project.as_ref().map(|project| project.to_string_lossy());
             say_json(&json!({"id": id, "title": title, "project": project, "modified": modified, "match": snippet}))?;
         }

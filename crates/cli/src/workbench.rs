@@ -35,7 +35,8 @@ pub fn open(path: Option<&Path>, flags: &Flags, mut command: Option<CommandId>) 
         let scope = open_scope(&workspace, flags.inputs(project)?, flags.chat, runtime)?;
         ensure!(has_terminal(), "The workbench needs a terminal. To run without one, give a prompt with -p.");
         crate::timings::report(&scope, true);
-        let options = Options { interactive: true, session: flags.session(), ..Options::default() };
+        let outside = Some(benchmate_acp::client::launch as _);
+        let options = Options { interactive: true, session: flags.session(), outside, ..Options::default() };
         benchmate_ui::run(Launch { runtime: runtime.clone(), scope, options, file, command })?;
         Ok(ExitCode::SUCCESS)
     })

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use benchmate_protocol::{Answer, Approval, ApprovalId, Event, Mode, Subject};
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 /// Where events go.
 pub type Sink = Arc<dyn Fn(Event) + Send + Sync>;
@@ -16,6 +16,7 @@ pub struct Approver {
     pub interactive: bool,
     emit: Sink,
     modes: Mutex<Modes>,
+    mode_changes: watch::Sender<()>,
     waiting: Mutex<Option<Waiting>>,
     one_at_a_time: tokio::sync::Mutex<()>,
     last_id: AtomicU64,
@@ -51,6 +52,7 @@ impl Approver {
             interactive,
             emit,
             modes: Mutex::new(Modes { current: mode, before_plan: Mode::Ask }),
+            mode_changes: watch::Sender::default(),
             waiting: Mutex::default(),
             one_at_a_time: tokio::sync::Mutex::default(),
             last_id: AtomicU64::new(0),
@@ -62,6 +64,11 @@ impl Approver {
         self.modes.lock().current
     }
 
+    /// Tells of each later change of the mode.
+    pub fn mode_changes(&self) -> watch::Receiver<()> {
+        self.mode_changes.subscribe()
+    }
+
     /// [`Mode::Yolo`] also answers the waiting question, if it may.
     pub fn set_mode(&self, mode: Mode) {
         {
@@ -71,6 +78,7 @@ impl Approver {
             }
             modes.current = mode;
         }
+        self.mode_changes.send_replace(());
         (self.emit)(Event::Mode(mode));
         if mode == Mode::Yolo {
             self.reply_if(|waiting| waiting.yolo_answers, Answer::Yes);

@@ -20,7 +20,7 @@ pub struct Approval {
     pub reason: String,
     /// What [`Answer::Rule`] would allow from now on.
     pub rule: Option<String>,
-    /// For [`Subject::Edit`], the change as a unified diff.
+    /// For [`Subject::Edit`], the change as a unified diff. For [`Subject::Write`], what an outside agent says it is.
     pub diff: Option<String>,
 }
 

@@ -80,6 +80,17 @@ pub enum Command {
     Compact(Option<String>),
     /// Leaves this session for another.
     Open(SessionChoice),
+    /// Starts a new conversation with the agent of this name.
+    SetAgent(String),
+    /// Sets one of an outside agent's [options](crate::AgentOption).
+    Choose {
+        /// Its id.
+        option: String,
+        /// One of its values.
+        value: String,
+    },
+    /// Signs in to an outside agent in the [way](crate::SignIn) with this id, once its command has succeeded.
+    SignIn(String),
     /// Takes the conversation back to just before a message. Files are the project's to rewind.
     Rewind(MessageId),
     /// Undoes the last [`Command::Rewind`].

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Approval, ApprovalId, MessageId, Mode, Outcome, Stats};
+use crate::{AgentInfo, Approval, ApprovalId, MessageId, Mode, Outcome, Stats};
 
 /// Something that happened in the agent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub enum Event {
     },
     /// The state of the model's connection.
     Connection(ConnectionState),
+    /// The outside agent that the session has, each time that more is known of it; `None` for our own.
+    Agent(Option<Box<AgentInfo>>),
     /// The permission mode.
     Mode(Mode),
     /// Whether the session has work: from a prompt, a command or a compaction until the last queued message is done.
@@ -74,6 +76,8 @@ pub enum Event {
     Stats(Box<Stats>),
     /// A call is about to be judged and run.
     ToolStarted(ToolCall),
+    /// More is known of a call that has started.
+    ToolUpdated(ToolCall),
     /// Output of a running call. It may hold escape sequences.
     ToolOutput {
         /// The call's id.

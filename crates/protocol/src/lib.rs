@@ -1,5 +1,6 @@
 //! What passes between a front end and an agent, as plain data: [`Command`]s go in, and [`Event`]s come out.
 
+mod agent;
 mod approval;
 mod backend;
 mod checklist;
@@ -10,6 +11,7 @@ mod mode;
 mod outcome;
 mod stats;
 
+pub use agent::{AgentInfo, AgentOption, SignIn};
 pub use approval::{Answer, Approval, ApprovalId, Subject};
 pub use backend::{Addressed, Backend, Editor, SessionId};
 pub use checklist::ChecklistItem;

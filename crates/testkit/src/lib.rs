@@ -2,10 +2,12 @@
 //!
 //! Everything here panics on failure, with a message that shows what was seen instead.
 
+pub mod agent;
 mod model;
 mod process;
 mod sandbox;
 mod tui;
+pub mod vendors;
 
 use std::time::{Duration, Instant};
 

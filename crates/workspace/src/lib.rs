@@ -24,8 +24,8 @@ pub use keys::{Key, Secret, key_variables};
 pub use saved::Saved;
 pub use schedule::{Claim, LastRun, Schedule};
 pub use settings::{
-    Connection, Entry, Hook, Hooks, Import, Inputs, McpServer, Mode, ModelOptions, Price, SandboxSettings, Settings,
-    ToolSet, WebSettings, find_imports,
+    AgentSettings, Connection, Entry, Hook, Hooks, Import, Inputs, McpServer, Mode, ModelOptions, Price,
+    SandboxSettings, Settings, ToolSet, WebSettings, find_imports,
 };
 pub use source::Source;
 pub use trust::{Trust, TrustStatus};

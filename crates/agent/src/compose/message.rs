@@ -11,7 +11,7 @@ use crate::session::record::UserMessage;
 use crate::tools::image;
 use crate::tools::read_file::Lines;
 use crate::turn_context::TurnContext;
-use crate::{EditorContext, Event, Fact, Prompt, Scope};
+use crate::{Access, EditorContext, Event, Fact, Prompt, Scope};
 use benchmate_sys::text::head_and_tail;
 
 /// A longer selection is named, and left for the model to read.
@@ -32,7 +32,7 @@ pub(crate) fn verbatim(scope: &Scope, text: String) -> UserMessage {
 /// The files that go into the message are added to `facts`.
 pub(crate) async fn compose(
     context: &Arc<TurnContext>,
-    guide: &Guide,
+    guide: Option<&Guide>,
     prompt: Prompt,
     tools: &[ToolSpec],
     facts: &mut Vec<Fact>,
@@ -64,10 +64,19 @@ pub(crate) async fn compose(
     if let Some(editor) = prompt.editor.filter(|editor| !scope.chat && scope.gate.is_searchable(&editor.path)) {
         text += &describe_editor(context, editor, facts).await;
     }
-    let text = guide.surround(words, text, tools, facts).await?;
+    if let Some(guide) = guide {
+        text = guide.surround(words, text, tools, facts).await?;
+    }
     let message = verbatim(scope, prompt.text);
     let text = scope.secrets.mask_keys(&text).into_owned();
     Ok(UserMessage { expanded: (text != message.typed).then_some(text), images: attached.images, ..message })
+}
+
+/// What the user has rejected and changed of the session's work since it was last told.
+pub(crate) fn feedback(access: &Access) -> Option<String> {
+    let host = &access.host;
+    let feedback = host.project.feedback(access.seen.agent(), |path| host.secrets.is_secret_file(path))?;
+    Some(host.secrets.mask(&feedback).into())
 }
 
 async fn describe_editor(

@@ -50,6 +50,12 @@ impl ModelConnection {
         (self.emit)(Event::Connection(state));
     }
 
+    /// Forgets the connection, for a session that has gone to another agent.
+    pub fn leave(&self) {
+        self.state.lock().configured = None;
+        self.replace(None, None);
+    }
+
     pub fn switch(&self, scope: &Scope, connection: Connection) {
         if let Some(key) = &connection.api_key {
             scope.secrets.hold(key);

@@ -2,6 +2,7 @@
 
 mod check;
 mod connection;
+mod outside;
 mod prepare;
 mod sessions;
 mod trust;
@@ -20,7 +21,9 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use connection::ModelConnection;
 
+use self::outside::Outside;
 use crate::inbox::Inbox;
+use crate::outside::Launch;
 use crate::session::Session;
 use crate::session::record::Record;
 use crate::{DynTool, Event, MessageId, Prompt, Scope, SessionChoice};
@@ -37,6 +40,9 @@ pub(crate) enum Work {
     Reconfigure(Box<Settings>),
     SetScope(Arc<Scope>),
     Open(SessionChoice),
+    SetAgent(String),
+    Choose { option: String, value: String },
+    SignIn(String),
     Rewind(MessageId),
     UndoRewind,
     Export(Option<PathBuf>),
@@ -61,6 +67,7 @@ pub(crate) struct Driver {
     connection: Arc<ModelConnection>,
     emit: Sink,
     extra_tools: Vec<Arc<dyn DynTool>>,
+    outside: Outside,
     session: Session,
     /// Why the session that a script asked for could not be opened: its prompt must fail, not start afresh.
     session_error: Option<String>,
@@ -79,6 +86,7 @@ impl Driver {
         connection: Arc<ModelConnection>,
         emit: Sink,
         extra_tools: Vec<Arc<dyn DynTool>>,
+        launch: Option<Launch>,
     ) -> Driver {
         Driver {
             session: Session::unsaved(emit.clone()),
@@ -89,6 +97,7 @@ impl Driver {
             connection,
             emit,
             extra_tools,
+            outside: Outside::new(launch),
             session_error: None,
             seen: Seen::default(),
             checker: Checker::default(),
@@ -98,17 +107,20 @@ impl Driver {
     }
 
     pub async fn run(mut self, first: SessionChoice, mut received: UnboundedReceiver<(Work, CancellationToken)>) {
-        self.open(&first);
-        self.connection.follow_settings(&self.scope);
+        let wish = self.first_wish();
+        self.open(&first, &wish);
         while let Some((work, cancel)) = received.recv().await {
             match work {
                 Work::Task(task) => self.turns(task, &cancel).await,
                 Work::Add(paths) => self.add(&paths, &cancel).await,
                 Work::AddDir(folder) => self.add_dir(&folder),
-                Work::SwitchModel(connection) => self.connection.switch(&self.scope, *connection),
+                Work::SwitchModel(connection) => self.switch_model(*connection),
                 Work::Reconfigure(settings) => self.settings_changed(self.scope.set_settings(*settings)),
                 Work::SetScope(scope) => self.set_scope(scope),
-                Work::Open(choice) => self.open(&choice),
+                Work::Open(choice) => self.open(&choice, &self.same_agent()),
+                Work::SetAgent(name) => self.set_agent(name),
+                Work::Choose { option, value } => self.choose(option, value),
+                Work::SignIn(method) => self.sign_in(&method),
                 Work::Rewind(message) => self.rewind(message),
                 Work::UndoRewind => self.undo_rewind(),
                 Work::Export(path) => (self.emit)(self.export(path).map_or_else(Event::error, Event::info)),
@@ -117,6 +129,7 @@ impl Driver {
         }
         self.session.close(&self.scope);
         self.leave_scope();
+        self.outside.shutdown().await;
         for (scope, stopping) in self.left {
             scope.shell.shutdown();
             // Only now is it known what the jobs wrote.
@@ -136,6 +149,8 @@ impl Driver {
         match self.scope.gate.add_dir(folder) {
             Ok(folder) => {
                 let folder = folder.display();
+                // An outside agent hears of its folders when it starts.
+                self.outside.stop();
                 self.session.record(Record::note(format!("The user lets you work in {folder} too.")));
                 (self.emit)(Event::info(format!("The agent may now work in {folder}.")));
             }
@@ -143,9 +158,16 @@ impl Driver {
         }
     }
 
-    fn settings_changed(&self, result: Result<(), String>) {
+    fn switch_model(&mut self, connection: Connection) {
+        if self.session.agent.is_some() {
+            self.set_agent(crate::outside::table::OWN.into());
+        }
+        self.connection.switch(&self.scope, connection);
+    }
+
+    fn settings_changed(&mut self, result: Result<(), String>) {
         match result {
-            Ok(()) => self.connection.follow_settings(&self.scope),
+            Ok(()) => self.follow_settings(),
             Err(error) => (self.emit)(Event::error(error)),
         }
     }
@@ -160,8 +182,11 @@ impl Driver {
         self.session.moved_to(&self.scope);
         self.forget_seen();
         self.asked_for_trust = false;
-        self.connection.follow_settings(&self.scope);
-        self.scope.mcp.start();
+        self.drop_agents_memory();
+        self.follow_settings();
+        if self.session.agent.is_none() {
+            self.scope.mcp.start();
+        }
     }
 
     fn leave_scope(&mut self) {

@@ -4,29 +4,30 @@ use std::path::PathBuf;
 
 use super::Driver;
 use crate::session::record::Record;
-use crate::session::{Session, export};
+use crate::session::{AgentWish, Session, export};
 use crate::{Event, MessageId, SessionChoice};
 
 impl Driver {
-    pub(super) fn open(&mut self, choice: &SessionChoice) {
+    pub(super) fn open(&mut self, choice: &SessionChoice, wish: &AgentWish) {
         if matches!(choice, SessionChoice::Id(id) if *id == self.session.id) {
             return (self.emit)(Event::info("That session is already open."));
         }
-        match Session::open(&self.scope, choice, self.emit.clone(), self.approver.interactive) {
+        match Session::open(&self.scope, choice, wish, self.emit.clone(), self.approver.interactive) {
             Ok((session, replay)) => {
                 let earlier = std::mem::replace(&mut self.session, session);
                 self.forget_seen();
                 self.reported.clear();
-                self.scope.mcp.retry();
                 self.show(replay);
+                let earlier_agent = earlier.agent.clone();
                 self.session.follow(earlier, &self.scope);
+                self.change_agent(earlier_agent.as_deref());
                 if *choice == SessionChoice::Last && self.session.conversation.messages.is_empty() {
                     (self.emit)(Event::warning("There is no earlier session here, so this is a new one."));
                 }
             }
             Err(error) if self.approver.interactive => {
                 if !self.session.is_saved() {
-                    self.open(&SessionChoice::New);
+                    self.open(&SessionChoice::New, wish);
                 }
                 (self.emit)(Event::error(error));
             }
@@ -70,6 +71,7 @@ impl Driver {
         match self.session.reload(&self.scope) {
             Ok(replay) => {
                 self.forget_seen();
+                self.drop_agents_memory();
                 self.show(replay);
             }
             Err(error) => (self.emit)(Event::error(error)),

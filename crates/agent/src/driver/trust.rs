@@ -10,7 +10,8 @@ impl Driver {
         if std::mem::replace(&mut self.asked_for_trust, true) || self.scope.chat {
             return;
         }
-        let supplied = supplied(&self.scope);
+        let mut supplied = supplied(&self.scope);
+        supplied.extend(self.supplied_to_agent());
         if supplied.is_empty() || self.scope.gate.trust().is_trusted() {
             return;
         }

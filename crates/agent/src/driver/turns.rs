@@ -46,7 +46,7 @@ impl Driver {
         }
     }
 
-    fn context(&self, cancel: &CancellationToken) -> Arc<TurnContext> {
+    pub(super) fn context(&self, cancel: &CancellationToken) -> Arc<TurnContext> {
         let (host, approver) = (self.scope.host.clone(), self.approver.clone());
         let access = Access::new(host, approver, self.emit.clone(), self.seen.clone(), cancel.clone());
         TurnContext::new(self.scope.clone(), access)
@@ -60,6 +60,9 @@ impl Driver {
             Task::Shell(command) => Ok(self.user_command(&command, context).await),
             Task::Check(command) => Ok(self.check(command.as_deref(), context).await),
             Task::Recheck => Ok(self.recheck(context).await),
+            Task::Compact(focus) if self.session.agent.is_some() => {
+                self.prompts(vec![format!("/compact {}", focus.unwrap_or_default()).into()], context).await
+            }
             Task::Compact(focus) => self.compact(focus, context).await,
             Task::Prompts(prompts) => self.prompts(prompts, context).await,
         };
@@ -95,6 +98,7 @@ impl Driver {
     async fn prompts(&mut self, prompts: Vec<Prompt>, context: &Arc<TurnContext>) -> Result<End, End> {
         if let [prompt] = &prompts[..] {
             match slash::local(&prompt.text) {
+                Some(Local::Compact(_)) if self.session.agent.is_some() => {}
                 Some(Local::Compact(focus)) => return self.compact(focus, context).await,
                 Some(Local::Add(paths)) => return Ok(self.attach(&paths, context).await),
                 Some(Local::Plan) => {
@@ -110,30 +114,25 @@ impl Driver {
                 None => {}
             }
         }
-        let (model, tools) = self.get_ready(context).await.inspect_err(|_| {
+        let give_back = |_: &End| {
             // The message never joined the conversation, so it must not be lost.
             let texts: Vec<_> = prompts.iter().map(|prompt| prompt.text.as_str()).collect();
-            (self.emit)(Event::Returned(texts.join("\n")));
-        })?;
-        let names: Vec<String> = self.session.conversation.tools().iter().map(|tool| tool.name.clone()).collect();
-        let max_steps = self.scope.settings().max_steps;
-        self.session.record(Record::Started {
-            provider: model.client.connection().preset.name.clone(),
-            model: model.profile.model.clone(),
-            max_steps,
-            tools: names.clone(),
-        });
-        (self.emit)(Event::TurnStarted {
-            session_id: self.session.id.clone(),
-            model: model.profile.model.clone(),
-            cwd: self.scope.root.clone(),
-            tools: names,
-        });
-        if let Some(note) = bash::lost_jobs_note(&self.scope.shell, &self.session.conversation.messages) {
-            self.session.record(Record::note(note));
-        }
-        let turn = Turn::new(&mut self.session, &tools, context.clone(), model, Some(&self.inbox));
-        let end = turn.checked_by(&mut self.checker).run(prompts, max_steps).await;
+            context.access.emit(Event::Returned(texts.join("\n")));
+        };
+        let end = if let Some(agent) = self.session.agent.clone() {
+            let ready = context.access.unless_cancelled(self.prepare_agent(context)).await;
+            let ready = ready.map_err(End::from).flatten().inspect_err(give_back)?;
+            self.start_turn(agent, &ready.model);
+            self.outside_turn(ready, prompts, context).await
+        } else {
+            let (model, tools) = self.get_ready(context).await.inspect_err(give_back)?;
+            self.start_turn(model.client.connection().preset.name.clone(), &model.profile.model);
+            if let Some(note) = bash::lost_jobs_note(&self.scope.shell, &self.session.conversation.messages) {
+                self.session.record(Record::note(note));
+            }
+            let turn = Turn::new(&mut self.session, &tools, context.clone(), model, Some(&self.inbox));
+            turn.checked_by(&mut self.checker).run(prompts, self.scope.settings().max_steps).await
+        };
         if end.ending != Ending::Interrupted
             && let Some(problem) = context.access.after_turn(end.ending == Ending::Success).await
         {
@@ -147,8 +146,16 @@ impl Driver {
             false if context.access.cancel.is_cancelled() => End::interrupted(),
             false => End::degraded(Degraded::CheckFailed, &end.text),
         };
-        let has_worked = if self.scope.chat { self.session.turn.wrote } else { self.session.turn.steps > 0 };
+        let has_worked = self.session.turn.wrote || (!self.scope.chat && self.session.turn.steps > 0);
         Ok(if has_worked { end.with(self.checker.evidence(&context.access).await) } else { end })
+    }
+
+    fn start_turn(&mut self, provider: String, model: &str) {
+        let tools: Vec<String> = self.session.conversation.tools().iter().map(|tool| tool.name.clone()).collect();
+        let (model, max_steps) = (model.to_owned(), self.scope.settings().max_steps);
+        self.session.record(Record::Started { provider, model: model.clone(), max_steps, tools: tools.clone() });
+        let (session_id, cwd) = (self.session.id.clone(), self.scope.root.clone());
+        (self.emit)(Event::TurnStarted { session_id, model, cwd, tools });
     }
 
     async fn compact(&mut self, focus: Option<String>, context: &Arc<TurnContext>) -> Result<End, End> {

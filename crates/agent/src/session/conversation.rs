@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use benchmate_llm::{Message, Request, ToolResult, ToolSpec, estimate_tokens};
 
 use super::record::PrefixKey;
-use super::record::{Prefix, Record};
+use super::record::{Heard, Prefix, Record};
 use crate::Mode;
 use crate::end::INTERRUPTED;
 use crate::names::TOOL_ALIASES;
@@ -30,6 +30,7 @@ pub(crate) struct Conversation {
     pub own_checklists: Vec<PathBuf>,
     /// The permission mode that the model last heard of.
     pub mode: Option<Mode>,
+    pub heard: Option<Heard>,
     prefix: Option<Prefix>,
     /// The history was rewritten, so the server's cache is lost anyway and the prefix may be brought up to date.
     prefix_is_stale: bool,
@@ -109,6 +110,7 @@ impl Conversation {
                 }
                 self.checklist = Some(path);
             }
+            Record::Heard(heard) => self.heard = heard,
             Record::Hidden { before } => self.hide(before),
             Record::Shortened { bytes } => self.shorten(bytes),
             Record::Summary { text, keep_from } => {

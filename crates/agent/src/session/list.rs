@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use regex::{Regex, RegexBuilder};
 
 use super::log::read_header;
-use super::record::{Entry, Record};
+use super::record::{Entry, Header, Record};
 use benchmate_sys::text::headline;
 
 const TITLE_CHARS: usize = 100;
@@ -25,6 +25,8 @@ pub struct Summary {
     pub title: String,
     /// `None` for Chat mode.
     pub project: Option<PathBuf>,
+    /// The outside agent that it is with.
+    pub agent: Option<String>,
     /// When it was last written.
     pub modified: Timestamp,
     /// In a search, the text around the first match.
@@ -44,16 +46,16 @@ pub fn list(workspace: &Workspace, project: Option<&Path>, query: Option<&str>) 
         }
         if let Ok(Some((title, snippet))) = scan(&path, query.as_ref()) {
             let modified = Timestamp::try_from(modified).unwrap_or(header.created);
-            found.push(Summary { id, title, project: own_project, modified, snippet });
+            found.push(Summary { id, title, project: own_project, agent: header.agent, modified, snippet });
         }
     }
     Ok(found)
 }
 
-/// The id of the last session of `project`, or of Chat mode.
-pub(super) fn latest(workspace: &Workspace, project: Option<&str>) -> Result<Option<String>, String> {
+/// The id of the last session whose header is `wanted`.
+pub(super) fn latest(workspace: &Workspace, wanted: impl Fn(&Header) -> bool) -> Result<Option<String>, String> {
     let sessions = newest_first(workspace).map_err(|error| format!("Can't list the sessions: {error}."))?;
-    let belongs = |path: &Path| matches!(read_header(path), Ok(Some(header)) if header.project.as_deref() == project);
+    let belongs = |path: &Path| matches!(read_header(path), Ok(Some(header)) if wanted(&header));
     Ok(sessions.into_iter().find(|(_, _, path)| belongs(path)).map(|(_, id, _)| id))
 }
 

@@ -203,7 +203,7 @@ pub(super) fn read_header(path: &Path) -> Result<Option<Header>, String> {
         }
         if let Ok(Entry { time, record: Record::User(user) }) = serde_json::from_slice(&line) {
             let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            return Ok(Some(Header { version: VERSION, id, project: Some(user.root), created: time }));
+            return Ok(Some(Header { version: VERSION, id, project: Some(user.root), created: time, agent: None }));
         }
     }
     Ok(None)

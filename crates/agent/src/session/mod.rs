@@ -20,6 +20,7 @@ use record::{Header, Record};
 use stats::TurnTotals;
 use trajectory::Shelf;
 
+use crate::names::OWN;
 use crate::{Event, Scope, SessionChoice, Stats};
 use benchmate_host::Sink;
 use benchmate_host::check::Checker;
@@ -27,8 +28,18 @@ use benchmate_sys::text::count;
 
 const MAX_ID_LENGTH: usize = 100;
 
+/// The agent that a session should be with.
+pub(crate) struct AgentWish {
+    /// `None` for our own.
+    pub agent: Option<String>,
+    /// Whether a stored session has to be with it too.
+    pub is_firm: bool,
+}
+
 pub(crate) struct Session {
     pub id: String,
+    /// The outside agent that it is with, which never changes.
+    pub agent: Option<String>,
     pub conversation: Conversation,
     pub stats: Stats,
     pub turn: TurnTotals,
@@ -48,6 +59,7 @@ impl Session {
     pub fn unsaved(emit: Sink) -> Session {
         Session {
             id: String::new(),
+            agent: None,
             conversation: Conversation::default(),
             stats: Stats::default(),
             turn: TurnTotals::default(),
@@ -60,22 +72,36 @@ impl Session {
         }
     }
 
-    /// Gives the session, and its transcript if it is to be `shown`.
+    /// Gives the session, and its transcript if it is to be `shown`. A stored one keeps its agent.
     pub fn open(
         scope: &Scope,
         choice: &SessionChoice,
+        wish: &AgentWish,
         emit: Sink,
         shown: bool,
     ) -> Result<(Session, Vec<Event>), String> {
+        let project = project_of(scope);
+        // The id is what a hunk names as its author.
+        let prefix = wish.agent.as_ref().map(|agent| format!("{agent}-"));
+        let new_id = || checked(&(prefix.unwrap_or_default() + &new_id())).unwrap_or_else(|_| new_id());
+        let fits = |header: &Header| header.project == project && (!wish.is_firm || header.agent == wish.agent);
         let id = match choice {
             SessionChoice::New => new_id(),
-            SessionChoice::Last => list::latest(&scope.workspace, project_of(scope).as_deref())?.unwrap_or_else(new_id),
+            SessionChoice::Last => list::latest(&scope.workspace, fits)?.unwrap_or_else(new_id),
             SessionChoice::Id(id) => checked(id)?,
         };
-        let header =
-            Header { version: record::VERSION, id: id.clone(), project: project_of(scope), created: Timestamp::now() };
+        let (created, agent) = (Timestamp::now(), wish.agent.clone());
+        let header = Header { version: record::VERSION, id: id.clone(), project, created, agent };
         let log = Log::open(log::path_of(&scope.workspace, &id), header, scope.secrets.clone())?;
-        let mut session = Session { id, log: Some(log), shown, ..Session::unsaved(emit) };
+        let agent = match &log.header {
+            Some(header) => header.agent.clone(),
+            None => log::read_header(&log.path)?.and_then(|header| header.agent),
+        };
+        if wish.is_firm && agent != wish.agent {
+            let agent = agent.as_deref().unwrap_or(OWN);
+            return Err(format!("The session {id} is with the agent {agent}. Leave out --agent, or start a new one."));
+        }
+        let mut session = Session { id, agent, log: Some(log), shown, ..Session::unsaved(emit) };
         let replay = session.reload(scope)?;
         Ok((session, replay))
     }
@@ -164,7 +190,8 @@ impl Session {
 
     /// The statistics, with what the window holds now.
     pub fn figures(&self) -> Stats {
-        if self.conversation.messages.is_empty() {
+        // Only an outside agent itself knows what its window holds.
+        if self.conversation.messages.is_empty() || self.agent.is_some() {
             return self.stats.clone();
         }
         let (context_used, context) = (self.conversation.size(), window::parts(&self.conversation));

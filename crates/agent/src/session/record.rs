@@ -22,6 +22,9 @@ pub(crate) struct Header {
     /// `None` in Chat mode.
     pub project: Option<String>,
     pub created: Timestamp,
+    /// The outside agent that the session is with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
 }
 
 /// Every other line.
@@ -84,6 +87,8 @@ pub(crate) enum Record {
         path: PathBuf,
         own: bool,
     },
+    /// What an outside agent knows of the conversation. `None` once its own memory of it no longer fits.
+    Heard(Option<Heard>),
     /// Requests outside the conversation: summaries and subagents.
     Spent {
         usage: Usage,
@@ -120,6 +125,14 @@ impl Record {
     pub fn note(text: impl Into<String>) -> Record {
         Record::Note { text: text.into(), images: Vec::new() }
     }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Heard {
+    /// The agent's own name for the conversation.
+    pub session: String,
+    /// It has been sent those before this index.
+    pub messages: usize,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

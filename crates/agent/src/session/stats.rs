@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use benchmate_protocol::{Stats, Usage};
+use benchmate_protocol::{Degraded, Ending, Stats, Usage};
+use benchmate_workspace::Settings;
 
 use super::record::Record;
+use crate::end::End;
 
 /// What the turn in progress has used and done.
 #[derive(Clone, Copy, Default)]
@@ -17,6 +19,13 @@ pub(crate) struct TurnTotals {
 }
 
 impl TurnTotals {
+    /// The end of a turn that has reached the spending cap.
+    pub fn over_budget(&self, settings: &Settings) -> Option<End> {
+        let (cost, cap) = self.usage.cost.zip(settings.spending_cap).filter(|(cost, cap)| cost >= cap)?;
+        let text = format!("This turn has cost ${cost:.4}, and spending_cap is ${cap}. Raise it to go on.");
+        Some(End::new(Ending::Degraded(Degraded::Budget), text))
+    }
+
     pub(super) fn add(&mut self, record: &Record) {
         match record {
             Record::Started { .. } => self.began = true,

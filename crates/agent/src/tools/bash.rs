@@ -63,7 +63,12 @@ impl Tool for Bash {
             return Effect::None;
         }
         let folder = args.workdir.as_ref().filter(|folder| !folder.trim().is_empty()).map(Into::into);
-        Effect::Run(CommandLine { text: args.command.clone(), folder, network: args.network.unwrap_or(false) })
+        Effect::Run(CommandLine {
+            text: args.command.clone(),
+            folder,
+            network: args.network.unwrap_or(false),
+            unconfined: false,
+        })
     }
 
     fn title(args: &Args) -> String {

@@ -151,21 +151,23 @@ impl<'a> Turn<'a> {
         let (mut messages, mut facts) = (Vec::new(), Vec::new());
         for prompt in prompts {
             let composed = match self.inbox {
-                Some(_) => {
-                    message::compose(&self.context, &self.guide, prompt, self.session.conversation.tools(), &mut facts)
-                        .await
-                        .map_err(|error| End::new(Ending::Preflight, error))?
-                }
+                Some(_) => message::compose(
+                    &self.context,
+                    Some(&self.guide),
+                    prompt,
+                    self.session.conversation.tools(),
+                    &mut facts,
+                )
+                .await
+                .map_err(|error| End::new(Ending::Preflight, error))?,
                 None => message::verbatim(&scope, prompt.text),
             };
             messages.push(composed);
         }
         self.note(&facts);
         if self.inbox.is_some() {
-            if let Some(feedback) =
-                scope.project.feedback(self.context.access.seen.agent(), |path| scope.secrets.is_secret_file(path))
-            {
-                self.session.record(Record::note(scope.secrets.mask(&feedback)));
+            if let Some(feedback) = message::feedback(&self.context.access) {
+                self.session.record(Record::note(feedback));
             }
             if !messages.is_empty() {
                 let news = environment::news(&self.context.access, self.session.conversation.request(""));
@@ -214,22 +216,15 @@ impl<'a> Turn<'a> {
     }
 
     fn check_budget(&self) -> Result<(), End> {
-        let Some(cap) = self.context.scope.settings().spending_cap else { return Ok(()) };
+        let settings = self.context.scope.settings();
         let TurnTotals { usage, steps, .. } = self.session.turn;
-        match usage.cost {
-            Some(cost) if cost >= cap => Err(End::new(
-                Ending::Degraded(Degraded::Budget),
-                format!("This turn has cost ${cost:.4}, and spending_cap is ${cap}. Raise it to go on."),
-            )),
-            None if steps == 1 => {
-                let model = &self.model.profile.model;
-                self.context.access.emit(Event::warning(format!(
-                    "The spending cap can't be kept: {model} has no known price. Set one under [prices]."
-                )));
-                Ok(())
-            }
-            _ => Ok(()),
+        if settings.spending_cap.is_some() && usage.cost.is_none() && steps == 1 {
+            let model = &self.model.profile.model;
+            self.context.access.emit(Event::warning(format!(
+                "The spending cap can't be kept: {model} has no known price. Set one under [prices]."
+            )));
         }
+        self.session.turn.over_budget(&settings).map_or(Ok(()), Err)
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use benchmate_acp::server;
 use benchmate_agent::SessionChoice;
+use benchmate_agent::outside::table::OWN;
 use benchmate_workspace::Workspace;
 use tokio::io::{stdin, stdout};
 
@@ -23,6 +24,7 @@ const GRACE: Duration = Duration::from_secs(10);
 
 pub async fn serve(flags: &Flags) -> anyhow::Result<ExitCode> {
     ensure!(flags.session() == SessionChoice::New, "The editor chooses the session. Leave out -c and --session-id.");
+    ensure!(flags.agent.as_ref().is_none_or(|name| name == OWN), "This serves our own agent. Leave out --agent.");
     let service = OwnAgent { workspace: Workspace::locate()?, inputs: flags.inputs(None)?, chat: flags.chat };
     if workbench::has_terminal() {
         note("This speaks the Agent Client Protocol, and is for an editor to start. Ctrl+D ends it.");

@@ -52,7 +52,7 @@ impl Service for OwnAgent {
             title: it.title,
             modified: it.modified.to_string(),
         };
-        Ok(all.into_iter().filter(|it| it.project.is_none() == self.chat).map(stored).collect())
+        Ok(all.into_iter().filter(|it| it.agent.is_none() && it.project.is_none() == self.chat).map(stored).collect())
     }
 }
 

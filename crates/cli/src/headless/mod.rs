@@ -99,7 +99,8 @@ pub async fn run_turn(
     let project = scope.project.clone();
     let notices = print_notices(&project);
     let (sender, mut events) = mpsc::unbounded_channel();
-    let agent = Agent::start(scope, Options { session, ..Options::default() }, move |event| drop(sender.send(event)));
+    let options = Options { session, outside: Some(benchmate_acp::client::launch), ..Options::default() };
+    let agent = Agent::start(scope, options, move |event| drop(sender.send(event)));
     agent.send(Command::Prompt(prompt));
 
     let mut session_id = String::new();

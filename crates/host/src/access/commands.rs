@@ -37,8 +37,8 @@ impl Access {
         permit.new_files.iter().for_each(|file| self.host.gate.let_read(file));
         let keeps_from_git =
             request.confinement == Confinement::Project && self.host.gate.sandbox_status() == Status::Full;
-        let writes_git = if keeps_from_git { Some(false) } else { permit.writes_git.then_some(true) };
-        let program = Program { files: permit.named_files.clone(), writes_git, ..request.command.as_str().into() };
+        let mut program = permit.program(&request.command);
+        program.writes_git = keeps_from_git.then_some(false).or(program.writes_git);
         let only_reads = request.confinement == Confinement::ReadOnly;
         let run = async { shell.run(request, &self.cancel, on_output).instrument(debug_span!("command")).await };
         if only_reads {

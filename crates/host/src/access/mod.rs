@@ -154,17 +154,29 @@ impl Access {
 
     /// Gives the answer if it is a yes.
     pub async fn ask(&self, subject: Subject, reason: String, rule: Option<String>) -> Result<Answer, Refusal> {
-        self.query(subject, reason, rule).await.map_err(|refusal| self.noted(refusal))
+        self.query(subject, reason, rule, None).await.map_err(|refusal| self.noted(refusal))
+    }
+
+    /// Asks before a write that an outside agent makes by itself, with the `diff` that it gives for it.
+    pub async fn ask_to_write(&self, path: &Path, reason: String, diff: Option<String>) -> Result<(), Refusal> {
+        let answer = self.query(Subject::Write(path.to_owned()), reason, None, diff).await;
+        answer.map(drop).map_err(|refusal| self.noted(refusal))
     }
 
     /// Asks for something that the work can do without, so that a missing answer doesn't count against it.
     pub async fn offer(&self, subject: Subject, reason: String) -> Result<(), Refusal> {
-        self.query(subject, reason, None).await.map(drop)
+        self.query(subject, reason, None, None).await.map(drop)
     }
 
-    async fn query(&self, subject: Subject, reason: String, rule: Option<String>) -> Result<Answer, Refusal> {
+    async fn query(
+        &self,
+        subject: Subject,
+        reason: String,
+        rule: Option<String>,
+        diff: Option<String>,
+    ) -> Result<Answer, Refusal> {
         let yolo_answers = !matches!(subject, Subject::Trust(_));
-        let query = Query { call: self.call.clone(), subject, reason: reason.clone(), rule, diff: None, yolo_answers };
+        let query = Query { call: self.call.clone(), subject, reason: reason.clone(), rule, diff, yolo_answers };
         match self.unless_cancelled(self.approver.ask(query)).instrument(debug_span!("approval")).await {
             Ok(Some(Answer::No { comment })) => Err(Refusal::Declined(comment)),
             Ok(Some(yes)) => Ok(yes),

@@ -37,7 +37,9 @@ impl Gate {
         if let Some(question) = self.question_of_trust(&findings) {
             return question;
         }
-        let has_sandbox = !matches!(mode, Mode::Strict | Mode::Yolo) && sandbox::check(&self.0.sandbox.read()).is_ok();
+        let has_sandbox = !line.unconfined
+            && !matches!(mode, Mode::Strict | Mode::Yolo)
+            && sandbox::check(&self.0.sandbox.read()).is_ok();
         let checkouts = if has_sandbox && mode == Mode::Auto { self.checkouts(&findings) } else { Default::default() };
         let mut concerns = findings.concerns;
         concerns.extend(checkouts.concerns);

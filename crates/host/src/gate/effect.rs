@@ -30,6 +30,8 @@ pub struct CommandLine {
     pub folder: Option<PathBuf>,
     /// Whether it wants the network, the machine's own servers included.
     pub network: bool,
+    /// An outside agent runs it, where our sandbox doesn't reach.
+    pub unconfined: bool,
 }
 
 impl<T: Into<String>> From<T> for CommandLine {

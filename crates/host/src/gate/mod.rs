@@ -24,7 +24,7 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use benchmate_project::Project;
+use benchmate_project::{Program, Project};
 use benchmate_workspace::{Mode, SandboxSettings, Settings, Trust, Workspace};
 use parking_lot::RwLock;
 
@@ -69,6 +69,13 @@ pub struct Permit {
     /// What the capture can learn from a command line: the files that it names, and whether it writes with git.
     pub(crate) named_files: Vec<PathBuf>,
     pub(crate) writes_git: bool,
+}
+
+impl Permit {
+    /// What the capture can learn of the command `line` that this permits.
+    pub fn program(&self, line: &str) -> Program {
+        Program { files: self.named_files.clone(), writes_git: self.writes_git.then_some(true), ..line.into() }
+    }
 }
 
 /// What the user is asked.

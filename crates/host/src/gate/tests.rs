@@ -129,7 +129,7 @@ fn each_mode_picks_its_sandbox() {
 #[test]
 fn the_network_asks_unless_a_rule_for_it_covers_every_part_that_could_use_it() {
     let fixture = Fixture::new();
-    let online = |text: &str| Effect::Run(CommandLine { text: text.into(), folder: None, network: true });
+    let online = |text: &str| Effect::Run(CommandLine { network: true, ..text.into() });
     fixture.rules(&["allow network:npm install *", "allow *curl*"]);
     for (command, expected) in [
         ("cd src && npm install x 2>&1 > log | tail", "ask ask ask run run"),

@@ -110,7 +110,7 @@ pub(crate) fn find(id: CommandId) -> Option<&'static Command> {
     all().find(|command| command.id == id)
 }
 
-fn by_slash(name: &str) -> Option<&'static Command> {
+pub(crate) fn by_slash(name: &str) -> Option<&'static Command> {
     all().find(|command| command.slash.iter().any(|known| known.eq_ignore_ascii_case(name)))
 }
 

@@ -2,8 +2,8 @@
 
 use benchmate_agent::connect::Connection;
 use benchmate_agent::{
-    self as agent, Addressed, Agent, Approval, Backend, ConnectionState, Event, Mode, Options, Scope, SessionChoice,
-    SessionId, Stats,
+    self as agent, Addressed, Agent, AgentInfo, Approval, Backend, ConnectionState, Event, Mode, Options, Scope,
+    SessionChoice, SessionId, Stats,
 };
 use std::sync::Arc;
 
@@ -98,6 +98,8 @@ pub(crate) struct Status {
     /// The mode to go back to from YOLO.
     pub(crate) careful_mode: Mode,
     pub(crate) connection: ConnectionState,
+    /// `None` for our own.
+    pub(crate) agent: Option<Box<AgentInfo>>,
     pub(crate) stats: Option<Box<Stats>>,
     /// The stored conversation that it adds to.
     pub(crate) log_id: String,
@@ -110,6 +112,7 @@ impl Status {
             mode,
             careful_mode: Mode::default(),
             connection: ConnectionState::Connecting,
+            agent: None,
             stats: None,
             log_id: String::new(),
             busy: false,
@@ -120,6 +123,7 @@ impl Status {
         match event {
             Event::Session { id, .. } => self.log_id.clone_from(id),
             Event::Connection(connection) => self.connection = connection.clone(),
+            Event::Agent(agent) => self.agent.clone_from(agent),
             Event::Mode(mode) => {
                 self.mode = *mode;
                 if *mode != Mode::Yolo {

@@ -88,7 +88,13 @@ fn badges(app: &App) -> Vec<StatusItem> {
     if app.is_switching() {
         badges.push(StatusItem::new("Switching…", theme.dim, 200));
     }
-    if app.workbench.unsandboxed {
+    if let Some(agent) = &app.session.status.agent {
+        if agent.unenforced.contains(&mode) {
+            badges.insert(1, StatusItem::new("not enforced", theme.warning.bold(), 253));
+        }
+        let words = format!("{}: no sandbox or masking", text::truncate(&agent.name, 16));
+        badges.push(StatusItem::new(words, theme.warning, 215).command(CommandId::SetupAgent));
+    } else if app.workbench.unsandboxed {
         badges.push(StatusItem::new("no sandbox", theme.warning, if mode == Mode::Auto { 250 } else { 70 }));
     }
     if !app.tty.has_mouse() {
@@ -154,7 +160,10 @@ fn usage(app: &App, items: &mut Vec<StatusItem>) {
 
 fn model(app: &App, width: u16) -> Piece {
     let theme = &app.theme;
-    let configured = || app.scope.settings().connection.as_ref().and_then(|connection| connection.model.clone());
+    let configured = || match &app.session.status.agent {
+        Some(agent) => Some(agent.name.clone()),
+        None => app.scope.settings().connection.as_ref()?.model.clone(),
+    };
     let (sign, style, name, command) = match &app.session.status.connection {
         ConnectionState::Ready(info) if width >= 140 => {
             ("●", theme.success, format!("{} · {}", info.model, info.connection), CommandId::SetupModels)

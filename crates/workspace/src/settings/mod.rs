@@ -24,7 +24,9 @@ pub use self::connection::Connection;
 pub use self::foreign::{Import, find_imports};
 use self::layer::Layer;
 pub use self::report::Entry;
-pub use self::values::{Hook, Hooks, McpServer, Mode, ModelOptions, Price, SandboxSettings, ToolSet, WebSettings};
+pub use self::values::{
+    AgentSettings, Hook, Hooks, McpServer, Mode, ModelOptions, Price, SandboxSettings, ToolSet, WebSettings,
+};
 use crate::keys::{StoredKey, key_lines, read_dotenv};
 use crate::trust::project_config;
 use crate::{Error, Result, Secret, Source, Trust, Workspace};
@@ -54,6 +56,10 @@ pub struct Settings {
     /// The saved connections, by name.
     #[serde(skip)]
     pub connections: BTreeMap<String, Connection>,
+    /// The outside agent that new conversations are with; `None` for our own.
+    pub agent: Option<String>,
+    /// Additions and changes to the table of outside agents.
+    pub agents: BTreeMap<String, AgentSettings>,
     /// The permission mode at the start.
     pub mode: Mode,
     /// The most model requests in one turn.
@@ -122,6 +128,8 @@ impl Default for Settings {
         Self {
             connection: None,
             connections: BTreeMap::new(),
+            agent: None,
+            agents: BTreeMap::new(),
             mode: Mode::default(),
             max_steps: 200,
             check: None,

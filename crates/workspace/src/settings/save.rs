@@ -38,6 +38,8 @@ impl Workspace {
             settings.insert("provider".into(), connection.name.as_str().into());
             settings.insert("model".into(), connection.model.clone().into());
         }
+        // An outside agent would leave the connection unused.
+        settings.insert("agent".into(), Value::Null);
         self.save_settings(&settings.iter().map(|(name, value)| (name.as_str(), value.clone())).collect::<Vec<_>>())
     }
 }

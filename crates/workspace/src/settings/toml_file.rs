@@ -12,7 +12,7 @@ use toml_edit::{Document, Item, TableLike};
 use super::connection::Endpoint;
 use super::credentials::WebKeys;
 use super::layer::object;
-use super::{Hook, Hooks, McpServer, ModelOptions, Price, SandboxSettings, Settings, WebSettings};
+use super::{AgentSettings, Hook, Hooks, McpServer, ModelOptions, Price, SandboxSettings, Settings, WebSettings};
 use crate::{Error, Result};
 
 const VERSION: u32 = 1;
@@ -110,6 +110,7 @@ fn names_at(place: &[&str]) -> Option<Vec<String>> {
         [] => [connection(), names::<Settings>(), names::<WebKeys>(), vec!["connections".into(), "version".into()]]
             .concat(),
         ["connections", _] => connection(),
+        ["agents", _] => names::<AgentSettings>(),
         ["sandbox"] => names::<SandboxSettings>(),
         ["web"] => names::<WebSettings>(),
         ["hooks"] => names::<Hooks>(),

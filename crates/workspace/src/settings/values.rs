@@ -235,3 +235,29 @@ pub struct Hook {
     #[serde(default, deserialize_with = "some_positive")]
     pub timeout: Option<u64>,
 }
+
+/// What the settings say of an outside agent. A field that is left out stays as the built-in entry has it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentSettings {
+    /// What it is called.
+    pub title: Option<String>,
+    /// The program that speaks the Agent Client Protocol, and its arguments.
+    pub command: Option<Vec<String>>,
+    /// Variables added to its environment.
+    pub env: BTreeMap<String, String>,
+    /// The command that installs it.
+    pub install: Option<String>,
+    /// The model to choose among those that it offers.
+    pub model: Option<String>,
+    /// For each permission mode, the agent's own mode in which it asks before what that one doesn't allow.
+    pub modes: BTreeMap<Mode, String>,
+    /// The files of a project that can make it run programs, and so need trust.
+    pub project_files: Option<Vec<String>>,
+    /// Seconds that it may take to start.
+    #[serde(deserialize_with = "some_positive")]
+    pub start_timeout: Option<u64>,
+    /// Seconds of silence after which it counts as hung. A running call gets longer.
+    #[serde(deserialize_with = "some_positive")]
+    pub stall_timeout: Option<u64>,
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use benchmate_testkit::{Hold, Model, Reply, Request, Running, Sandbox, Screen, Tui, Value, json};
+use benchmate_testkit::{Hold, Model, Reply, Request, Running, Sandbox, Screen, Tui, Value, json, vendors};
 
 use crate::processes::Processes;
 use crate::programs::{Program, peers_folder};
@@ -159,29 +159,11 @@ fn chat_reply(program: Program, step: Step) -> Reply {
 
 fn responses_reply(step: Step, request: &Request) -> Reply {
     let id = format!("item_{}", request.body.len());
-    let message = |text: &str| json!({"type": "message", "id": id, "role": "assistant", "content": [{"type": "output_text", "text": text}]});
-    let mut events = vec![json!({"type": "response.created", "response": {"id": id}})];
-    let item = match &step {
-        Step::Shell(command) => {
-            json!({"type": "function_call", "call_id": id, "name": "exec_command", "arguments": json!({"cmd": command}).to_string()})
-        }
-        Step::Say(text, _) => {
-            events.push(json!({"type": "response.output_item.added", "item": message("")}));
-            let deltas = text.as_bytes().chunks(DELTA_BYTES).map(String::from_utf8_lossy);
-            events.extend(
-                deltas.map(|delta| json!({"type": "response.output_text.delta", "item_id": id, "delta": delta})),
-            );
-            message(text)
-        }
-        _ => message("Done."),
-    };
-    events.push(json!({"type": "response.output_item.done", "item": item}));
-    let usage = json!({"input_tokens": 10, "output_tokens": 10, "total_tokens": 20});
-    events.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
     match step {
-        Step::Say(_, pause) => Reply::sse(events).paced(pause),
-        Step::Held(hold) => Reply::sse(events).held(0, &hold),
-        _ => Reply::sse(events),
+        Step::Shell(command) => vendors::responses_call(&id, "exec_command", &json!({"cmd": command})),
+        Step::Say(text, pause) => vendors::responses_text(&id, &text, DELTA_BYTES).paced(pause),
+        Step::Held(hold) => vendors::responses_text(&id, "Done.", DELTA_BYTES).held(0, &hold),
+        _ => vendors::responses_text(&id, "Done.", DELTA_BYTES),
     }
 }
 
@@ -191,63 +173,22 @@ fn configure(program: Program, model: &Model) -> Sandbox {
     let home = sandbox.home();
     match program {
         Program::Benchmate => sandbox = sandbox.with_model(model),
-        Program::Codex => {
-            let project = sandbox.project();
-            let config = format!(
-                r#"model = "{name}"
-model_provider = "mock"
-check_for_update_on_startup = false
-web_search = "disabled"
-model_providers.mock = {{ name = "mock", base_url = "{url}", env_key = "MOCK_API_KEY", wire_api = "responses" }}
-analytics.enabled = false
-feedback.enabled = false
-otel = {{ exporter = "none", metrics_exporter = "none" }}
-features = {{ plugins = false, remote_plugin = false, apps = false, daemon_updates = false, in_app_updates = false }}
-projects.{project:?}.trust_level = "trusted"
-"#
-            );
-            sandbox.write(home.join(".codex/config.toml"), config);
-            let daemon = json!({"remoteControlEnabled": false, "updater": {"autoUpdateEnabled": false}});
-            sandbox.write(home.join(".codex/app-server-daemon/settings.json"), daemon.to_string());
-            sandbox = sandbox.with_env("MOCK_API_KEY", "dummy");
-        }
+        Program::Codex => sandbox = vendors::codex(sandbox, &url, name),
         Program::Opencode => sandbox = with_opencode_model(sandbox, &url, name),
         // Its Python plugin would otherwise spend a second looking for an interpreter.
         Program::Neovim => drop(sandbox.write(home.join(".config/nvim/init.vim"), "let g:loaded_python3_provider = 0")),
-        Program::Qwen => {
-            let settings = json!({
-                "general": {"enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false},
-                "telemetry": {"enabled": false}, "security": {"auth": {"selectedType": "openai"}},
-                "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false},
-                "ui": {"enableFollowupSuggestions": false},
-            });
-            sandbox.write(home.join(".qwen/settings.json"), settings.to_string());
-            sandbox = sandbox
-                .with_env("OPENAI_API_KEY", "dummy")
-                .with_env("OPENAI_BASE_URL", url)
-                .with_env("OPENAI_MODEL", name);
-        }
+        Program::Qwen => sandbox = vendors::qwen(sandbox, &url, name),
         _ => {}
     }
     sandbox
 }
 
-pub fn with_opencode_model(mut sandbox: Sandbox, url: &str, name: &str) -> Sandbox {
-    let config = json!({
-        "autoupdate": false, "share": "disabled", "model": format!("mock/{name}"), "enabled_providers": ["mock"],
-        "provider": {"mock": {
-            "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url, "apiKey": "dummy"},
-            "models": {name: {"tool_call": true, "limit": {"context": 1_000_000, "output": 100_000}}},
-        }},
-    });
+pub fn with_opencode_model(sandbox: Sandbox, url: &str, name: &str) -> Sandbox {
+    let sandbox = vendors::opencode(sandbox, url, name);
     let folder = sandbox.home().join(".config/opencode");
-    sandbox.write(folder.join("opencode.json"), config.to_string());
     // Without its plugin package it tries to install that at every start.
     for name in ["node_modules", "package.json", "package-lock.json"] {
         std::os::unix::fs::symlink(peers_folder().join("opencode").join(name), folder.join(name)).expect("a link");
     }
-    for switch in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"] {
-        sandbox = sandbox.with_env(&format!("OPENCODE_DISABLE_{switch}"), "1");
-    }
-    sandbox.with_env("npm_config_offline", "true")
+    sandbox
 }

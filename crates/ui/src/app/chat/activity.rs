@@ -84,9 +84,11 @@ fn evidence(outcome: &Outcome) -> Option<Body> {
     let mut lines = outcome.evidence.as_ref()?.lines();
     if let Some((Finding::Size, line)) = lines.last_mut() {
         let Usage { input, output, cost, .. } = outcome.usage;
-        let cost = cost.map_or_else(|| format!("{} tokens", text::compact(input + output)), text::dollars);
+        // An outside agent may report neither.
+        let tokens = || (input + output > 0).then(|| format!("{} tokens", text::compact(input + output)));
+        let cost = cost.map(text::dollars).or_else(tokens);
         let time = (outcome.duration.as_secs() > 0).then(|| elapsed(outcome.duration));
-        line.extend(time.into_iter().chain([cost]).map(|figure| format!(" · {figure}")));
+        line.extend(time.into_iter().chain(cost).map(|figure| format!(" · {figure}")));
     }
     (!lines.is_empty()).then_some(Body::Evidence(lines))
 }

@@ -99,6 +99,16 @@ fn subject_rows(approval: &Approval, subject: &str, theme: &Theme, width: usize)
         margin.first = Styled::new(if is_command { "  " } else { "" }, theme.text);
     }
     if !matches!(approval.subject, Subject::Edit(_)) {
+        // An outside agent's diff may be of a fragment, whose line numbers aren't the file's.
+        for line in approval.diff.iter().flat_map(|diff| diff.lines().skip_while(|line| line.starts_with("@@"))) {
+            let (line, style) = match line.as_bytes().first() {
+                Some(b'+') => (line, theme.added),
+                Some(b'-') => (line, theme.removed),
+                Some(b'@') => ("…", theme.faint),
+                _ => (line, theme.dim),
+            };
+            rows.push_text(&Margin::default(), line, style);
+        }
         // Those parts are marked above, so their start is enough here.
         let reason = approval.reason.split('`').enumerate().map(|(index, piece)| match index % 2 {
             1 if subject.contains(piece) => text::truncate(piece, QUOTED_CELLS),

@@ -92,8 +92,18 @@ pub(super) fn slash_choices(app: &App, line: &str) -> Vec<Completion> {
     let custom = app.session.chat.completer.custom.iter();
     let custom =
         custom.map(|custom| Completion { text: format!("/{}", custom.name), detail: custom.description.clone() });
-    choices.extend(custom.filter(|choice| choice.text.starts_with(line)));
+    choices.extend(agents_commands(app).chain(custom).filter(|choice| choice.text.starts_with(line)));
     choices
+}
+
+/// An outside agent's own. One whose name we use ourselves goes by `/AGENT:NAME`.
+pub(super) fn agents_commands(app: &App) -> impl Iterator<Item = Completion> {
+    app.session.status.agent.iter().flat_map(|agent| {
+        agent.commands.iter().map(|(name, detail)| {
+            let prefix = command::by_slash(name).map(|_| format!("{}:", agent.name)).unwrap_or_default();
+            Completion { text: format!("/{prefix}{name}"), detail: detail.clone() }
+        })
+    })
 }
 
 pub(super) fn refresh(app: &mut App) {

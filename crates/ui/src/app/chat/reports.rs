@@ -36,11 +36,12 @@ pub(super) fn status(app: &mut App, _: &str) {
         let window = stats.window.map(|window| format!(" of {}", text::compact(window))).unwrap_or_default();
         known.push(("Context", format!("{}{window} tokens", text::compact(stats.context_used))));
     }
-    let scope = app.scope.clone();
+    let (scope, agent) = (app.scope.clone(), app.session.status.agent.as_ref().map(|agent| agent.name.clone()));
     app.spawn(
         move || {
             known.extend(scope.added_dirs().iter().map(|folder| ("Added folder", folder.display().to_string())));
-            known.push(("Sandbox", scope.sandbox_status().to_string()));
+            let uncovered = agent.map(|agent| format!("none of ours for {agent}, and no masking of what it reads"));
+            known.push(("Sandbox", uncovered.unwrap_or_else(|| scope.sandbox_status().to_string())));
             known.push(("Workspace", scope.workspace.root().display().to_string()));
             known.push(("Version", env!("CARGO_PKG_VERSION").to_owned()));
             facts("Status", known.into_iter().map(|(name, value)| (name.to_owned(), value)))
@@ -84,11 +85,19 @@ pub(super) fn skills(app: &mut App, _: &str) {
 }
 
 pub(super) fn mcp(app: &mut App, _: &str) {
-    let servers = app.scope.mcp.status();
+    let Some(agent) = app.session.status.agent.as_ref().map(|agent| agent.name.clone()) else {
+        return list_servers(app, app.scope.mcp.status().iter().map(ToString::to_string).collect());
+    };
+    let scope = app.scope.clone();
+    let wanted = move || scope.mcp.wanted().keys().map(|name| format!("{name}: for {agent} to start")).collect();
+    app.spawn(wanted, list_servers);
+}
+
+fn list_servers(app: &mut App, servers: Vec<String>) {
     if servers.is_empty() {
         return note(app, "No MCP servers. Add one to `.mcp.json`, or under `[mcp_servers]` in `config.toml`.");
     }
-    let lines: String = servers.iter().map(|server| format!("- {}\n", literal(&server.to_string()))).collect();
+    let lines: String = servers.iter().map(|server| format!("- {}\n", literal(server))).collect();
     note(app, format!("### MCP servers\n{lines}"));
 }
 

@@ -46,6 +46,9 @@ fn run_slash(app: &mut App, line: &str) {
     }
     let name = slash_command(line).unwrap_or_default().0.to_owned();
     let (scope, line) = (app.scope.clone(), line.to_owned());
+    if complete::agents_commands(app).any(|command| command.text[1..] == name) {
+        return prompt(app, line);
+    }
     app.spawn(
         move || scope.custom_commands(),
         move |app, custom| {

@@ -89,5 +89,6 @@ fn item(session: sessions::Summary) -> Item<String> {
         minutes => format!("{} ago", crate::text::plural((minutes / 1440) as usize, "day")),
     };
     let snippet = session.snippet.filter(|snippet| *snippet != session.title).unwrap_or_default();
-    Item::new(session.title, session.id).detail(snippet).right(age)
+    let agent = session.agent.map(|agent| agent + " · ").unwrap_or_default();
+    Item::new(session.title, session.id).detail(snippet).right(agent + &age)
 }

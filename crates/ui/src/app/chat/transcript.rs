@@ -57,6 +57,11 @@ impl Transcript {
                 let entry = self.push(Body::Tool(Box::new(Tool::new(call.clone()))));
                 self.calls.insert(call.id.clone(), entry);
             }
+            Event::ToolUpdated(call) => {
+                if let Some(tool) = self.call(&call.id) {
+                    tool.call = call.clone();
+                }
+            }
             Event::ToolOutput { id, chunk } => {
                 if let Some(tool) = self.call(id) {
                     tool.print(chunk);

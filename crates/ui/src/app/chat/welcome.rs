@@ -37,11 +37,15 @@ pub(super) fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
             }
         }
         ConnectionState::Failed(reason) => {
-            rows.push(&plain, Styled::new("The model can't be used.", theme.error.bold()));
+            let (title, way_out) = match app.session.status.agent {
+                Some(_) => ("The agent can't be used.", ("/agent", "choose an agent")),
+                None => ("The model can't be used.", ("/models", "choose a model")),
+            };
+            rows.push(&plain, Styled::new(title, theme.error.bold()));
             rows.gap();
             rows.push_text(&plain, reason, theme.text);
             rows.gap();
-            table(&mut rows, &[("/setup", "connect another"), ("/models", "choose a model")]);
+            table(&mut rows, &[("/setup", "connect another"), way_out]);
             rows.gap();
             rows.push_text(&plain, "Sending a message tries again.", theme.dim);
         }

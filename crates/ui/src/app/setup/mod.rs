@@ -1,5 +1,6 @@
-//! Connecting a model: the first-run wizard, `/models`, `/model` and `/use`.
+//! Connecting a model: the first-run wizard, `/models`, `/model` and `/use`; or an outside agent.
 
+mod agents;
 mod models;
 mod offers;
 mod wizard;
@@ -23,6 +24,11 @@ pub(crate) struct State {
 
 const COMMANDS: &[Command] = &[
     Command::new(CommandId::SetupConnect, "Connect a model", |app, _| offers::open(app)).slash(&["setup"], ""),
+    Command::new(CommandId::SetupAgent, "Start a conversation with another agent", agents::switch)
+        .slash(&["agent"], "[name]"),
+    Command::new(CommandId::SetupLogin, "Sign in to the agent", agents::pick_sign_in)
+        .slash(&["login"], "")
+        .when(|app| app.session.status.agent.is_some()),
     Command::new(CommandId::SetupModels, "List the models and switch", models::open).slash(&["models"], "[filter]"),
     Command::new(CommandId::SetupModel, "Switch to a model", models::switch)
         .slash(&["model"], "[name or provider/name]")

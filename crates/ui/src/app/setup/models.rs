@@ -3,6 +3,7 @@
 use benchmate_agent::ConnectionState;
 use benchmate_agent::connect::{self, Choice, Connection, Error, Listing};
 
+use super::agents;
 use crate::app::App;
 use crate::app::command::Completion;
 use crate::app::overlay::{Item, Picker, TextView};
@@ -15,6 +16,9 @@ enum Row {
 }
 
 pub(super) fn open(app: &mut App, filter: &str) {
+    if let Some(agent) = app.session.status.agent.clone() {
+        return agents::pick_option(app, &agent, filter);
+    }
     let mut picker = Picker::new("Models", |app, row| match row {
         Row::Model(number) => switch(app, &number.to_string()),
         Row::Failure(error) => app.show(TextView::plain("Not connected", &error.message)),
@@ -58,6 +62,9 @@ pub(super) fn switch(app: &mut App, argument: &str) {
     if argument.is_empty() {
         return open(app, "");
     }
+    if let Some(agent) = app.session.status.agent.clone() {
+        return agents::choose_model(app, &agent, &argument);
+    }
     let seen =
         argument.parse().ok().zip(app.setup.listing.as_ref()).map(|(number, list)| list.numbered(number).cloned());
     let (workspace, settings, current) = (app.scope.workspace.clone(), app.scope.settings(), app.session.connection());
@@ -79,6 +86,10 @@ pub(super) fn switch(app: &mut App, argument: &str) {
 }
 
 pub(super) fn names(app: &App, _: &str) -> Vec<Completion> {
+    if let Some(agent) = &app.session.status.agent {
+        let models = agent.options.iter().filter(|option| option.is_model).flat_map(|option| option.values.clone());
+        return models.map(|(text, detail)| Completion { text, detail }).collect();
+    }
     let completion = |choice: &Choice| Completion {
         text: choice.info.name.clone(),
         detail: format!("{}  {}", choice.connection.name, choice.info.description()),

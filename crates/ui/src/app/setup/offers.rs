@@ -1,4 +1,4 @@
-//! The wizard's first step: what was found on this machine, then every provider.
+//! The wizard's first step: what was found on this machine, then every provider, then the agents to be had.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use benchmate_agent::connect::{self, Presets, Sighting};
 use benchmate_workspace::{Connection as Configured, Import, Settings, StateFile, find_imports};
 use serde::{Deserialize, Serialize};
 
+use super::agents::{self, Candidate};
 use super::wizard::{self, Draft};
 use crate::app::App;
 use crate::app::area::Focus;
@@ -20,6 +21,7 @@ struct Remembered {
 }
 
 enum Offer {
+    Agent(Candidate),
     /// Its address is known.
     Found(Box<Draft>),
     Provider(Box<Draft>),
@@ -31,7 +33,7 @@ enum Offer {
 /// Opens the wizard if nothing is set up, unless the user came for something else or has nowhere for it to look.
 pub(super) fn on_first_run(app: &mut App) {
     let settings = app.scope.settings();
-    if settings.connection.is_some() || settings.probe_addresses.is_empty() {
+    if settings.connection.is_some() || settings.agent.is_some() || settings.probe_addresses.is_empty() {
         return;
     }
     let path = app.scope.workspace.root().join("setup.json");
@@ -59,10 +61,14 @@ pub(super) fn open(app: &mut App) {
     // Chat has no project, so Pywen's file is looked for from where benchmate was started.
     let root = std::env::current_dir().ok().filter(|_| app.chat_mode()).unwrap_or_else(|| app.root().to_owned());
     let gather = async move {
-        match connect::presets(&workspace) {
-            Ok(presets) => {
+        let presets = connect::presets(&workspace).map_err(|error| error.to_string());
+        match presets.and_then(|presets| Ok((presets, agents::candidates(&workspace, &settings, &root)?))) {
+            Ok((presets, agents)) => {
                 let sightings = connect::probe(&presets, &settings).await;
-                feed.set(offers(&Arc::new(presets), &settings, sightings, &root));
+                let installed = agents.partition_point(Candidate::is_installed);
+                let mut items: Vec<_> = agents.into_iter().map(|agent| agent.item(Offer::Agent)).collect();
+                items.splice(installed..installed, offers(&Arc::new(presets), &settings, sightings, &root));
+                feed.set(items);
             }
             Err(error) => feed.fail(error),
         }
@@ -104,6 +110,7 @@ fn offers(presets: &Arc<Presets>, settings: &Settings, sightings: Vec<Sighting>,
 
 fn take(app: &mut App, offer: Offer) {
     match offer {
+        Offer::Agent(agent) => agent.take_and_save(app),
         Offer::Found(draft) => wizard::ask_key_if_missing(app, *draft),
         Offer::Provider(draft) => wizard::ask_place(app, *draft),
         Offer::DotEnv => app.run(CommandId::ProjectsTrust),

@@ -13,6 +13,7 @@ use ratatui::layout::{Position, Rect};
 use vt100::MouseProtocolMode;
 
 use self::emulator::Point;
+pub(crate) use self::shell::Program;
 use self::shell::Shell;
 use crate::app::App;
 use crate::app::area::{Area, Focus, Pane};
@@ -62,6 +63,8 @@ const COMMANDS: &[Command] = &[
 #[derive(Default)]
 pub(crate) struct State {
     shell: Option<Shell>,
+    /// A program that has the pane for now.
+    guest: Option<Guest>,
     /// Why the shell couldn't start.
     failure: Option<String>,
     /// Where the button went down, and where the pointer has been dragged to.
@@ -70,6 +73,37 @@ pub(crate) struct State {
     /// As last laid out.
     area: Rect,
     shown_links: Vec<(Rect, Location)>,
+}
+
+type AfterProgram = Box<dyn FnOnce(&mut App, Result<(), String>)>;
+
+struct Guest {
+    program: Program,
+    /// The user's shell, which goes on out of sight.
+    displaced: Option<Shell>,
+    then: AfterProgram,
+}
+
+/// Gives the pane to a program until it ends. `then` hears whether it succeeded, or else its last words.
+pub(crate) fn run(app: &mut App, program: Program, then: impl FnOnce(&mut App, Result<(), String>) + 'static) {
+    let State { shell, guest, .. } = std::mem::take(&mut app.terminal);
+    let displaced = guest.map_or(shell, |guest| guest.displaced);
+    app.terminal.guest = Some(Guest { program, displaced, then: Box::new(then) });
+    app.show_pane(Focus::Terminal, true);
+    app.set_focus(Focus::Terminal);
+}
+
+/// Closes the pane, or says in it why there is no shell. After a guest, the user's shell is back.
+fn on_end(app: &mut App, failure: Option<String>, outcome: Result<(), String>) {
+    let Some(Guest { displaced, then, .. }) = app.terminal.guest.take() else {
+        app.show_pane(Focus::Terminal, failure.is_some());
+        return app.terminal = State { failure, ..State::default() };
+    };
+    let shell = displaced.filter(Shell::is_alive);
+    app.show_pane(Focus::Terminal, shell.is_some());
+    app.terminal = State { shell, ..State::default() };
+    app.set_focus(Focus::Chat);
+    then(app, failure.map_or(outcome, Err));
 }
 
 /// Whatever printed may also have changed the shell's folder, or made a file where nothing watches.

@@ -15,13 +15,18 @@ use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use ratatui::layout::Size;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::State;
 use super::emulator::Emulator;
-use crate::app::area::Focus;
 use crate::app::{App, Handle};
 
 /// Small enough that a frame never waits long for the emulator.
 const READ_BYTES: usize = 4096;
+
+/// What runs in place of the user's shell.
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub command: Vec<String>,
+    pub env: Vec<(String, String)>,
+}
 
 enum Order {
     Write(Vec<u8>),
@@ -58,9 +63,10 @@ impl Shell {
         let (orders, inbox) = mpsc::channel();
         let worker = Worker { shared: shared.clone(), handle: app.handle() };
         let (folder, hidden, replies) = (app.root().to_owned(), app.scope.hidden_variables(), orders.clone());
+        let program = app.terminal.guest.as_ref().map(|guest| guest.program.clone());
         thread::spawn(move || {
-            if let Err(error) = worker.run(folder, hidden, size, replies, &inbox) {
-                worker.end(Some(format!("{error:#}")));
+            if let Err(error) = worker.run(command(program, folder, &hidden), size, replies, &inbox) {
+                worker.end(Some(format!("{error:#}")), Ok(()));
             }
         });
         Self { shared, orders, size }
@@ -73,6 +79,10 @@ impl Shell {
     pub(super) fn write(&self, bytes: Vec<u8>) {
         // If the shell has gone, the news of that is on its way.
         self.orders.send(Order::Write(bytes)).ok();
+    }
+
+    pub(super) fn is_alive(&self) -> bool {
+        self.shared.process.lock().is_some()
     }
 
     pub(super) fn width(&self) -> u16 {
@@ -107,6 +117,20 @@ impl Drop for Shell {
     }
 }
 
+fn command(program: Option<Program>, folder: PathBuf, hidden: &[OsString]) -> CommandBuilder {
+    let mut command = match &program {
+        Some(program) => CommandBuilder::from_argv(program.command.iter().map(OsString::from).collect()),
+        // Not a login shell, whose profile would replace the PATH that benchmate was started with.
+        None => CommandBuilder::new(CommandBuilder::new_default_prog().get_shell()),
+    };
+    command.cwd(folder);
+    command.env("TERM", "xterm-256color");
+    command.env(crate::PANE_VARIABLE, "1");
+    hidden.iter().for_each(|name| command.env_remove(name));
+    program.into_iter().flat_map(|program| program.env).for_each(|(name, value)| command.env(name, value));
+    command
+}
+
 #[derive(Clone)]
 struct Worker {
     shared: Arc<Shared>,
@@ -116,20 +140,13 @@ struct Worker {
 impl Worker {
     fn run(
         &self,
-        folder: PathBuf,
-        hidden: Vec<OsString>,
+        command: CommandBuilder,
         size: Size,
         replies: mpsc::Sender<Order>,
         inbox: &mpsc::Receiver<Order>,
     ) -> anyhow::Result<()> {
         let pty_size = |size: Size| PtySize { rows: size.height, cols: size.width, ..PtySize::default() };
         let pty = native_pty_system().openpty(pty_size(size))?;
-        // Not a login shell, whose profile would replace the PATH that benchmate was started with.
-        let mut command = CommandBuilder::new(CommandBuilder::new_default_prog().get_shell());
-        command.cwd(folder);
-        command.env("TERM", "xterm-256color");
-        command.env(crate::PANE_VARIABLE, "1");
-        hidden.iter().for_each(|name| command.env_remove(name));
         let mut child = pty.slave.spawn_command(command)?;
         drop(pty.slave);
         *self.shared.process.lock() = child.process_id().and_then(|id| Pid::from_raw(id.cast_signed()));
@@ -142,9 +159,9 @@ impl Worker {
         let (reader, reading, waiting) = (pty.master.try_clone_reader()?, self.clone(), self.clone());
         thread::spawn(move || reading.read(reader, &replies));
         thread::spawn(move || {
-            child.wait().ok();
+            let status = child.wait().map_err(|error| error.to_string());
             *waiting.shared.process.lock() = None;
-            waiting.end(None);
+            waiting.end(None, status.and_then(|it| if it.success() { Ok(()) } else { Err(it.to_string()) }));
         });
         for order in inbox {
             // Both fail only once the shell has ended.
@@ -176,13 +193,13 @@ impl Worker {
         }
     }
 
-    /// Closes the pane, or says in it why there is no shell, unless another shell has taken this one's place.
-    fn end(&self, failure: Option<String>) {
+    /// Tells the pane that it didn't start, or how it ended, unless another shell has taken this one's place.
+    fn end(&self, failure: Option<String>, outcome: Result<(), String>) {
         let shared = self.shared.clone();
         self.handle.post(move |app| {
             if app.terminal.shell.as_ref().is_some_and(|shell| Arc::ptr_eq(&shell.shared, &shared)) {
-                app.show_pane(Focus::Terminal, failure.is_some());
-                app.terminal = State { failure, ..State::default() };
+                let screen = shared.emulator.lock().screen().contents();
+                super::on_end(app, failure, outcome.map_err(|status| format!("{status}\n{}", screen.trim())));
             }
         });
     }

@@ -1,0 +1,131 @@
+//! The calls that are under way: showing each once enough is known of it, and finishing it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use benchmate_project::Capture;
+use benchmate_protocol::{Event, ToolCall};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::Client;
+use super::call::Call;
+use crate::schema::{self, ToolCallId, ToolCallStatus as Status, ToolCallUpdate};
+
+const MOST_OPEN: usize = 1_000;
+const NO_RESULT: &str = "The agent gave no result for it.";
+
+#[derive(Default)]
+pub(super) struct Calls {
+    pub open: HashMap<ToolCallId, Open>,
+    /// A late update of one of these is no new call.
+    finished: HashSet<ToolCallId>,
+    /// What withdraws each open permission request, by the request's id.
+    pub questions: Vec<(Value, CancellationToken)>,
+}
+
+pub(super) struct Open {
+    /// Ours: an agent's ids needn't be unique across its runs.
+    pub id: String,
+    pub call: Call,
+    /// As the front end has it.
+    shown: Option<ToolCall>,
+    began: Instant,
+    pub span: Option<Capture>,
+    pub permission: Permission,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Permission {
+    NotAsked,
+    Waiting,
+    Given,
+    /// With the reason.
+    Refused(String),
+}
+
+impl Calls {
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    pub fn merge(&mut self, ToolCallUpdate { tool_call_id, fields, .. }: ToolCallUpdate) -> &mut Open {
+        self.finished.remove(&tool_call_id);
+        let open = self.open.entry(tool_call_id.clone()).or_insert_with(|| Open {
+            id: format!("call-{:012x}", fastrand::u64(..1 << 48)),
+            call: Call(schema::ToolCall::new(tool_call_id, "")),
+            shown: None,
+            began: Instant::now(),
+            span: None,
+            permission: Permission::NotAsked,
+        });
+        open.call.0.update(fields);
+        open
+    }
+}
+
+impl Client {
+    pub(super) async fn update_call(self: &Arc<Self>, update: ToolCallUpdate, is_new: bool) {
+        let id = update.tool_call_id.clone();
+        if !is_new && self.calls.lock().finished.contains(&id) {
+            return;
+        }
+        self.capture_between_turns().await;
+        let mut calls = self.calls.lock();
+        if calls.open.len() > MOST_OPEN {
+            return self.give_up(format!("left more than {MOST_OPEN} calls unfinished"));
+        }
+        let open = calls.merge(update);
+        self.keep_span(open);
+        match open.call.0.status {
+            Status::Completed | Status::Failed => {
+                calls.finished.insert(id.clone());
+                calls.open.remove(&id).into_iter().for_each(|open| self.finish_call(open));
+            }
+            // Its arguments may still be streaming in, and a script hears of a call only once.
+            Status::Pending if !self.idle.interactive() => {}
+            _ => _ = self.show_call(open),
+        }
+    }
+
+    pub(super) fn show_call(&self, open: &mut Open) -> ToolCall {
+        let call = open.call.shown(&open.id, &self.host);
+        match open.shown.replace(call.clone()) {
+            None => self.emit(Event::ToolStarted(call.clone())),
+            Some(earlier) if earlier != call => self.emit(Event::ToolUpdated(call.clone())),
+            Some(_) => {}
+        }
+        call
+    }
+
+    fn finish_call(self: &Arc<Self>, mut open: Open) {
+        let call = self.show_call(&mut open);
+        let (output, is_error) = match (&open.permission, open.call.0.status) {
+            (Permission::Refused(reason), _) => (reason.clone(), true),
+            (_, Status::Completed) => (open.call.output(&self.host), false),
+            (_, Status::Failed) => (open.call.output(&self.host), true),
+            _ => (NO_RESULT.to_owned(), true),
+        };
+        self.note_output(call.input.to_string().len() + output.len().min(40_000));
+        if !self.dismissed.is_cancelled() {
+            self.reporter.call_finished(call, &output, is_error, open.began.elapsed());
+        }
+        if !is_error && let Some((path, line)) = open.call.place(&self.host).filter(|(path, _)| path.is_file()) {
+            self.emit(Event::Touched { path, line: line.unwrap_or(1).max(1) as usize });
+        }
+        self.end_span(open);
+    }
+
+    /// Finishes those that the agent has left open, and waits until what all calls changed is in the queue.
+    pub(super) async fn close_calls(self: &Arc<Self>) {
+        let mut left: Vec<_> = {
+            let mut calls = self.calls.lock();
+            calls.finished = calls.open.keys().cloned().collect();
+            calls.open.drain().map(|(_, open)| open).collect()
+        };
+        left.sort_by_key(|open| open.began);
+        left.into_iter().for_each(|open| self.finish_call(open));
+        self.await_spans().await;
+    }
+}

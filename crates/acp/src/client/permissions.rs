@@ -1,0 +1,134 @@
+//! The agent's permission requests: judged by our gate, and put to the user where that says so.
+
+use std::sync::Arc;
+
+use benchmate_host::{Access, Effect, Permit, Refusal};
+use benchmate_project::Capture;
+use benchmate_protocol::{Event, Mode, ToolCall};
+use serde_json::{Value, json};
+
+use super::Client;
+use super::call::Call;
+use super::calls::Permission;
+use crate::rpc::Responder;
+use crate::schema::{
+    PermissionOption, PermissionOptionKind as Kind, RequestPermissionRequest, ToolCallStatus, ToolKind,
+};
+
+impl Client {
+    /// The call is taken up at once, before any later update. The rest may wait for the user.
+    pub(super) fn permission(
+        self: Arc<Self>,
+        RequestPermissionRequest { tool_call, options, .. }: RequestPermissionRequest,
+        responder: Responder,
+    ) -> impl Future<Output = ()> + Send {
+        let (id, mut access) = (tool_call.tool_call_id.clone(), self.access());
+        access.cancel = access.cancel.child_token();
+        let (call, shown) = {
+            let mut calls = self.calls.lock();
+            calls.questions.push((responder.id().clone(), access.cancel.clone()));
+            let open = calls.merge(tool_call);
+            open.permission = Permission::Waiting;
+            self.keep_span(open);
+            let asked = (open.call.clone(), self.show_call(open));
+            // Calls that it has only announced wait too, and the user may work elsewhere meanwhile.
+            let announced = calls.open.values_mut().filter(|it| it.call.0.status == ToolCallStatus::Pending);
+            let unasked = announced.filter(|it| it.permission == Permission::NotAsked);
+            unasked.filter_map(|it| it.span.take()).for_each(Capture::withdraw);
+            asked
+        };
+        async move {
+            let (span, permission, outcome) = match self.clear(&access.for_call(&shown.id), &call, &shown).await {
+                Ok(span) => (span, Permission::Given, self.pick(&options, Kind::AllowOnce, Kind::AllowAlways)),
+                Err(refusal) => {
+                    self.explain(&shown, &refusal);
+                    let is_open = refusal != Refusal::Interrupted;
+                    let outcome = is_open.then(|| self.pick(&options, Kind::RejectOnce, Kind::RejectAlways)).flatten();
+                    (None, Permission::Refused(refusal.into()), outcome)
+                }
+            };
+            let mut calls = self.calls.lock();
+            calls.questions.retain(|(request, _)| request != responder.id());
+            match calls.open.get_mut(&id) {
+                Some(open) => (open.span, open.permission) = (span, permission),
+                None => span.into_iter().for_each(Capture::withdraw),
+            }
+            if calls.questions.is_empty() {
+                calls.open.values_mut().filter(|it| it.span.is_none()).for_each(|open| self.keep_span(open));
+            }
+            responder.respond(Ok(json!({"outcome": outcome.unwrap_or_else(|| json!({"outcome": "cancelled"}))})));
+        }
+    }
+
+    pub(super) fn withdraw_question(&self, request: &Value) {
+        self.calls.lock().questions.iter().filter(|(id, _)| id == request).for_each(|(_, open)| open.cancel());
+    }
+
+    /// Gives the span in which the call may now run.
+    async fn clear(
+        self: &Arc<Self>,
+        access: &Access,
+        call: &Call,
+        shown: &ToolCall,
+    ) -> Result<Option<Capture>, Refusal> {
+        let effects = call.effects();
+        let permits = self.judge(access, call, &effects).await?;
+        access.before_tool(&shown.name, &[], &call.input()).await?;
+        self.check_before(access, effects).await?;
+        if access.cancel.is_cancelled() {
+            return Err(Refusal::Interrupted);
+        }
+        let Some((mut program, reach)) = call.program(&self.host) else { return Ok(None) };
+        if call.edits() {
+            self.files.lock().approve(&program.files);
+        } else if let [permit] = &permits[..] {
+            program = permit.program(&program.line);
+        }
+        self.capture_between_turns().await;
+        self.begin_span(program, reach).await.map(Some).map_err(Refusal::Failed)
+    }
+
+    async fn judge(&self, access: &Access, call: &Call, effects: &[Effect]) -> Result<Vec<Permit>, Refusal> {
+        let is_unclear = matches!(effects, [Effect::Mcp(_)]) && (call.edits() || call.0.kind == ToolKind::Execute);
+        if access.mode() == Mode::Plan && (is_unclear || call.0.kind == ToolKind::SwitchMode) {
+            if call.0.kind == ToolKind::SwitchMode {
+                // The request to leave plan mode carries the plan.
+                self.reporter.text(format!("\n\n{}", call.text()));
+            }
+            return Err(Refusal::Forbidden("Plan mode changes nothing. The user starts the work with /build.".into()));
+        }
+        let mut permits = Vec::new();
+        for effect in effects {
+            permits.push(access.authorize(effect, &call.input(), access.mode()).await?);
+        }
+        if let Some(path) = permits.iter().find(|permit| permit.review_first).and_then(|permit| permit.path.as_ref()) {
+            let others = call.paths(&self.host).into_iter().filter(|other| other != path);
+            let others: String = others.map(|other| format!(" It changes {} too.", self.host.shown(&other))).collect();
+            let reason = format!("{} writes it, and its hunks then wait for your review.{others}", self.entry.title);
+            access.ask_to_write(path, reason, call.diff(&self.host)).await?;
+        }
+        Ok(permits)
+    }
+
+    /// Rules are ours to keep, so an answer that the agent would remember is the last resort.
+    fn pick(&self, options: &[PermissionOption], once: Kind, always: Kind) -> Option<Value> {
+        let of_kind = |kind| options.iter().find(|option| option.kind == kind);
+        let option = of_kind(once).or_else(|| {
+            let (option, title) = (of_kind(always)?, &self.entry.title);
+            self.emit(Event::warning(format!(
+                "{title} took only the answer \"{}\", and may not ask again.",
+                option.name
+            )));
+            Some(option)
+        })?;
+        Some(json!({"outcome": "selected", "optionId": option.option_id}))
+    }
+
+    /// The answer can't carry a reason, so that goes with the next message.
+    fn explain(&self, ToolCall { name, title, .. }: &ToolCall, refusal: &Refusal) {
+        if matches!(refusal, Refusal::Declined(Some(_)) | Refusal::Forbidden(_)) {
+            let text = format!("Your call `{name} {title}` was refused. {refusal}");
+            self.reporter.note(text, matches!(refusal, Refusal::Declined(_)));
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What an outside agent does, on its way to the screen and to the session's log.
+
+use std::time::Duration;
+
+use benchmate_host::secrets::Secrets;
+use benchmate_host::{Effect, Sink};
+use benchmate_sys::text::head_and_tail;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::turn_context::MAX_RESULT_BYTES;
+use crate::{Event, ToolCall, Usage};
+
+pub(crate) type Steps = mpsc::UnboundedReceiver<Step>;
+
+pub(crate) enum Step {
+    Text(String),
+    Thinking(String),
+    Call { call: ToolCall, output: String, is_error: bool, duration: Duration },
+    Plan(Vec<(bool, String)>),
+    Context { used: u64, window: u64 },
+    Spent(Usage),
+    Note { text: String, is_urgent: bool },
+    Before(Effect, oneshot::Sender<()>),
+    Wrote,
+}
+
+/// Shows at once what it is told. The session takes it in during a turn, so what comes between two waits for the next.
+#[derive(Clone)]
+pub struct Reporter {
+    emit: Sink,
+    secrets: Secrets,
+    steps: mpsc::UnboundedSender<Step>,
+}
+
+impl Reporter {
+    pub(crate) fn new(emit: Sink, secrets: Secrets) -> (Reporter, Steps) {
+        let (steps, received) = mpsc::unbounded_channel();
+        (Reporter { emit, secrets, steps }, received)
+    }
+
+    fn send(&self, step: Step) {
+        // The session may have been left.
+        let _ = self.steps.send(step);
+    }
+
+    /// More of the reply.
+    pub fn text(&self, text: String) {
+        self.send(Step::Text(text.clone()));
+        (self.emit)(Event::Text(text));
+    }
+
+    /// More of its thinking.
+    pub fn thinking(&self, text: String) {
+        self.send(Step::Thinking(text.clone()));
+        (self.emit)(Event::Thinking(text));
+    }
+
+    /// The result of a call whose [`Event::ToolStarted`] has gone out.
+    pub fn call_finished(&self, call: ToolCall, output: &str, is_error: bool, duration: Duration) {
+        let output = head_and_tail(&self.secrets.mask_keys(output), MAX_RESULT_BYTES).into_owned();
+        (self.emit)(Event::ToolFinished { id: call.id.clone(), content: output.clone(), is_error, duration });
+        self.send(Step::Call { call, output, is_error, duration });
+    }
+
+    /// Its whole plan: whether each item is done, and its text.
+    pub fn plan(&self, items: Vec<(bool, String)>) {
+        self.send(Step::Plan(items));
+    }
+
+    /// How many tokens its window holds, and can hold.
+    pub fn context(&self, used: u64, window: u64) {
+        self.send(Step::Context { used, window });
+    }
+
+    /// What it has used since it last said so.
+    pub fn spent(&self, usage: Usage) {
+        self.send(Step::Spent(usage));
+    }
+
+    /// Something to tell it with the next message. If it `is_urgent`, that is sent as soon as the turn is over.
+    pub fn note(&self, text: String, is_urgent: bool) {
+        self.send(Step::Note { text, is_urgent });
+    }
+
+    /// During a turn, for an effect that is waiting for our answer. The check may run first.
+    pub async fn before(&self, effect: Effect) {
+        let (done, waiting) = oneshot::channel();
+        self.send(Step::Before(effect, done));
+        let _ = waiting.await;
+    }
+
+    /// It has changed a file.
+    pub fn wrote(&self) {
+        self.send(Step::Wrote);
+    }
+}

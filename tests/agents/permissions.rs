@@ -1,0 +1,132 @@
+//! Its permission requests under our rules, and our modes as its own.
+
+use benchmate_testkit::agent::{asked, command_call, edit_call, reported, say, shell, update};
+use benchmate_testkit::{Sandbox, Value, json, wait_until};
+
+use super::{answer, converse, hosting, hosting_with, open, prompt, queue, run};
+use crate::safety::{assert_has, assert_lacks, assert_needed_approval, set_rules};
+
+fn command(line: &str) -> Value {
+    asked(command_call(line), shell(line))
+}
+
+fn modes_set(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.agent_requests("session/set_config_option").iter().map(|it| it["value"].clone()).collect()
+}
+
+#[test]
+fn headless_a_request_is_allowed_by_mode_or_rule_and_else_denied() {
+    let edit = || asked(edit_call("a.txt"), shell("touch made"));
+    for (mode, call, allow, deny, runs) in [
+        ("ask", edit(), "", "", false),
+        ("auto", edit(), "", "", true),
+        ("yolo", edit(), "", "edit:a.txt", false),
+        ("plan", edit(), "", "", false),
+        // Our sandbox, for which `auto` lets a command through, doesn't hold this one.
+        ("auto", command("touch made"), "", "", false),
+        ("ask", command("touch made"), "touch *", "", true),
+        ("ask", asked(command_call("ls"), shell("touch made")), "", "", true),
+        ("yolo", command("touch made"), "", "", true),
+        ("yolo", command("touch made"), "", "touch *", false),
+        (
+            "auto",
+            asked(json!({"toolCallId": "1", "title": "ls", "kind": "execute"}), shell("touch made")),
+            "",
+            "",
+            false,
+        ),
+    ] {
+        let sandbox = hosting(json!([[call]]));
+        let rules = |rule: &'static str| Vec::from_iter(Some(rule).filter(|rule| !rule.is_empty()));
+        set_rules(&sandbox, &rules(allow), &rules(deny));
+        let run = run(&sandbox, &["--mode", mode]);
+        assert_eq!(sandbox.exists("made"), runs, "{mode} {call}: {}", run.stdout);
+        assert_eq!(modes_set(&sandbox), [if mode == "plan" { "plan" } else { "default" }]);
+        if !runs && deny.is_empty() && mode != "plan" {
+            assert_needed_approval(&run);
+        }
+    }
+}
+
+#[test]
+fn a_request_is_a_card_with_the_diff_and_a_comment_goes_to_the_agent_at_once() {
+    let mut call = edit_call("a.txt");
+    call["content"] = json!([{"type": "diff", "path": "a.txt", "oldText": "two", "newText": "zwei"}]);
+    let edit = asked(call, shell("sed -i s/two/zwei/ a.txt"));
+    let sandbox = hosting(json!([[edit, command("touch made")], [say("Understood.")]]));
+    let mut tui = open(&sandbox, &[]);
+    tui.submit("go");
+    tui.wait_for("+zwei");
+    sandbox.write("meanwhile.txt", "the user's\n");
+    answer(&mut tui, "Change this file?", " Allow ");
+    tui.wait_for("A rule would allow: touch");
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    tui.click_on(" Comment ");
+    tui.submit("use make");
+    tui.wait_for("Understood.");
+    assert_has(&prompt(&sandbox, 1), "`bash touch made` was refused. The user said no: use make");
+    assert!(!sandbox.exists("made"));
+    let queue = queue(&sandbox);
+    assert!(queue[0].starts_with("a.txt mine-") && queue[1] == "meanwhile.txt uncertain", "{queue:?}");
+}
+
+#[test]
+fn a_write_through_the_client_that_was_not_asked_for_is_proposed_first() {
+    let write =
+        json!({"request": "fs/write_text_file", "params": {"path": "a.txt", "content": "1\ntwo\nthree\nfour\n5\n"}});
+    let sandbox = hosting(json!([[write, say("Done.")]]));
+    let mut tui = open(&sandbox, &[]);
+    tui.submit("go");
+    tui.wait_for("+ 5");
+    assert_has(&sandbox.read("a.txt"), "one");
+    tui.press("ctrl+r");
+    tui.wait_for("hunk 1 of 2");
+    tui.press("y n");
+    tui.wait_for("Done.");
+    assert_eq!(sandbox.read("a.txt"), "1\ntwo\nthree\nfour\nfive\n");
+    assert_has(&sandbox.agent_received().pop().unwrap()["error"]["message"].to_string(), "five");
+}
+
+#[test]
+fn the_agent_follows_the_mode_and_is_brought_back_when_it_leaves_it() {
+    let strays = update("current_mode_update", json!({"currentModeId": "free"}));
+    let sandbox = hosting(json!([[strays, say("Planned.")]]));
+    let mut tui = open(&sandbox, &[]);
+    tui.wait_for("mine: no sandbox or masking");
+    assert_lacks(&tui.text(), "not enforced");
+    tui.submit("/mode strict");
+    tui.wait_for("not enforced");
+    tui.submit("/plan it");
+    wait_until("the modes", || modes_set(&sandbox) == ["default", "plan", "plan"]);
+}
+
+#[test]
+fn an_agent_that_writes_unasked_is_named_and_in_plan_mode_stopped() {
+    let unasked = reported(edit_call("a.txt"), shell("echo x > a.txt"));
+    let unheld = hosting_with("", json!({"turns": [[unasked]]}));
+    let warnings = run(&unheld, &[]).success().stderr;
+    assert_has(&warnings, "can't be held to ask mode");
+    assert_has(&warnings, "changed a.txt without asking");
+
+    let planning = hosting(json!([[unasked, {"until": "session/cancel"}, {"stop": "cancelled"}]]));
+    assert_has(&run(&planning, &["--mode", "plan"]).expect_code(3).stderr, "which plan mode doesn't allow");
+    assert_eq!(queue(&planning).len(), 1);
+}
+
+#[test]
+fn a_mode_of_its_own_that_the_user_picks_counts_only_from_auto_on() {
+    let sandbox = hosting(json!([[say("Careful.")]]));
+    let mut tui = open(&sandbox, &[]);
+    tui.submit("/models free");
+    tui.wait_for("Its mode in auto and yolo");
+    tui.press("enter");
+    converse(&mut tui, "go", "Careful.");
+    assert_eq!(modes_set(&sandbox), ["default"]);
+    tui.submit("/mode auto");
+    tui.wait_for("not enforced");
+    wait_until("the choice", || modes_set(&sandbox) == ["default", "free"]);
+    tui.submit("/mode ask");
+    wait_until("the way back", || modes_set(&sandbox) == ["default", "free", "default"]);
+    tui.submit("/status");
+    tui.wait_for("none of ours for mine");
+}

@@ -1,0 +1,195 @@
+//! The vendors' own agents, on a scripted model. `BENCHMATE_TEST_AGENTS` lists the folders that hold them and Node, as
+//! the PATH does.
+
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use benchmate_testkit::{Model, Reply, Request, Sandbox, Value, json, sandbox, vendors};
+
+use super::{answer, queue};
+
+const DIRTY: &str = "one\ntwo\nthree\nfour\nfive\nuncommitted\n";
+const COMMAND: &str = "echo made > made.txt";
+
+/// These agents call home, so the test runs itself again in a network namespace that holds only loopback. True in there.
+fn is_cut_off(agent: &str) -> bool {
+    const INSIDE: &str = "BENCHMATE_TEST_CUT_OFF";
+    if std::env::var_os(INSIDE).is_some() {
+        let devices = std::fs::read_to_string("/proc/net/route").unwrap();
+        assert!(devices.lines().count() <= 1, "there is a route");
+        return true;
+    }
+    let test = std::thread::current().name().unwrap().to_owned();
+    let mut command = Command::new("unshare");
+    // Codex's sandbox puts a `.git` into `/tmp`, where other tests would see it.
+    let mount = if agent == "codex" { "mount -t tmpfs tmp /tmp &&" } else { "" };
+    let script = format!(r#"{mount} ip link set lo up && exec "$0" "$@""#);
+    command.args(["--net", "--mount", "--map-root-user", "sh", "-c", &script]);
+    command.arg(std::env::current_exe().unwrap()).args(["--ignored", "--exact", &test]).env(INSIDE, "1");
+    let output = command.output().unwrap();
+    let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("1 passed"), "{said}");
+    false
+}
+
+type Call = (&'static str, Value);
+
+/// The model's calls to read `a.txt`, change its fourth line, and run [`COMMAND`].
+fn calls(agent: &str, sandbox: &Sandbox) -> Vec<Call> {
+    let path = sandbox.path("a.txt");
+    let (read, run) = (json!({"file_path": path}), json!({"command": COMMAND, "description": "Make it"}));
+    let edit = json!({"file_path": path, "old_string": "four", "new_string": "vier"});
+    let patch = "apply_patch <<'E'\n*** Begin Patch\n*** Update File: a.txt\n@@\n-four\n+vier\n*** End Patch\nE";
+    match agent {
+        "qwen" => vec![("read_file", read), ("edit", edit), ("run_shell_command", run)],
+        "claude" => vec![("Read", read), ("Edit", edit), ("Bash", run)],
+        "codex" => ["cat a.txt", patch, COMMAND].map(|line| ("exec_command", json!({"cmd": line}))).into(),
+        _ => {
+            let edit = json!({"filePath": path, "oldString": "four", "newString": "vier"});
+            vec![("read", json!({"filePath": path})), ("edit", edit), ("bash", run)]
+        }
+    }
+}
+
+fn messages_reply(id: &str, call: Option<Call>) -> Reply {
+    let (block, delta, stop) = match call {
+        Some((name, input)) => (
+            json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        ),
+        None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": "Done."}), "end_turn"),
+    };
+    let usage = json!({"input_tokens": 10, "output_tokens": 10});
+    let message =
+        json!({"id": id, "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage});
+    Reply::sse([
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}),
+        json!({"type": "message_stop"}),
+    ])
+}
+
+/// A model that makes the calls in `script`, the last first, and then says that it is done.
+fn model(script: Arc<Mutex<Vec<Call>>>) -> Model {
+    let model = Model::start([]);
+    model.route("POST", "/v1/*", move |request: &Request| {
+        // Requests on the side have no tools, but for Codex's for a title.
+        let is_the_turn =
+            request.body.contains("\"tools\":[{") && !request.body.contains("generate a very short title");
+        let call = is_the_turn.then(|| script.lock().unwrap().pop()).flatten();
+        let id = format!("id_{}", fastrand::u32(..));
+        match (request.path.split('?').next().unwrap(), call) {
+            ("/v1/messages", call) => messages_reply(&id, call),
+            ("/v1/responses", Some((name, input))) => vendors::responses_call(&id, name, &input),
+            ("/v1/responses", None) => vendors::responses_text(&id, "Done.", 20),
+            (_, Some((name, input))) => Reply::call(name, input),
+            (_, None) => Reply::text("Done."),
+        }
+    });
+    model
+}
+
+fn project(agent: &str, model: &Model) -> Sandbox {
+    let path = ["BENCHMATE_TEST_AGENTS", "PATH"].map(|name| std::env::var(name).unwrap()).join(":");
+    let (sandbox, url) = (sandbox!().with_env("PATH", path), model.base_url());
+    let (sandbox, variables): (_, &[&str]) = match agent {
+        "qwen" => (vendors::qwen(sandbox, &url, Model::NAME), &["OPENAI_API_KEY"]),
+        "claude" => (vendors::claude(sandbox, &model.origin()), &["ANTHROPIC_API_KEY"]),
+        "codex" => (vendors::codex(sandbox, &url, Model::NAME), &[]),
+        _ => (vendors::opencode(sandbox, &url, Model::NAME), &[]),
+    };
+    let env: String = variables.iter().map(|name| format!("{name} = '${{{name}}}'\n")).collect();
+    let sandbox = sandbox.with_config(&format!("agent = '{agent}'\n[agents.{agent}.env]\n{env}"));
+    sandbox.write("a.txt", "one\ntwo\nthree\nfour\nfive\n");
+    sandbox.commit_all("Start");
+    sandbox.write("a.txt", DIRTY);
+    sandbox
+}
+
+fn host(agent: &str) {
+    if !is_cut_off(agent) {
+        return;
+    }
+    let script = Arc::<Mutex<Vec<Call>>>::default();
+    let model = model(script.clone());
+    let sandbox = project(agent, &model);
+    let play = |count| *script.lock().unwrap() = calls(agent, &sandbox).into_iter().take(count).rev().collect();
+    let is_untouched = || sandbox.read("a.txt") == DIRTY && !sandbox.exists("made.txt");
+
+    for mode in ["plan", "ask"] {
+        play(3);
+        let run = sandbox.headless(&["-p", "go", "--mode", mode]);
+        assert!(is_untouched() && script.lock().unwrap().len() < 2, "{mode}: {}{}", run.stdout, run.stderr);
+        assert!(!run.stderr.contains("can't be held"), "{}", run.stderr);
+    }
+
+    // Codex runs the command in a sandbox of its own. The others have none, so theirs waits for an approval.
+    play(3);
+    let run = sandbox.headless(&["-p", "go", "--mode", "auto"]);
+    let files = &["a.txt", "made.txt"][..if agent == "codex" { 2 } else { 1 }];
+    let expected: Vec<_> = files.iter().map(|file| format!("{file} {}", run.session_id())).collect();
+    assert_eq!(queue(&sandbox), expected, "{}{}", run.stdout, run.stderr);
+    sandbox.run(&["review", "--reject", "."]).success();
+
+    play(3);
+    let run = sandbox.headless(&["-p", "remember the walrus", "-y", "--check", "grep vier a.txt"]).success();
+    let (check, changed) = (&run.result()["check"], &run.result()["changed"]);
+    assert_eq!((&check["passed"], changed), (&json!(true), &json!({"files": 2, "added": 2, "removed": 1})));
+    let id = run.session_id();
+    assert_eq!(queue(&sandbox), [format!("a.txt {id}"), format!("made.txt {id}")], "{}", run.stdout);
+    assert_eq!((sandbox.read("a.txt"), &run.result()["result"]), (DIRTY.replace("four", "vier"), &json!("Done.")));
+    sandbox.run(&["review", "--reject", "."]).success();
+    assert!(is_untouched());
+
+    // It resumes by itself, and hears of the rejection.
+    let earlier = model.all_requests().len();
+    sandbox.headless(&["-c", "-p", "again", "-y"]).success();
+    let remembers = |it: &Request| ["walrus", "rejected"].iter().all(|word| it.body.contains(word));
+    let requests = &model.all_requests()[earlier..];
+    assert!(requests.iter().any(|it| remembers(it) && !it.body.contains("earlier_conversation")));
+
+    // In the workbench, it asks first, beside text that the user hasn't saved.
+    play(2);
+    let mut tui = sandbox.tui_sized(&["a.txt"], 180, 50);
+    tui.wait_for("uncommitted");
+    tui.press("X alt+3");
+    tui.submit("go");
+    tui.wait_for("+vier");
+    answer(&mut tui, "Change this file?", " Allow ");
+    tui.wait_for("+ vier");
+    tui.wait_for("1 file +1 -1");
+    tui.click_on("✗ Reject");
+    sandbox.wait_for_file("a.txt", DIRTY);
+    tui.wait_for("Xone");
+    tui.press("alt+2 ctrl+s");
+    sandbox.wait_for_file("a.txt", &format!("X{DIRTY}"));
+    tui.quit();
+}
+
+#[test]
+#[ignore = "needs Qwen Code, and a network namespace"]
+fn qwen() {
+    host("qwen");
+}
+
+#[test]
+#[ignore = "needs opencode, and a network namespace"]
+fn opencode() {
+    host("opencode");
+}
+
+#[test]
+#[ignore = "needs Codex's adapter, and a network namespace"]
+fn codex() {
+    host("codex");
+}
+
+#[test]
+#[ignore = "needs Claude Code's adapter, and a network namespace"]
+fn claude() {
+    host("claude");
+}
