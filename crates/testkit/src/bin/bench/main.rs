@@ -4,6 +4,7 @@
 mod agents;
 mod editors;
 mod eval;
+mod hosting;
 mod inputs;
 mod processes;
 mod programs;
@@ -37,7 +38,7 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
     let wanted = |measure: &&Measure| words.is_empty() || words.iter().any(|word| measure.name.contains(word));
-    let measures: Vec<_> = [agents::MEASURES, editors::MEASURES, search::MEASURES, scale::MEASURES]
+    let measures: Vec<_> = [agents::MEASURES, hosting::MEASURES, editors::MEASURES, search::MEASURES, scale::MEASURES]
         .into_iter()
         .flatten()
         .filter(wanted)

@@ -19,6 +19,10 @@ impl Processes {
         Processes(fs::read_dir("/proc").expect("/proc").flatten().map(|entry| entry.path()).filter(ours).collect())
     }
 
+    pub fn only(id: u32) -> Processes {
+        Processes(vec![format!("/proc/{id}").into()])
+    }
+
     pub fn resident_mib(&self) -> f64 {
         self.0.iter().map(|process| status_field(process, "VmRSS:")).sum::<f64>() / 1024.0
     }
