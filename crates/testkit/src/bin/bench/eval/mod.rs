@@ -1,138 +1,178 @@
 //! Runs the tasks headless on a real model, and reports how many are solved and at what cost.
 
+mod faults;
+mod options;
+mod oracle;
+mod scratch;
+mod small;
 mod tasks;
 
 use std::fs::File;
-use std::path::Path;
+use std::io::Write;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
-use benchmate_testkit::{Sandbox, Value};
+use benchmate_testkit::{Sandbox, Value, json};
 
 use crate::processes::Processes;
 use crate::programs::Program;
 use crate::rig::with_opencode_model;
-use tasks::{TASKS, Task};
+use options::{Options, USAGE};
+use oracle::Oracle;
+use scratch::{lay_out, prove_check, shell, with_toolchains};
+use tasks::Task;
 
-const TIME_LIMIT: Duration = Duration::from_secs(400);
-const USAGE: &str = "usage: scripts/eval AGENT MODEL [WORD...] [-- FLAG...]
-AGENT is benchmate, aider or opencode. MODEL is served by the Ollama at OLLAMA_HOST, unless benchmate's FLAGs name
-another provider. WORDs choose tasks by name, or `tuning` or `held-back`. Each run's output is kept in target/eval/.";
-
-struct Attempt {
-    solved: bool,
-    seconds: f64,
-    /// benchmate's result line.
-    result: Value,
-}
+const SETS: [&str; 2] = ["tuning", "held-back"];
 
 pub fn run(args: &[String]) -> ExitCode {
-    let (args, flags) = args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
-    let agents = [Program::Benchmate, Program::Aider, Program::Opencode];
-    let agent = args.first().and_then(|name| agents.into_iter().find(|agent| agent.to_string() == *name));
-    let (Some(agent), [_, model, words @ ..]) = (agent, args) else {
+    let Some(options) = Options::parse(args) else {
         eprintln!("{USAGE}");
         return ExitCode::FAILURE;
     };
+    let agent = options.agent;
     if agent.binary().is_none() {
-        println!("{agent} is not installed: skipped.");
-        return ExitCode::SUCCESS;
+        eprintln!("{agent} is not installed. Run scripts/install-peers.");
+        return ExitCode::FAILURE;
     }
     if agent != Program::Benchmate && !crate::is_offline() {
         eprintln!("{agent} calls home. Run this, and Ollama, in a network namespace that holds only loopback.");
         return ExitCode::FAILURE;
     }
 
-    let group = |task: &Task| if task.held_back { "held-back" } else { "tuning" };
-    let chosen =
-        |task: &&Task| words.is_empty() || words.iter().any(|word| task.name.contains(word) || word == group(task));
-    println!("| task | set | solved | steps | tokens | seconds |\n|---|---|---|--:|--:|--:|");
     // One folder for all tasks, as for a user who stays in a project: the server can then reuse the prompt's start.
     let host = std::env::var("OLLAMA_HOST").unwrap_or_else(|_| "127.0.0.1:11434".into());
     let ollama = if host.contains("://") { host } else { format!("http://{host}") };
     let mut sandbox = with_toolchains(agent.sandbox());
     if agent == Program::Opencode {
-        sandbox = with_opencode_model(sandbox, &format!("{ollama}/v1"), model);
+        sandbox = with_opencode_model(sandbox, &format!("{ollama}/v1"), &options.model);
     }
-    let mut attempts = Vec::new();
-    for task in TASKS.iter().filter(chosen) {
-        let mut command = command(agent, &sandbox, &ollama, model, task.prompt);
-        command.args(flags.iter().skip(1));
-        let Attempt { solved, seconds, result } = attempt(agent, &sandbox, command, task);
-        let tokens = ["input_tokens", "output_tokens"].iter().map(|kind| result["usage"][kind].as_u64()).sum();
-        let [steps, tokens] = [result["turns"].as_u64(), tokens].map(|n| n.map(|n| n.to_string()).unwrap_or_default());
-        let verdict = if solved { "yes" } else { "no" };
-        println!("| {} | {} | {verdict} | {steps} | {tokens} | {seconds:.0} |", task.name, group(task));
-        attempts.push((group(task), solved.then_some(seconds)));
+    let tasks = choose(&sandbox, &options.words);
+    if tasks.is_empty() {
+        eprintln!("No task has such a name. --list shows them.");
+        return ExitCode::FAILURE;
     }
-    for set in ["tuning", "held-back"] {
-        let of_set: Vec<_> = attempts.iter().filter(|(group, _)| *group == set).collect();
-        let times: Vec<f64> = of_set.iter().filter_map(|(_, seconds)| *seconds).collect();
-        let mean =
-            (!times.is_empty()).then(|| format!(", in {:.0} s each", times.iter().sum::<f64>() / times.len() as f64));
-        println!("\n{set}: {} of {} solved{}", times.len(), of_set.len(), mean.unwrap_or_default());
+    if options.only_lists {
+        for task in &tasks {
+            prove_check(&sandbox, task);
+            println!("{}\t{}\t{}", task.name, set_name(task.held_back), task.prompt);
+        }
+    } else {
+        run_all(&options, &sandbox, &ollama, &tasks);
     }
     ExitCode::SUCCESS
 }
 
-fn with_toolchains(mut sandbox: Sandbox) -> Sandbox {
-    let answer = sandbox.root().join("answer.txt");
-    sandbox = sandbox.with_env("ANSWER", answer);
-    let home = std::env::home_dir().unwrap_or_default();
-    for (variable, folder) in [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")] {
-        sandbox = sandbox.with_env(variable, std::env::var_os(variable).unwrap_or_else(|| home.join(folder).into()));
+fn run_all(options: &Options, sandbox: &Sandbox, ollama: &str, tasks: &[Task]) {
+    std::fs::create_dir_all(&options.folder).expect("a folder for the results");
+    let path = options.folder.join("results.jsonl");
+    let stored = std::fs::read_to_string(&path).unwrap_or_default();
+    let earlier: Vec<Value> = stored.lines().filter_map(|line| line.parse().ok()).collect();
+    let mut file = File::options().create(true).append(true).open(&path).expect("a file for the results");
+    println!("| task | set | solved | steps | tokens | seconds |\n|---|---|---|--:|--:|--:|");
+    let mut results = Vec::new();
+    for task in tasks {
+        let result = earlier.iter().find(|result| result["task"] == task.name).cloned().unwrap_or_else(|| {
+            let result = attempt(options, sandbox, ollama, task);
+            file.write_all(format!("{result}\n").as_bytes()).expect("room for the result");
+            result
+        });
+        let marks = [("solved", "yes", "no"), ("false_success", ", exit 0", ""), ("timed_out", ", out of time", "")];
+        let verdict = marks.map(|(field, yes, no)| if result[field] == true { yes } else { no }).concat();
+        let [steps, tokens, seconds] =
+            ["steps", "tokens", "seconds"].map(|it| result[it].to_string().replace("null", ""));
+        println!("| {} | {} | {verdict} | {steps} | {tokens} | {seconds} |", task.name, set_name(task.held_back));
+        results.push(result);
     }
-    sandbox
-}
-
-/// Leaves the task's files in a fresh repository, and nothing of an earlier task.
-fn lay_out(sandbox: &Sandbox, task: &Task) {
-    assert!(shell(sandbox, r#"find . "$BENCHMATE_HOME" -mindepth 1 -delete && : > "$ANSWER""#), "a clean folder");
-    for (path, text) in task.files {
-        sandbox.write(path, text);
+    for name in SETS {
+        summarise(name, &results.iter().filter(|result| result["set"] == name).collect::<Vec<_>>());
     }
-    sandbox.commit_all("Start");
+    println!("\nThe results are in {}.", path.display());
 }
 
-fn shell(sandbox: &Sandbox, script: &str) -> bool {
-    sandbox.program("sh").args(["-c", script]).output().expect("a shell").status.success()
+fn summarise(name: &str, set: &[&Value]) {
+    let Some(first) = set.first() else { return };
+    let count = |field: &str| set.iter().filter(|result| result[field] == true).count();
+    let mean = |field: &str| set.iter().filter_map(|result| result[field].as_f64()).sum::<f64>() / set.len() as f64;
+    println!(
+        "\n{name}: {} of {} solved, {:.0} s a task, {} out of time; {} exited with 0 while the named test failed",
+        count("solved"),
+        set.len(),
+        mean("seconds"),
+        count("timed_out"),
+        count("false_success"),
+    );
+    if first.get("shown_in").is_some() {
+        let within =
+            |last| set.iter().filter(|result| result["shown_in"].as_u64().is_some_and(|it| it <= last)).count();
+        let (first, any, bytes) = (within(1), within(u64::MAX), mean("prompt_bytes"));
+        println!("The faulty line was in the first prompt ({bytes:.0} bytes) of {first}, and in any prompt of {any}.");
+    }
 }
 
-/// A check that passes untouched, or fails when solved, would measure nothing.
-fn prove_check(sandbox: &Sandbox, task: &Task) {
-    lay_out(sandbox, task);
-    assert!(!shell(sandbox, task.check), "{}: the check passes before any change", task.name);
-    lay_out(sandbox, task);
-    assert!(shell(sandbox, task.solution) && shell(sandbox, task.check), "{}: the solution fails", task.name);
+fn set_name(held_back: bool) -> &'static str {
+    SETS[usize::from(held_back)]
 }
 
-fn attempt(agent: Program, sandbox: &Sandbox, mut command: Command, task: &Task) -> Attempt {
+fn choose(sandbox: &Sandbox, words: &[String]) -> Vec<Task> {
+    let (small, words): (Vec<_>, Vec<_>) = words.iter().map(String::as_str).partition(|word| *word == "small");
+    let (sets, names): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| SETS.contains(word));
+    let mut tasks = if small.is_empty() { faults::tasks(sandbox) } else { small::tasks().collect() };
+    tasks.retain(|task| sets.is_empty() || sets.contains(&set_name(task.held_back)));
+    tasks.retain(|task| names.is_empty() || names.iter().any(|name| task.name.contains(name)));
+    tasks
+}
+
+fn attempt(options: &Options, sandbox: &Sandbox, ollama: &str, task: &Task) -> Value {
     prove_check(sandbox, task);
     lay_out(sandbox, task);
-    let kept = Path::new("target/eval").join(agent.to_string());
-    std::fs::create_dir_all(&kept).expect("a folder for the output");
-    let output = kept.join(format!("{}.txt", task.name));
+    sandbox.write(sandbox.workspace().join("config.toml"), options.settings.join("\n"));
+    let oracle = task.fault.clone().filter(|_| options.model == oracle::NAME).map(Oracle::start);
+    let ollama = oracle.as_ref().map_or_else(|| ollama.to_owned(), Oracle::origin);
+    let mut command = command(options.agent, sandbox, &ollama, &options.model, task);
+    let output = options.folder.join(format!("{}.txt", task.name));
     let errors = File::create(output.with_extension("err")).expect("a file");
+    command.args(&options.flags).env_remove("PACKAGES");
     command.stdin(Stdio::null()).stdout(File::create(&output).expect("a file")).stderr(errors);
 
     let start = Instant::now();
     let mut child = command.spawn().expect("the agent starts");
-    while child.try_wait().expect("a child").is_none() && start.elapsed() < TIME_LIMIT {
+    while child.try_wait().expect("a child").is_none() && start.elapsed() < options.limit {
         std::thread::sleep(Duration::from_millis(100));
     }
-    let seconds = start.elapsed().as_secs_f64();
+    let (seconds, timed_out) = (start.elapsed().as_secs_f64().round(), child.try_wait().expect("a child").is_none());
     Processes::with_home(&sandbox.home()).kill();
-    child.wait().expect("a child");
+    let status = child.wait().expect("a child");
 
     let printed = String::from_utf8_lossy(&std::fs::read(&output).expect("the output")).into_owned();
-    let result: Value = printed.lines().next_back().and_then(|line| line.parse().ok()).unwrap_or_default();
-    let answer = if agent == Program::Benchmate { result["result"].as_str().unwrap_or_default() } else { &printed };
+    let last: Value = printed.lines().next_back().and_then(|line| line.parse().ok()).unwrap_or_default();
+    // A run that never reached the model would be stored as unsolved, and skipped from then on.
+    assert!(options.agent != Program::Benchmate || status.code() != Some(2), "benchmate did not start: {last}");
+    let answer =
+        if options.agent == Program::Benchmate { last["result"].as_str().unwrap_or_default() } else { &printed };
     sandbox.write(sandbox.root().join("answer.txt"), answer);
-    Attempt { solved: seconds < TIME_LIMIT.as_secs_f64() && shell(sandbox, task.check), seconds, result }
+    std::fs::write(output.with_extension("diff"), sandbox.git(&["diff"])).expect("a file");
+    let named_passes = task.named_test.as_ref().map(|test| shell(sandbox, &format!("timeout 60 env {test}")));
+    let tokens: Option<u64> = ["input_tokens", "output_tokens"].iter().map(|kind| last["usage"][kind].as_u64()).sum();
+    let mut result = json!({
+        "task": task.name,
+        "set": set_name(task.held_back),
+        "solved": shell(sandbox, &task.check),
+        "named_test_passes": named_passes,
+        "false_success": status.success() && named_passes == Some(false),
+        "timed_out": timed_out,
+        "seconds": seconds as u64,
+        "steps": last["turns"],
+        "tries": printed.lines().filter(|line| line.starts_with(r#"{"type":"try""#)).count(),
+        "tokens": tokens,
+    });
+    if let (Some(fields), Some(Value::Object(more))) = (result.as_object_mut(), oracle.map(|it| it.findings())) {
+        fields.extend(more);
+    }
+    result
 }
 
-fn command(agent: Program, sandbox: &Sandbox, ollama: &str, model: &str, prompt: &str) -> Command {
-    let mut command = sandbox.command(&[]);
+fn command(agent: Program, sandbox: &Sandbox, ollama: &str, model: &str, task: &Task) -> Command {
+    let (mut command, prompt) = (sandbox.command(&[]), task.prompt.as_str());
     match agent {
         Program::Aider => command
             .args([
@@ -147,6 +187,7 @@ fn command(agent: Program, sandbox: &Sandbox, ollama: &str, model: &str, prompt:
                 "-m",
                 prompt,
             ])
+            .args(task.named_test.iter().flat_map(|test| ["--auto-test", "--test-cmd", test]))
             .envs([("OLLAMA_API_BASE", ollama), ("LITELLM_LOCAL_MODEL_COST_MAP", "True")]),
         Program::Opencode => command.args(["run", prompt]),
         _ => command
