@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use benchmate_sys::paths::site_packages;
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -168,10 +169,6 @@ fn is_too_old(spec: &ServerSpec, programs: &Path) -> bool {
         Some(major(manifest["version"].as_str()?)? < major(wanted)?)
     };
     programs.ends_with("node_modules/.bin") && compare() == Some(true)
-}
-
-fn site_packages(venv: &Path) -> Option<PathBuf> {
-    venv.join("lib").read_dir().ok()?.flatten().map(|it| it.path().join("site-packages")).find(|it| it.is_dir())
 }
 
 /// Replaces placeholders, and leaves out those that have no value.

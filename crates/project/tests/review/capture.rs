@@ -163,7 +163,7 @@ fn a_background_job_makes_hunks_while_it_runs() {
     fixture.sh("echo b >> f");
     wait_until("the hunk shows", || fixture.queue() == ["f +1 -0"]);
     assert_eq!(fixture.run("echo c > g").changed.len(), 1);
-    assert_eq!(job.finish().changed.len(), 2);
+    assert_eq!(job.finish().changed, [(fixture.path("f"), FileKind::Modified)], "the command has told of g");
 }
 
 #[test]
@@ -255,4 +255,25 @@ fn only_what_neither_a_rewind_nor_a_build_brings_back_is_irreplaceable() {
         let paths: Vec<_> = removed.split(' ').map(|name| fixture.path(name)).collect();
         assert_eq!(fixture.project.irreplaceable(&paths), lost.map(|name| fixture.path(name)), "{removed}");
     }
+}
+
+#[test]
+fn a_jobs_log_outside_the_project_is_no_hunk_though_it_is_open() {
+    let (fixture, folder) = (Fixture::new(&[("f", "")]), tempfile::tempdir().unwrap());
+    let log = folder.path().canonicalize().unwrap().join("server.log");
+    let job = fixture.project.begin_capture(agent(), format!("serve > {}", log.display()).as_str()).unwrap();
+    std::fs::write(&log, "ready\n").unwrap();
+    job.continue_as_job();
+    let document = fixture.project.open_document(&log).unwrap();
+    std::fs::write(&log, "ready\nGET /\n").unwrap();
+    fixture.run("true");
+    assert_eq!((text(&document).as_str(), fixture.queue().len()), ("ready\nGET /\n", 0));
+}
+
+#[test]
+fn a_package_that_is_added_to_a_python_environment_names_it() {
+    let fixture = Fixture::new(&[(".venv/pyvenv.cfg", ""), (".venv/lib/python3.11/site-packages/pip/a.py", "")]);
+    fixture.sh("find .venv -exec touch -t 202001010000 {} +");
+    assert_eq!(fixture.run("true").aside, []);
+    assert_eq!(fixture.run("cd .v*/lib/*/site*; mkdir six").aside, [(fixture.path(".venv"), Earlier::Nothing)]);
 }

@@ -81,6 +81,17 @@ fn lines_that_only_the_index_has_are_kept_when_a_command_replaces_them() {
 }
 
 #[test]
+fn they_are_kept_from_an_agent_that_does_not_announce_its_commands() {
+    let fixture = Fixture::in_git(&[("f", "a\n")]);
+    fixture.sh("echo staged >> f; git add f; echo a > f");
+    let turn = fixture.project.begin_turn(agent()).unwrap();
+    turn.take_in();
+    fixture.sh("git reset -q");
+    turn.finish();
+    assert_eq!(fixture.kept(), ["a\nstaged\n"]);
+}
+
+#[test]
 fn what_an_agent_has_staged_itself_is_not_kept() {
     let fixture = Fixture::in_git(&[("f", "a\n")]);
     fixture.run("echo first > f; git add f && git branch other");

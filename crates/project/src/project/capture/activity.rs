@@ -32,7 +32,7 @@ pub struct Program {
     /// Whether it writes with git, if that is known better than its words tell: it runs a script that does, or a
     /// sandbox keeps it from `.git`.
     pub writes_git: Option<bool>,
-    /// It runs for long while the user watches, so its changes become hunks as they come, and wait for no lull.
+    /// It runs for long while the user watches, so its changes become hunks as they come. It may use git at any time.
     pub live: bool,
     /// It runs in a workbench's terminal pane, so the keys that are typed there go to it, and to nothing of the user's.
     pub in_pane: bool,

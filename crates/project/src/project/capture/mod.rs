@@ -156,7 +156,7 @@ impl Project {
             let mut span = Span::new(id, Actor::Command(agent), self.root(), &program);
             copies::secure_named(&mut self.captures.inventory.write(), span.named(), &self.store);
             let repository = repository(self.root());
-            repository.iter().filter(|_| span.drives_git()).for_each(|git| self.note_staged(git));
+            repository.iter().filter(|_| span.drives_git() || span.live).for_each(|git| self.note_staged(git));
             let git = GitState::read(repository.as_ref(), span.drives_git());
             span.began = now();
             self.captures.running.lock().begin(span, git);
@@ -205,7 +205,9 @@ impl Project {
         let job_goes_on = as_job || self.captures.running.lock().has_job_besides(id);
         let ended = now();
         let outcome = self.catch_up(if job_goes_on { Pace::Unhurried } else { Pace::Final });
-        let outcome = outcome.and_then(|()| self.keep_unstaged());
+        let is_unannounced = |span: &Span| span.live && (as_job || span.id != id);
+        let goes_on = self.captures.running.lock().activity.spans.iter().any(is_unannounced);
+        let outcome = outcome.and_then(|()| self.keep_unstaged(goes_on));
         let mut captured = self.captures.running.lock().end(id, as_job, outcome.is_err().then_some(ended));
         let is_capturing = self.captures.running.lock().is_capturing();
         match is_capturing {

@@ -37,7 +37,7 @@ impl Span {
 impl Project {
     /// Begins capturing for such an agent's turn. What none of its calls accounts for is uncertain. Blocks.
     pub fn begin_turn(&self, agent: AgentId) -> Result<Capture> {
-        let capture = self.begin_capture(agent, "")?;
+        let capture = self.begin_capture(agent, Program { live: true, ..Program::default() })?;
         capture.change_span(|span| (span.actor, span.awaits_reports) = (Actor::Job(agent), true));
         self.publish_reports();
         Ok(capture)

@@ -22,6 +22,12 @@ pub(super) struct Staged {
     at_risk: Files,
     /// What such commands have staged.
     agents: Files,
+    /// That of the index, when `users` was read from it.
+    stamp: Option<disk::Stamp>,
+}
+
+fn index_stamp(git: &Repository) -> Option<disk::Stamp> {
+    disk::Stamp::at(&git.path().join("index"))
 }
 
 /// Each with its blob in `HEAD`, and in the index.
@@ -56,15 +62,20 @@ impl Project {
         };
         let users = &files(&staged_changes(git)) - &staged.agents;
         staged.at_risk.extend(users.iter().filter(is_only_there).cloned());
+        staged.stamp = staged.stamp.or_else(|| index_stamp(git));
         staged.users.get_or_insert_default().extend(users);
     }
 
-    /// After it: keeps what has left the index without reaching a commit or a stash.
-    pub(super) fn keep_unstaged(&self) -> Result<()> {
+    /// After it: keeps what has left the index without reaching a commit or a stash. If a program `goes_on` that may
+    /// change it again at any time, this is the moment before that.
+    pub(super) fn keep_unstaged(&self, goes_on: bool) -> Result<()> {
         let mut staged = self.captures.staged.lock();
         let Some((users, git)) = staged.users.clone().and_then(|users| Some((users, repository(self.root())?))) else {
             return Ok(());
         };
+        if goes_on && staged.stamp == index_stamp(&git) {
+            return Ok(());
+        }
         let changes = staged_changes(&git);
         let (now, at, mut kept) = (files(&changes), tick(), false);
         for (path, id) in staged.at_risk.difference(&now) {
@@ -86,6 +97,10 @@ impl Project {
         let agents = changes.into_iter().filter(|(path, _, id)| !users.contains(&(path.clone(), *id)));
         self.captures.put_in_git.lock().add(agents);
         *staged = Staged { agents: &now - &users, ..Staged::default() };
+        drop(staged);
+        if goes_on {
+            self.note_staged(&git);
+        }
         Ok(())
     }
 }

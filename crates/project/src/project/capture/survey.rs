@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
+use benchmate_sys::paths::site_packages;
+
 use super::inventory::{Entry, Inventory, Kind, moved, take_under, under};
 use super::rules::{PACKS, Rules, is_bytecode, is_generated};
 use crate::disk::{self, Stamp};
@@ -214,6 +216,9 @@ impl Walk<'_> {
             }
             if new.kind == Kind::Folder {
                 self.list(&path);
+            } else if let Some(packages) = site_packages(&path).and_then(|folder| Stamp::at(&folder)) {
+                // Installing a package leaves the top of a Python environment as it is.
+                new.stamp.modified = new.stamp.modified.max(packages.modified);
             }
             if let Some(old) =
                 same.filter(|old| old.kind == new.kind && (!new.is_opaque_folder() || old.stamp == new.stamp))

@@ -107,9 +107,11 @@ impl Suspects {
         self.spans.iter().any(|span| span.is_command() && span.ended.is_none())
     }
 
-    /// Whether commands run, and all of them are live.
+    /// Whether commands run, and all of them are live. One that has left the user the time to save a file is, or it
+    /// could overwrite that unread.
     pub fn are_live(&self) -> bool {
-        self.any_command() && self.spans.iter().all(|span| span.live || !span.is_command() || span.ended.is_some())
+        let is_live = |span: &Span| span.live || crate::clock::now() > span.began + QUICKER_THAN_A_PERSON;
+        self.any_command() && self.spans.iter().all(|span| is_live(span) || !span.is_command() || span.ended.is_some())
     }
 
     /// Whether an outside agent may yet report the call that has made a change.
@@ -197,6 +199,11 @@ impl Suspects {
     /// The author of a change that was just found at `path`. `None` stands for the user.
     pub fn blame(&self, path: &Path) -> Option<Author> {
         if !self.any() || self.brought.borrow().contains(path) {
+            return None;
+        }
+        // A job's log outside the project is nothing to review, even while it is open.
+        let is_log = |span: &Span| matches!(span.actor, Actor::Job(_)) && span.writes_to(path);
+        if !path.starts_with(self.project.root()) && self.spans.iter().any(is_log) {
             return None;
         }
         let at = changed_at(path);
