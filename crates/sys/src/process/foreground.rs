@@ -23,10 +23,13 @@ static MISSED: AtomicI32 = AtomicI32::new(0);
 /// either, so that it can finish its work and then [`end_as`] the program did.
 pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
     FROM_KEYS.into_iter().chain(OTHERS).for_each(catch);
+    let early = MISSED.swap(0, Ordering::SeqCst);
     let program = Pid::from_child(&command.spawn()?);
     PROGRAM.store(program.as_raw_pid(), Ordering::SeqCst);
+    // A key that came while the program was being started has reached it already.
+    let late = Some(MISSED.swap(0, Ordering::SeqCst)).filter(|signal| !FROM_KEYS.contains(signal));
     // A signal fails only to reach a program that has ended, which the wait finds out.
-    Signal::from_named_raw(MISSED.swap(0, Ordering::SeqCst)).map(|signal| kill_process(program, signal));
+    late.into_iter().chain([early]).filter_map(Signal::from_named_raw).for_each(|it| _ = kill_process(program, it));
     loop {
         let (_, status) = retry_on_intr(|| waitpid(Some(program), WaitOptions::UNTRACED))?.ok_or(Errno::CHILD)?;
         let Some(signal) = status.stopping_signal() else {
