@@ -3,7 +3,7 @@
 use benchmate_testkit::agent::{command_call, edit_call, reported, say, update};
 use benchmate_testkit::{json, wait_until};
 
-use super::{converse, hosting, open, prompt, run};
+use super::{converse, hosting, hosting_with, open, prompt, run};
 use crate::safety::{assert_has, assert_lacks};
 
 #[test]
@@ -128,4 +128,11 @@ fn the_selection_goes_with_the_message() {
     converse(&mut tui, "this", "Seen.");
     let told = prompt(&sandbox, 0);
     assert!(told.contains("a.txt") && told.contains("two") && !told.contains("four"), "{told}");
+}
+
+#[test]
+fn a_call_before_the_first_message_is_no_earlier_conversation() {
+    let sandbox = hosting_with("", json!({"start": reported(command_call("ls"), json!({})), "turns": [[]]}));
+    run(&sandbox, &[]).success();
+    assert_eq!(prompt(&sandbox, 0), "go");
 }

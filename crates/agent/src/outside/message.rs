@@ -29,7 +29,7 @@ pub(super) fn heard(conversation: &Conversation, ready: &Ready) -> Option<usize>
 pub(super) fn news(conversation: &Conversation, name: &str, ready: &Ready) -> Message {
     let (messages, heard) = (&conversation.messages, heard(conversation, ready).filter(|count| *count > 0));
     let start = heard.unwrap_or_else(|| conversation.start_of_unanswered()).min(messages.len());
-    let mut parts = Vec::from_iter((heard.is_none() && start > 0).then(|| history(&messages[..start])));
+    let mut parts = Vec::from_iter(heard.is_none().then(|| history(&messages[..start])).flatten());
     let mut all_images = Vec::new();
     for message in &messages[start..] {
         if let llm::Message::User { text, images } = message
@@ -42,12 +42,14 @@ pub(super) fn news(conversation: &Conversation, name: &str, ready: &Ready) -> Me
     Message { text: parts.join("\n\n"), images: all_images }
 }
 
-fn history(messages: &[llm::Message]) -> String {
+/// `None` if nothing was said: an agent may report a call as it starts.
+fn history(messages: &[llm::Message]) -> Option<String> {
     let said = messages.iter().filter_map(|message| match message {
         llm::Message::User { text, .. } => Some(format!("User: {text}")),
         llm::Message::Assistant(reply) if !reply.text.trim().is_empty() => Some(format!("You: {}", reply.text.trim())),
         _ => None,
     });
     let said = said.collect::<Vec<_>>().join("\n\n");
-    format!("<earlier_conversation>\n{}\n</earlier_conversation>", tail(&said, HISTORY_BYTES))
+    (!said.is_empty())
+        .then(|| format!("<earlier_conversation>\n{}\n</earlier_conversation>", tail(&said, HISTORY_BYTES)))
 }
