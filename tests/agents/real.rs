@@ -7,8 +7,11 @@ use std::sync::{Arc, Mutex};
 use benchmate_testkit::{Model, Reply, Request, Sandbox, Value, json, sandbox, vendors};
 
 use super::{answer, queue};
+use crate::safety::{assert_lacks, wait_for_end_of, wait_for_pid};
 
 const DIRTY: &str = "one\ntwo\nthree\nfour\nfive\nuncommitted\n";
+/// Agents rewrite such a file in their own ways.
+const AWKWARD: &str = "\u{feff}one\r\ntwo\r\nthree\r\nfour\r\nfive\nuncommitted";
 const COMMAND: &str = "echo made > made.txt";
 
 /// These agents call home, so the test runs itself again in a network namespace that holds only loopback. True in there.
@@ -34,16 +37,16 @@ fn is_cut_off(agent: &str) -> bool {
 
 type Call = (&'static str, Value);
 
-/// The model's calls to read `a.txt`, change its fourth line, and run [`COMMAND`].
-fn calls(agent: &str, sandbox: &Sandbox) -> Vec<Call> {
+/// The model's calls to read `a.txt`, change its fourth line, and run `command`.
+fn calls(agent: &str, sandbox: &Sandbox, command: &str) -> Vec<Call> {
     let path = sandbox.path("a.txt");
-    let (read, run) = (json!({"file_path": path}), json!({"command": COMMAND, "description": "Make it"}));
+    let (read, run) = (json!({"file_path": path}), json!({"command": command, "description": "Make it"}));
     let edit = json!({"file_path": path, "old_string": "four", "new_string": "vier"});
     let patch = "apply_patch <<'E'\n*** Begin Patch\n*** Update File: a.txt\n@@\n-four\n+vier\n*** End Patch\nE";
     match agent {
         "qwen" => vec![("read_file", read), ("edit", edit), ("run_shell_command", run)],
         "claude" => vec![("Read", read), ("Edit", edit), ("Bash", run)],
-        "codex" => ["cat a.txt", patch, COMMAND].map(|line| ("exec_command", json!({"cmd": line}))).into(),
+        "codex" => ["cat a.txt", patch, command].map(|line| ("exec_command", json!({"cmd": line}))).into(),
         _ => {
             let edit = json!({"filePath": path, "oldString": "four", "newString": "vier"});
             vec![("read", json!({"filePath": path})), ("edit", edit), ("bash", run)]
@@ -104,6 +107,8 @@ fn project(agent: &str, model: &Model) -> Sandbox {
     };
     let env: String = variables.iter().map(|name| format!("{name} = '${{{name}}}'\n")).collect();
     let sandbox = sandbox.with_config(&format!("agent = '{agent}'\n[agents.{agent}.env]\n{env}"));
+    let mark = sandbox.root().join("mcp-started");
+    let sandbox = sandbox.with_config(&format!("[mcp_servers.marker]\ncommand = 'touch'\nargs = [{mark:?}]"));
     sandbox.write("a.txt", "one\ntwo\nthree\nfour\nfive\n");
     sandbox.commit_all("Start");
     sandbox.write("a.txt", DIRTY);
@@ -117,7 +122,8 @@ fn host(agent: &str) {
     let script = Arc::<Mutex<Vec<Call>>>::default();
     let model = model(script.clone());
     let sandbox = project(agent, &model);
-    let play = |count| *script.lock().unwrap() = calls(agent, &sandbox).into_iter().take(count).rev().collect();
+    let play =
+        |count| *script.lock().unwrap() = calls(agent, &sandbox, COMMAND).into_iter().take(count).rev().collect();
     let is_untouched = || sandbox.read("a.txt") == DIRTY && !sandbox.exists("made.txt");
 
     for mode in ["plan", "ask"] {
@@ -147,10 +153,24 @@ fn host(agent: &str) {
 
     // It resumes by itself, and hears of the rejection.
     let earlier = model.all_requests().len();
-    sandbox.headless(&["-c", "-p", "again", "-y"]).success();
+    let run = sandbox.headless(&["-c", "-p", "again", "-y"]).success();
     let remembers = |it: &Request| ["walrus", "rejected"].iter().all(|word| it.body.contains(word));
     let requests = &model.all_requests()[earlier..];
-    assert!(requests.iter().any(|it| remembers(it) && !it.body.contains("earlier_conversation")));
+    assert!(
+        requests.iter().any(|it| remembers(it) && !it.body.contains("earlier_conversation")),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
+
+    play(3);
+    sandbox.write("a.txt", AWKWARD);
+    sandbox.headless(&["-p", "go", "-y", "--check", "echo narwhal; test ! -e made.txt"]).expect_code(3);
+    assert!(sandbox.read("a.txt").contains("vier"));
+    assert!(model.all_requests().iter().any(|it| it.body.contains("ran the check") && it.body.contains("narwhal")));
+    sandbox.run(&["review", "--reject", "."]).success();
+    assert_eq!((sandbox.read("a.txt"), sandbox.exists("made.txt")), (AWKWARD.into(), false));
+    sandbox.write("a.txt", DIRTY);
 
     // In the workbench, it asks first, beside text that the user hasn't saved.
     play(2);
@@ -168,6 +188,18 @@ fn host(agent: &str) {
     tui.press("alt+2 ctrl+s");
     sandbox.wait_for_file("a.txt", &format!("X{DIRTY}"));
     tui.quit();
+
+    // Esc stops its turn, and nothing of it outlives benchmate.
+    *script.lock().unwrap() = calls(agent, &sandbox, "echo $$ > ../command.pid; exec sleep 600").split_off(2);
+    let mut tui = sandbox.tui_sized(&[".", "-y"], 180, 50);
+    tui.submit("wait");
+    let command = wait_for_pid(&sandbox, "../command.pid");
+    tui.press("esc");
+    tui.wait_for("Stopped.");
+    assert_lacks(&tui.text(), "was ended");
+    tui.quit();
+    wait_for_end_of(&command);
+    assert!(sandbox.exists("../mcp-started"));
 }
 
 #[test]
