@@ -4,6 +4,7 @@ mod endings;
 mod formats;
 mod models;
 mod ollama;
+mod repair;
 mod small;
 mod streams;
 mod wizard;

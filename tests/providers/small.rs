@@ -6,12 +6,12 @@ use benchmate_testkit::{Hold, Model, Reply, Sandbox, json, sandbox};
 
 use super::{assert_has, ollama, ollama_says, sent};
 
-const SMALL: u64 = 3_000_000_000;
+pub const SMALL: u64 = 3_000_000_000;
 const STATS: &str = "def mean(xs):\r\n    return sum(xs) / 2\r\n\r\n\r\ndef top(xs):\r\n    return max(xs)\r\n";
 const FIX: &str = "Divide by the length.\n\n```python\ndef mean(xs):\n    return sum(xs) / len(xs)\n```";
 
 /// Gives `replies` in turn, and `intent` whenever it is asked what the user wants.
-fn model_of(parameters: u64, replies: &[&str], intent: Reply) -> Model {
+pub fn model_of(parameters: u64, replies: &[&str], intent: Reply) -> Model {
     let server = ollama(&[], []);
     let replies = Mutex::new(replies.iter().rev().map(|text| ollama_says(text)).collect::<Vec<_>>());
     server.route("POST", "/api/chat", move |request| match request.body.contains("reply TALK") {
@@ -187,7 +187,7 @@ fn a_small_model_hears_of_the_failure_and_cannot_end_well_while_the_named_check_
     let wrong = FIX.replace("len(xs)", "4");
     for (replies, code) in [([wrong.as_str(), FIX], 0), ([&wrong, "It is right now."], 3), (["It looks right."; 2], 3)]
     {
-        let (sandbox, server) = (project(), small(&replies));
+        let (sandbox, server) = (project().with_config("repair.tries = 0"), small(&replies));
         sandbox.write("test_mean.py", "from lib.stats import mean\nassert mean([1, 2, 3]) == 2, 'bad mean'\n");
         let run = run(&sandbox, &server, "yolo", "`python3 test_mean.py` fails. Fix it.").expect_code(code);
         assert_eq!(run.result()["check"]["passed"], code == 0);
@@ -196,10 +196,10 @@ fn a_small_model_hears_of_the_failure_and_cannot_end_well_while_the_named_check_
 }
 
 #[test]
-fn it_is_shown_the_failure_first_with_the_function_that_failed_or_that_the_test_calls() {
+fn without_a_search_it_is_shown_the_failure_first_with_the_function_that_failed_or_that_the_test_calls() {
     let padding: String = (0..60).map(|number| format!("\n\ndef other_{number}():\n    return {number}\n")).collect();
     for (body, failure) in [("sum(xs) / 2", "AssertionError"), ("sum(xs) / 0", "ZeroDivisionError")] {
-        let (sandbox, server) = (project(), small(&[FIX]));
+        let (sandbox, server) = (project().with_config("repair.tries = 0"), small(&[FIX]));
         sandbox.write("lib/stats.py", format!("def mean(xs):\n    return {body}\n{padding}"));
         sandbox.write("test_it.py", "from lib import stats\nassert stats.mean([1, 2, 3]) == 2\n");
         let result = run(&sandbox, &server, "yolo", "Make `python3 -B test_it.py` pass").success().result();

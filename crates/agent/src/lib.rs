@@ -18,6 +18,7 @@ pub mod mcp;
 mod names;
 pub mod outside;
 mod own_lines;
+mod repair;
 mod scope;
 mod session;
 mod tools;

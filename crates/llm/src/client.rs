@@ -92,7 +92,7 @@ impl Client {
         let mut first_way_failed: Option<Failure> = None;
         let (mut loading_since, mut adaptations) = (None, 0);
         loop {
-            let (found, plan) = (&model.found, model.plan.lock().clone());
+            let (found, plan) = (&model.found, model.plan.lock().for_request(&request));
             let mut draft = Draft::new(request, &plan);
             shown.rewind();
             let mut failure = match wire::exchange(found, &plan, &request, &mut draft, &mut shown).await {

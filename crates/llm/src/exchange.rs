@@ -21,6 +21,20 @@ pub struct Request<'a> {
     pub aliases: &'a [(&'a str, &'a str)],
     /// The session's id, a prompt-cache key where the server takes one. May be empty.
     pub session: &'a str,
+    /// For a short answer in a set form.
+    pub shape: Option<Shape<'a>>,
+}
+
+/// What one request asks of its reply, over the connection's settings. The model is told not to think first. A server
+/// that refuses this is asked without it, so the reply still has to be checked.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape<'a> {
+    /// The sampling temperature.
+    pub temperature: f64,
+    /// The limit on its length.
+    pub max_tokens: u64,
+    /// The JSON Schema that it must fit, with Ollama and Chat Completions.
+    pub schema: Option<&'a serde_json::Value>,
 }
 
 /// What happens while a reply is awaited.

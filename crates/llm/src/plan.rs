@@ -23,6 +23,10 @@ pub(crate) struct Plan {
     pub vision: bool,
     /// How calls are written, if the server isn't given the tools.
     pub text_protocol: Option<Markers>,
+    /// The form of the reply, for one request.
+    pub schema: Option<Value>,
+    takes_schemas: bool,
+    takes_shapes: bool,
     /// The payloads of reasoning that the server refused to take back.
     refused_reasoning: Arc<HashSet<Value>>,
     quirks: Vec<Quirk>,
@@ -47,8 +51,23 @@ impl Plan {
             effort: connection.effort.clone(),
             vision: profile.vision,
             text_protocol: (!profile.native_tools).then(|| protocol::markers_for(profile)),
+            schema: None,
+            takes_schemas: true,
+            takes_shapes: true,
             refused_reasoning: Arc::default(),
             quirks,
+        }
+    }
+
+    pub fn for_request(&self, request: &Request<'_>) -> Self {
+        let Some(shape) = request.shape.filter(|_| self.takes_shapes) else { return self.clone() };
+        Self {
+            temperature: Some(shape.temperature),
+            max_tokens: Some(shape.max_tokens),
+            think: Some(false),
+            effort: None,
+            schema: shape.schema.filter(|_| self.takes_schemas).cloned(),
+            ..self.clone()
         }
     }
 
@@ -115,6 +134,15 @@ impl Plan {
         let (model, wire) = (&found.profile.model, self.wire);
         let says = |fragments: &[&str]| failure.mentions(fragments);
         let without = |what: &str| Some(Some(format!("{model} refused {what}, so it is left out: {}", failure.detail)));
+        let may_be_the_shape = failure.kind == ErrorKind::Rejected || says(&["grammar", "schema", "format"]);
+        if let Some(shape) = request.shape.filter(|_| may_be_the_shape) {
+            if shape.schema.is_some() && std::mem::take(&mut self.takes_schemas) {
+                return without("a schema for its reply");
+            }
+            if std::mem::take(&mut self.takes_shapes) {
+                return without("the sampling for a short reply");
+            }
+        }
         if says(&["image", "multimodal", "vision"]) && has_images(request) && std::mem::take(&mut self.vision) {
             return without("an image");
         }

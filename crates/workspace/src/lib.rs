@@ -25,7 +25,7 @@ pub use saved::Saved;
 pub use schedule::{Claim, LastRun, Schedule};
 pub use settings::{
     AgentSettings, Connection, Entry, Hook, Hooks, Import, Inputs, McpServer, Mode, ModelOptions, Price,
-    SandboxSettings, Settings, ToolSet, WebSettings, find_imports,
+    RepairSettings, RepairTime, RepairUnit, SandboxSettings, Settings, ToolSet, WebSettings, find_imports,
 };
 pub use source::Source;
 pub use trust::{Trust, TrustStatus};

@@ -6,7 +6,6 @@ mod intent;
 mod relevant;
 mod rewrites;
 mod runaway;
-mod suspects;
 mod wish;
 
 use std::path::Path;
@@ -21,7 +20,7 @@ use crate::context::prompts;
 use crate::session::Session;
 use crate::tools::offers;
 use crate::turn_context::{Model, TurnContext, is_small};
-use crate::{Fact, Mode, code};
+use crate::{Fact, Mode, code, repair};
 use intent::Intent;
 use runaway::Runaway;
 
@@ -33,11 +32,13 @@ pub(crate) struct Guide {
     wish: Option<Result<bool, String>>,
     /// The calls of the last reply were made out of its code blocks.
     rewrote: bool,
+    /// The server has had the conversation in this turn.
+    has_sent: bool,
 }
 
 impl Guide {
     pub fn new(context: Arc<TurnContext>, model: Model) -> Guide {
-        Guide { context, model, wish: None, rewrote: false }
+        Guide { context, model, wish: None, rewrote: false, has_sent: false }
     }
 
     /// The user has said something new.
@@ -88,7 +89,7 @@ impl Guide {
             return text;
         }
         let context = self.context.clone();
-        let named = blocking(move || Ok::<_, String>(suspects::name(&context.scope, &places))).await;
+        let named = blocking(move || Ok::<_, String>(repair::name_suspects(&context.scope, &places))).await;
         self.surround(format!("Fix {}", named.unwrap_or_default()), text.clone(), tools, facts).await.unwrap_or(text)
     }
 
@@ -99,7 +100,7 @@ impl Guide {
 
     /// Gives a finished reply the calls that its code blocks amount to, if the user wants a change.
     pub async fn add_rewrites(&mut self, session: &mut Session, reply: &mut Reply) {
-        self.rewrote = false;
+        (self.rewrote, self.has_sent) = (false, true);
         if self.takes_rewrites(session.conversation.tools()) {
             let calls = self.calls_in(last_words(session), reply).await;
             self.rewrote = !calls.is_empty() && self.wants_a_change(session).await;

@@ -1,6 +1,7 @@
 //! Asking the model itself whether the user wants a change.
 
-use benchmate_llm::{Message, Request, StreamEvent};
+use benchmate_llm::{Message, Request, Shape, StreamEvent};
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, debug_span};
 
@@ -27,7 +28,7 @@ impl Guide {
     }
 
     /// In doubt, they don't.
-    pub(super) async fn wants_a_change(&mut self, session: &mut Session) -> bool {
+    pub async fn wants_a_change(&mut self, session: &mut Session) -> bool {
         let (is_news, wish) = (self.wish.is_none(), self.wish(session).await);
         if let Some(why) = wish.as_ref().err().filter(|_| is_news && !self.context.access.cancel.is_cancelled()) {
             let warning = format!("No file was changed, since it is unclear whether you want that: {why}");
@@ -37,10 +38,16 @@ impl Guide {
     }
 
     /// The question follows the conversation as it stands, which the server has cached, and doesn't become part of it.
+    /// Before the turn's first request nothing is cached, so it goes alone.
     async fn ask_what_is_wanted(&self, session: &mut Session) -> Result<String, String> {
         let question = prompts::SMALL_INTENT.text(&self.context.scope)?;
         let question = question.replace("{message}", &head_and_tail(last_words(session), QUOTED_BYTES));
-        let usual = session.conversation.request(&session.id);
+        let schema = json!({ "type": "string", "enum": ["EDIT", "TALK"] });
+        let schema = self.context.scope.settings().repair.constrain.then_some(&schema);
+        let usual = match !self.has_sent {
+            true => Request { shape: Some(Shape { temperature: 0.0, max_tokens: 16, schema }), ..Request::default() },
+            false => session.conversation.request(&session.id),
+        };
         let messages = [usual.messages, &[Message::user(question)]].concat();
         let (mut said, mut runaway, enough) = (String::new(), Runaway::default(), CancellationToken::new());
         let completion = self.model.client.complete(Request { messages: &messages, ..usual }, |event| {

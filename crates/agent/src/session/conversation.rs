@@ -43,7 +43,7 @@ pub(crate) struct Conversation {
 impl Conversation {
     pub fn request<'a>(&'a self, session: &'a str) -> Request<'a> {
         let system = self.prefix.as_ref().map_or("", |prefix| &prefix.system);
-        Request { system, messages: &self.messages, tools: self.tools(), aliases: TOOL_ALIASES, session }
+        Request { system, messages: &self.messages, tools: self.tools(), aliases: TOOL_ALIASES, session, shape: None }
     }
 
     pub fn tools(&self) -> &[ToolSpec] {

@@ -2,12 +2,14 @@
 
 use benchmate_host::check::{Checker, Conclusion, Feedback};
 use benchmate_llm::{Reply, ToolResult};
+use benchmate_workspace::RepairTime;
 use futures_util::FutureExt;
 
-use super::Turn;
+use super::{Searched, Turn};
 use crate::end::End;
 use crate::names::kind_of;
 use crate::session::record::Record;
+use crate::turn_context::is_small;
 use crate::{Degraded, Effect, ToolKind};
 
 impl<'a> Turn<'a> {
@@ -17,18 +19,23 @@ impl<'a> Turn<'a> {
 
     /// The user has said something, which is now in the conversation.
     pub(super) async fn check_request(&mut self) {
+        let searches_first = self.repair_time() == Some(RepairTime::First);
         let Some(checker) = &mut self.checker else { return };
         let (access, said) = (&self.context.access, &self.session.conversation.user_words);
         if self.session.turn.steps > 0 {
             return checker.hear(said);
         }
         checker.begin(access, said);
-        if self.guide.needs_the_failure_first() {
-            let feedback = checker.failure_to_start_from(access, self.context.result_limit()).await;
-            self.session.record_checks(checker);
-            if let Some(feedback) = feedback {
-                self.tell_of_failure(feedback).await;
-            }
+        if !searches_first && !self.guide.needs_the_failure_first() {
+            return;
+        }
+        let feedback = checker.failure_to_start_from(access, self.context.result_limit()).await;
+        self.session.record_checks(checker);
+        let Some(feedback) = feedback else { return };
+        self.found = if searches_first { self.search().await } else { None };
+        match self.found {
+            Some(_) => self.session.record(Record::note(self.context.scope.secrets.mask_keys(&feedback.text))),
+            None => self.tell_of_failure(feedback).await,
         }
     }
 
@@ -70,12 +77,22 @@ impl<'a> Turn<'a> {
         let wish = self.guide.wish(self.session).map(Result::ok);
         let conclusion = checker.conclude_asking(access, self.context.result_limit(), wish).await;
         self.session.record_checks(checker);
+        // Given the failure again, a small model seldom does better.
+        let has_given_up =
+            conclusion == Conclusion::Failed || (conclusion != Conclusion::Done && is_small(&self.model.profile));
+        if has_given_up && has_steps && self.repair_time().is_some() {
+            self.found = self.search().await.filter(|found| found.edit.is_some());
+            if self.found.is_some() {
+                return Ok(None);
+            }
+        }
+        let access = &self.context.access;
         match conclusion {
             _ if access.cancel.is_cancelled() => Err(End::interrupted()),
             Conclusion::Done => Ok(Some(answer)),
             // Where it wasn't allowed to change anything, that is the reason to give.
             _ if access.lacked_approval() && !self.session.turn.wrote => Ok(Some(answer)),
-            Conclusion::GoOn(feedback) if has_steps => {
+            Conclusion::GoOn(feedback) if has_steps && self.searched != Searched::Yes => {
                 self.tell_of_failure(feedback).await;
                 Ok(None)
             }

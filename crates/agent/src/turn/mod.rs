@@ -4,6 +4,7 @@ mod calls;
 mod check;
 mod compaction;
 mod progress;
+mod repair;
 mod request;
 mod subagent;
 
@@ -15,6 +16,7 @@ use benchmate_llm::{Reply, Stop, ToolCall, ToolResult};
 use tracing::{Instrument, debug_span};
 
 use progress::{Next, Progress};
+use repair::Searched;
 pub(crate) use subagent::Subagent;
 
 use crate::compose::message;
@@ -23,6 +25,7 @@ use crate::end::End;
 use crate::guide::Guide;
 use crate::inbox::Inbox;
 use crate::names::kind_of;
+use crate::repair::Found;
 use crate::session::Session;
 use crate::session::record::Record;
 use crate::session::stats::TurnTotals;
@@ -42,6 +45,9 @@ pub(crate) struct Turn<'a> {
     guide: Guide,
     /// `None` for a subagent, which changes nothing.
     checker: Option<&'a mut Checker>,
+    searched: Searched,
+    /// What the search for a fix found, until it has been given as a reply.
+    found: Option<Found>,
     /// Those that the agent has made, the ones of the running step included.
     own_checklists: Vec<PathBuf>,
 }
@@ -56,7 +62,19 @@ impl<'a> Turn<'a> {
     ) -> Turn<'a> {
         let (guide, own_checklists) =
             (Guide::new(context.clone(), model.clone()), session.conversation.own_checklists.clone());
-        Turn { session, tools, context, model, inbox, compacted_to: 0, guide, checker: None, own_checklists }
+        Turn {
+            session,
+            tools,
+            context,
+            model,
+            inbox,
+            compacted_to: 0,
+            guide,
+            checker: None,
+            searched: Searched::No,
+            found: None,
+            own_checklists,
+        }
     }
 
     pub async fn run(mut self, prompts: Vec<Prompt>, max_steps: u32) -> End {
@@ -73,10 +91,12 @@ impl<'a> Turn<'a> {
         loop {
             if !prompts.is_empty() {
                 (progress, steps_left) = (Progress::default(), max_steps);
+                self.searched = Searched::No;
                 self.guide.start_over();
             }
             self.hear_the_user(prompts).instrument(debug_span!("compose")).await?;
             self.check_budget()?;
+            let is_found = self.found.is_some();
             let reply = self.request().await?;
             steps_left = steps_left.saturating_sub(1);
             let (results, facts) = self.act_on(&reply).await;
@@ -91,10 +111,14 @@ impl<'a> Turn<'a> {
             });
             let all_worked = results.iter().all(|result| !result.is_error);
             let next = match progress.judge(&reply, &results) {
-                Next::Continue if self.guide.has_answered() && all_worked && !facts.contains(&Fact::Unsettled) => {
+                Next::Continue
+                    if (is_found || self.guide.has_answered()) && all_worked && !facts.contains(&Fact::Unsettled) =>
+                {
                     Next::Answered
                 }
-                Next::Answered if self.guide.only_claims_a_change(self.session, &reply.message.text).await => {
+                Next::Answered
+                    if !is_found && self.guide.only_claims_a_change(self.session, &reply.message.text).await =>
+                {
                     progress.doubt().unwrap_or_else(|| {
                         self.context.access.emit(Event::warning("The model changed no file."));
                         Next::Answered

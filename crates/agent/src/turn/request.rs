@@ -4,14 +4,39 @@ use benchmate_llm::{Assistant, Error, ErrorKind, Reply, Stop, StreamEvent, Usage
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, debug_span};
 
-use super::Turn;
+use super::{Turn, repair};
 use crate::end::End;
 use crate::session::record::{Record, millis};
 use crate::{Degraded, Ending, Event};
 
 impl Turn<'_> {
-    /// Sends the conversation, compacting it where it doesn't fit, and logs the reply.
+    /// Gets the next reply, and logs it.
     pub(super) async fn request(&mut self) -> Result<Reply, End> {
+        let reply = match self.found.take() {
+            Some(_) if self.context.access.cancel.is_cancelled() => return Err(End::interrupted()),
+            Some(found) => {
+                self.context.access.emit(Event::Text(found.account.clone()));
+                repair::as_reply(found)
+            }
+            None => self.ask_the_model().await?,
+        };
+        self.session.record(Record::Reply {
+            message: reply.message.clone(),
+            stop: Some(reply.stop),
+            usage: reply.usage,
+            first_token_ms: reply.first_token.map(millis),
+            duration_ms: millis(reply.duration),
+        });
+        self.context.access.emit(Event::Replied);
+        self.context.access.emit(self.session.stats_event());
+        if reply.stop == Stop::Refusal {
+            return Err(End::degraded(Degraded::Refusal, reply.message.text.trim()));
+        }
+        Ok(reply)
+    }
+
+    /// Sends the conversation, compacting it where it doesn't fit.
+    async fn ask_the_model(&mut self) -> Result<Reply, End> {
         self.compact_if_nearly_full().await?;
         let mut overflows = 0;
         let mut reply = loop {
@@ -29,18 +54,6 @@ impl Turn<'_> {
             }
         };
         self.guide.add_rewrites(self.session, &mut reply).await;
-        self.session.record(Record::Reply {
-            message: reply.message.clone(),
-            stop: Some(reply.stop),
-            usage: reply.usage,
-            first_token_ms: reply.first_token.map(millis),
-            duration_ms: millis(reply.duration),
-        });
-        self.context.access.emit(Event::Replied);
-        self.context.access.emit(self.session.stats_event());
-        if reply.stop == Stop::Refusal {
-            return Err(End::degraded(Degraded::Refusal, reply.message.text.trim()));
-        }
         Ok(reply)
     }
 

@@ -56,8 +56,10 @@ impl Printer {
                 }
             }
             Event::ToolFinished { id, content, is_error, .. } if self.check.as_ref().is_some_and(|it| it.id == id) => {
-                let command = self.check.take().map(|call| call.title);
-                self.stream(|| json!({"type": "check", "command": command, "passed": !is_error, "output": content}))?;
+                let (name, title) = self.check.take().map(|call| (call.name, call.title)).unwrap_or_default();
+                let kind = name.split(' ').next().unwrap_or_default();
+                let subject = if kind == "try" { "change" } else { "command" };
+                self.stream(|| json!({"type": kind, subject: title, "passed": !is_error, "output": content}))?;
             }
             Event::ToolFinished { id, content, is_error, .. } => {
                 if self.watched && is_error {

@@ -14,7 +14,7 @@ use super::choice::{Check, Choice};
 use super::request::{self, Request};
 use super::row::Row;
 use super::run::{self, Purpose, Run, Running};
-use super::{Account, Conclusion, Feedback, failures, feedback};
+use super::{Account, Conclusion, Feedback, Trial, failures, feedback};
 use crate::gate::{Effect, Permit};
 use crate::runners;
 use crate::{Access, Refusal};
@@ -111,6 +111,15 @@ impl Checker {
         let run = self.run_first(access, &check).await;
         self.work.baseline = Some(run.clone());
         run.filter(|run| !run.passed()).map(|run| feedback::before_work(&run, room))
+    }
+
+    /// A trial for the failure that the user wants gone: one that stands now, and that the agent didn't cause.
+    pub async fn trial(&self, access: &Access) -> Option<Trial> {
+        let request = self.request(access);
+        let check = self.due_check(access, &request).filter(|check| request.is_goal() || check.is_from_flag)?;
+        let was_green = self.work.baseline.iter().flatten().any(|first| first.passed());
+        let run = self.current_run(access, &check).await.filter(|run| !run.passed() && !was_green)?;
+        Trial::of(access, run)
     }
 
     /// The agent has changed a file.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use benchmate_sys::text::{head_and_tail, headline, shown_path};
-use regex::Regex;
+use regex::{Captures, Regex};
 
 const MOST_FAILURES: usize = 2_000;
 const TEXT_BYTES: usize = 8_000;
@@ -17,6 +17,8 @@ pub(super) struct Failure {
     /// The same from run to run, wherever its line moves.
     pub name: String,
     pub place: Option<String>,
+    /// All the places of its stack that are in the project, the innermost first.
+    pub stack: Vec<String>,
     pub message: String,
     /// All that was printed about it.
     pub text: String,
@@ -65,6 +67,8 @@ static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
         format(r"^ FAIL  (.+ > .+|.+ \[ .+ \])$", r"^⎯", next_line),
         format(r"^ *not ok \d+ - ([^#\n]+)$", r"^ *(?:\.\.\.$|ok \d|1\.\.\d)", r"^ *error: (?:\|-\n *)?(.+)"),
         format(r"^ *✖ (.+) \([\d.]+m?s\)$", r"^ *(?:[✔ℹ▶✖]|test at )", next_line),
+        // tape
+        format(r"^not ok \d+ ([^-\s][^#\n]*)$", r"^(?:  \.\.\.$|ok \d|# )", r"^ +(actual:(?: \|-\n)? .+)"),
         // rustc, and the linters that print as it does
         Format { is_test: false, ..format(r"^(?:error(?:\[\w+\])?:|[A-Z]+\d+) (.+)\n *--> ", r"^$", r"\z(.)") },
     ]
@@ -79,6 +83,8 @@ static FOREIGN_FRAME: LazyLock<Regex> =
 /// The group is the exception.
 static TRACEBACK: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^Traceback \(most recent call last\):\n(?: .*\n)+(\S.*)"));
+/// The same for an error that ended Node, from the line that threw it.
+static UNCAUGHT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\S+:\d+\n.*\n.*\^\n+(\w*Error\b.*)(?:\n +at .*)+"));
 static PYTEST_SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:FAILED|ERROR) (\S+\.py(?:::[^\s\[]+(?:\[.*?\])?)?)(?: - (.*))?$"));
 
@@ -106,6 +112,7 @@ pub(super) fn read(output: &str, root: &Path, files: &[PathBuf]) -> Vec<Failure>
     if failures.is_empty() {
         failures.extend(last_traceback(output, &project));
     }
+    failures.extend(uncaught(output, &project));
     without_repeats(failures)
 }
 
@@ -118,6 +125,14 @@ impl Project<'_> {
     /// Each `path:line` of the project in a text.
     fn places(&self, text: &str) -> impl Iterator<Item = String> {
         PLACE.captures_iter(text).filter_map(|it| Some(format!("{}:{}", self.file(&it[1])?, &it[2])))
+    }
+
+    fn stack(&self, text: &str, is_innermost_last: bool) -> Vec<String> {
+        let mut places: Vec<_> = self.places(text).collect();
+        if is_innermost_last {
+            places.reverse();
+        }
+        places
     }
 
     /// Go, and a runner that was started in a subfolder, give only the end of a path.
@@ -145,7 +160,8 @@ fn sections(output: &str, project: &Project<'_>) -> Vec<Failure> {
         let rest = &output[heading.start()..next.max(heading.end())];
         let end = format.end.find_at(rest, heading.len()).map_or(rest.len(), |end| end.start());
         let text = head_and_tail(&FOREIGN_FRAME.replace_all(rest[..end].trim_end(), ""), TEXT_BYTES).into_owned();
-        let place = if format.is_innermost_last { project.places(&text).last() } else { project.places(&text).next() };
+        let stack = project.stack(&text, format.is_innermost_last);
+        let place = stack.first().cloned();
         let message = format.message.captures(&text).map(|it| headline(&it[1], LINE_CHARACTERS)).unwrap_or_default();
         let name = headline(name.as_str(), 2 * LINE_CHARACTERS);
         let is_unloadable =
@@ -153,7 +169,11 @@ fn sections(output: &str, project: &Project<'_>) -> Vec<Failure> {
         // The same error in two files is two failures.
         let file = place.as_deref().and_then(|place| place.rsplit_once(':')).filter(|_| !format.is_test);
         let name = file.map_or_else(|| name.clone(), |(file, _)| format!("{file}: {name}"));
-        Failure { name, place, message, text, is_test: format.is_test && !is_unloadable }
+        // tape names each assertion after its kind, under the title of its test.
+        let is_tape = heading.as_str().starts_with("not ok") && !heading.as_str().contains(" - ");
+        let title = is_tape.then(|| output[..heading.start()].lines().rev().find_map(|line| line.strip_prefix("# ")));
+        let name = title.flatten().map_or_else(|| name.clone(), |title| format!("{title} › {name}"));
+        Failure { name, place, stack, message, text, is_test: format.is_test && !is_unloadable }
     });
     // Jest heads what a test logged as it does a failure.
     failures.filter(|failure| failure.name != "Console").collect()
@@ -171,6 +191,7 @@ fn name_as_pytest_does(output: &str, failures: &mut Vec<Failure>) {
             None => failures.push(Failure {
                 name: id.to_owned(),
                 place: None,
+                stack: Vec::new(),
                 message: line.get(2).map(|it| headline(it.as_str(), LINE_CHARACTERS)).unwrap_or_default(),
                 text: line[0].to_owned(),
                 is_test: id.contains("::"),
@@ -185,6 +206,7 @@ fn diagnostics(output: &str, project: &Project<'_>) -> impl Iterator<Item = Fail
         (!said.starts_with("warning") && !said.starts_with("note")).then(|| Failure {
             name: format!("{file}: {}", headline(said, LINE_CHARACTERS)),
             place: Some(format!("{file}:{number}")),
+            stack: vec![format!("{file}:{number}")],
             text: line[0].to_owned(),
             ..Failure::default()
         })
@@ -193,9 +215,17 @@ fn diagnostics(output: &str, project: &Project<'_>) -> impl Iterator<Item = Fail
 
 /// A script that is its own test ends at its first failure.
 fn last_traceback(output: &str, project: &Project<'_>) -> Option<Failure> {
-    let found = TRACEBACK.captures_iter(output).last()?;
-    let (name, text) = (headline(&found[1], LINE_CHARACTERS), head_and_tail(&found[0], TEXT_BYTES).into_owned());
-    Some(Failure { name, place: project.places(&text).last(), text, ..Failure::default() })
+    TRACEBACK.captures_iter(output).last().map(|found| crash(&found, project, true))
+}
+
+fn uncaught(output: &str, project: &Project<'_>) -> Option<Failure> {
+    UNCAUGHT.captures(output).map(|found| crash(&found, project, false))
+}
+
+fn crash(found: &Captures<'_>, project: &Project<'_>, is_innermost_last: bool) -> Failure {
+    let text = head_and_tail(&FOREIGN_FRAME.replace_all(&found[0], ""), TEXT_BYTES).into_owned();
+    let (name, stack) = (headline(&found[1], LINE_CHARACTERS), project.stack(&text, is_innermost_last));
+    Failure { name, place: stack.first().cloned(), stack, text, ..Failure::default() }
 }
 
 /// Some runners print a failure as it happens, and again at the end. The fuller account stays.
@@ -237,7 +267,7 @@ mod tests {
 
     #[test]
     fn each_runners_failures_have_a_name_a_place_and_a_message() {
-        let samples: [(&str, &[&str]); 10] = [
+        let samples: [(&str, &[&str]); 11] = [
             (
                 "pytest",
                 &[
@@ -275,6 +305,13 @@ mod tests {
                 ],
             ),
             ("tap", &["adds | src/n.cjs:4 | '-1 == 5'"]),
+            (
+                "tape",
+                &[
+                    "calc › should be strictly equal | src/a.test.js:3 | actual:   -1",
+                    "TypeError: Cannot read properties of undefined (reading 'x') | src/a.test.js:7 | ",
+                ],
+            ),
             ("node", &["adds | src/n.cjs:5 | AssertionError [ERR_ASSERTION]: -1 == 5"]),
             ("tsc", &["src/t.ts: error TS2322: Type 'string' is not assignable to type 'number'. | src/t.ts:1 | "]),
         ];

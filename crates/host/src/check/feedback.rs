@@ -76,6 +76,22 @@ pub(super) fn account(run: &Run, room: usize) -> String {
     }
 }
 
+/// What went wrong, without the code and the stack.
+pub(super) fn gist(failure: &Failure) -> String {
+    let explained: Vec<_> = failure.text.lines().filter_map(|line| line.strip_prefix("E ")).collect();
+    let is_stack = |line: &&str| ["at ", "at: ", "---", "operator:"].iter().any(|it| line.trim().starts_with(it));
+    let lines = match failure.text.rsplit_once("Traceback (most recent call last):\n") {
+        _ if !explained.is_empty() => explained,
+        None if !failure.is_test && failure.text.contains("^\n") && !failure.text.contains("--> ") => {
+            vec![failure.name.as_str()]
+        }
+        Some((_, traceback)) => traceback.lines().skip_while(|line| line.starts_with(' ')).collect(),
+        None => failure.text.lines().take_while(|line| line.trim() != "stack: |-").filter(|it| !is_stack(it)).collect(),
+    };
+    let lines: Vec<_> = lines.into_iter().map(str::trim).filter(|line| !line.is_empty()).collect();
+    head(&lines.join("\n").replace("|-\n", ""), LINE_BYTES).to_owned()
+}
+
 fn list(names: Vec<&str>) -> Option<String> {
     let more = names.len().saturating_sub(NAMED_FAILURES);
     let named = names[..names.len() - more].join(", ");

@@ -7,6 +7,8 @@ mod baseline;
 mod changes;
 mod checker;
 mod choice;
+mod copy;
+mod coverage;
 mod failures;
 mod feedback;
 mod proposal;
@@ -15,13 +17,16 @@ mod row;
 mod run;
 mod snapshot;
 mod tooling;
+mod trial;
 
 pub use changes::is_test;
 pub use checker::Checker;
 pub use choice::configured;
+pub use coverage::Trace;
 pub use feedback::Feedback;
 pub use row::{OpenRow, Row};
 pub use tooling::Tooling;
+pub use trial::{Judgement, Symptom, Trial};
 
 /// What follows when an agent wants to finish.
 #[derive(Clone, Debug, PartialEq)]

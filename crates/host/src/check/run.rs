@@ -12,7 +12,7 @@ use super::failures::{self, Failure};
 use super::row::{OpenRow, Row};
 use super::snapshot::Snapshot;
 use crate::gate::{Effect, Permit, Verdict};
-use crate::shell::{End, Request};
+use crate::shell::{End, Outcome, Request};
 use crate::{Access, Refusal, blocking};
 
 /// The first edit waits for the run that finds the failures that are there already, so that run can't be long.
@@ -68,6 +68,14 @@ impl Run {
     /// Whether no file has changed since.
     pub async fn is_current(&self, access: &Access) -> bool {
         !self.is_torn && self.snapshot.is_same(&Snapshot::now(access).await)
+    }
+}
+
+/// What one run leaves behind would hold the port or the lock that the next one needs.
+pub(super) async fn stop_leftovers(access: &Access, outcome: &Outcome) {
+    if let Some(job) = outcome.job {
+        access.host.shell.stop_job(job);
+        access.host.shell.job_ended(job).await;
     }
 }
 
@@ -155,11 +163,7 @@ impl<'a> Running<'a> {
             return Err(Refusal::Interrupted);
         }
         let outcome = outcome.map_err(Refusal::Failed)?;
-        // What one run leaves behind would hold the port or the lock that the next one needs.
-        if let Some(job) = outcome.job {
-            host.shell.stop_job(job);
-            host.shell.job_ended(job).await;
-        }
+        stop_leftovers(access, &outcome).await;
         let (root, command) = (host.root.clone(), self.check.line.clone());
         let read = move || {
             let snapshot = Snapshot::take(&root).with_contents();

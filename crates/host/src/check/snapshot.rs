@@ -65,6 +65,10 @@ impl Snapshot {
         self.stamps.iter().flat_map(BTreeMap::keys).cloned().collect()
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.stamps.iter().flat_map(BTreeMap::values).map(|(size, _)| size).sum()
+    }
+
     pub fn is_same(&self, other: &Self) -> bool {
         self.stamps.is_some() && self.stamps == other.stamps
     }

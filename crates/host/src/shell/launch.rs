@@ -84,7 +84,7 @@ impl Shell {
         Ok(Started { process, masker, enclosure, census, channel })
     }
 
-    fn temporary_folder(&self) -> io::Result<PathBuf> {
+    pub(crate) fn temporary_folder(&self) -> io::Result<PathBuf> {
         let mut slot = self.0.temporary.lock();
         // A command may have removed it.
         let folder = match slot.take().filter(|folder| folder.path().is_dir() && !folder.path().is_symlink()) {

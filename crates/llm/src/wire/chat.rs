@@ -112,6 +112,7 @@ pub(super) fn body(outgoing: &Outgoing<'_>) -> Result<Vec<u8>, Failure> {
     }
     let mut tools = tools(prompt.tools);
     CacheMark::put_on(tools.as_mut().and_then(|tools| tools.last_mut()).filter(|_| marks));
+    let as_format = |schema| json!({ "type": "json_schema", "json_schema": { "name": "reply", "schema": schema } });
     let mut fields = Fields::default();
     fields
         .set("model", &*found.profile.model)
@@ -121,6 +122,7 @@ pub(super) fn body(outgoing: &Outgoing<'_>) -> Result<Vec<u8>, Failure> {
         .set(if plan.has(Quirk::CompletionTokens) { "max_completion_tokens" } else { "max_tokens" }, plan.max_tokens)
         .set("reasoning_effort", plan.effort.as_deref())
         .set("prompt_cache_key", Some(*session).filter(|key| plan.has(Quirk::CacheKey) && !key.is_empty()))
+        .set("response_format", plan.schema.as_ref().map(as_format))
         .set("tools", tools);
     let preset = &found.endpoint.connection.preset;
     if let Some(think) = plan.think {

@@ -92,6 +92,7 @@ pub(super) fn body(outgoing: &Outgoing<'_>) -> Result<Vec<u8>, Failure> {
         .set("truncate", false)
         .set("shift", false)
         .set("think", think)
+        .set("format", plan.schema.clone())
         .set("options", options.0)
         .set("tools", chat::tools(prompt.tools))
         .encode("messages", &messages(prompt))

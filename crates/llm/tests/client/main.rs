@@ -58,8 +58,13 @@ impl Talk {
     async fn step(&mut self) -> Result<Answer, Error> {
         let parameters = json!({ "type": "object", "properties": { "path": { "type": "string" } } });
         let tools = [ToolSpec { name: "read_file".into(), description: "Read a file.".into(), parameters }];
-        let request =
-            Request { system: "Be brief.", messages: &self.messages, tools: &tools, session: "s1", aliases: &[] };
+        let request = Request {
+            system: "Be brief.",
+            messages: &self.messages,
+            tools: &tools,
+            session: "s1",
+            ..Request::default()
+        };
         let answer = self.client.complete(request, |event| self.events.push(event)).await?;
         // Through JSON, as a resumed session would have it.
         self.messages.push(serde_json::from_value(json!(Message::Assistant(answer.message.clone()))).unwrap());

@@ -25,7 +25,8 @@ pub use self::foreign::{Import, find_imports};
 use self::layer::Layer;
 pub use self::report::Entry;
 pub use self::values::{
-    AgentSettings, Hook, Hooks, McpServer, Mode, ModelOptions, Price, SandboxSettings, ToolSet, WebSettings,
+    AgentSettings, Hook, Hooks, McpServer, Mode, ModelOptions, Price, RepairSettings, RepairTime, RepairUnit,
+    SandboxSettings, ToolSet, WebSettings,
 };
 use crate::keys::{StoredKey, key_lines, read_dotenv};
 use crate::trust::project_config;
@@ -70,6 +71,8 @@ pub struct Settings {
     /// Seconds after which it is stopped.
     #[serde(deserialize_with = "values::positive")]
     pub check_timeout: u32,
+    /// The search for a change that makes it pass.
+    pub repair: RepairSettings,
     /// The tools that the model is offered.
     pub tools: ToolSet,
     /// Folders besides the project that the file tools may use.
@@ -134,6 +137,7 @@ impl Default for Settings {
             max_steps: 200,
             check: None,
             check_timeout: 600,
+            repair: RepairSettings::default(),
             tools: ToolSet::default(),
             add_dirs: Vec::new(),
             debug: false,

@@ -12,7 +12,9 @@ use toml_edit::{Document, Item, TableLike};
 use super::connection::Endpoint;
 use super::credentials::WebKeys;
 use super::layer::object;
-use super::{AgentSettings, Hook, Hooks, McpServer, ModelOptions, Price, SandboxSettings, Settings, WebSettings};
+use super::{
+    AgentSettings, Hook, Hooks, McpServer, ModelOptions, Price, RepairSettings, SandboxSettings, Settings, WebSettings,
+};
 use crate::{Error, Result};
 
 const VERSION: u32 = 1;
@@ -111,6 +113,7 @@ fn names_at(place: &[&str]) -> Option<Vec<String>> {
             .concat(),
         ["connections", _] => connection(),
         ["agents", _] => names::<AgentSettings>(),
+        ["repair"] => names::<RepairSettings>(),
         ["sandbox"] => names::<SandboxSettings>(),
         ["web"] => names::<WebSettings>(),
         ["hooks"] => names::<Hooks>(),

@@ -157,6 +157,62 @@ impl Default for SandboxSettings {
     }
 }
 
+/// The search for a change that makes the check pass.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RepairSettings {
+    /// How often the model is asked at most; 0 switches the search off.
+    pub tries: u32,
+    /// No try begins after so long.
+    #[serde(deserialize_with = "positive")]
+    pub seconds: u32,
+    /// When it searches.
+    pub when: RepairTime,
+    /// What a try asks for.
+    pub ask_for: RepairUnit,
+    /// Whether the lines that the tests run choose the code.
+    pub coverage: bool,
+    /// Whether the server is told the form of a reply.
+    pub constrain: bool,
+}
+
+impl Default for RepairSettings {
+    fn default() -> Self {
+        Self {
+            tries: 12,
+            seconds: 150,
+            when: RepairTime::Auto,
+            ask_for: RepairUnit::Both,
+            coverage: true,
+            constrain: true,
+        }
+    }
+}
+
+/// When the search for a repair is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RepairTime {
+    /// By the model's size.
+    Auto,
+    /// In place of the model's own attempt.
+    First,
+    /// When that has left the check failing.
+    After,
+}
+
+/// What one try of that search rewrites.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RepairUnit {
+    /// Lines, and then functions.
+    Both,
+    /// One line.
+    Line,
+    /// One function.
+    Function,
+}
+
 /// The addresses of the services behind the web tools.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

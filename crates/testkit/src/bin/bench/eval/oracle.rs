@@ -37,13 +37,14 @@ impl Oracle {
         self.server.origin()
     }
 
-    /// Which of the different prompts first had the faulty line, counted from 1, and the size of the first.
+    /// Which of the different prompts first had the faulty line, counted from 1, and what the first was.
     pub fn findings(&self) -> Value {
         let mut requests = self.server.requests_to("/api/chat");
         requests.retain(|request| !request.body.contains("reply TALK"));
         requests.dedup_by_key(|request| prompt(request));
         let shown_in = requests.iter().position(|request| shows(request, &self.faulty)).map(|index| index + 1);
-        json!({ "shown_in": shown_in, "prompt_bytes": requests.first().map(|request| prompt(request).len()) })
+        let first = requests.first().map(prompt).unwrap_or_default();
+        json!({ "shown_in": shown_in, "prompt_bytes": first.len(), "prompt": first })
     }
 }
 

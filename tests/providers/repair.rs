@@ -1,0 +1,192 @@
+//! The search for a fix, with the check as its judge.
+
+use benchmate_needs::needs;
+use benchmate_testkit::{Model, Reply, Run, Sandbox, Value, json, sandbox};
+
+use super::small::{SMALL, model_of};
+use super::{assert_has, ollama_says, sent};
+
+const PROMPT: &str = "`python3 -B -m unittest` fails. Fix it.";
+const CODE: &str = "def price(count):\r\n    \"\"\"What so many cost.\"\"\"\r\n    total = _discounted(count * 10)\r\n    return total\r\n\r\n\r\n\
+    def _discounted(total):\r\n    if total > 50:\r\n        return total + 5\r\n    return total\r\n\r\n\r\n\
+    def unrelated():\r\n    return 1\r\n";
+const TESTS: &str = "import unittest\nfrom shop import price\n\n\nclass Shop(unittest.TestCase):
+    def test_few(self):\n        self.assertEqual(price(1), 10)\n
+    def test_many(self):\n        self.assertEqual(price(6), 55)\n";
+const FAULTY: &str = "return total + 5";
+
+fn project() -> Sandbox {
+    let sandbox = sandbox!();
+    sandbox.write("shop.py", CODE);
+    sandbox.write("test_shop.py", TESTS);
+    sandbox
+}
+
+fn line(buggy: &str, fixed: &str) -> String {
+    json!({ "buggy_line": buggy, "fixed_line": fixed }).to_string()
+}
+
+fn right() -> String {
+    line(FAULTY, "return total - 5")
+}
+
+fn model(parameters: u64, replies: &[String]) -> Model {
+    model_of(parameters, &Vec::from_iter(replies.iter().map(String::as_str)), ollama_says("\"EDIT\""))
+}
+
+fn run(sandbox: &Sandbox, server: &Model, prompt: &str) -> Run {
+    sandbox.headless(&["--brain", &server.origin(), "-y", "-p", prompt])
+}
+
+fn tries(server: &Model) -> Vec<Value> {
+    sent(server, "/api/chat").into_iter().filter(|it| it.to_string().contains("You find and fix bugs")).collect()
+}
+
+fn passes(run: &Run) -> Vec<bool> {
+    run.of_type("try").iter().map(|line| line["passed"] == true).collect()
+}
+
+fn fixed() -> String {
+    CODE.replace("+ 5", "- 5")
+}
+
+#[test]
+fn tries_share_one_short_prompt_and_only_the_one_that_passes_is_made() {
+    let same = line("if total > 50:", "if total > 50:");
+    let (sandbox, server) = (project(), model(SMALL, &[same, line(FAULTY, "return total"), right()]));
+    let run = run(&sandbox, &server, PROMPT).success();
+    assert_eq!((passes(&run), sandbox.read("shop.py")), (vec![false, false, true], fixed()));
+    assert_eq!((run.of_type("tool_use").len(), &run.result()["check"]["passed"]), (1, &json!(true)));
+
+    let tries = tries(&server);
+    let prompt = tries[0]["messages"].to_string();
+    assert_has(&prompt, &["self.assertEqual(price(6), 55)", "65 != 55", FAULTY]);
+    assert!(prompt.len() < 1_000 && !prompt.contains("What so many cost"), "{prompt}");
+    assert!(tries.iter().all(|it| it["messages"] == tries[0]["messages"] && it["tools"].is_null()));
+    let offered = |at: usize| tries[at]["format"]["properties"]["buggy_line"]["enum"].to_string();
+    assert!(
+        offered(0).contains("total > 50") && !offered(1).contains("total > 50") && !offered(0).contains("return 1")
+    );
+    assert_eq!([0, 1].map(|at| tries[at]["options"]["temperature"].as_f64()), [Some(0.0), Some(0.8)]);
+    assert!(sent(&server, "/api/chat").iter().all(|request| request["tools"].is_null()));
+}
+
+#[needs(sandbox)]
+#[test]
+fn a_try_cannot_touch_the_project_or_see_its_secrets_and_one_that_is_no_better_is_not_offered() {
+    let sandbox = project().with_config("repair.tries = 3");
+    sandbox.write(".env", "KEY=marker-0123456789\n");
+    let writes = format!("return open({:?}, 'w').write('x')", sandbox.path("touched"));
+    let replies = [line(FAULTY, &writes), line(FAULTY, "return 55 + 0 * len(open('.env').read())"), "No idea.".into()];
+    let run = run(&sandbox, &model(SMALL, &replies), PROMPT).expect_code(3);
+    assert_eq!((passes(&run), sandbox.read("shop.py").as_str()), (vec![false; 3], CODE));
+    assert!(!sandbox.exists("touched") && run.result()["degraded_reason"] == "check_failed");
+    assert_has(&run.result()["result"], &["No try of 3"]);
+}
+
+#[test]
+fn the_best_of_the_tries_that_fail_is_offered_as_failing() {
+    let sandbox = project().with_config("repair.tries = 2");
+    sandbox
+        .write("test_shop.py", format!("{TESTS}\n    def test_none(self):\n        self.assertEqual(price(0), 1)\n"));
+    let run = run(&sandbox, &model(SMALL, &[right(), line(FAULTY, "return (")]), PROMPT).expect_code(3);
+    assert_eq!((passes(&run), sandbox.read("shop.py")), (vec![false; 2], fixed()));
+    assert_has(&run.result()["result"], &["The best changes shop.py:9, and still has 1 failure"]);
+}
+
+#[test]
+fn a_line_that_is_there_twice_is_changed_where_that_helps() {
+    let sandbox = project();
+    sandbox.write("shop.py", fixed().replace("    return total\r\n", "    return total * 2\r\n"));
+    sandbox.write("test_shop.py", TESTS.replace("55", "110").replace("10)\n\n", "20)\n\n"));
+    run(&sandbox, &model(SMALL, &[line("return total * 2", "return total")]), PROMPT).success();
+    assert_eq!(sandbox.read("shop.py"), fixed().replacen("    return total\r\n", "    return total * 2\r\n", 1));
+}
+
+#[test]
+fn a_rewritten_function_keeps_the_docstring_that_was_not_shown() {
+    let sandbox = project().with_config("repair.ask_for = \"function\"");
+    sandbox.write("shop.py", "def price(count):\n    \"\"\"What so many cost.\"\"\"\n    return count * 10");
+    let reply =
+        "```python\ndef price(count):\n    if count > 5:\n        return count * 10 - 5\n    return count * 10\n```";
+    run(&sandbox, &model(SMALL, &[reply.into()]), PROMPT).success();
+    assert_has(sandbox.read("shop.py"), &["cost.\"\"\"\n    if count > 5:\n        return count * 10 - 5\n    return"]);
+}
+
+#[test]
+fn a_question_gets_no_search() {
+    let (sandbox, server) = (project(), model_of(SMALL, &["It adds."], ollama_says("TALK")));
+    let run = run(&sandbox, &server, "Why does `python3 -B -m unittest` fail?").expect_code(3);
+    assert_eq!((tries(&server).len(), &run.result()["result"]), (0, &json!("It adds.")));
+}
+
+#[test]
+fn a_larger_local_model_gets_the_search_once_its_own_attempt_has_failed() {
+    for (parameters, code) in [(14_000_000_000, 0), (120_000_000_000, 3)] {
+        let (sandbox, server) = (project(), model(parameters, &["Done.".into(), "Really.".into(), right()]));
+        run(&sandbox, &server, PROMPT).expect_code(code);
+        assert_eq!((tries(&server).len(), sandbox.read("shop.py") == fixed()), (usize::from(code == 0), code == 0));
+    }
+}
+
+#[test]
+fn a_server_that_refuses_the_schema_is_asked_without_it() {
+    let server = Model::with(|request| match &request.body {
+        body if body.contains("response_format") => Reply::error(400, "response_format is not supported"),
+        body if body.contains("reply TALK") => Reply::text("EDIT"),
+        _ => Reply::text(format!("Here:\n```json\n{}\n```", right())),
+    });
+    let sandbox = project().with_model(&server).with_config("repair.when = \"first\"");
+    sandbox.headless(&["-y", "-p", PROMPT]).success();
+    assert_eq!((sandbox.read("shop.py"), server.requests().len()), (fixed(), 3));
+    assert_eq!(
+        server.requests()[0].json()["response_format"]["json_schema"]["schema"]["enum"],
+        json!(["EDIT", "TALK"])
+    );
+}
+
+#[test]
+fn nodes_coverage_finds_code_that_the_test_does_not_name() {
+    let (sandbox, server) = (sandbox!(), model(SMALL, &[line("return a - b;", "return a + b;")]));
+    sandbox.write("calc.js", "exports['+'] = function (a, b) {\n  return a - b;\n};\nexports['*'] = function (a, b) {\n  return a * b;\n};\n");
+    sandbox.write(
+        "calc.test.js",
+        "require('node:test')('adds', () => {\n  require('node:assert').equal(require('./calc')['+'](2, 3), 5);\n});\n",
+    );
+    run(&sandbox, &server, "Make `node --test` pass").success();
+    let offered = tries(&server)[0]["format"].to_string();
+    assert!(offered.contains("a - b") && !offered.contains("a * b"), "{offered}");
+}
+
+#[test]
+fn without_coverage_the_functions_that_the_test_reaches_are_shown() {
+    let (sandbox, server) =
+        (project().with_config("repair = { coverage = false, constrain = false }"), model(SMALL, &[right()]));
+    run(&sandbox, &server, PROMPT).success();
+    let first = tries(&server).remove(0);
+    assert!(first["format"].is_null() && !first.to_string().contains("unrelated"), "{first}");
+}
+
+#[test]
+fn a_check_that_goes_differently_in_a_copy_leaves_the_work_to_the_model() {
+    let (sandbox, server) = (project(), model(SMALL, &["Hm.".into(), "Hm.".into()]));
+    sandbox.commit_all("Start");
+    let check = "test -d .git || exit 9; python3 -B -m unittest";
+    let run = sandbox.headless(&["--brain", &server.origin(), "-y", "--check", check, "-p", PROMPT]).expect_code(3);
+    assert_has(&run.of_type("trace")[0], &["goes differently in a copy"]);
+    assert_eq!((tries(&server).len(), run.of_type("trace").len()), (0, 1));
+}
+
+#[needs(sandbox)]
+#[test]
+fn the_workbench_shows_the_failure_the_tries_and_the_hunk_to_review() {
+    let (sandbox, server) = (project(), model(SMALL, &[line(FAULTY, "return total"), right()]));
+    let mut tui = sandbox.tui_sized(&[".", "--brain", &server.origin(), "--check", "python3 -B -m unittest"], 200, 60);
+    tui.submit("Make the tests pass");
+    tui.wait_for("Review this change");
+    assert_has(tui.text(), &["check first", "try 1", "60 != 55", "try 2", "+ ", "return total - 5"]);
+    assert_eq!(sandbox.read("shop.py"), CODE);
+    tui.press("ctrl+r y");
+    tui.wait_for("Check passed");
+    assert_eq!(sandbox.read("shop.py"), fixed());
+}
