@@ -27,7 +27,11 @@ pub(super) fn place(printed: &str) -> Option<Place> {
 /// The last lines of the failing test, up to the one that failed.
 pub(super) fn failing_test<'a>(sources: &'a Sources, stack: &[Place]) -> Option<(&'a Source, Vec<usize>)> {
     let in_a_test = |(path, line): &Place| Some((sources.get(path).filter(|source| source.is_test(*line))?, *line));
-    let (source, line) = stack.iter().rev().find_map(in_a_test)?;
+    // The outermost frame is the test's, but Rust has one for its first line too.
+    let (source, outermost) = stack.iter().rev().find_map(in_a_test)?;
+    let test = source.function_at(outermost).map_or(0..0, |it| it.lines.clone());
+    let line =
+        stack.iter().find(|(path, line)| *path == source.path && test.contains(line)).map_or(outermost, |it| it.1);
     let opens_a_test = |at: &usize| words(&source.lines[*at]).next().is_some_and(|word| matches!(word, "test" | "it"));
     let start = source.function_at(line).map(|it| it.lines.start).or_else(|| (0..=line).rfind(opens_a_test));
     // A statement goes on until its brackets close.

@@ -162,7 +162,8 @@ fn sections(output: &str, project: &Project<'_>) -> Vec<Failure> {
         let text = head_and_tail(&FOREIGN_FRAME.replace_all(rest[..end].trim_end(), ""), TEXT_BYTES).into_owned();
         let stack = project.stack(&text, format.is_innermost_last);
         let place = stack.first().cloned();
-        let message = format.message.captures(&text).map(|it| headline(&it[1], LINE_CHARACTERS)).unwrap_or_default();
+        let message =
+            format.message.captures(&text).map(|it| headline(&unfolded(&it[1]), LINE_CHARACTERS)).unwrap_or_default();
         let name = headline(name.as_str(), 2 * LINE_CHARACTERS);
         let is_unloadable =
             ["ERROR collecting", "failed to run", "_FailedTest", " [ "].iter().any(|it| name.contains(it));
@@ -177,6 +178,11 @@ fn sections(output: &str, project: &Project<'_>) -> Vec<Failure> {
     });
     // Jest heads what a test logged as it does a failure.
     failures.filter(|failure| failure.name != "Console").collect()
+}
+
+/// With a value that YAML has put on a line of its own moved up beside its key.
+pub(super) fn unfolded(text: &str) -> String {
+    text.split("|-\n").map(str::trim_start).collect()
 }
 
 /// A section of pytest's has only the test's own name, which another file may use too. Its summary has the whole.
@@ -308,7 +314,7 @@ mod tests {
             (
                 "tape",
                 &[
-                    "calc › should be strictly equal | src/a.test.js:3 | actual:   -1",
+                    "calc › should be strictly equal | src/a.test.js:3 | actual: -1",
                     "TypeError: Cannot read properties of undefined (reading 'x') | src/a.test.js:7 | ",
                 ],
             ),

@@ -3,7 +3,7 @@
 use benchmate_sys::text::{head, head_and_tail, tail};
 
 use super::baseline::Baseline;
-use super::failures::Failure;
+use super::failures::{Failure, unfolded};
 use super::run::Run;
 
 /// However much room there is, more would only be more of the same.
@@ -86,10 +86,15 @@ pub(super) fn gist(failure: &Failure) -> String {
             vec![failure.name.as_str()]
         }
         Some((_, traceback)) => traceback.lines().skip_while(|line| line.starts_with(' ')).collect(),
-        None => failure.text.lines().take_while(|line| line.trim() != "stack: |-").filter(|it| !is_stack(it)).collect(),
+        None => failure
+            .text
+            .lines()
+            .take_while(|line| !matches!(line.trim(), "stack: |-" | "stack backtrace:"))
+            .filter(|it| !is_stack(it))
+            .collect(),
     };
     let lines: Vec<_> = lines.into_iter().map(str::trim).filter(|line| !line.is_empty()).collect();
-    head(&lines.join("\n").replace("|-\n", ""), LINE_BYTES).to_owned()
+    head(&unfolded(&lines.join("\n")), LINE_BYTES).to_owned()
 }
 
 fn list(names: Vec<&str>) -> Option<String> {

@@ -28,7 +28,7 @@ impl Oracle {
                 () if shows(request, &known) => json!({ "buggy_line": known, "fixed_line": sound }).to_string(),
                 () => "I can't see it.".into(),
             };
-            Reply::ndjson([json!({ "message": { "content": text }, "done": true, "done_reason": "stop" })])
+            Reply::ndjson([json!({ "model": NAME, "message": { "role": "assistant", "content": text }, "done": true, "done_reason": "stop" })])
         });
         Self { server, faulty }
     }
