@@ -273,19 +273,18 @@ impl Project {
             if change.removes && !same(&change.old, &texts.primary) {
                 return Err(overlap(&change.path, &change.old, &texts.primary));
             }
-            let new = change.rebased(&texts.primary)?;
+            let (new, earlier) = (change.rebased(&texts.primary)?, texts.clone());
             texts.write(&new, Propagation::written(if pending { Policy::Record(mark) } else { QUIETLY }));
             if change.removes {
                 texts.set_shape(None, pending.then_some(mark));
-                return Ok(());
-            }
-            if texts.shape.is_none() {
-                texts.set_shape(change.shape.clone(), pending.then_some(mark));
-            }
-            if !change.is_binary() {
+            } else {
+                if texts.shape.is_none() {
+                    texts.set_shape(change.shape.clone(), pending.then_some(mark));
+                }
                 texts.become_text(change.format, pending.then_some(mark));
+                rejected.flag(&change.path, texts, mark.id);
             }
-            rejected.flag(&change.path, texts, mark.id);
+            texts.shelve_committed(&earlier);
             Ok(())
         })?;
         change.seen.follow(&change.path, &done.before.primary, &done.after.primary);

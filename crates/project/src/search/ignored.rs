@@ -92,13 +92,13 @@ pub(crate) fn unignored_names(folder: &Path) -> HashSet<OsString> {
 }
 
 /// Whether a folder is the installed part of a Python environment, which may share its top with the user's own code.
-pub(super) fn is_environment(folder: &Path) -> bool {
+pub(crate) fn is_environment(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| ENVIRONMENT.iter().any(|part| name == *part))
         && ["pyvenv.cfg", "conda-meta"].iter().any(|mark| folder.with_file_name(mark).exists())
 }
 
 /// Whether a folder is the top of a Python environment, with nothing of the user's in it.
-pub(super) fn is_only_environment(folder: &Path) -> bool {
+pub(crate) fn is_only_environment(folder: &Path) -> bool {
     let is_its_own = |path: &Path| {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
         name.starts_with(b".") || name == b"pyvenv.cfg" || name == b"CACHEDIR.TAG" || is_environment(path)

@@ -4,7 +4,7 @@
 //! same answer. The functions block: call them from a worker.
 
 mod firsts;
-mod ignored;
+pub(crate) mod ignored;
 mod reader;
 mod text;
 mod tracked;

@@ -125,7 +125,7 @@ impl World {
     /// In the files, and in unsaved text, whether an instance holds it or has left it for the next.
     pub fn in_project(&self) -> Words {
         let mut found = self.on_disk();
-        let is_unsaved = |texts: &Texts| texts.is_dirty() || texts.proposed().next().is_some();
+        let is_unsaved = |texts: &Texts| texts.is_dirty() || texts.proposed().any(|mark| mark.touched || !texts.gone);
         found.extend(
             self.loaded().iter().filter(|(_, it)| is_unsaved(it)).flat_map(|(_, it)| words(&it.shown.text.to_string())),
         );

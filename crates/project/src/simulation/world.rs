@@ -249,6 +249,8 @@ impl World {
             let _ = step.perform(world);
             world.fail_writes(None);
             world.die();
+            // Nobody is left to tell of the write that the kill cut short.
+            WORLD.with_borrow_mut(|world| world.as_mut().map(|world| world.has_failed = false));
             Ok(())
         })?;
         if step.looks {

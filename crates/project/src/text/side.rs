@@ -34,7 +34,7 @@ pub(crate) struct Mark {
     /// Several agents have changed it.
     #[serde(default)]
     pub shared: bool,
-    /// An agent has committed it, so finding it in a commit says nothing of what the user thinks of it.
+    /// An agent has committed some of it, so finding it in a commit says nothing of what the user thinks of it.
     #[serde(default)]
     pub committed: bool,
     #[serde(skip)]
@@ -66,7 +66,7 @@ impl Mark {
                 || later.shared
                 || self.author.agent.zip(later.author.agent).is_some_and(|(a, b)| a != b),
             contestable: self.contestable || later.contestable,
-            committed: self.committed && later.committed,
+            committed: self.committed || later.committed,
             proposal: later.proposal.or(self.proposal),
         }
     }

@@ -197,6 +197,19 @@ impl Texts {
         sides.any(|side| side.gaps.iter().any(|gap| gap.mark.author.uncertain))
     }
 
+    /// Whether an agent has committed a pending hunk, whose lines git may then bring back at any time.
+    pub fn has_committed_hunks(&self) -> bool {
+        self.is_pending() && self.base.gaps.iter().map(|gap| &gap.mark).chain([&self.whole]).any(|mark| mark.committed)
+    }
+
+    /// After an agent's edit of `earlier`.
+    pub fn shelve_committed(&mut self, earlier: &Self) {
+        if earlier.has_committed_hunks() {
+            let hunks = earlier.pending();
+            self.shelve(hunks.missing(&hunks.traces_in(&self.present())));
+        }
+    }
+
     pub fn shelve(&mut self, hunks: Pending) {
         if !hunks.is_empty() {
             let earlier = self.shelf.iter().rev().take(MOST_SHELVED - 1).rev().filter(|it| !has_expired(it.at));
@@ -299,7 +312,7 @@ impl Texts {
     pub fn follow_hunks(&mut self, earlier: &Self, blamed: bool, leaves: bool, in_git: impl Fn(&Content) -> bool) {
         let (shelf, now) = (std::mem::take(&mut self.shelf), self.present());
         let (mut left, mut cut_short) = (None, None);
-        if earlier.is_pending() && !self.gone && leaves {
+        if earlier.is_pending() && !self.gone && (leaves || earlier.has_committed_hunks()) {
             let hunks = earlier.pending();
             let traces = hunks.traces_in(&now);
             let replaced = !traces.is_complete() && (earlier.gone || now.shape.is_none() || in_git(&self.on_disk()));

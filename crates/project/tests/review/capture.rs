@@ -277,3 +277,16 @@ fn a_package_that_is_added_to_a_python_environment_names_it() {
     assert_eq!(fixture.run("true").aside, []);
     assert_eq!(fixture.run("cd .v*/lib/*/site*; mkdir six").aside, [(fixture.path(".venv"), Earlier::Nothing)]);
 }
+
+#[test]
+fn a_python_environment_among_the_users_files_leaves_them_in_the_review() {
+    const VENV: &str = "mkdir -p tools/bin tools/lib/python3.11/site-packages; touch tools/pyvenv.cfg";
+    for is_made_first in [false, true] {
+        let fixture = Fixture::in_git(&[("f", "")]);
+        fixture.sh(VENV);
+        is_made_first.then(|| fixture.run("true"));
+        fixture.put("tools/src/a.py", "mine\n");
+        fixture.run("echo theirs > tools/src/a.py; echo x > tools/lib/python3.11/site-packages/six.py");
+        assert_eq!(fixture.queue(), ["tools/src/a.py +1 -1"]);
+    }
+}

@@ -10,10 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk::{self, Stamp};
 use crate::project::review::repository;
+use crate::search::ignored::{is_environment, is_only_environment};
 use crate::{Error, Project, Result};
 
-/// Files that mark their folder as a cache or a Python environment.
-const GENERATED_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 /// An ignored folder with more entries than this is not followed file by file.
 const MAX_IGNORED_ENTRIES: usize = 10_000;
 
@@ -27,9 +26,14 @@ pub(super) fn is_bytecode(folder: &Path) -> bool {
 
 /// Whether a tool fills this folder, and can fill it again. A name like `build` or `tmp` proves nothing.
 pub(super) fn is_generated(folder: &Path) -> bool {
+    if folder.join("pyvenv.cfg").exists() {
+        // `python -m venv .` puts an environment among the user's files.
+        return is_only_environment(folder);
+    }
     is_bytecode(folder)
         || folder.ends_with("node_modules")
-        || GENERATED_MARKS.iter().any(|mark| folder.join(mark).exists())
+        || (folder.ends_with("site-packages") && folder.ancestors().nth(2).is_some_and(is_environment))
+        || folder.join("CACHEDIR.TAG").exists()
 }
 
 fn is_huge(top: &Path) -> bool {

@@ -204,8 +204,12 @@ impl Walk<'_> {
         if metadata.is_dir() {
             new.kind = Kind::Folder;
             let same = old.filter(|old| old.identity() == new.identity());
+            // The user may have put files of their own in an environment.
+            let was_opened_up = |old: &Entry| {
+                old.kind == Kind::Generated && old.stamp.changed != new.stamp.changed && !is_generated(&path)
+            };
             match same {
-                Some(old) if !rules_changed => new.kind = old.kind.clone(),
+                Some(old) if !rules_changed && !was_opened_up(old) => new.kind = old.kind.clone(),
                 _ if self.skips(&path) => {
                     if is_unlisted(self.root, &path) || (self.rules.is_private(&path) && !path.ends_with(".git")) {
                         return;

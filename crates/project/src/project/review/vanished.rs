@@ -14,6 +14,7 @@ use crate::project::document::{File, is_idle};
 use crate::project::lock::Locked;
 use crate::store::Move;
 use crate::text::diff::are_similar;
+use crate::text::same;
 use crate::text::side::Side;
 use crate::versions::{Pending, Texts};
 use crate::{Project, Result, Source};
@@ -125,7 +126,7 @@ impl Project {
             let is_other = |it: &&Candidate| !has_name(it) && it.stamp.may_have_changed_since(lost.seen);
             let mut others: Vec<_> = all.recent.iter().filter(is_other).filter(is_free).collect();
             others.sort_by_key(|it| it.stamp.size.abs_diff(size));
-            others.into_iter().take(MOST_COMPARED).filter(|it| self.store.review_stamp(&it.path).is_none())
+            others.into_iter().take(MOST_COMPARED)
         };
         let was_tracked = |path: &Path| {
             let git = all.repository.as_ref()?;
@@ -143,12 +144,23 @@ impl Project {
                 }
             })
         };
-        namesakes.into_iter().filter(has_moved).take(MOST_COMPARED).find(is_it).or_else(|| others().find(is_it)).map(
-            |it| {
+        // One with hunks of its own is it only if an agent has changed it after the move.
+        let is_or_was_it = |it: &&Candidate| match self.store.review(&it.path) {
+            Ok(None) => is_it(it),
+            review => {
+                size > 0 && review.ok().flatten().is_some_and(|it| same(&it.pending.base.text, &lost.content.text))
+            }
+        };
+        namesakes
+            .into_iter()
+            .filter(has_moved)
+            .take(MOST_COMPARED)
+            .find(is_it)
+            .or_else(|| others().find(is_or_was_it))
+            .map(|it| {
                 let written = Stamp { changed: it.stamp.modified, ..it.stamp }.changed_at();
                 (it.path.clone(), has_name(it) || written <= lost.seen)
-            },
-        )
+            })
     }
 }
 

@@ -63,6 +63,10 @@ impl World {
 
     pub(super) fn save(&mut self, file: usize, _: usize) -> Outcome {
         let Some(document) = self.dirty(file) else { return Ok(()) };
+        // With no room in the store, another instance can't be told that this is no work of a running command.
+        if self.is_failing() && self.has_command() && self.living().count() > 1 {
+            self.model.contested.extend(&words(&document.snapshot().text.to_string()) - &words_in(&document.path()));
+        }
         self.told(document.save());
         // Lines that unsaved text has kept out go with the save, and their copy was named.
         self.model.tangle();
