@@ -228,7 +228,7 @@ impl Project {
         self.as_user(&paths, || {
             let _sweeping = self.captures.sweeping.lock();
             let value = work()?;
-            self.captures.follow_move(&from, &to);
+            self.follow_own_move(&from, &to);
             self.locked().follow_moves(vec![(from, to, None)], false);
             Ok(value)
         })

@@ -293,6 +293,8 @@ impl Texts {
         self.base = rebuilt(&self.primary, edits).unwrap_or_else(|| self.base.clone());
         if traces.whole == Some(true) && self.base_shape == self.shape {
             (self.base_shape, self.whole) = (hunks.base_shape.clone(), hunks.whole);
+        } else if traces.whole == Some(true) {
+            self.whole.committed |= hunks.whole.committed;
         }
         traces.whole = traces.whole.map(|whole| whole && self.base_shape == hunks.base_shape);
         hunks.missing(&traces)

@@ -91,11 +91,6 @@ impl Captures {
         let paths: Vec<_> = under(&inventory.entries, top).map(|(path, _)| path.clone()).collect();
         paths.into_iter().for_each(|path| inventory.set(path, None));
     }
-
-    /// For a move that benchmate itself has made.
-    pub fn follow_move(&self, from: &Path, to: &Path) {
-        self.inventory.write().follow_move(from, to);
-    }
 }
 
 /// A span. While an agent's lives, whatever changes on disk is taken for its doing. Dropping it finishes it.
@@ -322,6 +317,19 @@ impl Project {
         )
     }
 
+    /// For a move that benchmate itself has made.
+    pub(crate) fn follow_own_move(&self, from: &Path, to: &Path) {
+        let mut inventory = self.captures.inventory.write();
+        inventory.follow_move(from, to);
+        self.watch_moved(&inventory, to);
+    }
+
+    /// No sweep finds such folders new, and by itself the watcher keeps out of them if they are ignored now.
+    fn watch_moved(&self, inventory: &Inventory, top: &Path) {
+        let folders = under(&inventory.entries, top).filter(|(_, entry)| entry.kind == inventory::Kind::Folder);
+        self.watch.extend(folders.map(|(path, _)| path.clone()).collect());
+    }
+
     fn write_inventory(&self) -> Result<()> {
         self.captures.inventory.write().write(&Store::inventory_log(self.store.instance_folder()))
     }
@@ -345,6 +353,7 @@ impl Project {
             let mut inventory = shared.write();
             if !inventory.entries.contains_key(&to) {
                 inventory.follow_move(&from, &to);
+                except.inspect(|_| self.watch_moved(&inventory, &to));
             }
             inventory.followed_up_to = at;
         }

@@ -337,7 +337,7 @@ impl Locked<'_> {
         self.unsynced_folders.extend(
             [from, to].iter().filter_map(|path| path.ancestors().skip(1).find(|it| it.exists())).map(Path::to_owned),
         );
-        project.captures.follow_move(from, to);
+        project.follow_own_move(from, to);
         project.feed.queue(Event::Disk(vec![from.to_owned(), to.to_owned()]));
         Ok(())
     }

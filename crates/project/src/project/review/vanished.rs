@@ -12,7 +12,7 @@ use crate::project::capture::{Rules, tree_of};
 use crate::project::document::transaction::Cause;
 use crate::project::document::{File, is_idle};
 use crate::project::lock::Locked;
-use crate::store::Move;
+use crate::store::{Move, StoredReview};
 use crate::text::diff::are_similar;
 use crate::text::same;
 use crate::text::side::Side;
@@ -147,9 +147,9 @@ impl Project {
         // One with hunks of its own is it only if an agent has changed it after the move.
         let is_or_was_it = |it: &&Candidate| match self.store.review(&it.path) {
             Ok(None) => is_it(it),
-            review => {
-                size > 0 && review.ok().flatten().is_some_and(|it| same(&it.pending.base.text, &lost.content.text))
-            }
+            review => review.ok().flatten().is_some_and(|StoredReview { pending: Pending { base, .. }, .. }| {
+                size > 0 && same(&base.text, &lost.content.text) && base.gaps.iter().all(|it| it.mark.since > lost.seen)
+            }),
         };
         namesakes
             .into_iter()
