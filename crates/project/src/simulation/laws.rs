@@ -159,6 +159,8 @@ impl World {
     pub fn within_reach(&mut self, looked: bool) -> Words {
         let mut found = &self.in_project() | &self.in_git();
         for (store, texts) in self.loaded() {
+            // A proposal may show other lines in place of unsaved ones.
+            found.extend(words(&texts.primary.to_string()).into_iter().filter(|_| texts.is_dirty()));
             found.extend(base_words(&texts, store).into_iter().filter(|_| texts.is_pending()));
             found.extend(
                 texts.shelf.iter().flat_map(|it| words_of(&it.hunks.base.text, it.hunks.base_shape.as_ref(), store)),

@@ -9,6 +9,7 @@ use ropey::Rope;
 
 use super::hunk::lines_of;
 use super::undo::{FileUndo, Undoable};
+use super::vanished::Vanished;
 use crate::clock::tick;
 use crate::disk::{Content, Shape};
 use crate::project::capture::{list_names, tree_of};
@@ -188,6 +189,21 @@ impl Locked<'_> {
                 head.as_deref(),
                 Cause::Deciding(tick(), Author::default()),
             );
+            self.search_if_checked_out(file);
+        }
+    }
+
+    /// A file that was gone may have been checked out and moved on before it was seen.
+    fn search_if_checked_out(&mut self, file: &File) {
+        let (path, texts, seen) = {
+            let state = file.lock();
+            (state.path.clone(), state.texts.clone(), state.seen)
+        };
+        if texts.gone && texts.is_pending() && is_in_head(self.suspects().repository(), &path, &texts.on_disk()) {
+            let lost =
+                Vanished { file: file.clone(), content: texts.on_disk(), replaced: None, was_reset: false, seen };
+            self.project.vanished.lock().push(lost);
+            self.project.wake_keeper();
         }
     }
 
