@@ -92,6 +92,23 @@ fn they_are_kept_from_an_agent_that_does_not_announce_its_commands() {
 }
 
 #[test]
+fn a_commit_outside_an_agents_calls_hides_nothing() {
+    let fixture = Fixture::in_git(&[("f", "a\n"), ("g", "a\n")]);
+    let turn = fixture.project.begin_turn(agent()).unwrap();
+    fixture.run("echo b >> f");
+    fixture.sh("echo b >> g; git commit -qam checkpoint");
+    turn.finish();
+    assert_eq!(fixture.restart().queue(), ["f +1 -0", "g +1 -0"]);
+
+    let fixture = Fixture::in_git(&[("f", "a\n")]);
+    let job = fixture.project.begin_capture(agent(), "./autosave").unwrap();
+    job.continue_as_job();
+    fixture.sh("echo b >> f; git commit -qam checkpoint");
+    job.finish();
+    assert!(fixture.notices().iter().any(|it| it.ends_with("no hunks: f.")), "{:?}", fixture.notices());
+}
+
+#[test]
 fn what_an_agent_has_staged_itself_is_not_kept() {
     let fixture = Fixture::in_git(&[("f", "a\n")]);
     fixture.run("echo first > f; git add f && git branch other");

@@ -40,6 +40,8 @@ pub(super) struct GitNews {
     /// `HEAD` has moved, and one of the two did it.
     pub agent_moved_head: bool,
     pub user_moved_head: bool,
+    /// A new commit was among the moves.
+    pub has_commit: bool,
     /// The files of the user's stashes that are gone: the files may now be the only place that has that work.
     pub unstashed: Vec<(PathBuf, Oid)>,
 }
@@ -98,13 +100,15 @@ pub(super) fn files_of_stash(repository: &Repository, stash: &str) -> Option<Vec
 impl GitNews {
     /// Nothing records who moved `HEAD`. It is taken for the agent if one of its commands drives git, or if there was a
     /// commit during a command that the agent waits for, which may have run a script that the sandbox didn't stop.
+    /// So it is during the turn of an outside agent, whose hooks and helpers commit unreported.
     pub fn since(seen: &GitState, repository: Option<&Repository>, spans: &[Span], own: &HashSet<String>) -> Self {
         let now = GitState::read(repository, spans.iter().any(|span| span.agent().is_some() && span.drives_git()));
         let moved = now.head != seen.head;
-        let committed = || repository.is_some_and(|git| has_committed_since(git, seen.head.as_deref()));
+        let has_commit = moved && repository.is_some_and(|git| has_committed_since(git, seen.head.as_deref()));
+        let user_drives_git = spans.iter().any(|span| span.agent().is_none() && span.drives_git());
         let by_agent = |span: &Span| match span.actor {
-            Actor::Command(_) => span.writes_git.unwrap_or_else(committed),
-            Actor::Job(_) => span.drives_git(),
+            Actor::Command(_) => span.writes_git.unwrap_or(has_commit),
+            Actor::Job(_) => span.drives_git() || (span.awaits_reports && has_commit && !user_drives_git),
             Actor::UserCommand | Actor::UserChange => false,
         };
         let agent_moved_head = moved && spans.iter().any(by_agent);
@@ -112,7 +116,7 @@ impl GitNews {
         let unstashed = dropped.filter_map(|stash| files_of_stash(repository?, stash)).flatten();
         let mut unstashed: Vec<_> = unstashed.collect();
         unstashed.sort();
-        Self { now, agent_moved_head, user_moved_head: moved && !agent_moved_head, unstashed }
+        Self { now, agent_moved_head, user_moved_head: moved && !agent_moved_head, has_commit, unstashed }
     }
 
     pub fn has_unstashed(&self, path: &Path) -> bool {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::activity::Span;
 use super::aside::{Aside, list_names};
 use super::git_news::files_of_stash;
 use super::inventory::{Entry, Kind, under};
@@ -208,7 +209,11 @@ impl<'a> Sweep<'a> {
 
     fn note_git(&self) {
         let Some((seen, news)) = self.suspects.seen_git().zip(self.suspects.news()) else { return };
-        if news.user_moved_head && self.suspects.any_command() && !self.suspects.brought.borrow().is_empty() {
+        // Only a program changes a file and commits it before that can be seen.
+        let may_commit = |span: &Span| span.agent().is_some() && span.writes_git != Some(false);
+        let is_doubtful =
+            self.suspects.any_command() || (news.has_commit && self.suspects.spans().iter().any(may_commit));
+        if news.user_moved_head && is_doubtful && !self.suspects.brought.borrow().is_empty() {
             let brought = self.suspects.brought.borrow();
             let names = list_names(brought.iter().map(|path| self.project.relative(path)));
             self.project.notice(format!(

@@ -106,6 +106,8 @@ impl Locked<'_> {
         let overrules =
             review.as_ref().map(|it| self.take_in(file, &it.disk, Doing::Recorded)).transpose()? == Some(true);
         let unstored = self.state.backlog.has_review_of(file).then(|| file.lock().texts.pending());
+        let path = file.lock().path.clone();
+        let is_removed = review.is_none() && Stamp::at(&path).is_none();
         self.transact(file, Cause::Noting(Source::Disk), |texts| {
             match &review {
                 Some(review) => {
@@ -123,6 +125,11 @@ impl Locked<'_> {
                     review.overruled.iter().for_each(|hunks| texts.receive(hunks));
                 }
                 None => {
+                    // An agent's new file has left the queue by going. Its lines must not stay on as the user's.
+                    if is_removed && texts.is_pending() && texts.base_shape.is_none() && unstored.is_none() {
+                        texts.gone = true;
+                        texts.forget_if_gone();
+                    }
                     (texts.base, texts.base_shape, texts.shelf) =
                         (Side::equal_to(&texts.primary), texts.shape.clone(), [].into())
                 }
