@@ -251,7 +251,8 @@ impl World {
         let shown: Words = pending.flat_map(|texts| base_words(&texts, &project.store)).collect();
         let copies = self.model.named_copies.iter().flat_map(|folder| files_under(folder));
         let (named, present) = (copies.flat_map(|path| words_in(&path)).collect::<Words>(), self.in_project());
-        let fetched = &self.in_git() & &self.model.checked_out_by_agent;
+        // What can't be told from an agent's own work it may put away in git, as it may that.
+        let fetched = &self.in_git() & &(&self.model.checked_out_by_agent | &self.model.contested);
         self.model
             .removed
             .retain(|word, _| !present.contains(word) && !named.contains(word) && !fetched.contains(word));

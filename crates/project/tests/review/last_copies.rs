@@ -2,7 +2,7 @@
 
 use benchmate_project::Earlier;
 
-use crate::fixture::{Fixture, NINE, agent, wait_until};
+use crate::fixture::{Fixture, NINE, agent, type_over, wait_until};
 
 #[test]
 #[cfg(target_os = "linux")]
@@ -131,4 +131,13 @@ fn a_save_is_read_though_a_command_never_pauses() {
     fixture.put("f", "generated\n");
     capture.finish();
     assert!(fixture.kept().contains(&"saved\n".into()));
+}
+
+#[test]
+fn a_rewind_names_a_change_that_unsaved_text_keeps_out_of_the_document() {
+    let fixture = Fixture::new(&[("f", "a\n")]);
+    let (document, checkpoint) = (fixture.document("f"), fixture.project.checkpoint());
+    type_over(&document, "a", "mine");
+    fixture.run("echo theirs > f");
+    assert_eq!(fixture.rewind(checkpoint).not_kept, [fixture.path("f")]);
 }

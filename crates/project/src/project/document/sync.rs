@@ -281,6 +281,10 @@ impl Locked<'_> {
             }
             (None, _) => {}
         }
+        // The document lacks that change, so a rewind can only name it.
+        if let Some(author) = author.filter(|_| done.value) {
+            self.journal(Draft::Ready(Entry::NotKept { at: tick(), path: path.clone(), author }));
+        }
         if done.value && content.shape.is_some() {
             let name = self.project.relative(&path).display();
             let other = match self.keep_copy(tick(), &path, content) {

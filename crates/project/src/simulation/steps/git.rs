@@ -97,7 +97,6 @@ impl World {
         self.note_ignored();
         if self.may_be_a_commands() {
             self.model.contested.extend(&self.on_disk() - &before);
-            self.model.checked_out_by_agent.extend(&self.on_disk() - &before);
         }
         self.note_committed();
         if matches!(command, "commit" | "rebase" | "pull") {
