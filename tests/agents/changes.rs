@@ -1,6 +1,6 @@
 //! Every change is a hunk, and whose it is.
 
-use benchmate_testkit::agent::{asked, command_call, edit_call, reported, say, shell};
+use benchmate_testkit::agent::{asked, command_call, edit_call, reported, say, shell, update};
 use benchmate_testkit::json;
 
 use super::{converse, hosting, open, prompt, queue, run};
@@ -133,4 +133,17 @@ fn a_hunk_comes_with_its_verdict_while_the_call_still_runs() {
     tui.wait_for("new error");
     assert_lacks(&tui.text(), "Done.");
     assert!(queue(&sandbox)[0].starts_with("a.py mine-"));
+}
+
+#[test]
+fn a_command_that_outlives_its_turn_has_not_failed_and_its_late_changes_are_named() {
+    let mut call = command_call("serve");
+    call["status"] = "in_progress".into();
+    let job = shell("(until [ -e ../go ]; do sleep .05; done; echo x > late.txt) >/dev/null 2>&1 &");
+    let sandbox = hosting(json!([[update("tool_call", call), job, say("Started.")]]));
+    let mut tui = open(&sandbox, &["-y"]);
+    converse(&mut tui, "go", "Started.");
+    assert_lacks(&tui.text(), "no result");
+    sandbox.write(sandbox.root().join("go"), "");
+    tui.wait_for("In the review as uncertain");
 }

@@ -136,3 +136,16 @@ fn a_call_before_the_first_message_is_no_earlier_conversation() {
     run(&sandbox, &[]).success();
     assert_eq!(prompt(&sandbox, 0), "go");
 }
+
+#[test]
+fn a_resumed_sessions_earlier_cost_is_not_counted_again() {
+    let total = |it| update("usage_update", json!({"used": 1, "size": 9, "cost": {"amount": it, "currency": "USD"}}));
+    let capped = json!([total(9.0), {"until": "session/cancel"}, {"usage": {"inputTokens": 7}}, {"stop": "cancelled"}]);
+    let sandbox = hosting(json!([[total(1.0)], [total(2.5)], [total(0.5)], capped]));
+    run(&sandbox, &[]).success();
+    let resume = || run(&sandbox, &["-c", "--spending-cap", "2"]);
+    for added in [1.5, 0.5] {
+        assert_eq!(resume().success().result()["usage"]["cost_usd"], added);
+    }
+    assert_eq!(resume().expect_code(3).result()["usage"]["input_tokens"], 7);
+}

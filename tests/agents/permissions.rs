@@ -130,3 +130,42 @@ fn a_mode_of_its_own_that_the_user_picks_counts_only_from_auto_on() {
     tui.submit("/status");
     tui.wait_for("none of ours for mine");
 }
+
+#[test]
+fn a_tighter_mode_stops_a_turn_only_if_the_agents_own_mode_is_too_free_for_it() {
+    let modes = "modes = { plan = 'plan', ask = 'default', auto = 'free', yolo = 'free' }";
+    let free = json!([say("Working."), {"until": "session/cancel"}, {"stop": "cancelled"}]);
+    let asking = json!([say("Asking."), {"until": "session/set_config_option"}, say("Went on.")]);
+    let sandbox = hosting_with(modes, json!({"turns": [free, asking]}));
+    let mut tui = open(&sandbox, &["-y"]);
+    tui.submit("go");
+    tui.wait_for("Working.");
+    converse(&mut tui, "/mode ask", "The turn was stopped");
+    tui.submit("again");
+    tui.wait_for("Asking.");
+    converse(&mut tui, "/mode plan", "Went on.");
+    assert_eq!(sandbox.agent_requests("session/cancel").len(), 1);
+}
+
+#[test]
+fn the_plan_in_a_request_to_leave_plan_mode_is_the_result() {
+    let call = json!({"toolCallId": "1", "title": "Ready?", "kind": "switch_mode", "rawInput": {"plan": "Mend it."}});
+    let mut goes_on = asked(call.clone(), json!({}));
+    goes_on[1]["params"]["options"][2]["optionId"] = "yes".into();
+    let sandbox = hosting(json!([[asked(call, json!({}))], [goes_on, say("I'll wait.")]]));
+    for expected in ["Mend it.", "Mend it.\n\nI'll wait."] {
+        assert_eq!(run(&sandbox, &["--mode", "plan"]).success().result()["result"], expected);
+    }
+}
+
+#[test]
+fn each_unasked_change_is_named_once_and_with_the_mode() {
+    let edit = reported(edit_call("a.txt"), shell("echo x > a.txt"));
+    let sandbox = hosting(json!([
+        [edit, {"pause": 0.2}, reported(command_call("make"), shell("echo x > b.txt"))],
+        [shell("echo x > c.txt")],
+    ]));
+    let warnings = run(&sandbox, &[]).success().stderr;
+    assert_eq!(["a.txt", "b.txt"].map(|file| warnings.matches(file).count()), [1, 1], "{warnings}");
+    assert_has(&run(&sandbox, &["--mode", "plan"]).stderr, "c.txt. In plan mode, mine may change nothing");
+}

@@ -133,6 +133,14 @@ fn host(agent: &str) {
         assert!(!run.stderr.contains("can't be held"), "{}", run.stderr);
     }
 
+    // A subagent of opencode's would wait forever for an answer to its command.
+    if agent == "opencode" {
+        let task = json!({"description": "Make it", "prompt": "go", "subagent_type": "general"});
+        *script.lock().unwrap() = vec![calls(agent, &sandbox, COMMAND).remove(2), ("task", task)];
+        sandbox.headless(&["-p", "go"]).expect_code(3);
+        assert!(is_untouched());
+    }
+
     // Codex runs the command in a sandbox of its own. The others have none, so theirs waits for an approval.
     play(3);
     let run = sandbox.headless(&["-p", "go", "--mode", "auto"]);

@@ -128,3 +128,13 @@ fn a_server_on_the_command_line_means_our_own_agent() {
     assert_eq!(sandbox.run(&flags).success().stdout, "Theirs.\n");
     assert_has(&sandbox.run(&["acp", "--agent", "mine"]).expect_code(2).stderr, "Leave out --agent");
 }
+
+#[test]
+fn its_files_above_the_project_need_trust_too_but_not_those_at_home() {
+    let sandbox = hosting_with("project_files = ['.mine']", json!({"turns": [[], []]}));
+    let above = sandbox.write("../.mine", "hooks");
+    assert_has(&run(&sandbox, &["-y"]).expect_code(2).stderr, "This project has ../.mine");
+    assert!(sandbox.agent_received().is_empty());
+    run(&sandbox, &["--trust"]).success();
+    run(&sandbox.with_env("HOME", above.parent().unwrap()), &[]).success();
+}

@@ -151,7 +151,12 @@ impl Call {
         Some(self.diffs().map(piece).collect::<String>()).filter(|diff| !diff.is_empty())
     }
 
-    pub fn text(&self) -> String {
+    /// The plan in a request to leave plan mode.
+    pub fn proposal(&self) -> String {
+        self.text_argument(&["plan"]).map_or_else(|| self.text(), str::to_owned)
+    }
+
+    fn text(&self) -> String {
         let blocks = self.0.content.iter().filter_map(|item| match item {
             ToolCallContent::Content(content) => Some(text_of(&content.content)),
             _ => None,

@@ -69,6 +69,9 @@ impl Client {
     pub(super) async fn update_call(self: &Arc<Self>, update: ToolCallUpdate, is_new: bool) {
         let id = update.tool_call_id.clone();
         if !is_new && self.calls.lock().finished.contains(&id) {
+            if matches!(update.fields.status, Some(Status::Completed | Status::Failed)) {
+                tokio::spawn(self.clone().name_late_changes());
+            }
             return;
         }
         self.capture_between_turns().await;
@@ -81,7 +84,7 @@ impl Client {
         match open.call.0.status {
             Status::Completed | Status::Failed => {
                 calls.finished.insert(id.clone());
-                calls.open.remove(&id).into_iter().for_each(|open| self.finish_call(open));
+                calls.open.remove(&id).into_iter().for_each(|open| self.finish_call(open, false));
             }
             // Its arguments may still be streaming in, and a script hears of a call only once.
             Status::Pending if !self.idle.interactive() => {}
@@ -99,7 +102,7 @@ impl Client {
         call
     }
 
-    fn finish_call(self: &Arc<Self>, mut open: Open) {
+    fn finish_call(self: &Arc<Self>, mut open: Open, may_go_on: bool) {
         let call = self.show_call(&mut open);
         let (output, is_error) = match (&open.permission, open.call.0.status) {
             (Permission::Refused(reason), _) => (reason.clone(), true),
@@ -108,8 +111,14 @@ impl Client {
             _ => (NO_RESULT.to_owned(), true),
         };
         self.note_output(call.input.to_string().len() + output.len().min(40_000));
-        if !self.dismissed.is_cancelled() {
-            self.reporter.call_finished(call, &output, is_error, open.began.elapsed());
+        let has_begun = match open.permission {
+            Permission::NotAsked => open.call.0.status == Status::InProgress,
+            _ => open.permission == Permission::Given,
+        };
+        match may_go_on && has_begun && open.call.0.kind == schema::ToolKind::Execute {
+            _ if self.dismissed.is_cancelled() => {}
+            true => self.reporter.call_left_running(call, open.began.elapsed()),
+            false => self.reporter.call_finished(call, &output, is_error, open.began.elapsed()),
         }
         if !is_error && let Some((path, line)) = open.call.place(&self.host).filter(|(path, _)| path.is_file()) {
             self.emit(Event::Touched { path, line: line.unwrap_or(1).max(1) as usize });
@@ -118,14 +127,15 @@ impl Client {
     }
 
     /// Finishes those that the agent has left open, and waits until what all calls changed is in the queue.
-    pub(super) async fn close_calls(self: &Arc<Self>) {
+    /// Its commands `may_go_on` if it has ended the turn by itself.
+    pub(super) async fn close_calls(self: &Arc<Self>, may_go_on: bool) {
         let mut left: Vec<_> = {
             let mut calls = self.calls.lock();
             calls.finished = calls.open.keys().cloned().collect();
             calls.open.drain().map(|(_, open)| open).collect()
         };
         left.sort_by_key(|open| open.began);
-        left.into_iter().for_each(|open| self.finish_call(open));
+        left.into_iter().for_each(|open| self.finish_call(open, may_go_on));
         self.await_spans().await;
     }
 }

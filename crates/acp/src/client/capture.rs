@@ -1,9 +1,9 @@
 //! Having the project capture what the agent writes by itself: over a turn, and within that over each call.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use benchmate_host::shell::list_files;
 use benchmate_host::{Access, Effect, Refusal, blocking};
@@ -29,6 +29,25 @@ pub(super) struct Capturing {
     changed: HashSet<PathBuf>,
     /// The spans of finished calls, whose changes are being taken in.
     ending: JoinSet<()>,
+    named_uncertain: Named,
+    named_unasked: Named,
+}
+
+impl Capturing {
+    pub fn start_over(&mut self) {
+        (self.named_uncertain, self.named_unasked) = Default::default();
+    }
+}
+
+/// The changes that a warning has named. Captures overlap, so several can bring the same one.
+#[derive(Default)]
+struct Named(HashSet<(PathBuf, Option<SystemTime>)>);
+
+impl Named {
+    /// False if the file hasn't changed since it was last added.
+    fn add(&mut self, path: &Path) -> bool {
+        self.0.insert((path.to_owned(), path.symlink_metadata().and_then(|it| it.modified()).ok()))
+    }
 }
 
 impl Client {
@@ -43,7 +62,9 @@ impl Client {
             let turn = client.host.project.begin_turn(client.idle.seen.agent())?;
             // One that lingered ends here, outside the lock.
             let earlier = client.capturing.lock().turn.replace(Arc::new(turn));
-            drop(earlier);
+            if let Some(earlier) = earlier.and_then(Arc::into_inner).map(Capture::finish) {
+                client.capturing.lock().changed.extend(earlier.paths().map(PathBuf::from));
+            }
             Ok::<(), benchmate_project::Error>(())
         })
         .await
@@ -72,10 +93,24 @@ impl Client {
         }
         let queue = spawn_blocking(move || project.queue()).await.unwrap_or_default();
         let uncertain = queue.into_iter().filter(|file| !file.uncertain.is_empty() && changed.contains(&file.path));
-        let paths: Vec<_> = uncertain.map(|file| file.path).collect();
+        let mut paths: Vec<_> = uncertain.map(|file| file.path).collect();
+        paths.retain(|path| self.capturing.lock().named_uncertain.add(path));
         if !paths.is_empty() {
             let (title, files) = (&self.entry.title, list_files(&self.host.project, &paths));
-            self.emit(Event::warning(format!("In the review as uncertain, by {title} or by you: {files}.")));
+            let (mut text, mode) =
+                (format!("In the review as uncertain, by {title} or by you: {files}."), self.idle.mode());
+            if mode < Mode::Auto {
+                text += &format!(" In {mode} mode, {title} may change nothing without asking.");
+            }
+            self.emit(Event::warning(text));
+        }
+    }
+
+    /// For when work has ended that outlived its turn. A turn that runs by now names them at its own end.
+    pub(super) async fn name_late_changes(self: Arc<Self>) {
+        if self.turn.lock().is_none() {
+            self.take_in().await;
+            self.name_the_uncertain().await;
         }
     }
 
@@ -105,7 +140,8 @@ impl Client {
             tokio::time::sleep(LINGERING_POLL).await;
             if !self.has_work_left() {
                 let ended = self.capturing.lock().turn.take_if(|turn| Arc::as_ptr(turn) == ours.as_ptr());
-                return self.finish(ended).await;
+                self.finish(ended).await;
+                return self.name_late_changes().await;
             }
         }
     }
@@ -192,18 +228,15 @@ impl Client {
     fn note_unasked(&self, call: &Call, captured: &Captured, mode: Mode) {
         let named = call.paths(&self.host);
         let is_its = |path: &&PathBuf| (!call.edits() || named.contains(path)) && !self.files.lock().has_written(path);
-        let changed: Vec<_> = captured.changed.iter().map(|(path, _)| path).filter(is_its).collect();
+        let mut changed: Vec<_> = captured.changed.iter().map(|(path, _)| path).filter(is_its).collect();
+        changed.retain(|path| self.capturing.lock().named_unasked.add(path));
         if changed.is_empty() {
             return;
         }
         let (title, files) = (&self.entry.title, list_files(&self.host.project, &changed));
-        let text =
-            format!("{title} changed {files} without asking, which {mode} mode doesn't allow. It is in the review.");
+        let text = format!("{title} changed {files} without asking, which {mode} mode doesn't allow. See the review.");
         match self.turn.lock().as_mut().filter(|_| mode == Mode::Plan) {
-            Some(turn) => {
-                turn.breach = Some(text + " The turn was stopped.");
-                turn.access.cancel.cancel();
-            }
+            Some(turn) => turn.stop(text + " The turn was stopped."),
             None => self.emit(Event::warning(text)),
         }
     }

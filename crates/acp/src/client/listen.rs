@@ -71,7 +71,7 @@ impl Client {
         drop((requests, reader));
         self.peer.close();
         let obituary = self.describe_end(&server.end().await);
-        self.close_calls().await;
+        self.close_calls(false).await;
         self.end_lingering().await;
         let was_ready = matches!(*self.readiness.borrow(), Some(Ok(())));
         if was_ready && self.turn.lock().is_none() {

@@ -95,6 +95,15 @@ impl Options {
         Mode::ALL.into_iter().filter(|mode| !is_held(mode)).collect()
     }
 
+    /// Whether the mode that it is in lets it do more than `mode` allows. In its mode for `ask`, our gate decides.
+    fn is_freer_than(&self, entry: &Entry, mode: Mode) -> bool {
+        let current = self.mode.as_ref().map(|it| it.current.as_str());
+        let mut within = Mode::ALL.into_iter().filter(|it| *it <= mode.max(Mode::Ask));
+        mode != Mode::Yolo
+            && self.mode_for(entry, mode).is_some()
+            && within.all(|it| self.mode_for(entry, it) != current)
+    }
+
     /// Whether it has gone to a mode that may be freer than the one that it was put in.
     pub fn has_strayed(&self, entry: &Entry, mode: Mode) -> bool {
         let current = self.mode.as_ref().map(|it| it.current.as_str());
@@ -143,6 +152,19 @@ impl Client {
         self.known.lock().options.replace(answer.config_options);
         self.announce();
         Ok(())
+    }
+
+    /// An agent may accept a mode and still finish its turn in the earlier one, as Codex does.
+    pub(super) fn stop_a_freer_turn(&self) {
+        let (mode, title) = (self.idle.mode(), &self.entry.title);
+        if self.known.lock().options.is_freer_than(&self.entry, mode)
+            && let Some(turn) = self.turn.lock().as_mut().filter(|turn| !turn.access.cancel.is_cancelled())
+        {
+            turn.stop(format!(
+                "The turn was stopped, because {title} can't be held to {mode} mode in the middle of one. \
+                 Send a message to go on."
+            ));
+        }
     }
 
     /// Puts the agent in its own mode for the one that the session has now.

@@ -93,7 +93,7 @@ impl Client {
         if access.mode() == Mode::Plan && (is_unclear || call.0.kind == ToolKind::SwitchMode) {
             if call.0.kind == ToolKind::SwitchMode {
                 // The request to leave plan mode carries the plan.
-                self.reporter.text(format!("\n\n{}", call.text()));
+                self.reporter.proposal(&call.proposal());
             }
             return Err(Refusal::Forbidden("Plan mode changes nothing. The user starts the work with /build.".into()));
         }

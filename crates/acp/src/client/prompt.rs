@@ -24,6 +24,13 @@ pub(super) struct Turn {
     pub breach: Option<String>,
 }
 
+impl Turn {
+    pub fn stop(&mut self, reason: String) {
+        self.breach = Some(reason);
+        self.access.cancel.cancel();
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Answer {
@@ -46,10 +53,11 @@ impl Client {
         };
         *self.turn.lock() = Some(Turn { access: access.clone(), breach: None });
         self.traffic.lock().start_over();
+        self.capturing.lock().start_over();
         let end = if access.cancel.is_cancelled() { End::interrupted() } else { self.converse(&access, message).await };
         // No question outlives the turn.
         access.cancel.cancel();
-        self.close_calls().await;
+        self.close_calls(end.ending == Ending::Success).await;
         self.end_capturing(&processes).await;
         self.files.lock().start_over();
         let breach = self.turn.lock().take().and_then(|turn| turn.breach);
@@ -75,9 +83,12 @@ impl Client {
             answer = &mut answer => answer,
             () = access.cancel.cancelled() => {
                 self.peer.notify("session/cancel", json!({"sessionId": session}));
-                if timeout(TIME_TO_STOP, answer).await.is_err() {
-                    self.give_up("didn't stop when it was asked to".into());
-                    self.emit(Event::warning(self.death().await.text));
+                match timeout(TIME_TO_STOP, answer).await {
+                    Ok(answer) => answer.iter().for_each(|answer| _ = self.account(answer)),
+                    Err(_) => {
+                        self.give_up("didn't stop when it was asked to".into());
+                        self.emit(Event::warning(self.death().await.text));
+                    }
                 }
                 return End::interrupted();
             }

@@ -27,8 +27,6 @@ pub(super) struct Known {
     pub is_replaying: bool,
     pub options: Options,
     pub commands: Vec<(String, String)>,
-    /// Its session's cost so far, in dollars.
-    pub cost: f64,
 }
 
 impl Known {
@@ -51,6 +49,7 @@ impl Client {
         })
         .await;
         while let Some(Ok(())) = self.ending.run_until_cancelled(mode_changes.changed()).await {
+            self.stop_a_freer_turn();
             self.follow_mode().await;
         }
     }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use benchmate_protocol::Usage;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -86,10 +85,9 @@ impl Client {
     fn note_usage(&self, UsageUpdate { used, size, cost, .. }: UsageUpdate) {
         self.reporter.context(used.min(u32::MAX.into()), size);
         let Some(total) = cost.filter(|cost| cost.currency == "USD").map(|cost| cost.amount) else { return };
-        let earlier = std::mem::replace(&mut self.known.lock().cost, total);
-        // Outside a turn it is what a resumed session had cost before.
-        if total > earlier && self.turn.lock().is_some() {
-            self.reporter.spent(Usage { cost: Some(total - earlier), ..Usage::default() });
+        // What it spends between turns is in the next turn's total.
+        if total > 0.0 && self.turn.lock().is_some() {
+            self.reporter.total_cost(total);
         }
     }
 }

@@ -15,10 +15,12 @@ pub(crate) type Steps = mpsc::UnboundedReceiver<Step>;
 pub(crate) enum Step {
     Text(String),
     Thinking(String),
-    Call { call: ToolCall, output: String, is_error: bool, duration: Duration },
+    Call { call: ToolCall, output: String, is_error: bool, has_ended: bool, duration: Duration },
+    Proposal(String),
     Plan(Vec<(bool, String)>),
     Context { used: u64, window: u64 },
     Spent(Usage),
+    TotalCost(f64),
     Note { text: String, is_urgent: bool },
     Before(Effect, oneshot::Sender<()>),
     Wrote,
@@ -57,9 +59,24 @@ impl Reporter {
 
     /// The result of a call whose [`Event::ToolStarted`] has gone out.
     pub fn call_finished(&self, call: ToolCall, output: &str, is_error: bool, duration: Duration) {
+        self.close_call(call, output, is_error, true, duration);
+    }
+
+    /// In place of the result of a command that outlives its turn.
+    pub fn call_left_running(&self, call: ToolCall, duration: Duration) {
+        self.close_call(call, "Still running when the turn ended.", false, false, duration);
+    }
+
+    fn close_call(&self, call: ToolCall, output: &str, is_error: bool, has_ended: bool, duration: Duration) {
         let output = head_and_tail(&self.secrets.mask_keys(output), MAX_RESULT_BYTES).into_owned();
         (self.emit)(Event::ToolFinished { id: call.id.clone(), content: output.clone(), is_error, duration });
-        self.send(Step::Call { call, output, is_error, duration });
+        self.send(Step::Call { call, output, is_error, has_ended, duration });
+    }
+
+    /// What it proposes to do once plan mode is left. That is part of the answer, whatever it says afterwards.
+    pub fn proposal(&self, text: &str) {
+        self.text(format!("\n\n{text}"));
+        self.send(Step::Proposal(text.trim().to_owned()));
     }
 
     /// Its whole plan: whether each item is done, and its text.
@@ -75,6 +92,11 @@ impl Reporter {
     /// What it has used since it last said so.
     pub fn spent(&self, usage: Usage) {
         self.send(Step::Spent(usage));
+    }
+
+    /// What its conversation has cost in dollars, with its earlier runs.
+    pub fn total_cost(&self, total: f64) {
+        self.send(Step::TotalCost(total));
     }
 
     /// Something to tell it with the next message. If it `is_urgent`, that is sent as soon as the turn is over.

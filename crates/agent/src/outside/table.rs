@@ -61,15 +61,23 @@ impl Entry {
         })
     }
 
-    /// Those of its `project_files` that the project at `root` has.
+    /// Those of its `project_files` that the project at `root` has, or a folder above it: agents look upwards, and some
+    /// don't stop at the repository's root. Those in the home folder are the user's own settings.
     pub fn supplied_by(&self, root: &Path) -> Vec<String> {
         // Codex's sandbox can leave an empty `.codex` behind.
         let has_content = |path: PathBuf| match path.read_dir() {
             Ok(mut entries) => entries.next().is_some(),
             Err(_) => path.metadata().is_ok_and(|it| !it.is_file() || it.len() > 0),
         };
-        let present = self.project_files.iter().filter(|file| has_content(root.join(file)));
-        present.map(|file| format!("{file}, which {} acts on", self.title)).collect()
+        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let (root, home) = (real(root), real(&expand_home(Path::new("~"))));
+        let mut supplied = Vec::new();
+        for (height, folder) in root.ancestors().enumerate().filter(|(height, it)| *height == 0 || *it != home) {
+            let present = self.project_files.iter().filter(|file| has_content(folder.join(file)));
+            supplied
+                .extend(present.map(|file| format!("{}{file}, which {} acts on", "../".repeat(height), self.title)));
+        }
+        supplied
     }
 }
 

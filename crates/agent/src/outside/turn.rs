@@ -31,6 +31,7 @@ struct Response {
     /// What it has said since its last call.
     reply: Assistant,
     answer: String,
+    proposal: String,
     notes: Vec<String>,
     /// One of them is the user's own word, which shouldn't wait for their next message.
     is_urgent: bool,
@@ -131,6 +132,9 @@ impl OutsideTurn<'_> {
         };
         self.take_in_the_rest(&mut response, steps).await;
         access.emit(Event::Replied);
+        if !response.answer.contains(&response.proposal) {
+            response.answer = format!("{}\n\n{}", response.proposal, response.answer);
+        }
         if matches!(end.ending, Ending::Preflight | Ending::Failed) && self.session.turn.steps == replies {
             // It may never have got the message, nor the rejections in it.
             self.note_heard(before);
@@ -139,7 +143,19 @@ impl OutsideTurn<'_> {
     }
 
     fn note_heard(&mut self, messages: usize) {
-        self.session.record(Record::Heard(Some(Heard { session: self.ready.session.clone(), messages })));
+        self.session.record(Record::Heard(Some(Heard { messages, ..self.heard() })));
+    }
+
+    fn heard(&self) -> Heard {
+        let known = self.session.conversation.heard.clone().filter(|heard| heard.session == self.ready.session);
+        known.unwrap_or_else(|| Heard { session: self.ready.session.clone(), messages: 0, cost: 0.0 })
+    }
+
+    fn spend(&mut self, usage: Usage, response: &mut Response) {
+        let access = &self.context.access;
+        self.session.record(Record::Spent { usage, requests: 0 });
+        access.emit(self.session.stats_event());
+        response.over_budget = self.session.turn.over_budget(&access.host.settings());
     }
 
     async fn take_in_the_rest(&mut self, response: &mut Response, steps: &mut Steps) {
@@ -157,8 +173,8 @@ impl OutsideTurn<'_> {
         match step {
             Step::Text(text) => response.reply.text += &text,
             Step::Thinking(text) => response.reply.thinking += &text,
-            Step::Call { call, output, is_error, duration } => {
-                if call.kind == ToolKind::Execute {
+            Step::Call { call, output, is_error, has_ended, duration } => {
+                if call.kind == ToolKind::Execute && has_ended {
                     self.checker.note_command(&call.title, is_error);
                 }
                 let (id, name) = (call.id, call.name);
@@ -174,10 +190,16 @@ impl OutsideTurn<'_> {
                 (self.session.stats.context_used, self.session.stats.window) = (used, Some(window));
                 access.emit(self.session.stats_event());
             }
-            Step::Spent(usage) => {
-                self.session.record(Record::Spent { usage, requests: 0 });
-                access.emit(self.session.stats_event());
-                response.over_budget = self.session.turn.over_budget(&access.host.settings());
+            Step::Proposal(text) => response.proposal = text,
+            Step::Spent(usage) => self.spend(usage, response),
+            Step::TotalCost(total) => {
+                let heard = self.heard();
+                // A total that has fallen was counted from zero again.
+                let added = if total < heard.cost { total } else { total - heard.cost };
+                if added > 0.0 {
+                    self.session.record(Record::Heard(Some(Heard { cost: total, ..heard })));
+                    self.spend(Usage { cost: Some(added), ..Usage::default() }, response);
+                }
             }
             Step::Note { text, is_urgent } => {
                 response.notes.push(text);

@@ -133,6 +133,9 @@ pub(crate) struct Heard {
     pub session: String,
     /// It has been sent those before this index.
     pub messages: usize,
+    /// The last total that it gave for that conversation, in dollars.
+    #[serde(default)]
+    pub cost: f64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

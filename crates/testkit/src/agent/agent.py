@@ -15,6 +15,7 @@ SCRIPT: Message = json.loads((FOLDER / "script.json").read_text())
 LOG = FOLDER / "received.jsonl"
 SIGNED_IN = FOLDER / "signed-in"
 chosen = {"mode": "free", "model": "small"}
+usage: Message = {}
 
 
 def send(message: Message) -> None:
@@ -79,6 +80,8 @@ def play(steps: list[Message]) -> str:
         elif "until" in step:
             while (message := receive()).get("method") != step["until"]:
                 answer(message)
+        elif "usage" in step:
+            usage["usage"] = step["usage"]
         elif "stop" in step:
             return str(step["stop"])
     return "end_turn"
@@ -133,7 +136,7 @@ def result_of(method: str, params: Message) -> Message | None:
         return {"configOptions": options()}
     elif method == "session/prompt":
         turn = LOG.read_text().count('"method":"session/prompt"') - 1
-        return {"stopReason": play(SCRIPT["turns"][turn])}
+        return {"stopReason": play(SCRIPT["turns"][turn]), **usage}
     return {}
 
 
