@@ -149,3 +149,11 @@ fn a_resumed_sessions_earlier_cost_is_not_counted_again() {
     }
     assert_eq!(resume().expect_code(3).result()["usage"]["input_tokens"], 7);
 }
+
+#[test]
+fn a_command_that_is_known_to_hang_is_refused() {
+    let sandbox = hosting_with("hanging_commands = ['review']", json!({"turns": []}));
+    let run = sandbox.headless(&["--agent", "mine", "-p", "/mine:review all"]).expect_code(2);
+    assert_has(&run.stderr, "/review would hang here");
+    assert!(sandbox.agent_requests("session/prompt").is_empty());
+}

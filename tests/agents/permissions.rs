@@ -152,8 +152,11 @@ fn the_plan_in_a_request_to_leave_plan_mode_is_the_result() {
     let call = json!({"toolCallId": "1", "title": "Ready?", "kind": "switch_mode", "rawInput": {"plan": "Mend it."}});
     let mut goes_on = asked(call.clone(), json!({}));
     goes_on[1]["params"]["options"][2]["optionId"] = "yes".into();
-    let sandbox = hosting(json!([[asked(call, json!({}))], [goes_on, say("I'll wait.")]]));
-    for expected in ["Mend it.", "Mend it.\n\nI'll wait."] {
+    let mut blanked = asked(call.clone(), json!({}));
+    blanked[0]["update"]["content"] = json!([{"type": "content", "content": {"type": "text", "text": "Mend it."}}]);
+    blanked[1]["params"]["toolCall"] = json!({"toolCallId": "1", "rawInput": {}, "content": []});
+    let sandbox = hosting(json!([[asked(call, json!({}))], [blanked], [goes_on, say("I'll wait.")]]));
+    for expected in ["Mend it.", "Mend it.", "Mend it.\n\nI'll wait."] {
         assert_eq!(run(&sandbox, &["--mode", "plan"]).success().result()["result"], expected);
     }
 }

@@ -50,7 +50,7 @@ impl Calls {
         self.open.is_empty()
     }
 
-    pub fn merge(&mut self, ToolCallUpdate { tool_call_id, fields, .. }: ToolCallUpdate) -> &mut Open {
+    pub fn merge(&mut self, ToolCallUpdate { tool_call_id, mut fields, .. }: ToolCallUpdate) -> &mut Open {
         self.finished.remove(&tool_call_id);
         let open = self.open.entry(tool_call_id.clone()).or_insert_with(|| Open {
             id: format!("call-{:012x}", fastrand::u64(..1 << 48)),
@@ -60,6 +60,8 @@ impl Calls {
             span: None,
             permission: Permission::NotAsked,
         });
+        // Claude Code's request to leave plan mode can blank the plan that it has just shown.
+        fields.content.take_if(|content| content.is_empty() && open.call.0.kind == schema::ToolKind::SwitchMode);
         open.call.0.update(fields);
         open
     }

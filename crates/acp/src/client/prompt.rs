@@ -42,6 +42,11 @@ struct Answer {
 
 impl Client {
     pub(super) async fn prompt(self: Arc<Self>, mut access: Access, message: Message) -> End {
+        let command = message.text.strip_prefix('/').and_then(|rest| rest.split_whitespace().next());
+        if let Some(name) = command.filter(|name| self.entry.hanging_commands.iter().any(|it| it == name)) {
+            let text = format!("{}'s /{name} would hang here. Ask for it in your own words.", self.entry.title);
+            return End::new(Ending::Preflight, text);
+        }
         access.cancel = access.cancel.child_token();
         if access.unless_cancelled(self.follow_mode()).await.is_err() {
             return End::interrupted();

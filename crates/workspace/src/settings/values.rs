@@ -310,6 +310,8 @@ pub struct AgentSettings {
     pub modes: BTreeMap<Mode, String>,
     /// The files of a project that can make it run programs, and so need trust.
     pub project_files: Option<Vec<String>>,
+    /// Its slash commands that hang when it runs in benchmate, and are refused.
+    pub hanging_commands: Option<Vec<String>>,
     /// Seconds that it may take to start.
     #[serde(deserialize_with = "some_positive")]
     pub start_timeout: Option<u64>,
