@@ -13,6 +13,10 @@ fn asked(commands: &[&'static str], large: &[&str]) -> (Sandbox, Vec<&'static st
     for file in ["a.txt", "src/app.py", "src/old.pyc", "new/raw.csv", "new/other.csv", "deep/data/raw.csv"] {
         sandbox.write(file, "text\n");
     }
+    sandbox.write("clean.sh", "set -e\nD=data\nrm -rf \"$D\"\n");
+    sandbox.write("all.sh", "#!/usr/bin/env bash\necho start\nsh clean.sh\n");
+    sandbox
+        .write("build.sh", "cd \"$(dirname \"$0\")\"\nt=$(mktemp -d)\nrm -rf \"$t\" \"$t\"/* \"$UNSET\" src/old.pyc\n");
     sandbox.write("list", "data/raw.csv\n");
     sandbox.write(".gitignore", "/data/\n");
     sandbox.write("big.bin", "small at first\n");
@@ -31,6 +35,8 @@ fn asked(commands: &[&'static str], large: &[&str]) -> (Sandbox, Vec<&'static st
 #[test]
 fn whatever_would_lose_an_only_copy_asks() {
     let commands = [
+        "sh clean.sh",
+        "./all.sh",
         "mv a.txt data/raw.csv",
         "mv new/raw.csv data",
         "mv data \"$TMPDIR/gone\"",
@@ -102,4 +108,10 @@ fn everyday_commands_do_not_ask() {
     let (sandbox, asked) = asked(&commands, &["data/raw.csv"]);
     assert_eq!(asked, [""; 0]);
     assert!(sandbox.exists("datasets/raw.csv") && !sandbox.exists("new"));
+}
+
+#[test]
+fn a_script_that_removes_only_what_can_be_had_again_runs_unasked() {
+    let (sandbox, asked) = asked(&["sh build.sh"], &[]);
+    assert!(asked.is_empty() && !sandbox.exists("src/old.pyc"), "{asked:?}");
 }

@@ -21,6 +21,9 @@ const MOST_FOLDERS: usize = 32;
 const MOST_RUNNER_WORDS: usize = 64;
 /// The check gives up after looking at about this many words and paths, so that no command line can stall it.
 const MOST_EFFORT: usize = 50_000;
+/// A script file gets this much of its own, and is read no further than that.
+const SCRIPT_EFFORT: usize = 5000;
+const MOST_SCRIPTS_DEEP: usize = 2;
 const TOO_INTRICATE: &str = "The command has too many parts or arguments to check. Split it, or put it in a script.";
 const STREAMS: &[&str] = &["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
@@ -77,9 +80,7 @@ pub(super) struct Findings {
 
 /// For a command line that starts in `folder`, which is resolved.
 pub(super) fn find(gate: &Gate, command: &str, folder: &Path, rules: &Rules) -> Findings {
-    let findings = Findings { folders: vec![folder.to_owned()], ..Findings::default() };
-    let losses = Losses::new(gate.0.places.open_folders());
-    let mut finder = Finder { gate, rules, findings, losses, part: String::new(), effort: 0 };
+    let mut finder = Finder::new(gate, rules, vec![folder.to_owned()]);
     if folder != gate.root() {
         finder.part = format!("cd {}", gate.0.places.shown(folder));
         finder.read_path(&folder.to_string_lossy(), Reads::Names, true, &finder.part.clone());
@@ -95,9 +96,16 @@ struct Finder<'a> {
     losses: Losses,
     part: String,
     effort: usize,
+    first_loss: Option<PathBuf>,
 }
 
-impl Finder<'_> {
+impl<'a> Finder<'a> {
+    fn new(gate: &'a Gate, rules: &'a Rules, folders: Vec<PathBuf>) -> Self {
+        let (findings, losses) =
+            (Findings { folders, ..Findings::default() }, Losses::new(gate.0.places.open_folders()));
+        Self { gate, rules, findings, losses, part: String::new(), effort: 0, first_loss: None }
+    }
+
     /// Counts work that is about to be done. Once there has been too much, the command is refused and this is false.
     fn affords(&mut self, effort: usize) -> bool {
         self.effort += effort;
@@ -185,6 +193,7 @@ impl Finder<'_> {
         }
 
         self.lost_to_command(words, &action);
+        self.lost_to_script(&expanded, &action, depth);
         self.findings.writes_git = self.findings.writes_git || git::is_written_by(&expanded, &self.findings.folders);
 
         let is_plain_shell =
@@ -285,6 +294,25 @@ impl Finder<'_> {
         }
     }
 
+    /// Of all that a script does, only the loss of a file counts: whoever allows the script allows the rest.
+    fn lost_to_script(&mut self, words: &[String], action: &str, depth: usize) {
+        for source in script::named_by(words, &self.findings.folders) {
+            if depth >= MOST_SCRIPTS_DEEP || !self.affords(200) {
+                return;
+            }
+            let mut inner = Finder::new(self.gate, self.rules, self.findings.folders.clone());
+            inner.effort = MOST_EFFORT - SCRIPT_EFFORT;
+            inner.script(&source, depth + 1);
+            inner.first_loss.inspect(|lost| self.note_lost(lost, action));
+        }
+    }
+
+    fn note_lost(&mut self, lost: &Path, action: &str) {
+        self.first_loss.get_or_insert_with(|| lost.to_owned());
+        let loss = format!("`{}`", self.gate.0.places.shown(lost));
+        self.note(Cause::Destructive { action: action.to_owned(), loss });
+    }
+
     fn affords_losses(&mut self, words: &[Word]) -> bool {
         self.affords(words.len() / 10 + if self.losses.takes_search(words) { 250 } else { 1 })
     }
@@ -299,7 +327,7 @@ impl Finder<'_> {
             && let Some(lost) =
                 paths.iter().find(is_added).cloned().or_else(|| self.gate.0.project.irreplaceable(paths))
         {
-            self.note(Cause::Destructive { action: action.to_owned(), loss: format!("`{}`", places.shown(&lost)) });
+            self.note_lost(&lost, action);
         }
     }
 

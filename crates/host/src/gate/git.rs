@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use benchmate_workspace::{Trust, Workspace};
 
 use super::options::{find_option, has_option, operands};
-use super::programs::{SHELLS, UNKNOWN, base_name, unless};
+use super::programs::{UNKNOWN, base_name, unless};
 use super::script::{self, Kind};
 use super::words::Word;
 
@@ -104,24 +104,17 @@ pub(super) fn is_destructive(arguments: &[String]) -> bool {
 /// Whether this is a tool that drives git, or a shell script that commits or the like and leaves `.git` itself alone.
 pub(super) fn is_written_by(words: &[String], folders: &[PathBuf]) -> bool {
     const DRIVERS: &[&str] = &["gh", "glab", "jj", "pre-commit", "lefthook", "lint-staged", "git-lfs"];
-    const LONGEST_SCRIPT: u64 = 20_000;
-    let script = match words {
-        [program, ..] | [_, program, ..] if DRIVERS.contains(&base_name(program)) => return true,
-        [shell, rest @ ..] if SHELLS.contains(&base_name(shell)) => operands(rest).next(),
-        [program, ..] => Some(program.as_str()).filter(|program| program.contains('/')),
-        [] => None,
-    };
-    let files = folders.iter().filter_map(|folder| Some(folder.join(script?)));
-    let small = files.filter(|file| file.metadata().is_ok_and(|metadata| metadata.len() <= LONGEST_SCRIPT));
-    small.filter_map(|file| benchmate_workspace::read_text(&file).ok()?).any(|source| {
-        let names_git = source.split(|c: char| !c.is_alphanumeric() && c != '.').any(|word| word == ".git");
-        let writes = |part: script::Part| {
-            let Kind::Command { words, .. } = part.kind else { return false };
-            let words: Vec<_> = words.iter().map(Word::text).collect();
-            matches!(words.split_first(), Some((program, rest)) if program == "git" && read_only(rest).is_err())
-        };
-        !names_git && source.contains("git ") && script::parts(&source).into_iter().any(writes)
-    })
+    let is_driver = words.iter().take(2).any(|program| DRIVERS.contains(&base_name(program)));
+    is_driver
+        || script::named_by(words, folders).into_iter().any(|source| {
+            let names_git = source.split(|c: char| !c.is_alphanumeric() && c != '.').any(|word| word == ".git");
+            let writes = |part: script::Part| {
+                let Kind::Command { words, .. } = part.kind else { return false };
+                let words: Vec<_> = words.iter().map(Word::text).collect();
+                matches!(words.split_first(), Some((program, rest)) if program == "git" && read_only(rest).is_err())
+            };
+            !names_git && source.contains("git ") && script::parts(&source).into_iter().any(writes)
+        })
 }
 
 /// The entries of the repository's own config that make even `git status` or `git diff` run a program.

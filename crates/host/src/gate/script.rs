@@ -1,9 +1,13 @@
 //! Splits a command line into the parts that the gate judges one by one.
 
+use std::path::PathBuf;
+
 use std::ops::Range;
 
 use tree_sitter::{Node, Parser};
 
+use super::options::operands;
+use super::programs::{SHELLS, base_name};
 use super::words::Word;
 use crate::secrets::is_sensitive_name;
 
@@ -233,4 +237,21 @@ impl<'a> Splitter<'a> {
             _ => None,
         }
     }
+}
+
+/// The text of the shell script that these words run from one of `folders`, if it is short.
+pub(super) fn named_by(words: &[String], folders: &[PathBuf]) -> Vec<String> {
+    const LONGEST: u64 = 20_000;
+    let is_shell = |program: &str| SHELLS.contains(&base_name(program));
+    let (script, by_shell) = match words {
+        [shell, rest @ ..] if is_shell(shell) => (operands(rest).next(), true),
+        _ => (words.first().map(String::as_str).filter(|program| program.contains('/')), false),
+    };
+    let is_for_a_shell = |source: &String| {
+        let interpreter = source.lines().next().and_then(|line| line.strip_prefix("#!"));
+        by_shell || interpreter.is_none_or(|line| line.split_whitespace().any(is_shell))
+    };
+    let files = folders.iter().filter_map(|folder| Some(folder.join(script?)));
+    let small = files.filter(|file| file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LONGEST));
+    small.filter_map(|file| benchmate_workspace::read_text(&file).ok()?).filter(is_for_a_shell).collect()
 }

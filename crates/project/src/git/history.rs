@@ -104,9 +104,11 @@ impl Git {
         Ok(branches)
     }
 
-    /// Checks a branch out. A remote one gets a local branch that follows it.
+    /// Checks a branch out. A remote one gets a local branch that follows it. Left to itself, git would overwrite an
+    /// ignored file that the branch tracks.
     pub fn switch(&self, branch: &Branch) -> Result<()> {
-        self.run(&["switch", if branch.remote { "--track" } else { "--no-guess" }, "--", &branch.name])
+        let source = if branch.remote { "--track" } else { "--no-guess" };
+        self.run(&["switch", "--no-overwrite-ignore", source, "--", &branch.name])
     }
 
     /// Starts a branch at `HEAD`, and checks it out.

@@ -199,6 +199,17 @@ fn a_branch_is_compared_with_the_point_where_it_left_main() {
 }
 
 #[test]
+fn a_switch_overwrites_no_ignored_file() {
+    let repo = Fixture::new(&[("local", b"theirs\n")]);
+    repo.sh(
+        "git branch old; git rm -q local; echo local >.gitignore; git add .; git commit -qm Ignore; echo mine >local",
+    );
+    let git = repo.git();
+    let refusal = git.switch(&git.branches().unwrap()[1]).unwrap_err().to_string();
+    assert!(refusal.contains("local") && repo.sh("cat local") == "mine\n", "{refusal}");
+}
+
+#[test]
 fn conflicts_worktrees_and_submodules_work() {
     let repo = Fixture::new(&[("a", b"1\n")]);
     repo.sh("git worktree add -q -b side ../side; cd ../side; echo side >a");

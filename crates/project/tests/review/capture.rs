@@ -280,13 +280,14 @@ fn a_package_that_is_added_to_a_python_environment_names_it() {
 
 #[test]
 fn a_python_environment_among_the_users_files_leaves_them_in_the_review() {
-    const VENV: &str = "mkdir -p tools/bin tools/lib/python3.11/site-packages; touch tools/pyvenv.cfg";
-    for is_made_first in [false, true] {
-        let fixture = Fixture::in_git(&[("f", "")]);
-        fixture.sh(VENV);
-        is_made_first.then(|| fixture.run("true"));
-        fixture.put("tools/src/a.py", "mine\n");
-        fixture.run("echo theirs > tools/src/a.py; echo x > tools/lib/python3.11/site-packages/six.py");
-        assert_eq!(fixture.queue(), ["tools/src/a.py +1 -1"]);
+    for (folder, file) in [("venv", "venv/src/a.py"), ("tools", "tools/bin/a.py")] {
+        for is_seen_first in [false, true] {
+            let (fixture, packages) = (Fixture::in_git(&[("f", "")]), "lib/python3.11/site-packages");
+            fixture.sh(&format!("mkdir -p {folder}/bin {folder}/{packages}; touch {folder}/pyvenv.cfg"));
+            is_seen_first.then(|| fixture.run("true"));
+            fixture.put(file, "mine\n");
+            fixture.run(&format!("echo theirs > {file}; echo x > {folder}/{packages}/six.py"));
+            assert_eq!(fixture.queue(), [format!("{file} +1 -1")]);
+        }
     }
 }

@@ -7,6 +7,7 @@ use ropey::Rope;
 
 use super::feedback::hunk_key;
 use super::hunk::Hunk;
+use crate::project::capture::list_names;
 use crate::project::document::File;
 use crate::project::document::transaction::Cause;
 use crate::project::lock::Locked;
@@ -153,7 +154,13 @@ impl Project {
         self.store.change_notes(|notes| notes.retain(|note| !undone.contains(&note.hunk)))?;
         paths.sort();
         paths.dedup();
-        failure.map_or(Ok(paths), Err)
+        match failure {
+            Some(Error::Refused(why)) if !paths.is_empty() => {
+                let rest = list_names(paths.iter().map(|path| self.relative(path)));
+                Err(Error::Refused(format!("{why} The rest is undone: {rest}.")))
+            }
+            failure => failure.map_or(Ok(paths), Err),
+        }
     }
 }
 
