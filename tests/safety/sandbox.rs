@@ -63,7 +63,8 @@ fn git_works_beside_hidden_secrets_and_read_only_hooks() {
 fn a_script_can_not_damage_a_repository_or_plant_hooks() {
     let (_model, sandbox) = calling(["sh reset.sh", "git add -A; sh plant.sh"].map(bash));
     sandbox.write(".gitignore", "inner\n");
-    sandbox.write("reset.sh", "rm -rf .git/objects .git inner/.git; git init; git add -A; touch ran");
+    // The gate would ask about a plain `rm`.
+    sandbox.write("reset.sh", "$(printf %s r m) -rf .git/objects .git inner/.git; git init; git add -A; touch ran");
     let plant =
         "for g in .git inner/.git; do mkdir -p $g/hooks; touch $g/hooks/pre-commit; echo '#x' >> $g/config; done";
     sandbox.write("plant.sh", format!("{plant}; touch planted"));

@@ -107,7 +107,8 @@ fn first_requests_stay_within_their_budgets() {
     sandbox.headless(&["-p", "hi"]).success();
     sandbox.headless(&["-p", "hi", "--tools", "grep,read_file"]).success();
     sandbox.headless(&["-p", "hi", "--chat"]).success();
-    let [lean, full, listed, chat] = &model.requests()[..] else { panic!("four requests") };
+    let firsts = Vec::from_iter(model.requests().into_iter().filter(|request| !request.body.contains("Hello.")));
+    let [lean, full, listed, chat] = &firsts[..] else { panic!("four first requests") };
 
     assert_eq!(lean.tool_names(), ["read_file", "write_file", "edit", "bash", "grep", "glob", "lsp"]);
     assert!(lean.body.len() <= 4_500, "{}", lean.body.len());

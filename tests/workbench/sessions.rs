@@ -94,6 +94,7 @@ fn a_session_that_works_out_of_sight_is_named_before_it_is_stopped() {
     tui.submit("/another");
     tui.submit("the second task");
     tui.wait_for("At once.");
+    tui.wait_for("Ask anything");
     tui.submit("/rewind");
     tui.wait_for("Session 1 is still working");
     tui.press("ctrl+q");

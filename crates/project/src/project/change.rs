@@ -281,7 +281,9 @@ impl Project {
                 if texts.shape.is_none() {
                     texts.set_shape(change.shape.clone(), pending.then_some(mark));
                 }
-                texts.become_text(change.format, pending.then_some(mark));
+                if !change.is_binary() {
+                    texts.become_text(change.format, pending.then_some(mark));
+                }
                 rejected.flag(&change.path, texts, mark.id);
             }
             texts.shelve_committed(&earlier);
