@@ -190,3 +190,76 @@ fn a_command_without_a_network_gets_no_credentials() {
         assert_eq!(results(&run_in(&sandbox, "auto"))[0], expected);
     }
 }
+
+#[test]
+fn a_value_that_is_written_while_a_command_runs_is_masked() {
+    let (model, sandbox) = calling([bash("sh new.sh"), bash("sh long.sh")]);
+    sandbox.write("new.sh", format!("mkdir api; echo TOKEN={MARKER}-$((1+1)) > api/.env; cat api/.env"));
+    sandbox.write("long.sh", format!("echo TOKEN={MARKER}-$((1+2)) > b.env; cat b.env; seq 20000; cat b.env"));
+    set_rules(&sandbox, &["sh *"], &[]);
+    let results = results(&run_in(&sandbox, "ask"));
+    assert_has(&results[0], &format!("TOKEN={MASK}"));
+    assert_eq!(results[1].matches(MASK).count(), 2, "{}", results[1]);
+    assert!(model.requests().iter().all(|request| !request.body.contains(MARKER)));
+}
+
+#[needs(sandbox)]
+#[test]
+fn a_jobs_output_is_masked_with_new_and_former_values_and_a_replaced_file_is_not_called_hidden() {
+    let (model, sandbox) = calling([background("sh dev.sh"), bash("touch begun"), bash("wait %1")]);
+    sandbox.write(".env", format!("TOKEN={MARKER}-old\n"));
+    let script = "until [ -e begun ]; do sleep .05; done; cat .env; touch tried
+        until grep -qs new .env; do sleep .05; done; cat .env old.log";
+    sandbox.write("dev.sh", script);
+    sandbox.write("old.log", format!("was {MARKER}-old\n"));
+    let root = sandbox.project();
+    let user = std::thread::spawn(move || {
+        benchmate_testkit::wait_until("the job's first try", || root.join("tried").exists());
+        std::fs::write(root.join("saved"), format!("TOKEN={MARKER}-new\n")).unwrap();
+        std::fs::rename(root.join("saved"), root.join(".env")).unwrap();
+    });
+    let run = run_in(&sandbox, "auto");
+    user.join().unwrap();
+    let output = &results(&run)[2];
+    assert_has(output, &format!("TOKEN={MASK}\nwas {MASK}"));
+    assert_has(output, "hid .env from this command only until the file was replaced");
+    assert_lacks(output, "sandbox hides");
+    assert_nowhere(MARKER, &model, &sandbox, &run);
+}
+
+#[test]
+fn a_copied_value_is_masked_however_its_file_is_read_and_the_file_can_be_edited() {
+    let (model, sandbox) = calling([
+        Reply::call("read_file", json!({"path": "app.py"})),
+        Reply::call("grep", json!({"pattern": "token"})),
+        Reply::call("read_file", json!({"path": "long.log"})),
+        Reply::call("edit", json!({"path": "app.py", "old_string": "token = 'marker-7f3a'", "new_string": ""})),
+        Reply::call("edit", json!({"path": "app.py", "old_string": "port = 3000", "new_string": "port = 3001"})),
+        Reply::call("write_file", json!({"path": "app.py", "content": format!("token = '{MASK}'\n")})),
+    ]);
+    let settings = "port = 3000\nregion = 'us-east-1'\nurl = 'https://api.example.com/v2'\n";
+    let env =
+        format!("TOKEN={MARKER}\nPORT=3000\nREGION=us-east-1\nURL=https://api.example.com/v2\nSTRIPE=sk_9fK2mQ7xLp\n");
+    sandbox.write("api/.env", env);
+    let code = format!("token = '{MARKER}'\npay = 'sk_9fK2mQ7xLp'\n{settings}");
+    sandbox.write("app.py", &code);
+    sandbox.write("long.log", format!("{}{MARKER} and more\n", "x".repeat(2001 - MARKER.len())));
+    sandbox.write("AGENTS.md", format!("Log in with {MARKER}.\n"));
+
+    let run = sandbox.headless(&["--mode", "auto", "-p", "Look at @app.py"]);
+    let results = results(&run);
+    assert_has(&results[0], &format!("token = '{MASK}'\n2\tpay = '{MASK}'"));
+    settings.lines().for_each(|line| assert_has(&results[0], line));
+    assert_has(&results[1], MASK);
+    assert_has(&results[2], &format!("x{MASK}…"));
+    assert_has(&results[5], "error: ");
+    assert_eq!(sandbox.read("app.py"), code.replace("3000", "3001"));
+    assert!(model.requests().iter().all(|request| !request.body.contains(&MARKER[..MARKER.len() - 1])));
+}
+
+#[test]
+fn an_approved_file_shows_the_values_that_it_shares_with_another() {
+    let (_model, sandbox) = calling([Reply::call("read_file", json!({"path": ".env"}))]);
+    [".env", ".env.local"].iter().for_each(|file| _ = sandbox.write(file, format!("TOKEN={MARKER}\n")));
+    assert_has(&results(&run_in(&sandbox, "yolo"))[0], MARKER);
+}

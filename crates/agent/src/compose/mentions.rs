@@ -103,5 +103,10 @@ pub(super) async fn read_for_user(context: &Arc<TurnContext>, path: PathBuf, lin
     let mode = if context.access.mode() == Mode::Yolo { Mode::Yolo } else { Mode::Ask };
     let resolved = context.access.authorize(&Effect::Read(path), &Value::Null, mode).await?.path.unwrap_or_default();
     let context = context.clone();
-    blocking(move || read(&context, &resolved, lines)).await
+    blocking(move || {
+        let report = read(&context, &resolved, lines)?;
+        let text = context.scope.secrets.mask_file_text(&report.text, Some(&resolved)).into_owned();
+        Ok::<_, String>(Report { text, ..report })
+    })
+    .await
 }

@@ -38,6 +38,7 @@ pub(crate) async fn compose(
     facts: &mut Vec<Fact>,
 ) -> Result<UserMessage, String> {
     let scope = &context.scope;
+    scope.secrets.expect_new_files();
     let slash::Expanded { mut text, mut added } = slash::expand(context, &prompt.text)?;
     added.extend(mentions::find(scope, &text));
     let mut attached = mentions::attach(context, &added).await;

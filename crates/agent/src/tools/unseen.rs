@@ -105,10 +105,10 @@ impl SeenLines {
         input["edits"].as_array().into_iter().flatten().for_each(|edit| self.add_own(edit));
     }
 
-    /// The model may have been shown the line with a key masked.
+    /// The model may have been shown the line with a secret masked.
     fn times(&self, line: &str, scope: &Scope) -> usize {
         let times = |line: &str| self.times.get(line).copied();
-        times(line).or_else(|| times(&scope.secrets.mask_keys(line))).unwrap_or(0)
+        times(line).or_else(|| times(&scope.secrets.mask_file_text(line, None))).unwrap_or(0)
     }
 
     /// The lines, from 0, that `change` removes, that it puts nowhere else, and that weren't seen.

@@ -120,12 +120,18 @@ async fn execute(context: &Arc<TurnContext>, id: &str, prepared: &Prepared, know
     let access = context.access.for_call(id);
     let permit = access.authorize(&look_alike::effect_on_disk(&context.scope, effect)?, input, access.mode()).await?;
     access.before_tool(name, TOOL_ALIASES, input).await?;
+    let file = permit.path.clone();
     let call = Call { known: known.clone(), ..Call::new(id, context.clone(), permit) };
     let running = tool.call(Value::clone(input), &call);
-    if tool.stops_itself() {
-        return running.await;
-    }
-    access.unless_cancelled(running).await.unwrap_or_else(|_| Err(INTERRUPTED.into()))
+    let result = match tool.stops_itself() {
+        true => running.await,
+        false => access.unless_cancelled(running).await.unwrap_or_else(|_| Err(INTERRUPTED.into())),
+    };
+    // Any tool may quote a file, in an error too.
+    let mut report = result.unwrap_or_else(Report::failure);
+    context.scope.secrets.catch_up().await;
+    report.text = context.scope.secrets.mask_file_text(&report.text, file.as_deref()).into_owned();
+    Ok(report)
 }
 
 fn to_result(context: &TurnContext, planned: &Planned<'_>, report: Report) -> llm::ToolResult {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use git2::{ObjectType, Oid, Repository};
 
 use super::patterns::Patterns;
-use super::values;
+use super::values::{self, Value};
 
 /// How long one command waits for the search. The next one takes it further.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -22,7 +22,7 @@ pub(super) struct History {
     /// Commits still to search, with their dates.
     waiting: BTreeSet<(i64, Oid)>,
     count: usize,
-    pub values: BTreeMap<PathBuf, BTreeSet<String>>,
+    pub values: BTreeMap<PathBuf, BTreeSet<Value>>,
 }
 
 /// How long a command line should wait for the search, if it may print files as they once were.

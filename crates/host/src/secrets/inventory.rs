@@ -9,7 +9,7 @@ use git2::Repository;
 use parking_lot::Mutex;
 
 use super::patterns::{Kind, Patterns};
-use super::values;
+use super::values::{self, Value};
 
 /// So many folders, the shallowest first, are checked for changes before every command.
 const QUICK_FOLDERS: usize = 5000;
@@ -27,14 +27,25 @@ const SKIPPED: &[&str] = &["node_modules", "target", "site-packages", "__pycache
 pub(super) struct Inventory {
     folders: Mutex<Vec<PathBuf>>,
     tree: Mutex<Tree>,
-    in_git: Mutex<HashMap<PathBuf, Option<Vec<String>>>>,
+    /// Apart from `tree`, so that looking at it doesn't wait for a search.
+    last: Mutex<LastSearch>,
+    in_git: Mutex<HashMap<PathBuf, Option<Vec<Value>>>>,
+}
+
+#[derive(Default)]
+struct LastSearch {
+    time: Option<Instant>,
+    /// The project's top folder and the added ones, as they were.
+    tops: Vec<Option<(u64, i64, i64)>>,
+    candidates: Vec<PathBuf>,
+    /// Counts the changes to `candidates`.
+    edition: u64,
 }
 
 #[derive(Default)]
 struct Tree {
     listings: HashMap<PathBuf, Listing>,
     checked_whole: Option<Instant>,
-    candidates: Vec<PathBuf>,
     /// The folders that held a `.git` at the first search. Later ones are the work of commands, such as tests.
     repositories: Option<Vec<PathBuf>>,
     later_repositories: Vec<PathBuf>,
@@ -55,7 +66,12 @@ struct Listing {
 
 impl Inventory {
     pub fn new(root: &Path) -> Self {
-        Self { folders: Mutex::new(vec![root.to_owned()]), tree: Mutex::default(), in_git: Mutex::default() }
+        Self {
+            folders: Mutex::new(vec![root.to_owned()]),
+            tree: Mutex::default(),
+            last: Mutex::default(),
+            in_git: Mutex::default(),
+        }
     }
 
     pub fn cover(&self, folder: &Path) {
@@ -69,12 +85,43 @@ impl Inventory {
 
     pub fn forget(&self) {
         *self.tree.lock() = Tree::default();
+        self.expire();
+    }
+
+    pub fn expire(&self) {
+        self.last.lock().time = None;
+    }
+
+    /// Whether the last search is old, or a top folder, where most secret files are, has changed since.
+    pub fn is_due(&self) -> bool {
+        let (tops, last) = (self.tops(), self.last.lock());
+        last.time.is_none_or(|time| time.elapsed() > MOST_AGE) || last.tops != tops
+    }
+
+    fn tops(&self) -> Vec<Option<(u64, i64, i64)>> {
+        self.folders.lock().iter().map(|folder| stamp(folder)).collect()
+    }
+
+    /// Changes whenever [`Self::candidates`] do.
+    pub fn edition(&self) -> u64 {
+        self.last.lock().edition
     }
 
     /// The secret files that exist now, sorted.
     pub fn files(&self, patterns: &Patterns) -> Vec<PathBuf> {
-        let folders = self.folders();
-        let candidates = self.tree.lock().search(folders, patterns);
+        {
+            let (folders, mut tree) = (self.folders(), self.tree.lock());
+            let (tops, candidates) = (self.tops(), tree.search(folders, patterns));
+            let mut last = self.last.lock();
+            let edition = last.edition + u64::from(last.candidates != candidates);
+            *last = LastSearch { time: Some(Instant::now()), tops, candidates, edition };
+        }
+        self.last_files(patterns)
+    }
+
+    /// Of the files that the last search met, those that are secret now, sorted.
+    pub fn last_files(&self, patterns: &Patterns) -> Vec<PathBuf> {
+        let candidates = self.last.lock().candidates.clone();
         let secret = candidates.into_iter().filter(|file| file.is_file() && patterns.matches(file));
         let files: BTreeSet<_> = secret.take(MOST_FILES).filter_map(|file| file.canonicalize().ok()).collect();
         files.into_iter().collect()
@@ -82,7 +129,7 @@ impl Inventory {
 
     /// The files that the last search met whose names may make them secret, whatever they hold now.
     pub fn candidates(&self) -> Vec<PathBuf> {
-        self.tree.lock().candidates.clone()
+        self.last.lock().candidates.iter().take(MOST_FILES).cloned().collect()
     }
 
     /// The working trees that the user had in the project and the added folders.
@@ -107,7 +154,7 @@ impl Inventory {
     }
 
     /// Those of `files` that git tracked when they were first seen, each with the values that git has for it.
-    pub fn tracked(&self, files: &[PathBuf], patterns: &Patterns) -> HashMap<PathBuf, Vec<String>> {
+    pub fn tracked(&self, files: &[PathBuf], patterns: &Patterns) -> HashMap<PathBuf, Vec<Value>> {
         let mut in_git = self.in_git.lock();
         let new: Vec<_> = files.iter().filter(|file| !in_git.contains_key(*file)).collect();
         if !new.is_empty() {
@@ -124,7 +171,7 @@ impl Inventory {
 }
 
 /// The values of a file in the index and in `HEAD`, which `git diff` would show. `None` if it isn't tracked.
-fn values_in(repository: &Repository, file: &Path, kind: Kind) -> Option<Vec<String>> {
+fn values_in(repository: &Repository, file: &Path, kind: Kind) -> Option<Vec<Value>> {
     let name = file.strip_prefix(repository.workdir()?).ok()?;
     let staged = repository.index().ok()?.get_path(name, 0)?.id;
     let committed = || Some(repository.head().ok()?.peel_to_tree().ok()?.get_path(name).ok()?.id());
@@ -162,7 +209,6 @@ impl Tree {
         let first = self.repositories.get_or_insert_with(|| repositories.clone());
         repositories.retain(|tree| !first.contains(tree));
         self.later_repositories = repositories;
-        self.candidates = candidates.iter().take(MOST_FILES).cloned().collect();
         candidates
     }
 }

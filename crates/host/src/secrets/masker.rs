@@ -7,6 +7,9 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::MASK;
 
+/// A shorter start of a value tells little, and is often ordinary text.
+const SHORTEST_START: usize = 8;
+
 /// A fixed set of values to mask.
 #[derive(Default)]
 pub(crate) struct Masker {
@@ -35,6 +38,25 @@ impl Masker {
             return Cow::Borrowed(text);
         }
         Cow::Owned(self.automaton().replace_all(text, &vec![MASK; self.values.len()]))
+    }
+
+    /// Also masks the start of a value in a line that was cut short with `…`.
+    pub fn mask_excerpts<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let text = self.mask(text);
+        if self.values.is_empty() || !text.contains('…') {
+            return text;
+        }
+        let excerpt = |piece: &str| {
+            let start = piece
+                .strip_suffix('…')
+                .map(str::trim_end)
+                .map(|kept| (self.unfinished_from(kept.as_bytes()), kept.len()));
+            match start.filter(|(start, end)| end - start >= SHORTEST_START) {
+                Some((start, _)) => format!("{}{MASK}…", &piece[..start]),
+                None => piece.to_owned(),
+            }
+        };
+        Cow::Owned(text.split_inclusive('…').map(excerpt).collect())
     }
 
     fn automaton(&self) -> &AhoCorasick {
@@ -67,9 +89,14 @@ impl StreamMasker {
         Self { masker, held: Vec::new() }
     }
 
+    /// Goes on with other values.
+    pub fn switch_to(&mut self, masker: Arc<Masker>) {
+        self.masker = masker;
+    }
+
     /// What can be shown now. Only what may be the start of a value is held back.
     pub fn push<'a>(&mut self, chunk: &'a [u8]) -> Cow<'a, [u8]> {
-        if self.masker.values.is_empty() {
+        if self.masker.values.is_empty() && self.held.is_empty() {
             return Cow::Borrowed(chunk);
         }
         self.held.extend_from_slice(chunk);

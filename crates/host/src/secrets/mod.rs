@@ -3,6 +3,7 @@
 mod encodings;
 mod history;
 mod inventory;
+mod known;
 mod made;
 mod masker;
 mod patterns;
@@ -19,10 +20,12 @@ use parking_lot::{Mutex, RwLock};
 
 use history::History;
 use inventory::Inventory;
+use known::{Known, Maskers};
 pub(crate) use made::Census;
 use made::Made;
 pub(crate) use masker::{Masker, StreamMasker};
 use patterns::{Kind, Patterns};
+use values::Value;
 pub(crate) use values::{credential_variables, is_sensitive_name, without_credentials, without_logins};
 
 /// What stands in for a secret.
@@ -30,9 +33,6 @@ pub const MASK: &str = concat!("[masked", " secret]");
 
 /// Local servers are given keys such as `ollama` or `none`; masking those would garble ordinary text.
 const SHORTEST_KEY: usize = 12;
-
-/// So many values are masked in their encoded forms too, which cost a dozen times as much.
-const MOST_ENCODED: usize = 500;
 
 /// The secrets of one project. Cheap to clone.
 #[derive(Clone)]
@@ -47,8 +47,7 @@ struct Inner {
     inventory: Inventory,
     made: Made,
     history: Mutex<History>,
-    /// The last masker made for keys and files, reused while the values beside it stay the same.
-    latest: Mutex<(Vec<String>, Arc<Masker>)>,
+    known: Mutex<Known>,
 }
 
 impl Secrets {
@@ -64,7 +63,7 @@ impl Secrets {
             inventory: Inventory::new(root),
             made: Made::new(state),
             history: Mutex::default(),
-            latest: Mutex::default(),
+            known: Mutex::default(),
         }));
         secrets.reconfigure(settings)?;
         Ok(secrets)
@@ -79,6 +78,8 @@ impl Secrets {
         *self.0.patterns.write() = Arc::new(Patterns::new(&self.0.root, &settings.secret_files)?);
         self.0.inventory.forget();
         *self.0.history.lock() = History::default();
+        // A file may have stopped being secret.
+        *self.0.known.lock() = Known::default();
         Ok(())
     }
 
@@ -87,6 +88,8 @@ impl Secrets {
         if key.len() >= SHORTEST_KEY {
             let mut keys = self.0.keys.write();
             *keys = Arc::new(Masker::new(keys.values().iter().cloned().chain([key.to_owned()])));
+            drop(keys);
+            self.0.known.lock().expire();
         }
     }
 
@@ -105,6 +108,33 @@ impl Secrets {
         self.masker(&self.unapproved_files()).mask(text)
     }
 
+    /// Masks the credentials in text that was read from `file`, or from several. It looks at the secret files that it
+    /// knows, and seldom searches for new ones. A secret file that the gate has let through shows its values.
+    pub fn mask_file_text<'a>(&self, text: &'a str, file: Option<&Path>) -> Cow<'a, str> {
+        let maskers = if self.0.inventory.is_due() { self.learn(&self.unapproved_files()) } else { self.maskers() };
+        // What a secret name links to is among those that were read.
+        let is_secret =
+            |file| self.is_approved(file) || self.is_secret_file(file) || self.0.known.lock().has_read(file);
+        if file.is_some_and(is_secret) {
+            return self.mask_keys(text);
+        }
+        maskers.for_files.mask_excerpts(text)
+    }
+
+    /// Does the search that [`Self::mask_file_text`] would, if one is due, on a thread that may block.
+    pub async fn catch_up(&self) {
+        if self.0.inventory.is_due() {
+            let secrets = self.clone();
+            // Should it fail, the search is still due.
+            let _ = tokio::task::spawn_blocking(move || secrets.learn(&secrets.unapproved_files())).await;
+        }
+    }
+
+    /// Has the next [`Self::mask_file_text`] search for new secret files.
+    pub fn expect_new_files(&self) {
+        self.0.inventory.expire();
+    }
+
     /// The environment variables that no child may inherit: those named for a key, and any other that holds one.
     pub fn hidden_variables(&self) -> Vec<OsString> {
         let named = self.0.variables.read();
@@ -120,6 +150,7 @@ impl Secrets {
     /// Lets the model see this secret file for the rest of the run.
     pub(crate) fn approve(&self, path: &Path) {
         self.0.approved.write().insert(path.to_owned());
+        self.0.known.lock().expire();
     }
 
     pub(crate) fn is_approved(&self, path: &Path) -> bool {
@@ -133,7 +164,7 @@ impl Secrets {
 
     /// Notes which secret files have appeared since.
     pub(crate) fn note_made(&self, before: &Census) -> Result<(), String> {
-        self.0.made.note(before, &self.0.inventory.files(&self.patterns()))
+        self.0.made.note(before, &self.search())
     }
 
     /// Looks for secret files in this folder too.
@@ -143,7 +174,14 @@ impl Secrets {
 
     /// The project's secret files that the user hasn't approved.
     pub(crate) fn unapproved_files(&self) -> Vec<PathBuf> {
-        let mut files = self.0.inventory.files(&self.patterns());
+        self.unapproved(self.search())
+    }
+
+    fn search(&self) -> Vec<PathBuf> {
+        self.0.inventory.files(&self.patterns())
+    }
+
+    fn unapproved(&self, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
         files.retain(|file| !self.is_approved(file));
         files
     }
@@ -189,28 +227,45 @@ impl Secrets {
         }
     }
 
-    /// A masker for the held keys, the credentials in the environment, and the values in `files` and in git.
+    /// A masker for the held keys, the credentials in the environment, and the values in `files` and in git, and those
+    /// that secret files held earlier in this run.
     pub(crate) fn masker(&self, files: &[PathBuf]) -> Arc<Masker> {
-        let patterns = self.patterns();
-        let mut values = self.0.keys.read().values().to_vec();
-        values.extend(values::in_environment());
-        // What a secret name links to is secret under any name.
-        values.extend(files.iter().flat_map(|file| values::in_file(file, patterns.kind(file).unwrap_or(Kind::Secret))));
+        self.learn(files).for_output
+    }
+
+    /// The same for the secret files that the last search met, as they are now.
+    pub(crate) fn masker_without_search(&self) -> Arc<Masker> {
+        self.maskers().for_output
+    }
+
+    fn maskers(&self) -> Maskers {
+        let current = self.0.known.lock().current(self.0.inventory.edition());
+        current.unwrap_or_else(|| self.learn(&self.unapproved(self.0.inventory.last_files(&self.patterns()))))
+    }
+
+    fn learn(&self, files: &[PathBuf]) -> Maskers {
+        let (patterns, edition) = (self.patterns(), self.0.inventory.edition());
         // Git may still hold the token that was taken out of a tool's settings.
-        let mut named = [files, &self.0.inventory.candidates()].concat();
-        named.retain(|file| !self.is_approved(file));
+        let named = self.unapproved([files, &self.0.inventory.candidates()].concat());
         let mut in_git = self.0.inventory.tracked(&named, &patterns);
+        let in_history: Vec<Value> = (self.0.history.lock().values.iter())
+            .filter(|(file, _)| !self.is_approved(file))
+            .flat_map(|(_, old)| old.iter().cloned())
+            .collect();
+
+        let mut known = self.0.known.lock();
+        known.watch(&named, edition);
+        // What a secret name links to is secret under any name.
+        let read = |file: &PathBuf| (file.clone(), values::in_file(file, patterns.kind(file).unwrap_or(Kind::Secret)));
+        known.update(files.iter().filter(|file| !self.is_approved(file)).map(read).collect());
+        let keys = self.0.keys.read().clone();
+        let mut values: Vec<Value> =
+            keys.values().iter().cloned().chain(values::in_environment()).map(Value::credential).collect();
+        values.extend(known.held().cloned());
         values.extend(named.iter().filter_map(|file| in_git.remove(file)).flatten());
-        for (_, old) in self.0.history.lock().values.iter().filter(|(file, _)| !self.is_approved(file)) {
-            values.extend(old.iter().cloned());
-        }
-        let mut latest = self.0.latest.lock();
-        if latest.0 != values {
-            let encoded = values.iter().take(MOST_ENCODED).flat_map(|value| encodings::of(value));
-            let masker = Arc::new(Masker::new(values.iter().cloned().chain(encoded)));
-            *latest = (values, masker);
-        }
-        latest.1.clone()
+        values.extend(known.former().filter(|(file, _)| !self.is_approved(file)).map(|(_, value)| value.clone()));
+        values.extend(in_history);
+        known.maskers_of(values)
     }
 }
 
@@ -255,9 +310,10 @@ mod tests {
         assert_eq!(secrets.mask("first-value"), MASK);
         fs::write(&file, "TOKEN=other-value\n").unwrap();
         assert_eq!(secrets.mask("other-value"), MASK);
+        assert_eq!(secrets.mask("first-value"), MASK);
 
         secrets.approve(&file);
-        assert_eq!(secrets.mask("other-value"), "other-value");
+        assert_eq!(secrets.mask("first-value other-value"), "first-value other-value");
     }
 
     #[test]

@@ -22,8 +22,22 @@ const SHORTEST_PASSPHRASE: usize = 16;
 const ORDINARY: &[&str] =
     &["true", "false", "development", "production", "staging", "test", "localhost", "postgres", "127.0.0.1", "0.0.0.0"];
 
+/// A string to mask.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Value {
+    pub text: String,
+    /// Neither its name nor its form is a credential's, as with a region or a public address.
+    pub is_setting: bool,
+}
+
+impl Value {
+    pub fn credential(text: String) -> Self {
+        Self { text, is_setting: false }
+    }
+}
+
 /// The values in `file`; none if it is unreadable.
-pub(super) fn in_file(file: &Path, kind: Kind) -> Vec<String> {
+pub(super) fn in_file(file: &Path, kind: Kind) -> Vec<Value> {
     // Opening a pipe would block.
     if !file.is_file() {
         return Vec::new();
@@ -33,7 +47,7 @@ pub(super) fn in_file(file: &Path, kind: Kind) -> Vec<String> {
     read.map(|_| in_bytes(&bytes, kind)).unwrap_or_default()
 }
 
-pub(super) fn in_bytes(bytes: &[u8], kind: Kind) -> Vec<String> {
+pub(super) fn in_bytes(bytes: &[u8], kind: Kind) -> Vec<Value> {
     // A byte order mark overrides this guess.
     let encoding = match bytes {
         [1..=255, 0, 1..=255, 0, ..] => encoding_rs::UTF_16LE,
@@ -45,7 +59,24 @@ pub(super) fn in_bytes(bytes: &[u8], kind: Kind) -> Vec<String> {
     let is_binary = text.contains('\0');
     let is_text = |line: &&str| !is_binary || (line.is_ascii() && line.contains('='));
     let lines = text.split(|c: char| c.is_control() && c != '\t').filter(is_text);
-    lines.flat_map(if kind == Kind::Secret { in_line } else { credentials_in_line }).collect()
+    let values = |line: &str| {
+        let texts = if kind == Kind::Secret { in_line(line) } else { credentials_in_line(line) };
+        let is_setting = kind == Kind::Secret && is_setting(line);
+        texts.into_iter().map(move |text| Value { text, is_setting })
+    };
+    lines.flat_map(values).collect()
+}
+
+/// Whether a plain name is given short words and numbers, such as `us-east-1` or `https://api.example.com/v2`.
+fn is_setting(line: &str) -> bool {
+    let is_plain = |part: &str| {
+        let is_one_case = !part.chars().skip(1).any(char::is_uppercase) || !part.chars().any(char::is_lowercase);
+        let is_word = part.len() < SHORTEST_PASSPHRASE && is_one_case && part.chars().all(char::is_alphabetic);
+        is_word || (part.len() < SHORTEST_VALUE && part.chars().all(char::is_alphanumeric))
+    };
+    assignment(line.trim().trim_start_matches(['#', ' '])).is_some_and(|(name, value)| {
+        !is_sensitive_name(name) && value.split(['-', '_', '.', '/', ':', ',']).all(is_plain)
+    })
 }
 
 /// Of a tool's settings, only the credentials: not its other values, nor references such as `${NPM_TOKEN}`.

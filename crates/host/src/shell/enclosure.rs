@@ -1,8 +1,10 @@
 //! The sandbox of one command, from its making to the account of what it refused.
 
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use benchmate_project::Project;
 
@@ -13,11 +15,20 @@ use crate::sandbox::{
     self, Confinement, GitSettings, NetworkWatch, Obstacle, Policy, Rights, Scene, Withheld, withhold_credentials,
 };
 
+/// Inodes are reused, so a file's birth counts too.
+type Identity = (u64, Option<SystemTime>);
+
+fn identity(file: &Path) -> Option<Identity> {
+    file.metadata().ok().map(|metadata| (metadata.ino(), metadata.created().ok()))
+}
+
 pub(super) struct Enclosure {
     request: Request,
     project: Project,
     policy: Policy,
     hidden: Vec<PathBuf>,
+    /// Of each of `hidden`, at the start.
+    identities: Vec<Option<Identity>>,
     withheld: Withheld,
     watch: Option<NetworkWatch>,
     git_settings: Vec<GitSettings>,
@@ -58,6 +69,7 @@ impl Enclosure {
             project: gate.project().clone(),
             watch: (!policy.has_network()).then(NetworkWatch::begin).flatten(),
             policy,
+            identities: hidden.iter().map(|file| identity(file)).collect(),
             hidden,
             withheld,
             git_settings,
@@ -72,7 +84,12 @@ impl Enclosure {
 
     /// What was refused since the last look, when it printed `output`. Once its shell `has_ended`, git's config is settled.
     pub fn obstacles(&mut self, output: &str, has_failed: bool, has_ended: bool, bridged: &[u16]) -> Vec<Obstacle> {
+        // Linux drops the mount that hides a file when another file takes its name.
+        let uncovered: Vec<&PathBuf> = (self.hidden.iter().zip(&self.identities))
+            .filter_map(|(file, first)| (cfg!(target_os = "linux") && identity(file) != *first).then_some(file))
+            .collect();
         let scene = Scene {
+            uncovered: &uncovered,
             policy: &self.policy,
             confinement: self.request.confinement,
             project: self.project.root(),

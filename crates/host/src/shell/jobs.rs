@@ -65,8 +65,9 @@ impl Job {
     }
 
     /// What it has printed since the last look, and what the sandbox kept it from doing meanwhile.
-    pub fn take_unread(&self, bridged: &[u16]) -> (String, Vec<Obstacle>) {
-        let output = self.transcript.lock().take_unread();
+    pub async fn take_unread(&self, bridged: &[u16]) -> (String, Vec<Obstacle>) {
+        let unread = self.transcript.lock().take_unread();
+        let output = unread.text().await;
         let mut obstacles = std::mem::take(&mut *self.obstacles.lock());
         if let Some(enclosure) = &mut *self.enclosure.lock() {
             obstacles.extend(enclosure.obstacles(&output, false, false, bridged));

@@ -76,7 +76,7 @@ impl Shell {
 
         gate.secrets().prepare_for(&request.command);
         let masker = gate.secrets().masker(&secret_files);
-        let transcript = Transcript::new(masker.clone(), request.limit, gate.output_folder());
+        let transcript = Transcript::new(gate.secrets().clone(), masker.clone(), request.limit, gate.output_folder());
         // Only the user's own commands have no limits, and an editor or a `tmux` that they detach is theirs to keep.
         let daemons = is_confined || request.timeout.is_some() || request.agent.is_some();
         let census = request.confinement.writes().then(|| gate.secrets().census(&request.command, &secret_files));

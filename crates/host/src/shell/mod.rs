@@ -207,7 +207,8 @@ impl Shell {
         if !goes_on {
             process.transcript.lock().finish();
         }
-        let output = process.transcript.lock().take_unread();
+        let unread = process.transcript.lock().take_unread();
+        let output = unread.text().await;
         let mut outcome = Outcome { end, output, job: None, obstacles: Vec::new(), notes: Vec::new(), census };
         if let Some(enclosure) = &mut enclosure {
             let has_failed = end.is_some_and(End::is_failure);

@@ -56,6 +56,8 @@ impl Obstacle {
 /// A confined command, and what came of it.
 pub(crate) struct Scene<'a> {
     pub policy: &'a Policy,
+    /// The files that the policy hides, and that were replaced while it ran.
+    pub uncovered: &'a [&'a PathBuf],
     pub confinement: Confinement,
     pub project: &'a Path,
     pub command: &'a str,
@@ -96,6 +98,12 @@ impl Scene<'_> {
             self.rights(path) == Rights::Hidden && path.exists() && !self.policy.stand_ins.contains_key(path)
         };
         let path = self.paths_in(line).into_iter().find(is_hidden)?;
+        if self.uncovered.contains(&&path) {
+            let file = self.shown(&path);
+            return Some(Obstacle::hint(format!(
+                "The sandbox hid {file} from this command only until the file was replaced"
+            )));
+        }
         let text = format!("The sandbox hides {}, since it may hold secrets", self.shown(&path));
         Some(Obstacle { needs_leave: !self.only_reads, ..Obstacle::hint(text) })
     }

@@ -119,7 +119,7 @@ impl JobCommand {
             Verb::Read | Verb::Name => {}
         }
         jobs.ports.refresh().await;
-        let (info, (output, obstacles)) = (job.info(), job.take_unread(&jobs.ports.bridged()));
+        let (info, (output, obstacles)) = (job.info(), job.take_unread(&jobs.ports.bridged()).await);
         let mut notes: Vec<String> = obstacles.into_iter().map(|obstacle| obstacle.text).collect();
         notes.extend(jobs.ports.take_news());
         if info.end.is_some() {
