@@ -1,5 +1,6 @@
 //! Code intelligence: structural search, the `lsp` tool, verdicts, and the editor's use of language servers.
 
+mod checkouts;
 mod editor;
 mod install;
 mod mock;

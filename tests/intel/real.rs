@@ -113,3 +113,24 @@ fn a_rename_across_files_keeps_their_bytes() {
     sandbox.wait_for_file("main.py", "\u{feff}from util import add_up\r\nprint('😀', add_up())\r\n");
     sandbox.wait_for_file("util.py", "def add_up(): ...\n");
 }
+
+#[test]
+#[ignore = "needs ty; see docs/code-intelligence.md"]
+fn a_rename_stays_in_its_checkout() {
+    use super::checkouts::{check_out, in_file};
+    let sandbox = with_real("ty");
+    check_out(&sandbox);
+    let [definition, inner, outer] = results(
+        &sandbox,
+        [
+            in_file("definition", ".worktrees/b/main.py"),
+            in_file("rename", ".worktrees/b/util.py"),
+            in_file("rename", "util.py"),
+        ],
+    );
+    assert_eq!(definition, ".worktrees/b/util.py:1: def total(): pass");
+    lacks(&(inner + &outer), "still in");
+    let renamed =
+        [".worktrees/b", ".", "wt/a", "copy"].map(|it| sandbox.read(format!("{it}/main.py")).contains("sum_up"));
+    assert_eq!(renamed, [true, true, false, false]);
+}

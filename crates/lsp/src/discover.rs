@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use benchmate_sys::paths::site_packages;
+use benchmate_sys::paths::{checkout_top, site_packages};
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -63,11 +63,12 @@ impl Launch {
 }
 
 impl Surroundings {
-    /// The topmost folder of the project above `file` that holds one of the server's root markers.
+    /// The topmost folder of its checkout above `file` that holds one of the server's root markers.
     fn root(&self, spec: &ServerSpec, file: &Path) -> PathBuf {
-        let inside = file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.project));
+        let top = checkout_top(&self.project, file);
+        let inside = file.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
         let marked = inside.filter(|folder| spec.roots.iter().any(|marker| folder.join(marker).exists()));
-        marked.last().unwrap_or(&self.project).to_owned()
+        marked.last().unwrap_or(top).to_owned()
     }
 
     /// The absolute folders of the PATH, without the project's own unless those are wanted.
@@ -86,7 +87,9 @@ impl Surroundings {
     pub fn programs(&self, spec: &ServerSpec, root: &Path) -> Vec<PathBuf> {
         let installed = self.installed.join(&spec.name);
         let mut folders: Vec<_> = self.virtual_environment(root).map(|it| it.join("bin")).into_iter().collect();
-        folders.extend([root, &self.project, &installed].map(|it| it.join("node_modules/.bin")));
+        folders.extend(
+            [root, checkout_top(&self.project, root), &self.project, &installed].map(|it| it.join("node_modules/.bin")),
+        );
         folders.push(installed.join("bin"));
         folders.extend(self.search_path(true));
         let mut programs = Vec::new();
@@ -98,8 +101,8 @@ impl Surroundings {
     }
 
     fn virtual_environment(&self, root: &Path) -> Option<PathBuf> {
-        let mut folders =
-            [root, &self.project].into_iter().flat_map(|it| [".venv", "venv", "env"].map(|name| it.join(name)));
+        let places = [root, checkout_top(&self.project, root), &self.project];
+        let mut folders = places.into_iter().flat_map(|it| [".venv", "venv", "env"].map(|name| it.join(name)));
         folders.find(|folder| folder.join("pyvenv.cfg").is_file())
     }
 

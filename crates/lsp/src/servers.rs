@@ -207,7 +207,8 @@ impl Servers {
         let is_live = |slot: &&Slot| {
             slot.client.spec().role == Role::General && slot.client.handles(path) && slot.client.stopped().is_none()
         };
-        let slot = pool.running.iter().filter(is_live).max_by_key(|slot| path.starts_with(slot.client.root()))?;
+        let nearness = |root: &Path| path.starts_with(root).then(|| root.as_os_str().len());
+        let slot = pool.running.iter().filter(is_live).max_by_key(|slot| nearness(slot.client.root()))?;
         let activity = match slot.started.peek() {
             None => Some("starting".to_owned()),
             Some(_) => slot.client.state.lock().activity.describe(),

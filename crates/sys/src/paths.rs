@@ -11,6 +11,24 @@ pub fn repository_top(path: &Path) -> Option<&Path> {
     })
 }
 
+/// The top of the innermost worktree or clone inside `project` that holds `path`, or else `project`. A submodule is
+/// part of the checkout around it, whose code uses it.
+pub fn checkout_top<'a>(project: &'a Path, path: &'a Path) -> &'a Path {
+    match repository_top(path).filter(|top| top.starts_with(project) && *top != project) {
+        Some(top) if is_submodule(top) => checkout_top(project, top.parent().unwrap_or(project)),
+        top => top.unwrap_or(project),
+    }
+}
+
+/// Its `.git` doesn't tell: a clone that was added as a submodule keeps its own.
+fn is_submodule(top: &Path) -> bool {
+    let Some(outer) = top.parent().and_then(repository_top) else { return false };
+    let list = Some(outer.join(".gitmodules")).filter(|file| file.is_file());
+    let list = list.and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
+    let mut entries = list.lines().filter_map(|line| line.split_once('='));
+    entries.any(|(key, value)| key.trim() == "path" && outer.join(value.trim().trim_matches('"')) == top)
+}
+
 /// Where a Python environment keeps its packages.
 pub fn site_packages(venv: &Path) -> Option<PathBuf> {
     venv.join("lib").read_dir().ok()?.flatten().map(|it| it.path().join("site-packages")).find(|it| it.is_dir())

@@ -1,7 +1,7 @@
 //! `lsp`: ask the language server.
 
 use benchmate_host::blocking;
-use benchmate_host::intel::{Question, Relation};
+use benchmate_host::intel::{Cursor, Question, Relation};
 use benchmate_host::shell::list_files;
 use benchmate_project::ChangeSet;
 use benchmate_project::search::{self, Query, Walk};
@@ -102,23 +102,24 @@ async fn rename(call: &Call, question: &Question<'_>, new_name: &str) -> ToolRes
         return Err("Give the new name alone, as `new_name`.".into());
     }
     let prepared = call.access.unless_cancelled(question.rename(new_name, &call.access.seen));
-    let (writes, old_name) = prepared.await.map_err(|_| INTERRUPTED)??;
+    let (writes, renamed) = prepared.await.map_err(|_| INTERRUPTED)??;
     for change in &writes {
         call.authorize_write(&change.path).await?;
     }
     let mut report = submit_all(call, ChangeSet { writes, ..ChangeSet::default() }).await;
     if !report.failed {
-        report.text += &remaining(call, old_name).await?;
+        report.text += &remaining(call, &renamed).await?;
     }
     Ok(report)
 }
 
 /// A server sees neither comments and strings nor the files of other languages.
-async fn remaining(call: &Call, name: String) -> Result<String, String> {
-    let (project, readable) = (call.scope.project.clone(), call.readable());
+async fn remaining(call: &Call, renamed: &Cursor) -> Result<String, String> {
+    let (project, name) = (call.scope.project.clone(), renamed.name());
+    let (top, readable) = call.scope.intel.checkout(&renamed.path, &call.readable());
     blocking(move || {
         let query = Query { pattern: &name, literal: true, word: true, ..Query::default() };
-        let walk = Walk { skip: &|path| !readable(path), ..Walk::new(project.root()) };
+        let walk = Walk { skip: &|path| !readable(path), ..Walk::new(&top) };
         let files: Vec<_> =
             search::count(&query, &walk, &project.unsaved_texts())?.items.into_iter().map(|it| it.0).collect();
         let note =

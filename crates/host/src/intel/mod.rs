@@ -4,6 +4,7 @@
 //! it happens: they are brought up to date just before each question.
 
 mod badges;
+mod checkout;
 mod navigate;
 mod problems;
 mod question;
@@ -253,7 +254,8 @@ impl Intel {
             let proposed = project.queue().into_iter().filter(|file| file.proposed).map(|file| file.path);
             let mut wanted: HashSet<_> = project.unsaved_files().into_iter().chain(proposed).collect();
             wanted.extend(intel.0.tabs.lock().keys().cloned());
-            wanted.retain(|path| client.handles(path) && path.starts_with(client.root()));
+            let (_, is_own) = intel.checkout(client.root(), &everything());
+            wanted.retain(|path| client.handles(path) && path.starts_with(client.root()) && is_own(path));
             let others: Vec<_> = client.open_files().into_iter().filter(|path| !wanted.contains(path)).collect();
             others.iter().skip(RECENT_FILES).for_each(|path| client.close(path));
             wanted.iter().chain(others.iter().take(RECENT_FILES)).for_each(|path| intel.give(&client, path));

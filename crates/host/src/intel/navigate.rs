@@ -103,14 +103,14 @@ impl Intel {
                 Ok((answer.found, caveat))
             })
         };
-        let (places, caveat) = match ask(relation).await {
+        let (mut places, caveat) = match ask(relation).await {
             Err(error @ Error::Unsupported(..)) if relation == Relation::Callers => {
                 (ask(Relation::References).await?.0, Some(format!("These are all references: {error}.")))
             }
             Err(error) if has_no_server(&error) && relation != Relation::Implementation => {
                 let languages =
                     Language::from_path(&at.path).filter(|it| it.is_code()).map(kin).ok_or(error.clone())?;
-                let (root, name) = (self.0.project.root(), at.name());
+                let ((root, readable), name) = (&self.checkout(&at.path, readable), at.name());
                 let places = match relation {
                     Relation::Definition => self.definitions(root, languages, &name, None, readable).await,
                     Relation::Callers => {
@@ -124,6 +124,10 @@ impl Intel {
             }
             answer => answer?,
         };
+        let asked = at.path.clone();
+        let (note, places) =
+            self.blocking(move |intel| (intel.keep_to_checkout(&asked, relation, &mut places), places)).await;
+        let caveat = caveat.into_iter().chain(note).reduce(|caveat, note| format!("{caveat} {note}"));
         Ok(Results { items: self.hits(places, readable).await, caveat })
     }
 
@@ -135,7 +139,8 @@ impl Intel {
         };
         let name = at.name();
         let if_named = move |_, text: &str| Vec::from_iter(whole_words(text, &name).next().map(|_| ()));
-        let users = self.scan(client.root(), kin(language), MAX_INTRODUCED, readable, if_named).await;
+        let (_, readable) = self.checkout(client.root(), readable);
+        let users = self.scan(client.root(), kin(language), MAX_INTRODUCED, &readable, if_named).await;
         let is_all = users.len() < MAX_INTRODUCED;
         self.introduce(client, users.into_iter().map(|(path, ())| path).collect()).await;
         client.finish_reading().await && is_all
@@ -199,12 +204,16 @@ impl Intel {
             }
             _ => None,
         };
+        let (_, is_own) = self.checkout(root, readable);
         for client in self.running() {
             let _view = client.view.read().await;
             self.catch_up(&client).await;
             match client.is_indexing() {
                 true => caveat = Some(format!("{} is still indexing: there may be more.", client.name())),
-                false => items.extend(client.symbols(query, MAX_SYMBOLS).await.unwrap_or_default()),
+                false => {
+                    let found = client.symbols(query, MAX_SYMBOLS).await.unwrap_or_default();
+                    items.extend(found.into_iter().filter(|symbol| is_own(&symbol.place.path)));
+                }
             }
         }
         let mut seen = HashSet::new();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use benchmate_ast::Language;
 use benchmate_lsp::{Error, Place, Position, Relation};
 use benchmate_project::{Change, Seen};
+use benchmate_sys::paths::checkout_top;
 
 use super::problems::syntax_problems;
 use super::subject::{name_on_line, nearest_use};
@@ -85,7 +86,7 @@ impl Question<'_> {
             }
         }
         let symbol = symbol.ok_or("No name at that place. Give `symbol`, the name to ask about.")?;
-        let folder = if self.path.is_dir() { self.path } else { intel.0.project.root() };
+        let folder = if self.path.is_dir() { self.path } else { checkout_top(intel.0.project.root(), self.path) };
         let places = intel.places_named(folder, symbol, &self.readable).await;
         if places.is_empty() {
             return Err(format!("No code names `{symbol}`. The operation `symbols` finds part of a name."));
@@ -137,8 +138,8 @@ impl Question<'_> {
         Ok(table(rows, "The server has nothing to say about that.", None))
     }
 
-    /// The changes that rename the symbol, and its old name.
-    pub async fn rename(&self, new_name: &str, seen: &Seen) -> Result<(Vec<Change>, String), String> {
+    /// The changes that rename the symbol, and where its old name was.
+    pub async fn rename(&self, new_name: &str, seen: &Seen) -> Result<(Vec<Change>, Cursor), String> {
         let subjects = self.subjects().await?;
         let [subject] = &subjects[..] else {
             let hits = self.intel.hits(subjects, &self.readable).await;
@@ -149,7 +150,7 @@ impl Question<'_> {
         };
         let at = self.intel.cursor_at(subject.clone()).await?;
         match self.intel.prepare_rename(&at, new_name, seen).await {
-            Ok((changes, _)) if !changes.is_empty() => Ok((changes, at.name())),
+            Ok((changes, _)) if !changes.is_empty() => Ok((changes, at)),
             Ok(_) => Err("Nothing was renamed: the language server found nothing to change.".into()),
             Err(reason) => Err(format!("Nothing was renamed: {reason}. Find the uses, and edit them.")),
         }

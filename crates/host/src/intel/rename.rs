@@ -1,9 +1,9 @@
 //! Renaming a symbol, as hunks to review.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use benchmate_ast::Language;
-use benchmate_lsp::{Error, TextEdit};
+use benchmate_lsp::{Error, Relation, TextEdit};
 use benchmate_project::{Change, Seen};
 use ropey::Rope;
 
@@ -27,7 +27,8 @@ impl Intel {
         self.blocking(propose).await.map_err(|error| error.to_string())?;
         let uses = match Language::from_path(&at.path).zip(knows_only_open_files_in) {
             Some((language, root)) => {
-                self.mentions(&root, kin(language), &at.name(), MAX_BY_SYNTAX, &everything()).await
+                let (_, is_own) = self.checkout(&root, &everything());
+                self.mentions(&root, kin(language), &at.name(), MAX_BY_SYNTAX, &is_own).await
             }
             None => Vec::new(),
         };
@@ -53,9 +54,24 @@ impl Intel {
             Ok((client.rename(&at.path, &at.text, at.position, new_name).await?, client))
         });
         let (files, client) = answer.await.map_err(|error| error.to_string())?;
+        let asked = at.path.clone();
+        let is_own = move |intel: &Intel, file: &Path| intel.other_checkout(&asked, file).is_none();
+        let (files, foreign): (Vec<_>, Vec<_>) =
+            self.blocking(move |intel| files.into_iter().partition(|(file, ..)| is_own(intel, file))).await;
+        if !foreign.is_empty() {
+            self.require_own_definition(at).await?;
+        }
         let seen = seen.clone();
         let changes = self.blocking(move |intel| intel.changes(files, &seen)).await?;
         Ok((changes, client.knows_only_open_files().then(|| client.root().to_owned())))
+    }
+
+    /// Renaming the uses without their definition would break them.
+    async fn require_own_definition(&self, at: &Cursor) -> Result<(), String> {
+        let found = self.find(Relation::Definition, at, &everything()).await.map_err(|error| error.to_string())?;
+        let asked = at.path.clone();
+        let other = move |intel: &Intel| found.items.iter().find_map(|it| intel.other_checkout(&asked, &it.place.path));
+        self.blocking(other).await.map_or(Ok(()), |name| Err(format!("it is defined in another checkout ({name})")))
     }
 
     fn changes(&self, files: Vec<(PathBuf, Rope, Vec<TextEdit>)>, seen: &Seen) -> Result<Vec<Change>, String> {

@@ -26,7 +26,13 @@ fn split(symbol: &str) -> (&str, Option<&str>) {
 
 impl Intel {
     /// The places that a name alone may mean in the file or folder `within`: its definitions, or else its first use.
+    /// The checkouts inside a folder count only if its own has none.
     pub(super) async fn places_named(&self, within: &Path, symbol: &str, readable: &Readable) -> Vec<Place> {
+        let places = self.places_among(within, symbol, &self.checkout(within, readable).1).await;
+        if places.is_empty() && within.is_dir() { self.places_among(within, symbol, readable).await } else { places }
+    }
+
+    async fn places_among(&self, within: &Path, symbol: &str, readable: &Readable) -> Vec<Place> {
         let (name, parent) = split(symbol);
         let mut places = self.definitions(within, CODE, name, parent, readable).await;
         if places.is_empty() && parent.is_some() {

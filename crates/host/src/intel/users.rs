@@ -167,8 +167,9 @@ impl Intel {
         let language = Language::from_path(path).filter(|it| it.is_code() && is_small)?;
         let (file, old, new) = (path.to_owned(), old.clone(), new.clone());
         let module = self.blocking(move |_| Module::of(&file, language, &old, &new)).await?;
+        let (top, readable) = &self.checkout(path, readable);
         // A Go package is a folder.
-        let root = path.parent().filter(|_| language == Language::Go).unwrap_or(self.0.project.root());
+        let root = path.parent().filter(|_| language == Language::Go).unwrap_or(top);
         let in_file = move |language, text: &str| module.sightings(language, text);
         let found = self.scan(root, kin(language), MAX_SIGHTINGS, readable, in_file).await;
         let defined: Vec<_> = (found.iter())
