@@ -115,3 +115,21 @@ fn a_script_that_removes_only_what_can_be_had_again_runs_unasked() {
     let (sandbox, asked) = asked(&["sh build.sh"], &[]);
     assert!(asked.is_empty() && !sandbox.exists("src/old.pyc"), "{asked:?}");
 }
+
+#[needs(sandbox)]
+#[test]
+fn the_folder_of_a_git_command_is_not_that_of_the_next() {
+    let (_model, sandbox) = calling(
+        [
+            "git -C data status -s; rm -f raw.csv",
+            "git -C data status -s; cd data; rm raw.csv",
+            "git -C data rm -f raw.csv",
+        ]
+        .map(bash),
+    );
+    sandbox.write(".gitignore", "/data/\n");
+    sandbox.commit_all("First");
+    sandbox.write("data/raw.csv", ONLY_COPY);
+    let asked = Vec::from_iter(results(&run_in(&sandbox, "auto")).iter().map(|result| result.contains("can lose")));
+    assert_eq!(asked, [false, true, true]);
+}

@@ -1,6 +1,6 @@
 //! Works out, part by part, what a command line could do beyond reading the project.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -86,6 +86,8 @@ pub(super) fn find(gate: &Gate, command: &str, folder: &Path, rules: &Rules) -> 
         finder.read_path(&folder.to_string_lossy(), Reads::Names, true, &finder.part.clone());
     }
     finder.script(command, 0);
+    finder.left.retain(|folder| !finder.findings.folders.contains(folder));
+    finder.findings.folders.extend(finder.left);
     finder.findings
 }
 
@@ -97,13 +99,27 @@ struct Finder<'a> {
     part: String,
     effort: usize,
     first_loss: Option<PathBuf>,
+    /// The folders that `git -C` has added for the command at hand alone.
+    visited: Vec<PathBuf>,
+    /// Those of earlier commands.
+    left: BTreeSet<PathBuf>,
 }
 
 impl<'a> Finder<'a> {
     fn new(gate: &'a Gate, rules: &'a Rules, folders: Vec<PathBuf>) -> Self {
         let (findings, losses) =
             (Findings { folders, ..Findings::default() }, Losses::new(gate.0.places.open_folders()));
-        Self { gate, rules, findings, losses, part: String::new(), effort: 0, first_loss: None }
+        Self {
+            gate,
+            rules,
+            findings,
+            losses,
+            part: String::new(),
+            effort: 0,
+            first_loss: None,
+            visited: Vec::new(),
+            left: BTreeSet::new(),
+        }
     }
 
     /// Counts work that is about to be done. Once there has been too much, the command is refused and this is false.
@@ -155,7 +171,11 @@ impl<'a> Finder<'a> {
             self.losses.sources = statements[&part.statement].clone();
             self.part = part.text;
             match part.kind {
-                Kind::Command { variables, words, input } => self.command(variables, &words, input.as_deref(), depth),
+                Kind::Command { variables, words, input } => {
+                    self.command(variables, &words, input.as_deref(), depth);
+                    self.findings.folders.retain(|folder| !self.visited.contains(folder));
+                    self.left.extend(self.visited.drain(..));
+                }
                 Kind::Redirect { target, writes, appends } => self.redirect(&target, writes, appends),
                 Kind::Variable { name, values } => {
                     if self.affords_losses(&values) {
@@ -265,7 +285,9 @@ impl<'a> Finder<'a> {
                 self.findings.writes_git = true;
                 self.findings.git_writes.push((self.part.clone(), arguments.to_vec()));
             }
+            let known = self.findings.folders.len();
             git::folders(arguments).for_each(|folder| self.enter(folder));
+            self.visited.extend_from_slice(&self.findings.folders[known..]);
             if git::is_destructive(arguments) {
                 self.note(Cause::Destructive { action: action.to_owned(), loss: "work".into() });
             }
@@ -358,7 +380,7 @@ impl<'a> Finder<'a> {
 
     fn enter(&mut self, folder: &str) {
         for entered in self.candidates(folder).into_iter().map(|(_, path)| path).filter(|path| path.is_dir()) {
-            if self.findings.folders.len() == MOST_FOLDERS {
+            if self.findings.folders.len() + self.left.len() >= MOST_FOLDERS {
                 return self.note_opaque("changes folder too often to follow");
             }
             if !self.findings.folders.contains(&entered) {
