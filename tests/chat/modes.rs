@@ -108,6 +108,25 @@ fn a_command_that_is_allowed_after_a_switch_to_auto_runs_in_the_sandbox() {
     assert!(bench.sandbox.exists("inside") && !bench.sandbox.home().join("outside").exists());
 }
 
+#[needs(mounts)]
+#[test]
+fn a_yes_after_a_switch_to_plan_writes_nothing() {
+    for (arguments, question) in [
+        (json!({"command": "touch inside", "network": true}), "Run this command?"),
+        (json!({"command": "touch ~/outside && touch inside"}), "Run it outside the sandbox?"),
+    ] {
+        let mut bench = Bench::open(&["--mode", "auto"], [Reply::call("bash", arguments), Reply::text("It ended.")]);
+        bench.tui.submit("go");
+        bench.tui.wait_for(question);
+        bench.tui.press("shift+tab");
+        bench.tui.wait_until("plan", |screen| screen.last_row().contains("PLAN"));
+        bench.tui.press("alt+q");
+        bench.tui.press("y");
+        bench.tui.wait_for("It ended.");
+        assert!(!bench.sandbox.exists("inside") && !bench.sandbox.home().join("outside").exists());
+    }
+}
+
 #[test]
 fn an_instance_that_chose_no_mode_leaves_anothers_choice() {
     let model = Model::start([]);

@@ -128,6 +128,7 @@ impl Run<'_> {
                 self.notes.push(match refusal {
                     Refusal::Declined(None) => "The user chose not to run it outside the sandbox".into(),
                     Refusal::Declined(Some(why)) => format!("The user chose not to run it outside the sandbox: {why}"),
+                    Refusal::Forbidden(why) => format!("It was not run again. {}", why.trim_end_matches('.')),
                     _ => "It was not run again outside the sandbox".into(),
                 });
                 return Ok(outcome);

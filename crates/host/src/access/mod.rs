@@ -123,7 +123,10 @@ impl Access {
 
     async fn obtain_permit(&self, effect: &Effect, input: &Value, mode: Mode) -> Result<Permit, Refusal> {
         let gate = &self.host.gate;
-        let judge = || debug_span!("gate").in_scope(|| gate.judge(effect, mode));
+        let judge = || {
+            let mode = if self.mode() == Mode::Plan { Mode::Plan } else { mode };
+            debug_span!("gate").in_scope(|| gate.judge(effect, mode))
+        };
         let mut verdict = judge();
         if let Verdict::Ask(Question { subject: trust @ Subject::Trust(_), reason, .. }) = verdict {
             self.ask(trust, reason, None).await?;
@@ -141,11 +144,13 @@ impl Access {
         };
         let answer = self.ask(subject, question.reason.clone(), question.rule.clone()).await?;
         let permit = gate.approve(question, answer == Answer::Rule).map_err(Refusal::Failed)?;
-        if !matches!(effect, Effect::Run(_)) || !matches!((mode, self.mode()), (Mode::Ask | Mode::Strict, Mode::Auto)) {
-            return Ok(permit);
-        }
-        // The user switched to `auto` while the question waited, and counts on its sandbox.
-        match gate.judge(effect, Mode::Auto) {
+        // A user who switched to `auto` or `plan` while the question waited counts on its limits.
+        let now = match (mode, self.mode()) {
+            (Mode::Ask | Mode::Strict, Mode::Auto) if matches!(effect, Effect::Run(_)) => Mode::Auto,
+            (before, Mode::Plan) if before != Mode::Plan => Mode::Plan,
+            _ => return Ok(permit),
+        };
+        match gate.judge(effect, now) {
             Verdict::Run(confined) => Ok(confined),
             Verdict::Ask(question) => gate.approve(question, false).map_err(Refusal::Failed),
             Verdict::Refuse(why) => Err(Refusal::Forbidden(why)),
@@ -176,9 +181,13 @@ impl Access {
         diff: Option<String>,
     ) -> Result<Answer, Refusal> {
         let yolo_answers = !matches!(subject, Subject::Trust(_));
+        let plan_forbids = self.mode() != Mode::Plan && matches!(subject, Subject::Unsandboxed(_) | Subject::Write(_));
         let query = Query { call: self.call.clone(), subject, reason: reason.clone(), rule, diff, yolo_answers };
         match self.unless_cancelled(self.approver.ask(query)).instrument(debug_span!("approval")).await {
             Ok(Some(Answer::No { comment })) => Err(Refusal::Declined(comment)),
+            Ok(Some(_)) if plan_forbids && self.mode() == Mode::Plan => {
+                Err(Refusal::Forbidden("The user has switched to plan mode, in which nothing is changed.".into()))
+            }
             Ok(Some(yes)) => Ok(yes),
             Ok(None) => Err(Refusal::Unattended(reason)),
             Err(Cancelled) => Err(Refusal::Interrupted),
