@@ -169,3 +169,15 @@ fn hooks_in_a_repository_that_a_command_made_are_named_to_the_user() {
     assert_has(&shown, "The new repository inner/.git has what git would run outside the sandbox: the hook pre-commit");
     assert_lacks(&shown, "repository plain");
 }
+
+#[needs(mounts)]
+#[test]
+fn a_setting_that_cannot_be_saved_is_not_blamed_on_the_sandbox() {
+    let (_model, sandbox) = calling([bash("git config branch.main.description x")]);
+    with_branches(&sandbox, &["a"]);
+    sandbox.write(".git/config.lock", "");
+    let result = &run_at(&sandbox, ".")[0];
+    assert!(result.starts_with("error"), "{result}");
+    assert_has(result, "git's settings could not be saved");
+    assert_lacks(result, "sandbox");
+}

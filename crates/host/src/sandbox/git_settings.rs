@@ -41,14 +41,18 @@ impl GitSettings {
         Ok(Some(Self { real, before, folder, pointers }))
     }
 
-    /// Gives the names of the changes since the last call that were not kept.
-    pub fn settle(&mut self) -> Vec<String> {
-        let mut refused = self.restore_pointers();
+    /// Takes over the changes since the last call. Gives the names of those that it refuses, and why the rest couldn't
+    /// be written, if so.
+    pub fn settle(&mut self) -> (Vec<String>, Option<String>) {
+        let (mut refused, mut failure) = (self.restore_pointers(), None);
         if let Some(after) = plain_text(&self.folder.path().join("open/config")).filter(|after| *after != self.before) {
-            refused.extend(self.take_over(&after).unwrap_or_else(|error| vec![format!("any entry ({error})")]));
+            match self.take_over(&after) {
+                Ok(names) => refused.extend(names),
+                Err(error) => failure = Some(error.to_string()),
+            }
             self.before = after;
         }
-        refused
+        (refused, failure)
     }
 
     fn restore_pointers(&self) -> Vec<String> {

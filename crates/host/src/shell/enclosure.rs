@@ -102,8 +102,12 @@ impl Enclosure {
             bridged,
         };
         let mut obstacles = scene.obstacles();
-        let refused: Vec<String> =
-            self.git_settings.iter_mut().filter(|_| has_ended).flat_map(GitSettings::settle).collect();
+        let mut refused = Vec::new();
+        for (names, failure) in self.git_settings.iter_mut().filter(|_| has_ended).map(GitSettings::settle) {
+            refused.extend(names);
+            let text = failure.map(|error| format!("The change to git's settings could not be saved: {error}"));
+            obstacles.extend(text.map(|text| Obstacle { spoils: true, ..Obstacle::hint(text) }));
+        }
         if !refused.is_empty() {
             let text = format!(
                 "The sandbox guards git's settings, and dropped the change to {}",
