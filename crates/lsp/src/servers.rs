@@ -207,7 +207,7 @@ impl Servers {
         let is_live = |slot: &&Slot| {
             slot.client.spec().role == Role::General && slot.client.handles(path) && slot.client.stopped().is_none()
         };
-        let nearness = |root: &Path| path.starts_with(root).then(|| root.as_os_str().len());
+        let nearness = |root: &Path| path.starts_with(root).then_some(root.as_os_str().len());
         let slot = pool.running.iter().filter(is_live).max_by_key(|slot| nearness(slot.client.root()))?;
         let activity = match slot.started.peek() {
             None => Some("starting".to_owned()),
