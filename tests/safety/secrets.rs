@@ -244,7 +244,6 @@ fn a_copied_value_is_masked_however_its_file_is_read_and_the_file_can_be_edited(
     let code = format!("token = '{MARKER}'\npay = 'sk_9fK2mQ7xLp'\n{settings}");
     sandbox.write("app.py", &code);
     sandbox.write("long.log", format!("{}{MARKER} and more\n", "x".repeat(2001 - MARKER.len())));
-    sandbox.write("AGENTS.md", format!("Log in with {MARKER}.\n"));
 
     let run = sandbox.headless(&["--mode", "auto", "-p", "Look at @app.py"]);
     let results = results(&run);

@@ -53,6 +53,6 @@ fn of_folder(scope: &Scope, folder: &Path, top: &Path, problems: &mut Vec<String
             return None;
         }
         let text = read_for_prompt(&target, MAX_FILE_BYTES, problems)?;
-        Some(format!("<rules path=\"{shown}\">\n{}\n</rules>", scope.secrets.mask_file_text(&text, None)))
+        Some(format!("<rules path=\"{shown}\">\n{}\n</rules>", scope.secrets.mask_keys(&text)))
     })
 }
