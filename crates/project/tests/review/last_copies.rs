@@ -92,7 +92,14 @@ fn they_are_kept_from_an_agent_that_does_not_announce_its_commands() {
 }
 
 #[test]
-fn a_commit_outside_an_agents_calls_hides_nothing() {
+fn git_outside_an_agents_calls_hides_nothing() {
+    let fixture = Fixture::in_git(&[("f", "a\n")]);
+    fixture.sh("echo mine >> f; git commit -qam mine");
+    let turn = fixture.project.begin_turn(agent()).unwrap();
+    fixture.sh("git reset -q --hard HEAD~");
+    turn.finish();
+    assert_eq!(fixture.queue(), ["f +0 -1"]);
+
     let fixture = Fixture::in_git(&[("f", "a\n"), ("g", "a\n")]);
     let turn = fixture.project.begin_turn(agent()).unwrap();
     fixture.run("echo b >> f");

@@ -100,7 +100,7 @@ pub(super) fn files_of_stash(repository: &Repository, stash: &str) -> Option<Vec
 impl GitNews {
     /// Nothing records who moved `HEAD`. It is taken for the agent if one of its commands drives git, or if there was a
     /// commit during a command that the agent waits for, which may have run a script that the sandbox didn't stop.
-    /// So it is during the turn of an outside agent, whose hooks and helpers commit unreported.
+    /// So is any move during the turn of an outside agent, whose hooks and background commands use git unreported.
     pub fn since(seen: &GitState, repository: Option<&Repository>, spans: &[Span], own: &HashSet<String>) -> Self {
         let now = GitState::read(repository, spans.iter().any(|span| span.agent().is_some() && span.drives_git()));
         let moved = now.head != seen.head;
@@ -108,7 +108,7 @@ impl GitNews {
         let user_drives_git = spans.iter().any(|span| span.agent().is_none() && span.drives_git());
         let by_agent = |span: &Span| match span.actor {
             Actor::Command(_) => span.writes_git.unwrap_or(has_commit),
-            Actor::Job(_) => span.drives_git() || (span.awaits_reports && has_commit && !user_drives_git),
+            Actor::Job(_) => span.drives_git() || (span.awaits_reports && !user_drives_git),
             Actor::UserCommand | Actor::UserChange => false,
         };
         let agent_moved_head = moved && spans.iter().any(by_agent);
