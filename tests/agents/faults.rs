@@ -34,7 +34,8 @@ fn each_fault_is_a_clear_error_that_keeps_the_hunks_and_leaves_no_process() {
         (repeated(update("tool_call", json!({"toolCallId": []})), 1 << 30), "keeps sending lines that aren't ACP"),
         (shell("head -c 70000000 /dev/zero"), "longer than 64 MiB"),
     ] {
-        let sandbox = hosting_with("stall_timeout = 2", json!({"turns": [[work(), fault]]}));
+        let entry = if words.starts_with("said nothing") { "stall_timeout = 2" } else { "" };
+        let sandbox = hosting_with(entry, json!({"turns": [[work(), fault]]}));
         let run = run(&sandbox, &["-y"]).expect_code(3);
         assert_has(run.result()["result"].as_str().unwrap(), words);
         assert!(!run.stderr.contains('\u{1b}'));

@@ -16,18 +16,18 @@ const OTHERS: [c_int; 4] = [SIGHUP, SIGTERM, SIGUSR1, SIGUSR2];
 
 /// The program's process id, or 0 while there is none.
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
-/// The last signal that found no program.
+/// The last signal that found no program, negated if a key sent it.
 static MISSED: AtomicI32 = AtomicI32::new(0);
 
 /// Runs a program to its end, in this process's own group. The signals above do nothing to this process afterwards
 /// either, so that it can finish its work and then [`end_as`] the program did.
 pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
     FROM_KEYS.into_iter().chain(OTHERS).for_each(catch);
-    let early = MISSED.swap(0, Ordering::SeqCst);
+    let early = MISSED.swap(0, Ordering::SeqCst).abs();
     let program = Pid::from_child(&command.spawn()?);
     PROGRAM.store(program.as_raw_pid(), Ordering::SeqCst);
     // A key that came while the program was being started has reached it already.
-    let late = Some(MISSED.swap(0, Ordering::SeqCst)).filter(|signal| !FROM_KEYS.contains(signal));
+    let late = Some(MISSED.swap(0, Ordering::SeqCst)).filter(|signal| *signal > 0);
     // A signal fails only to reach a program that has ended, which the wait finds out.
     late.into_iter().chain([early]).filter_map(Signal::from_named_raw).for_each(|it| _ = kill_process(program, it));
     loop {
@@ -69,9 +69,10 @@ fn catch(signal: c_int) {
 extern "C" fn pass_on(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
     // SAFETY: the system hands over a valid `info`. The sender is 0 if it is the terminal.
     let (sender, program) = (unsafe { (*info).si_pid() }, PROGRAM.load(Ordering::SeqCst));
+    let is_from_key = sender == 0 && FROM_KEYS.contains(&signal);
     if program == 0 {
-        MISSED.store(signal, Ordering::SeqCst);
-    } else if sender != program && (sender != 0 || !FROM_KEYS.contains(&signal)) {
+        MISSED.store(if is_from_key { -signal } else { signal }, Ordering::SeqCst);
+    } else if sender != program && !is_from_key {
         // SAFETY: `kill` may be called in a handler.
         unsafe { libc::kill(program, signal) };
     }
