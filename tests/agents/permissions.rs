@@ -49,6 +49,16 @@ fn headless_a_request_is_allowed_by_mode_or_rule_and_else_denied() {
 }
 
 #[test]
+fn in_plan_mode_a_command_that_may_write_is_refused_without_a_card() {
+    let reading = asked(command_call("ls"), say("Listed."));
+    let sandbox = hosting(json!([[reading, command("echo 1 > made")]]));
+    let mut tui = open(&sandbox, &["--mode", "plan"]);
+    converse(&mut tui, "go", "Listed.");
+    assert_eq!(sandbox.agent_received().pop().unwrap()["result"]["outcome"]["optionId"], "no");
+    assert!(!sandbox.exists("made"));
+}
+
+#[test]
 fn a_request_is_a_card_with_the_diff_and_a_comment_goes_to_the_agent_at_once() {
     let mut call = edit_call("a.txt");
     call["content"] = json!([{"type": "diff", "path": "a.txt", "oldText": "two", "newText": "zwei"}]);

@@ -75,8 +75,11 @@ impl Gate {
         };
         let open: Vec<&Concern> = concerns.iter().filter(is_open).collect();
 
-        let changes = |concern: &&&Concern| {
-            matches!(concern.cause, Cause::Destructive { .. } | Cause::Guarded(_) | Cause::Closed(_))
+        let changes = |concern: &&&Concern| match concern.cause {
+            Cause::Destructive { .. } | Cause::Guarded(_) | Cause::Closed(_) => true,
+            // No sandbox of ours would keep it to reading.
+            Cause::Unknown { .. } | Cause::Around(_) => line.unconfined,
+            Cause::Outside { .. } | Cause::Secret(_) => false,
         };
         if let Some(concern) = open.iter().find(changes).filter(|_| mode == Mode::Plan) {
             return Verdict::Refuse(format!("{} Plan mode only reads the project.", self.sentence(concern)));
