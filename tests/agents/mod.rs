@@ -7,6 +7,7 @@ mod faults;
 mod permissions;
 mod real;
 mod setup;
+mod unprompted;
 
 use benchmate_testkit::{Run, Sandbox, Tui, Value, json, sandbox, wait_until};
 

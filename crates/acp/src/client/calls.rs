@@ -76,6 +76,9 @@ impl Client {
             }
             return;
         }
+        if is_new && !matches!(update.fields.status, Some(Status::Completed | Status::Failed)) {
+            self.stop_if_unprompted();
+        }
         self.capture_between_turns().await;
         let mut calls = self.calls.lock();
         if calls.open.len() > MOST_OPEN {

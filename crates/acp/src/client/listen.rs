@@ -101,6 +101,7 @@ impl Client {
                     "fs/read_text_file" => {
                         requests.spawn(async move { responder.respond(client.read_file(params).await) });
                     }
+                    "fs/write_text_file" if self.stop_if_unprompted() => responder.refuse(Error::request_cancelled()),
                     "fs/write_text_file" => {
                         requests.spawn(async move { responder.respond(client.write_file(params).await) });
                     }

@@ -12,6 +12,7 @@ mod permissions;
 mod prompt;
 mod servers;
 mod session;
+mod unprompted;
 mod updates;
 
 use std::path::PathBuf;
@@ -45,6 +46,7 @@ struct Client {
     /// For what it does between turns.
     idle: Access,
     turn: Mutex<Option<prompt::Turn>>,
+    pause: Mutex<Option<unprompted::Pause>>,
     known: Mutex<session::Known>,
     calls: Mutex<calls::Calls>,
     files: Mutex<files::Files>,
@@ -92,6 +94,7 @@ pub fn launch(
         processes: Arc::downgrade(server.group()),
         idle: access,
         turn: Mutex::default(),
+        pause: Mutex::default(),
         known: Mutex::new(session::Known::wanting(servers, resume, choices)),
         calls: Mutex::default(),
         files: Mutex::default(),

@@ -24,6 +24,9 @@ impl Client {
     ) -> impl Future<Output = ()> + Send {
         let (id, mut access) = (tool_call.tool_call_id.clone(), self.access());
         access.cancel = access.cancel.child_token();
+        if self.stop_if_unprompted() {
+            access.cancel.cancel();
+        }
         let (call, shown) = {
             let mut calls = self.calls.lock();
             calls.questions.push((responder.id().clone(), access.cancel.clone()));
@@ -71,6 +74,9 @@ impl Client {
         call: &Call,
         shown: &ToolCall,
     ) -> Result<Option<Capture>, Refusal> {
+        if access.cancel.is_cancelled() {
+            return Err(Refusal::Interrupted);
+        }
         let effects = call.effects();
         let permits = self.judge(access, call, &effects).await?;
         access.before_tool(&shown.name, &[], &call.input()).await?;

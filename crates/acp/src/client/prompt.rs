@@ -11,10 +11,12 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::Client;
+use super::unprompted::Pause;
 use crate::schema::StopReason;
 
 /// How long it gets to end a turn that was cancelled.
-const TIME_TO_STOP: Duration = Duration::from_secs(4);
+pub(super) const TIME_TO_STOP: Duration = Duration::from_secs(4);
+pub(super) const DID_NOT_STOP: &str = "didn't stop when it was asked to";
 /// A build or a test run can be silent for far longer than a model.
 const STALLS_IN_A_CALL: u32 = 6;
 
@@ -57,9 +59,11 @@ impl Client {
             Err(error) => return End::new(Ending::Failed, error),
         };
         *self.turn.lock() = Some(Turn { access: access.clone(), breach: None });
+        *self.pause.lock() = None;
         self.traffic.lock().start_over();
         self.capturing.lock().start_over();
         let end = if access.cancel.is_cancelled() { End::interrupted() } else { self.converse(&access, message).await };
+        *self.pause.lock() = Some(Pause::begin());
         // No question outlives the turn.
         access.cancel.cancel();
         self.close_calls(end.ending == Ending::Success).await;
@@ -87,11 +91,11 @@ impl Client {
             biased;
             answer = &mut answer => answer,
             () = access.cancel.cancelled() => {
-                self.peer.notify("session/cancel", json!({"sessionId": session}));
+                self.cancel_work();
                 match timeout(TIME_TO_STOP, answer).await {
                     Ok(answer) => answer.iter().for_each(|answer| _ = self.account(answer)),
                     Err(_) => {
-                        self.give_up("didn't stop when it was asked to".into());
+                        self.give_up(DID_NOT_STOP.into());
                         self.emit(Event::warning(self.death().await.text));
                     }
                 }

@@ -16,6 +16,7 @@ LOG = FOLDER / "received.jsonl"
 SIGNED_IN = FOLDER / "signed-in"
 chosen = {"mode": "free", "model": "small"}
 usage: Message = {}
+afterwards: list[Message] = []
 
 
 def send(message: Message) -> None:
@@ -82,6 +83,8 @@ def play(steps: list[Message]) -> str:
                 answer(message)
         elif "usage" in step:
             usage["usage"] = step["usage"]
+        elif "afterwards" in step:
+            afterwards.extend(step["afterwards"])
         elif "stop" in step:
             return str(step["stop"])
     return "end_turn"
@@ -155,3 +158,5 @@ if sys.argv[1:] == ["login"]:
 else:
     while True:
         answer(receive())
+        steps, afterwards = afterwards, []
+        play(steps)
