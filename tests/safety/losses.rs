@@ -15,8 +15,10 @@ fn asked(commands: &[&'static str], large: &[&str]) -> (Sandbox, Vec<&'static st
     }
     sandbox.write("clean.sh", "set -e\nD=data\nrm -rf \"$D\"\n");
     sandbox.write("all.sh", "#!/usr/bin/env bash\necho start\nsh clean.sh\n");
-    sandbox
-        .write("build.sh", "cd \"$(dirname \"$0\")\"\nt=$(mktemp -d)\nrm -rf \"$t\" \"$t\"/* \"$UNSET\" src/old.pyc\n");
+    sandbox.write(
+        "build.sh",
+        "cd \"$(dirname \"$0\")\"\nt=$(mktemp -d)\nrm -rf \"$t\" \"$t\"/* \"$t/data\" \"$UNSET\" src/old.pyc\n",
+    );
     sandbox.write("list", "data/raw.csv\n");
     sandbox.write(".gitignore", "/data/\n");
     sandbox.write("big.bin", "small at first\n");
@@ -37,6 +39,12 @@ fn whatever_would_lose_an_only_copy_asks() {
     let commands = [
         "sh clean.sh",
         "./all.sh",
+        "rm -rf \"${OUT:-data}\"",
+        "OUT=\"${OUT:-data}\"; rm -rf \"$OUT\"",
+        "R=$(pwd); rm -rf \"$R/data\"",
+        "R=\"$(cd \"$(dirname \"$0\")\" && pwd)\"; rm -rf \"${R}/data\"",
+        "rm -rf \"$(dirname \"$0\")/../data\"",
+        "git fetch . +HEAD:other",
         "mv a.txt data/raw.csv",
         "mv new/raw.csv data",
         "mv data \"$TMPDIR/gone\"",

@@ -257,6 +257,40 @@ fn a_copied_value_is_masked_however_its_file_is_read_and_the_file_can_be_edited(
 }
 
 #[test]
+fn keys_within_longer_values_and_behind_a_link_stay_masked() {
+    let [pem, item, listed, linked] = ["MIIEvQIBADANBgkqhkiG9w0B", "item0123456789abcd", "second0123456789ab", MARKER];
+    let (model, sandbox) = calling([
+        bash("grep -rh '' . | cat"),
+        Reply::call("grep", json!({"pattern": "."})),
+        Reply::call("read_file", json!({"path": "config/local"})),
+        Reply::call("read_file", json!({"path": "credentials.json"})),
+    ]);
+    let key = format!("-----BEGIN PRIVATE KEY-----\n{pem}\n-----END PRIVATE KEY-----\n");
+    sandbox.write("credentials.json", serde_json::to_string_pretty(&json!({"private_key": key})).unwrap());
+    sandbox.write("secrets.yaml", format!("password: abcdefgh1\napi_keys:\n  - {item}\n"));
+    sandbox.write("config/local", format!("TOKEN={linked}\nKEYS=first,{listed}\n"));
+    std::os::unix::fs::symlink("config/local", sandbox.path(".env")).unwrap();
+    sandbox.write("app.log", format!("{pem} {item} {listed}\n"));
+
+    assert_has(&results(&run_in(&sandbox, "auto"))[2], &format!("TOKEN={MASK}"));
+    let sent = &model.requests().last().unwrap().body.clone();
+    assert_eq!(Vec::from_iter([pem, item, listed, linked].into_iter().filter(|it| sent.contains(it))), [""; 0]);
+}
+
+#[test]
+fn an_edit_that_quotes_the_mask_is_told_why_it_fails() {
+    let patch = format!("*** Begin Patch\n*** Update File: a.py\n@@\n t = '{MASK}'\n-b = 1\n+b = 2\n*** End Patch\n");
+    let (_model, sandbox) = calling([
+        Reply::call("edit", json!({"path": "a.py", "old_string": format!("t = '{MASK}'"), "new_string": "t = None"})),
+        Reply::call("apply_patch", json!({"input": patch})),
+    ]);
+    sandbox.write(".env", format!("TOKEN={MARKER}\n"));
+    sandbox.write("a.py", format!("t = '{MARKER}'\nb = 1\n"));
+    let results = results(&run_in(&sandbox, "auto"));
+    (0..2).for_each(|index| assert_has(&results[index], "Quote only text beside it"));
+}
+
+#[test]
 fn an_approved_file_shows_the_values_that_it_shares_with_another() {
     let (_model, sandbox) = calling([Reply::call("read_file", json!({"path": ".env"}))]);
     [".env", ".env.local"].iter().for_each(|file| _ = sandbox.write(file, format!("TOKEN={MARKER}\n")));

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use benchmate_host::blocking;
+use benchmate_host::secrets::mask_in_quote;
 use benchmate_project::{Error, Replacement, replace};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -64,6 +65,7 @@ impl Args {
 impl Piece {
     fn apply(&self, text: &str) -> Result<Replacement, String> {
         let (old, new, expected) = (&self.old_string, &self.new_string, self.expected_replacements);
+        mask_in_quote(old, text).map_or(Ok(()), Err)?;
         let all = self.replace_all == Some(true) || expected.is_some_and(|count| count > 1);
         let replaced = replace(text, old, new, all).or_else(|miss| {
             let (old, new) = look_alike::respell(text, old, new).filter(|_| old != new).ok_or(miss)?;

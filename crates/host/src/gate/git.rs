@@ -90,6 +90,11 @@ pub(super) fn is_destructive(arguments: &[String]) -> bool {
             has_option(rest, "fd", &["force-with-lease", "delete", "mirror", "prune"])
                 || operands(rest).any(|word| word.starts_with(['+', ':']))
         }
+        "fetch" => operands(rest).any(|word| {
+            let moves_a_branch =
+                word.split_once(':').is_some_and(|(_, to)| !to.starts_with('/') && !to.contains("remotes/"));
+            moves_a_branch && !word.contains('@') && (word.starts_with('+') || has_option(rest, "f", &["force"]))
+        }),
         "stash" => matches!(first, "drop" | "clear"),
         "reflog" => matches!(first, "expire" | "delete" | "drop"),
         "worktree" => first == "remove",

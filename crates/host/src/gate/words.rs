@@ -121,6 +121,23 @@ impl Word {
         Self { pattern: VARIABLE.replace_all(&self.pattern, fill).into_owned(), ..*self }
     }
 
+    /// What a path most likely is, if its start is only known when it runs: `${OUT:-out}` and `$ROOT/out` are `out`.
+    pub fn guessed(&self) -> Self {
+        static UNKNOWN: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+            [
+                r"(?-u)\$\\\{\w+:?[-=]([\w./-]*)\\\}",
+                r"^(?:\$\(.*\)|`.*`|\$\\\{.*\\\}|\$[0-9A-Z_a-z]+)/(?:\.\./)*(\.?[0-9A-Z_a-z])",
+            ]
+            .map(|pattern| Regex::new(pattern).expect("the pattern is fixed, and the tests compile it"))
+        });
+        if !self.is_dynamic {
+            return self.clone();
+        }
+        let pattern =
+            UNKNOWN.iter().fold(self.pattern.clone(), |pattern, it| it.replace_all(&pattern, "$1").into_owned());
+        Self { pattern, ..*self }
+    }
+
     /// Like [`Self::expand`], with variables and commands left as text. Where a wildcard has too many matches, the folder
     /// that holds them stands in.
     pub fn expand_loosely(&self, folders: &[PathBuf]) -> Vec<String> {

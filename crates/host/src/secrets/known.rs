@@ -58,10 +58,6 @@ impl Known {
         self.former.drain(..self.former.len().saturating_sub(MOST_FORMER));
     }
 
-    pub fn has_read(&self, file: &Path) -> bool {
-        self.held.contains_key(file)
-    }
-
     pub fn held(&self) -> impl Iterator<Item = &Value> {
         self.held.values().flatten()
     }

@@ -112,10 +112,7 @@ impl Secrets {
     /// knows, and seldom searches for new ones. A secret file that the gate has let through shows its values.
     pub fn mask_file_text<'a>(&self, text: &'a str, file: Option<&Path>) -> Cow<'a, str> {
         let maskers = if self.0.inventory.is_due() { self.learn(&self.unapproved_files()) } else { self.maskers() };
-        // What a secret name links to is among those that were read.
-        let is_secret =
-            |file| self.is_approved(file) || self.is_secret_file(file) || self.0.known.lock().has_read(file);
-        if file.is_some_and(is_secret) {
+        if file.is_some_and(|file| self.is_approved(file) || self.is_secret_file(file)) {
             return self.mask_keys(text);
         }
         maskers.for_files.mask_excerpts(text)
@@ -278,6 +275,16 @@ pub fn refuse_mask(new: &str, current: &str) -> Result<(), String> {
         ));
     }
     Ok(())
+}
+
+/// Why text that the model has quoted from a file wasn't found there, if a mask in it is the cause.
+pub fn mask_in_quote(quoted: &str, current: &str) -> Option<String> {
+    (quoted.contains(MASK) && !current.contains(MASK)).then(|| {
+        format!(
+            "Nothing was changed: `{MASK}` stands for a value that is hidden from you, and isn't in the file. Quote only \
+             text beside it. To remove the value, rewrite the file without it, or use `sed -i` on that line's number."
+        )
+    })
 }
 
 #[cfg(test)]

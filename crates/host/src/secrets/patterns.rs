@@ -13,6 +13,8 @@ pub(super) enum Kind {
     Secret,
     /// A tool's settings, which are secret when they hold a credential.
     Settings,
+    /// A file that exists for credentials. If it holds one, it has no harmless part that a tool would need.
+    Store,
 }
 
 /// The `secret_files` setting, over the built-in names. As in `.gitignore`, a pattern matches at any depth, `!` makes
@@ -109,15 +111,9 @@ fn built_in(name: &str) -> Option<Kind> {
         ".boto",
         ".my.cnf",
         ".sentryclirc",
-        "kubeconfig",
-        "credentials",
-        "credentials.json",
-        "credentials.toml",
-        "secrets.json",
-        "secrets.toml",
-        "secrets.yaml",
-        "secrets.yml",
     ];
+    const STORES: &str =
+        "kubeconfig credentials credentials.json credentials.toml secrets.json secrets.toml secrets.yaml secrets.yml";
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_sample =
         || name.split(['.', '-', '_', '~', '#']).any(|part| matches!(part, "example" | "sample" | "template" | "dist"));
@@ -126,7 +122,8 @@ fn built_in(name: &str) -> Option<Kind> {
         || (([".env", ".envrc", ".dev.vars"].iter().any(|stem| is_variant(name, stem)) || extension == "env")
             && !is_sample());
     let is_settings = SETTINGS.contains(&name) || extension == "tfvars";
-    is_secret.then_some(Kind::Secret).or(is_settings.then_some(Kind::Settings))
+    let is_store = STORES.split(' ').any(|store| store == name);
+    is_secret.then_some(Kind::Secret).or(is_settings.then_some(Kind::Settings)).or(is_store.then_some(Kind::Store))
 }
 
 #[cfg(test)]

@@ -59,12 +59,34 @@ pub(super) fn in_bytes(bytes: &[u8], kind: Kind) -> Vec<Value> {
     let is_binary = text.contains('\0');
     let is_text = |line: &&str| !is_binary || (line.is_ascii() && line.contains('='));
     let lines = text.split(|c: char| c.is_control() && c != '\t').filter(is_text);
+    let has_credential = || text.contains("PRIVATE KEY") || text.lines().any(|it| !credentials_in_line(it).is_empty());
+    let hides_parts = kind == Kind::Secret || (kind == Kind::Store && has_credential());
     let values = |line: &str| {
-        let texts = if kind == Kind::Secret { in_line(line) } else { credentials_in_line(line) };
+        let mut texts = if kind == Kind::Secret { in_line(line) } else { credentials_in_line(line) };
+        let parts = random_parts(line).filter(|part| hides_parts && !texts.iter().any(|text| text == part));
+        texts.extend(parts.map(str::to_owned).collect::<Vec<_>>());
         let is_setting = kind == Kind::Secret && is_setting(line);
         texts.into_iter().map(move |text| Value { text, is_setting })
     };
     lines.flat_map(values).collect()
+}
+
+/// What looks like a key within a value: one of a list, a line of a PEM text in a JSON string, the token after `Bearer`.
+fn random_parts(line: &str) -> impl Iterator<Item = &str> {
+    let is_random = |part: &&str| {
+        let has = |kind: fn(&u8) -> bool| part.as_bytes().iter().any(kind);
+        part.len() >= SHORTEST_PASSPHRASE
+            && has(u8::is_ascii_digit)
+            && has(u8::is_ascii_alphabetic)
+            && !part.starts_with('/')
+    };
+    let line = line.trim();
+    let value = assignment(line).map_or(line, |(name, _)| &line[line.find(name).unwrap_or_default() + name.len()..]);
+    let value = if line.starts_with('#') { "" } else { value };
+    value
+        .split("\\n")
+        .flat_map(|piece| piece.split(|c: char| c.is_whitespace() || "\"',:=&?[]{}".contains(c)))
+        .filter(is_random)
 }
 
 /// Whether a plain name is given short words and numbers, such as `us-east-1` or `https://api.example.com/v2`.

@@ -280,7 +280,7 @@ fn a_package_that_is_added_to_a_python_environment_names_it() {
 
 #[test]
 fn a_python_environment_among_the_users_files_leaves_them_in_the_review() {
-    for (folder, file) in [("venv", "venv/src/a.py"), ("tools", "tools/bin/a.py")] {
+    for (folder, file) in [("venv", "venv/src/a.py"), ("env", "env/bin/a.py")] {
         for is_seen_first in [false, true] {
             let (fixture, packages) = (Fixture::in_git(&[("f", "")]), "lib/python3.11/site-packages");
             fixture.sh(&format!("mkdir -p {folder}/bin {folder}/{packages}; touch {folder}/pyvenv.cfg"));

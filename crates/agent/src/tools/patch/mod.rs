@@ -7,6 +7,7 @@ mod parse;
 use std::path::{Path, PathBuf};
 
 use benchmate_host::blocking;
+use benchmate_host::secrets::mask_in_quote;
 use benchmate_project::{ChangeSet, Error, Replacement};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -147,6 +148,8 @@ fn prepare(context: &TurnContext, known: &Known, files: &[File]) -> Result<Chang
 }
 
 fn apply(path: &Path, shown: &str, text: &str, hunks: &[Hunk]) -> Result<Replacement, String> {
+    let quoted: String = hunks.iter().map(|hunk| hunk.text_of(Mark::Removed) + &hunk.text_of(Mark::Kept)).collect();
+    mask_in_quote(&quoted, text).map_or(Ok(()), |why| Err(format!("In {shown}: {why}")))?;
     let stands_in =
         |hunk: &Hunk| placeholder::find_in_edit(path, &hunk.text_of(Mark::Removed), &hunk.text_of(Mark::Added));
     match hunks.iter().find_map(stands_in) {

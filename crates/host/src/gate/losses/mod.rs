@@ -64,6 +64,10 @@ impl Losses {
             Some(words) => {
                 Value::Known(self.command_lines(words, folders).into_iter().flatten().take(MOST_VALUES).collect())
             }
+            // What is in a new temporary folder is nobody's only copy.
+            None if values.into_iter().flatten().any(|word| word.text().contains("mktemp")) => {
+                Value::Known(vec!["/dev/null".to_owned()])
+            }
             None => Value::Output(self.sources.clone()),
         };
         self.variables.insert(name.to_owned(), value);
@@ -117,8 +121,9 @@ impl Losses {
         let output = words.iter().any(Word::is_output).then(|| self.listed(&self.sources, folders)).flatten();
         let expand = |line: Vec<Word>| {
             let mut output = output.clone().filter(|paths| !paths.is_empty());
-            let each =
-                |word: &Word| output.take_if(|_| word.is_output()).unwrap_or_else(|| word.expand_loosely(folders));
+            let each = |word: &Word| {
+                output.take_if(|_| word.is_output()).unwrap_or_else(|| word.guessed().expand_loosely(folders))
+            };
             line.iter().flat_map(each).collect()
         };
         self.filled(words, folders, true).into_iter().map(expand).collect()

@@ -30,7 +30,7 @@ pub(super) fn is_generated(folder: &Path) -> bool {
         // `python -m venv .` puts an environment among the user's files, which may all be in `bin` and `lib`.
         let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_of_a_tool = folder.parent().is_some_and(|above| [".tox", ".nox"].iter().any(|it| above.ends_with(it)));
-        return (name.contains("env") || name.starts_with('.') || is_of_a_tool) && is_only_environment(folder);
+        return (name.contains("venv") || name.starts_with('.') || is_of_a_tool) && is_only_environment(folder);
     }
     is_bytecode(folder)
         || folder.ends_with("node_modules")
