@@ -17,6 +17,9 @@ use super::calls::{Open, Permission};
 
 /// How often to look whether what a turn left running has ended.
 const LINGERING_POLL: Duration = Duration::from_secs(1);
+/// The end of that can wake the agent, whose call may write before we read of it. So the capture lasts this many polls
+/// longer. They are counted, since time in which benchmate is suspended must not be.
+const WAKING_POLLS: usize = 60;
 
 #[derive(Default)]
 pub(super) struct Capturing {
@@ -133,15 +136,19 @@ impl Client {
         has_calls || !self.capturing.lock().left_running.is_empty()
     }
 
-    /// Ends the present capture once nothing of the agent's runs, unless a turn has replaced it by then.
+    /// Ends the present capture a while after the last of the agent's work, unless a turn has replaced it by then.
     async fn linger(self: Arc<Self>) {
         let Some(ours) = self.capturing.lock().turn.as_ref().map(Arc::downgrade) else { return };
+        let mut idle_polls = 0;
         while ours.strong_count() > 0 {
             tokio::time::sleep(LINGERING_POLL).await;
-            if !self.has_work_left() {
+            idle_polls = if self.has_work_left() { 0 } else { idle_polls + 1 };
+            if idle_polls > WAKING_POLLS {
                 let ended = self.capturing.lock().turn.take_if(|turn| Arc::as_ptr(turn) == ours.as_ptr());
                 self.finish(ended).await;
-                return self.name_late_changes().await;
+            }
+            if idle_polls == 1 || idle_polls == WAKING_POLLS + 1 {
+                self.clone().name_late_changes().await;
             }
         }
     }

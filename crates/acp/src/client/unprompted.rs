@@ -46,7 +46,7 @@ impl Client {
         } else if is_news {
             let title = &self.entry.title;
             self.emit(Event::warning(format!(
-                "{title} wanted to go on after its turn, and was stopped. Send a message to continue."
+                "{title} wanted to go on after its turn, and was told to stop. Send a message to continue."
             )));
             let note = "What you began after your turn had ended was stopped: work runs only in answer to a message.";
             self.reporter.note(note.into(), false);
