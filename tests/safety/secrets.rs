@@ -291,6 +291,24 @@ fn an_edit_that_quotes_the_mask_is_told_why_it_fails() {
 }
 
 #[test]
+fn in_a_large_tree_each_new_secret_file_is_known_at_once() {
+    let folders = ["p7", "ignored/deep", "fresh/deep", "p8"];
+    let print = |(index, folder): (usize, &str)| {
+        let make = format!("rm -rf p8; mkdir -p {folder}; printf 'T=%sx{index}\\n' $(cat seed) > {folder}/.env");
+        bash(&format!("{make}; cat {folder}/.e*"))
+    };
+    let warming = ["touch a", "touch b", "touch c"].map(bash).into_iter();
+    let (_model, sandbox) = calling(warming.chain(folders.into_iter().enumerate().map(print)));
+    (0..300).for_each(|number| _ = sandbox.write(format!("p{number}/a.txt"), ""));
+    sandbox.write("ignored/deep/a.txt", "");
+    sandbox.write(".gitignore", "ignored\n");
+    sandbox.write("seed", MARKER);
+    sandbox.commit_all("First");
+    let results = results(&run_in(&sandbox, "yolo"));
+    (3..7).for_each(|index| assert_has(&results[index], &format!("T={MASK}\n")));
+}
+
+#[test]
 fn an_approved_file_shows_the_values_that_it_shares_with_another() {
     let (_model, sandbox) = calling([Reply::call("read_file", json!({"path": ".env"}))]);
     [".env", ".env.local"].iter().for_each(|file| _ = sandbox.write(file, format!("TOKEN={MARKER}\n")));

@@ -120,6 +120,7 @@ impl Host {
             project
         });
         let secrets = Secrets::new(&root, &workspace.project_state(&root), &settings).map_err(Error::Setting)?;
+        secrets.follow(&project);
         let gate = Gate::new(&project, chat, &workspace, &settings, secrets.clone());
         for folder in &settings.add_dirs {
             gate.add_dir(folder).map_err(Error::Setting)?;

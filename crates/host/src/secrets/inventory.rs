@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use benchmate_project::Project;
 use git2::Repository;
 use parking_lot::Mutex;
 
@@ -13,6 +15,8 @@ use super::values::{self, Value};
 
 /// So many folders, the shallowest first, are checked for changes before every command.
 const QUICK_FOLDERS: usize = 5000;
+/// With more than these, asking the project's watcher what has changed is quicker.
+const FEW_FOLDERS: usize = 200;
 /// How long the rest may go unchecked.
 const MOST_AGE: Duration = Duration::from_secs(30);
 const MOST_ENTRIES: usize = 200_000;
@@ -27,6 +31,7 @@ const SKIPPED: &[&str] = &["node_modules", "target", "site-packages", "__pycache
 pub(super) struct Inventory {
     folders: Mutex<Vec<PathBuf>>,
     tree: Mutex<Tree>,
+    pub project: OnceLock<Project>,
     /// Apart from `tree`, so that looking at it doesn't wait for a search.
     last: Mutex<LastSearch>,
     in_git: Mutex<HashMap<PathBuf, Option<Vec<Value>>>>,
@@ -49,6 +54,9 @@ struct Tree {
     /// The folders that held a `.git` at the first search. Later ones are the work of commands, such as tests.
     repositories: Option<Vec<PathBuf>>,
     later_repositories: Vec<PathBuf>,
+    /// What the last walk found, and those of the folders that it checked for which no watcher vouches.
+    candidates: Vec<PathBuf>,
+    unwatched: Vec<PathBuf>,
 }
 
 /// What matters in one folder.
@@ -69,6 +77,7 @@ impl Inventory {
         Self {
             folders: Mutex::new(vec![root.to_owned()]),
             tree: Mutex::default(),
+            project: OnceLock::new(),
             last: Mutex::default(),
             in_git: Mutex::default(),
         }
@@ -111,7 +120,7 @@ impl Inventory {
     pub fn files(&self, patterns: &Patterns) -> Vec<PathBuf> {
         {
             let (folders, mut tree) = (self.folders(), self.tree.lock());
-            let (tops, candidates) = (self.tops(), tree.search(folders, patterns));
+            let (tops, candidates) = (self.tops(), tree.search(folders, patterns, self.project.get()));
             let mut last = self.last.lock();
             let edition = last.edition + u64::from(last.candidates != candidates);
             *last = LastSearch { time: Some(Instant::now()), tops, candidates, edition };
@@ -136,7 +145,7 @@ impl Inventory {
     pub fn repositories(&self, patterns: &Patterns) -> Vec<PathBuf> {
         let (folders, mut tree) = (self.folders(), self.tree.lock());
         if tree.repositories.is_none() {
-            tree.search(folders, patterns);
+            tree.search(folders, patterns, self.project.get());
         }
         tree.repositories.clone().unwrap_or_default()
     }
@@ -149,7 +158,7 @@ impl Inventory {
     /// The symbolic links that exist now.
     pub fn links(&self, patterns: &Patterns) -> Vec<PathBuf> {
         let (folders, mut tree) = (self.folders(), self.tree.lock());
-        tree.search(folders, patterns);
+        tree.search(folders, patterns, self.project.get());
         tree.listings.values().flat_map(|listing| listing.links.iter().cloned()).collect()
     }
 
@@ -180,9 +189,30 @@ fn values_in(repository: &Repository, file: &Path, kind: Kind) -> Option<Vec<Val
 }
 
 impl Tree {
+    /// Brings the listings up to date by what the watcher reports. False if that takes a walk.
+    fn follow(&mut self, project: &Project, patterns: &Patterns) -> bool {
+        let Some(changed) = project.take_name_changes() else { return false };
+        if changed.iter().any(|path| self.listings.contains_key(path)) {
+            return false;
+        }
+        let parents: BTreeSet<_> = changed.iter().filter_map(|path| path.parent()).collect();
+        parents.into_iter().chain(self.unwatched.iter().map(PathBuf::as_path)).all(|folder| {
+            let Some(old) = self.listings.get_mut(folder).filter(|old| !old.is_current(folder)) else { return true };
+            let new = Listing::of(folder, patterns);
+            let is_alike = (&new.folders, &new.candidates, new.has_git) == (&old.folders, &old.candidates, old.has_git);
+            *old = new;
+            is_alike
+        })
+    }
+
     /// Ignore files are not consulted: they are exactly where secret files are listed.
-    fn search(&mut self, folders: Vec<PathBuf>, patterns: &Patterns) -> Vec<PathBuf> {
+    fn search(&mut self, folders: Vec<PathBuf>, patterns: &Patterns, project: Option<&Project>) -> Vec<PathBuf> {
         let checks_whole = self.checked_whole.is_none_or(|time| time.elapsed() > MOST_AGE);
+        let is_large = self.listings.len() > FEW_FOLDERS;
+        if project.is_some_and(|project| is_large && self.follow(project, patterns)) && !checks_whole {
+            return self.candidates.clone();
+        }
+        self.unwatched.clear();
         let (mut known, mut waiting) = (std::mem::take(&mut self.listings), VecDeque::from(folders));
         let (mut candidates, mut repositories, mut entries) = (Vec::new(), Vec::new(), 0);
         while entries < MOST_ENTRIES
@@ -192,8 +222,10 @@ impl Tree {
                 continue;
             }
             let is_due = checks_whole || self.listings.len() < QUICK_FOLDERS;
-            let is_current =
-                |listing: &Listing| !is_due || (listing.stamp.is_some() && listing.stamp == stamp(&folder));
+            if self.listings.len() < QUICK_FOLDERS && !project.is_some_and(|project| project.watches(&folder)) {
+                self.unwatched.push(folder.clone());
+            }
+            let is_current = |listing: &Listing| !is_due || listing.is_current(&folder);
             let listing = known.remove(&folder).filter(is_current).unwrap_or_else(|| Listing::of(&folder, patterns));
             entries += listing.entries;
             waiting.extend(listing.folders.iter().cloned());
@@ -209,11 +241,16 @@ impl Tree {
         let first = self.repositories.get_or_insert_with(|| repositories.clone());
         repositories.retain(|tree| !first.contains(tree));
         self.later_repositories = repositories;
+        self.candidates.clone_from(&candidates);
         candidates
     }
 }
 
 impl Listing {
+    fn is_current(&self, folder: &Path) -> bool {
+        self.stamp.is_some() && self.stamp == stamp(folder)
+    }
+
     fn of(folder: &Path, patterns: &Patterns) -> Self {
         let now = jiff::Timestamp::now().as_second();
         let stamp = stamp(folder).filter(|(_, seconds, _)| (now - seconds).abs() > SETTLING);

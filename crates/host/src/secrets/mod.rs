@@ -69,6 +69,11 @@ impl Secrets {
         Ok(secrets)
     }
 
+    /// Lets the project's watcher spare most of the search for secret files.
+    pub(crate) fn follow(&self, project: &benchmate_project::Project) {
+        self.0.inventory.project.get_or_init(|| project.clone());
+    }
+
     /// Takes up changed settings. Keys held so far stay masked.
     pub fn reconfigure(&self, settings: &Settings) -> Result<(), String> {
         for key in settings.secrets() {

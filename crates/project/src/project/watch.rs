@@ -1,6 +1,6 @@
 //! Watching the project's folders, git's own files and the stored queue, on a thread that otherwise sleeps.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -13,7 +13,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::clock::tick;
 use crate::project::WeakProject;
-use crate::project::capture::{Rules, outermost};
+use crate::project::capture::{Rules, outermost, take_under};
 use crate::project::react::{self, Batch};
 use crate::project::review::repository;
 use crate::{Project, disk};
@@ -21,6 +21,7 @@ use crate::{Project, disk};
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 /// More changed paths than this are remembered as "anything".
 const MAX_REMEMBERED: usize = 50_000;
+const MOST_NAMES: usize = 1000;
 
 /// Of a huge ignored folder, so many folders are watched, found among so many entries.
 const MOST_OPAQUE: usize = 1000;
@@ -47,6 +48,10 @@ pub(crate) struct Watch {
     opaque: Mutex<Vec<PathBuf>>,
     /// What the inventory hasn't looked at yet.
     changes: Mutex<BTreeSet<PathBuf>>,
+    /// The folders that are surely watched.
+    watched: Mutex<BTreeMap<PathBuf, ()>>,
+    /// What was made, removed or renamed since [`Project::take_name_changes`]. `None` stands for anything.
+    names: Mutex<Option<Vec<PathBuf>>>,
     /// The newest cookie whose event has arrived.
     cookie: Mutex<u64>,
     cookie_arrived: Condvar,
@@ -146,6 +151,20 @@ impl Watch {
     }
 }
 
+impl Project {
+    /// The paths that were made, removed or renamed in [watched](Self::watches) folders since the last call, if that
+    /// is known. It serves one caller. Blocks briefly.
+    pub fn take_name_changes(&self) -> Option<Vec<PathBuf>> {
+        let is_complete = self.watch.flush(self);
+        self.watch.names.lock().replace(Vec::new()).filter(|_| is_complete)
+    }
+
+    /// Whether changes in this folder are reported, until it or one above it is itself among them.
+    pub fn watches(&self, folder: &Path) -> bool {
+        self.watch.watched.lock().contains_key(folder)
+    }
+}
+
 struct Watcher {
     watcher: RecommendedWatcher,
     /// Reacting takes locks and time, and happens on another thread so that a flush never waits for it.
@@ -207,6 +226,8 @@ impl Watcher {
             for path in self.watcher.watched_paths().unwrap_or_default().into_iter().map(|it| it.path) {
                 let _ = path.starts_with(root).then(|| self.watcher.unwatch(&path));
             }
+            watch.watched.lock().clear();
+            watch.names.lock().take();
             self.watch_project(project);
             *batch = Batch::everything(project);
         }
@@ -236,6 +257,7 @@ impl Watcher {
     /// Returns false once the system can watch no more.
     fn watch_folder(&mut self, project: &Project, folder: &Path) -> bool {
         let watched = self.watcher.watch(folder, RecursiveMode::NonRecursive);
+        project.watch.watched.lock().extend(watched.is_ok().then(|| (folder.to_owned(), ())));
         if !matches!(watched, Err(notify::Error { kind: notify::ErrorKind::MaxFilesWatch, .. })) {
             return true;
         }
@@ -287,6 +309,12 @@ impl Watcher {
             } else if self.git_folders.iter().any(|folder| path.starts_with(folder)) {
                 batch.git |= !name.ends_with(".lock");
             } else if path.starts_with(root) && !disk::is_temporary(&path) {
+                if !of_content {
+                    take_under(&mut watch.watched.lock(), &path);
+                    let mut names = watch.names.lock();
+                    names.take_if(|names| names.len() >= MOST_NAMES);
+                    names.iter_mut().for_each(|names| names.push(path.clone()));
+                }
                 let rules_changed = name == ".gitignore";
                 let changed = path.parent().filter(|_| rules_changed).unwrap_or(&path).to_owned();
                 if path == root {
