@@ -314,7 +314,8 @@ impl Texts {
     pub fn follow_hunks(&mut self, earlier: &Self, blamed: bool, leaves: bool, in_git: impl Fn(&Content) -> bool) {
         let (shelf, now) = (std::mem::take(&mut self.shelf), self.present());
         let (mut left, mut cut_short) = (None, None);
-        if earlier.is_pending() && !self.gone && (leaves || earlier.has_committed_hunks()) {
+        let git_has_them = || earlier.has_committed_hunks() || in_git(&earlier.on_disk());
+        if earlier.is_pending() && !self.gone && (leaves || git_has_them()) {
             let hunks = earlier.pending();
             let traces = hunks.traces_in(&now);
             let replaced = !traces.is_complete() && (earlier.gone || now.shape.is_none() || in_git(&self.on_disk()));
