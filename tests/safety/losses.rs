@@ -39,6 +39,8 @@ fn whatever_would_lose_an_only_copy_asks() {
     let commands = [
         "sh clean.sh",
         "./all.sh",
+        "OUT=data; rm -rf \"${OUT:?}\"/*",
+        "R=$(git rev-parse --show-toplevel); rm -rf \"$R\"/*",
         "rm -rf \"${OUT:-data}\"",
         "OUT=\"${OUT:-data}\"; rm -rf \"$OUT\"",
         "R=$(pwd); rm -rf \"$R/data\"",

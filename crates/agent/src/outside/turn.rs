@@ -16,6 +16,8 @@ use crate::tools::bash;
 use crate::turn_context::TurnContext;
 use crate::{Degraded, Ending, Event, Prompt, ToolKind, Usage};
 
+const MOST_SECOND_TRIES: usize = 3;
+
 pub(crate) struct OutsideTurn<'a> {
     pub session: &'a mut Session,
     pub checker: &'a mut Checker,
@@ -35,6 +37,7 @@ struct Response {
     notes: Vec<String>,
     /// One of them is the user's own word, which shouldn't wait for their next message.
     is_urgent: bool,
+    has_notes: bool,
     over_budget: Option<End>,
 }
 
@@ -46,10 +49,13 @@ impl OutsideTurn<'_> {
             Err(error) => return End::new(Ending::Preflight, error),
         };
         let access = &self.context.access;
+        // Some agents end their turn at a refusal, without a word. They go on once they have its reason.
+        let mut second_tries = 0..MOST_SECOND_TRIES;
         loop {
-            let (end, Response { answer, is_urgent, .. }) = self.exchange(command.take(), steps).await;
+            let (end, Response { answer, is_urgent, has_notes, .. }) = self.exchange(command.take(), steps).await;
             match end.ending {
                 Ending::Success if is_urgent => continue,
+                Ending::Success if has_notes && answer.is_empty() && second_tries.next().is_some() => continue,
                 Ending::Success => {}
                 Ending::Degraded(reason) if end.text.is_empty() => return End::degraded(reason, &answer),
                 _ => return end,
@@ -204,6 +210,7 @@ impl OutsideTurn<'_> {
             Step::Note { text, is_urgent } => {
                 response.notes.push(text);
                 response.is_urgent |= is_urgent;
+                response.has_notes = true;
             }
             Step::Before(effect, _done) => {
                 self.checker.before(access, &effect).await;

@@ -11,9 +11,10 @@ use tree_sitter::Node;
 const MOST_EXPANSIONS: usize = 2000;
 const MOST_CHOICES: usize = 50;
 
-/// `$name` or `${name}`, in a word's pattern.
+/// `$name`, `${name}` or `${name:?}`, in a word's pattern.
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\$(?:(\w+)|\\\{(\w+)\\\})").expect("the pattern is fixed, and the tests compile it")
+    Regex::new(r"(?-u)\$(?:(\w+)|\\\{(\w+)(?::?\\\?[\w ]*)?\\\})")
+        .expect("the pattern is fixed, and the tests compile it")
 });
 
 /// One argument as it was written.
@@ -119,6 +120,12 @@ impl Word {
                 .to_owned()
         };
         Self { pattern: VARIABLE.replace_all(&self.pattern, fill).into_owned(), ..*self }
+    }
+
+    /// With `top` in the place of git's answer to where the working tree is.
+    pub fn with_git_top(&self, top: &str) -> Self {
+        let pattern = self.pattern.replace("$(git rev-parse --show-toplevel)", "$\\{0\\}");
+        if pattern == self.pattern { self.clone() } else { Self { pattern, ..*self }.with("0", top) }
     }
 
     /// What a path most likely is, if its start is only known when it runs: `${OUT:-out}` and `$ROOT/out` are `out`.

@@ -10,6 +10,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use benchmate_sys::paths::repository_top;
+
 pub(super) use self::programs::is_known;
 use super::places::resolve;
 use super::words::Word;
@@ -60,6 +62,8 @@ impl Losses {
 
     /// Notes an assignment, or the values of a loop. Without `values`, it is read from a pipe.
     pub fn assign(&mut self, name: &str, values: Option<&[Word]>, folders: &[PathBuf]) {
+        let values = values.map(|words| self.with_git_top(words));
+        let values = values.as_deref();
         let value = match values.filter(|values| !values.iter().any(Word::is_output)) {
             Some(words) => {
                 Value::Known(self.command_lines(words, folders).into_iter().flatten().take(MOST_VALUES).collect())
@@ -71,6 +75,12 @@ impl Losses {
             None => Value::Output(self.sources.clone()),
         };
         self.variables.insert(name.to_owned(), value);
+    }
+
+    fn with_git_top(&self, words: &[Word]) -> Vec<Word> {
+        let is_asked = words.iter().any(|word| word.is_dynamic && word.text().contains("--show-toplevel"));
+        let top = self.open.first().filter(|_| is_asked).and_then(|root| repository_top(root)).map(text);
+        words.iter().map(|word| top.as_ref().map_or_else(|| word.clone(), |top| word.with_git_top(top))).collect()
     }
 
     /// Whether working out these words takes a search through the project.
@@ -118,6 +128,7 @@ impl Losses {
 
     /// The lists of arguments that these words may become.
     fn command_lines(&self, words: &[Word], folders: &[PathBuf]) -> Vec<Vec<String>> {
+        let words = &self.with_git_top(words);
         let output = words.iter().any(Word::is_output).then(|| self.listed(&self.sources, folders)).flatten();
         let expand = |line: Vec<Word>| {
             let mut output = output.clone().filter(|paths| !paths.is_empty());

@@ -69,6 +69,8 @@ impl<'a> Aside<'a> {
             return false;
         }
         let (store, name) = (&self.project.store, self.project.relative(path));
+        // What came while a job ran may be the user's, so a command that removes it is told of the copy.
+        let is_cleared_out = after.is_none() && self.suspects.any_command();
         let earlier = match before {
             None | Some(Entry { kind: Kind::Folder | Kind::Generated | Kind::Output | Kind::Link(_), .. }) => {
                 Earlier::Nothing
@@ -81,7 +83,9 @@ impl<'a> Aside<'a> {
                 Some(bytes) if disk::read_bytes(path, old.stamp.size + 1).is_ok_and(|new| new == bytes) => {
                     return false;
                 }
-                Some(bytes) if old.rewritten && self.project.keep_version(path, &bytes).is_ok() => Earlier::Nothing,
+                Some(bytes) if old.rewritten && !is_cleared_out && self.project.keep_version(path, &bytes).is_ok() => {
+                    Earlier::Nothing
+                }
                 bytes => {
                     let kept = match bytes {
                         Some(bytes) => Some(store.keep_file(self.at, name, &mut bytes.as_slice()).map(drop)),
