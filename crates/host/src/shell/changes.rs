@@ -85,7 +85,7 @@ fn describe(project: &Project, captured: Result<Captured, JoinError>) -> Changes
     notes.extend(note("Changed", of_kind(FileKind::Modified)));
     notes.extend(note("Deleted", of_kind(FileKind::Deleted)));
     notes.extend(note("Moved to", moved.iter().map(|(_, to)| to.as_path()).collect()));
-    notes.extend(note("Changed outside the review, with the user's version kept", of_fate(Earlier::Kept)));
+    notes.extend(note("Changed outside the review, with a copy kept for the user", of_fate(Earlier::Kept)));
     notes.extend(note("Changed or deleted for good, being too large or in an ignored folder", of_fate(Earlier::Lost)));
     notes.extend(failure);
     let wrote = !notes.is_empty();
