@@ -14,7 +14,7 @@ use crate::session::Session;
 use crate::session::record::{Heard, Record, millis};
 use crate::tools::bash;
 use crate::turn_context::TurnContext;
-use crate::{Degraded, Ending, Event, Prompt, ToolKind, Usage};
+use crate::{Degraded, Ending, Event, Mode, Prompt, ToolKind, Usage};
 
 const MOST_SECOND_TRIES: usize = 3;
 
@@ -49,13 +49,21 @@ impl OutsideTurn<'_> {
             Err(error) => return End::new(Ending::Preflight, error),
         };
         let access = &self.context.access;
-        // Some agents end their turn at a refusal, without a word. They go on once they have its reason.
+        // Some agents end their turn at a refusal, without a word. They go on once they have its reason, but only
+        // in plan mode: in another, the user may have said no in the same step.
         let mut second_tries = 0..MOST_SECOND_TRIES;
         loop {
             let (end, Response { answer, is_urgent, has_notes, .. }) = self.exchange(command.take(), steps).await;
             match end.ending {
                 Ending::Success if is_urgent => continue,
-                Ending::Success if has_notes && answer.is_empty() && second_tries.next().is_some() => continue,
+                Ending::Success
+                    if has_notes
+                        && answer.is_empty()
+                        && access.mode() == Mode::Plan
+                        && second_tries.next().is_some() =>
+                {
+                    continue;
+                }
                 Ending::Success => {}
                 Ending::Degraded(reason) if end.text.is_empty() => return End::degraded(reason, &answer),
                 _ => return end,
